@@ -1,0 +1,140 @@
+//! The syntax of `#[attribute(flag, key = value, list(…))]`.
+
+use crate::errors::Errors;
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Expr, Ident, LitStr, Token, Type};
+
+/// Their values are types or paths, which do not all parse as expressions.
+const TAKE_A_TYPE: [&str; 2] = ["within", "with"];
+
+pub struct Specifier {
+    pub key: Ident,
+    pub argument: Argument,
+}
+
+pub enum Argument {
+    None,
+    Value(Expr),
+    Type(Type),
+    List(Vec<Specifier>),
+}
+
+impl Parse for Specifier {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let key = Ident::parse_any(input)?;
+        let argument = if input.parse::<Option<Token![=]>>()?.is_some() {
+            match TAKE_A_TYPE.iter().any(|name| key == name) {
+                true if input.peek(LitStr) => Argument::Type(input.parse::<LitStr>()?.parse()?),
+                true => Argument::Type(input.parse()?),
+                false => Argument::Value(input.parse()?),
+            }
+        } else if input.peek(syn::token::Paren) {
+            let inside;
+            syn::parenthesized!(inside in input);
+            Argument::List(
+                Punctuated::<Self, Token![,]>::parse_terminated(&inside)?.into_iter().collect(),
+            )
+        } else {
+            Argument::None
+        };
+        Ok(Self { key, argument })
+    }
+}
+
+pub fn parse_list(tokens: TokenStream, errors: &mut Errors) -> Vec<Specifier> {
+    errors
+        .keep(Punctuated::<Specifier, Token![,]>::parse_terminated.parse2(tokens))
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// The specifiers of every attribute with one of these names.
+pub fn collect(attributes: &[Attribute], names: &[&str], errors: &mut Errors) -> Vec<Specifier> {
+    let mut all: Vec<Specifier> = Vec::new();
+    for attribute in attributes
+        .iter()
+        .filter(|attribute| names.iter().any(|name| attribute.path().is_ident(name)))
+    {
+        match &attribute.meta {
+            syn::Meta::Path(_) => {}
+            syn::Meta::List(list) => {
+                for specifier in parse_list(list.tokens.clone(), errors) {
+                    if all.iter().any(|earlier| earlier.key == specifier.key)
+                        && specifier.key != "alias"
+                        && specifier.key != "meta"
+                    {
+                        errors.at(
+                            &specifier.key,
+                            format!("`{}` is given twice; remove one", specifier.key),
+                        );
+                    } else {
+                        all.push(specifier);
+                    }
+                }
+            }
+            syn::Meta::NameValue(_) => errors.at(attribute, format!("write `#[{}(…)]`", names[0])),
+        }
+    }
+    all
+}
+
+impl Specifier {
+    pub fn name(&self) -> String {
+        self.key.unraw().to_string()
+    }
+
+    pub fn flag(&self, errors: &mut Errors) -> bool {
+        if !matches!(self.argument, Argument::None) {
+            errors.at(&self.key, format!("`{0}` takes no value; write just `{0}`", self.key));
+        }
+        true
+    }
+
+    pub fn text(&self, errors: &mut Errors) -> Option<LitStr> {
+        match &self.argument {
+            Argument::Value(Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })) => {
+                return Some(text.clone());
+            }
+            Argument::Value(value) => errors.at(value, format!("write `{} = \"…\"`", self.key)),
+            _ => errors.at(&self.key, format!("write `{} = \"…\"`", self.key)),
+        }
+        None
+    }
+
+    pub fn expression(&self, errors: &mut Errors) -> Option<Expr> {
+        let Argument::Value(value) = &self.argument else {
+            errors.at(&self.key, format!("write `{} = value`", self.key));
+            return None;
+        };
+        Some(value.clone())
+    }
+
+    pub fn ty(&self, errors: &mut Errors) -> Option<Type> {
+        let Argument::Type(ty) = &self.argument else {
+            errors.at(&self.key, format!("write `{} = SomeType`", self.key));
+            return None;
+        };
+        Some(ty.clone())
+    }
+
+    pub fn unknown(&self, place: &str, known: &[&str], errors: &mut Errors) {
+        let fold = |name: &str| name.replace('_', "").to_lowercase();
+        let distance = |known: &&&str| strsim::osa_distance(&fold(&self.name()), &fold(known));
+        let advice = match known
+            .iter()
+            .min_by_key(distance)
+            .filter(|nearest| distance(nearest) <= (nearest.len() / 3).max(1))
+        {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!(
+                "it takes {}",
+                known.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+            ),
+        };
+        errors.at(&self.key, format!("`{}` is not a specifier of {place}; {advice}", self.key));
+    }
+}
