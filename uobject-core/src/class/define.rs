@@ -1,0 +1,138 @@
+//! Classes that are made at run time.
+
+use super::{ClassId, Declared};
+use crate::{
+    ClassFlags, Field, Meta, Name, Obj, Property, PropertyFlags, ReferenceKind, Result, Runtime,
+    Type, Value, bail,
+};
+
+#[derive(Clone, Debug)]
+pub(crate) enum DefaultValue {
+    Value(Value),
+    Text(String),
+}
+
+/// Describes a class for [`Runtime::define_class`] or [`Runtime::redefine_class`].
+#[derive(Clone)]
+#[must_use]
+pub struct ClassBuilder {
+    pub(super) path: Name,
+    pub(super) parent: ClassId,
+    declared: Declared,
+    pub(super) defaults: Vec<(String, DefaultValue)>,
+}
+
+impl ClassBuilder {
+    /// A class at `path`, such as `/Game/Monsters.Goblin`. A bare name goes into `/Script/Dynamic`.
+    pub fn new(path: &str, parent: ClassId) -> Self {
+        let path = if path.starts_with('/') {
+            path.into()
+        } else {
+            format!("/Script/Dynamic.{path}").into()
+        };
+        Self { path, parent, declared: Declared::default(), defaults: Vec::new() }
+    }
+
+    /// Adds a property.
+    pub fn property(mut self, field: Field) -> Self {
+        self.declared.properties.push(field);
+        self
+    }
+
+    /// Adds a default subobject, and a property of the same name that refers to it.
+    pub fn subobject(mut self, name: impl Into<Name>, class: ClassId) -> Self {
+        self.declared.subobjects.push((name.into(), class));
+        self
+    }
+
+    /// Sets the default of the property at `path`, which may lead into a subobject.
+    pub fn default<T: Property>(self, path: &str, value: T) -> Self {
+        self.default_value(path, Value::of(&value))
+    }
+
+    /// As [`default`](Self::default), with a dynamic value.
+    pub fn default_value(mut self, path: &str, value: Value) -> Self {
+        self.defaults.push((path.into(), DefaultValue::Value(value)));
+        self
+    }
+
+    /// As [`default`](Self::default), with a literal such as `(item="Gold",count=3)`.
+    pub fn default_text(mut self, path: &str, literal: &str) -> Self {
+        self.defaults.push((path.into(), DefaultValue::Text(literal.into())));
+        self
+    }
+
+    /// Adds specifiers.
+    pub fn flags(mut self, flags: ClassFlags) -> Self {
+        self.declared.flags |= flags;
+        self
+    }
+
+    /// Reads this category of config files rather than the parent's.
+    pub fn config_category(mut self, category: impl Into<Name>) -> Self {
+        self.declared.config_category = Some(category.into());
+        self
+    }
+
+    /// Adds a piece of metadata.
+    pub fn meta(mut self, meta: Meta) -> Self {
+        self.declared.meta.push(meta);
+        self
+    }
+
+    pub(super) fn declared(&self, rt: &Runtime) -> Result<Declared> {
+        rt.checked_class(self.parent)?;
+        let mut declared = self.declared.clone();
+        for (name, class) in &self.declared.subobjects {
+            let ty = Type::new_reference(ReferenceKind::Strong, rt.checked_class(*class)?.path());
+            let flags = PropertyFlags::INSTANCED
+                | PropertyFlags::VISIBLE_DEFAULTS
+                | PropertyFlags::VISIBLE_INSTANCE;
+            declared.properties.push(Field::new(name, ty).with_flags(flags));
+        }
+        Ok(declared)
+    }
+}
+
+/// Classes made at run time.
+impl Runtime {
+    /// Adds a class, and builds its default object. Its objects are used through a handle of its
+    /// nearest native class, and its own properties by name.
+    pub fn define_class(&mut self, definition: ClassBuilder) -> Result<ClassId> {
+        let declared = definition.declared(self)?;
+        self.atomically(|rt| {
+            rt.forget_new_classes_on_rollback();
+            let class = rt.add_class(definition.path, Some(definition.parent), declared)?;
+            rt.build_default_object(class, &definition.defaults)?;
+            Ok(class)
+        })
+    }
+
+    /// Writes a definition's defaults into its default object.
+    pub(crate) fn apply_class_defaults(
+        &mut self,
+        default_object: Obj,
+        defaults: &[(String, DefaultValue)],
+    ) -> Result<()> {
+        for (path, default) in defaults {
+            let place = self.locate(default_object.slot(), path)?;
+            if place.slot != default_object.slot()
+                && self.table.outers(place.slot).all(|outer| outer != default_object.slot())
+            {
+                bail!(
+                    InvalidOperation,
+                    "the default for `{path}` would change `{}`, which is not part of the class",
+                    self.path_at(place.slot)
+                );
+            }
+            let staged = self.stage(&place, |rt, target| match default {
+                DefaultValue::Value(value) => rt.assign_value(target, value),
+                DefaultValue::Text(text) => rt.import_literal(target, text),
+            })?;
+            self.write_revertibly(place.slot, place.property, staged.as_ref());
+            // A stated default stays when the parent's changes, even if the two agree now.
+            self.pin_where_equal(place.slot, place.property, &place.members());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,202 @@
+//! Edits: writes that clamp, notify, and carry a changed default to the instances.
+
+use super::{clamp, member, member_mut};
+use crate::hooks::{POST_EDIT, PRE_EDIT};
+use crate::table::{State, slots_in};
+use crate::{
+    Obj, Property, PropertyChange, Result, Runtime, Slot, Value, ValueMut, ValueRef, bail,
+};
+
+/// An object that inherits the edited property, and the changed parts that reach it.
+struct Heir {
+    slot: Slot,
+    follows: Vec<Vec<usize>>,
+    overrides: Vec<Vec<usize>>,
+}
+
+/// Edits.
+impl Runtime {
+    /// Writes the value at `path` as an editor does.
+    ///
+    /// The value is clamped, `pre_edit` and `post_edit` run, and the change reaches every object
+    /// that inherits it from this one and has not overridden it. After an error, nothing has changed.
+    pub fn edit<V: Property>(
+        &mut self,
+        object: Obj<impl Sized>,
+        path: &str,
+        value: V,
+    ) -> Result<()> {
+        self.edit_at(object.erase(), path, |_, target| target.set(value))
+    }
+
+    /// As [`edit`](Self::edit), with a dynamic value.
+    pub fn edit_value<T>(&mut self, object: Obj<T>, path: &str, value: &Value) -> Result<()> {
+        self.edit_at(object.erase(), path, |rt, target| rt.assign_value(target, value))
+    }
+
+    /// As [`edit`](Self::edit), with a literal such as `(item="Gold",count=3)`.
+    pub fn edit_text<T>(&mut self, object: Obj<T>, path: &str, literal: &str) -> Result<()> {
+        self.edit_at(object.erase(), path, |rt, target| rt.import_literal(target, literal))
+    }
+
+    /// As [`edit`](Self::edit), with a function that changes the value, such as a container.
+    pub fn edit_with<T>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        change: impl FnOnce(ValueMut<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.edit_at(object.erase(), path, |_, target| change(target))
+    }
+
+    fn edit_at(
+        &mut self,
+        object: Obj,
+        path: &str,
+        change: impl FnOnce(&mut Self, ValueMut<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let place = self.locate(self.slot(object)?, path)?;
+        self.atomically(|rt| {
+            let staged = rt.stage(&place, |rt, mut target| {
+                change(rt, target.reborrow())?;
+                clamp(target, place.bounds);
+                Ok(())
+            })?;
+            rt.edit_property(place.slot, place.property, staged.as_ref()).map(drop)
+        })
+    }
+
+    /// Ends the override at `path`: edits the value back to the archetype's, and unpins it.
+    pub fn reset<T>(&mut self, object: Obj<T>, path: &str) -> Result<()> {
+        let place = self.locate(self.slot(object)?, path)?;
+        let (slot, property, members) = (place.slot, place.property, place.members());
+        if self.source_of(slot, property).is_none() {
+            bail!(
+                InvalidOperation,
+                "`{}` is where `{path}` gets its default: there is none to go back to",
+                self.path_at(slot)
+            );
+        }
+        self.atomically(|rt| {
+            let (inherited, mut staged) =
+                (rt.inherit(slot, property)?, rt.table.store.value(slot, property).to_owned());
+            member_mut(staged.as_mut(), &members).copy_from(member(inherited.as_ref(), &members));
+            rt.unpin(slot, property, &members);
+            rt.edit_property(slot, property, staged.as_ref()).map(drop)
+        })
+    }
+
+    /// Clamps a whole property's staged value.
+    #[doc(hidden)]
+    pub fn clamp_staged(&self, slot: Slot, property: usize, staged: ValueMut<'_>) {
+        clamp(staged, self.class_at(slot).properties()[property].metadata().clamp());
+    }
+
+    /// Edits a whole property, and gives the objects that changed. The caller rolls back.
+    #[doc(hidden)]
+    pub fn edit_property(
+        &mut self,
+        slot: Slot,
+        property: usize,
+        value: ValueRef<'_>,
+    ) -> Result<Vec<Obj>> {
+        let object = self.table.handle(slot);
+        if self.table.store.value(slot, property) == value {
+            return Ok(Vec::new());
+        }
+        let mut change = PropertyChange {
+            property: self.class_at(slot).properties()[property].name().clone(),
+            inherited: false,
+        };
+        self.run_chain(&PRE_EDIT, object, |rt, hook| hook(rt, object, &change))?;
+
+        let objects = self.write_with_heirs(slot, property, value, &|_| false)?;
+        for &notified in &objects {
+            change.inherited = notified != object;
+            self.run_chain(&POST_EDIT, notified, |rt, hook| hook(rt, notified, &change))?;
+        }
+        Ok(objects)
+    }
+
+    /// Writes a property and carries the change to its heirs, but for those that are `up_to_date`.
+    #[doc(hidden)]
+    pub fn write_with_heirs(
+        &mut self,
+        slot: Slot,
+        property: usize,
+        value: ValueRef<'_>,
+        up_to_date: &dyn Fn(Slot) -> bool,
+    ) -> Result<Vec<Obj>> {
+        let mut changed = Vec::new();
+        self.table
+            .store
+            .value(slot, property)
+            .differences(value, &mut Vec::new(), &mut |leaf| changed.push(leaf.to_vec()));
+        let heirs = self.heirs(slot, property, changed, up_to_date);
+        self.write_revertibly(slot, property, value);
+        for heir in &heirs {
+            if !heir.follows.is_empty() {
+                let (inherited, mut staged) = (
+                    self.inherit(heir.slot, property)?,
+                    self.table.store.value(heir.slot, property).to_owned(),
+                );
+                heir.follows.iter().for_each(|leaf| {
+                    member_mut(staged.as_mut(), leaf).copy_from(member(inherited.as_ref(), leaf))
+                });
+                self.write_revertibly(heir.slot, property, staged.as_ref());
+            }
+            heir.overrides.iter().for_each(|leaf| self.pin_where_equal(heir.slot, property, leaf));
+        }
+
+        let followers = heirs
+            .iter()
+            .filter(|heir| !heir.follows.is_empty())
+            .map(|heir| self.table.handle(heir.slot));
+        Ok(std::iter::once(self.table.handle(slot)).chain(followers).collect())
+    }
+
+    /// The objects that a change to these parts of a property concerns, each after its source.
+    fn heirs(
+        &self,
+        root: Slot,
+        property: usize,
+        changed: Vec<Vec<usize>>,
+        up_to_date: &dyn Fn(Slot) -> bool,
+    ) -> Vec<Heir> {
+        if !self.table.state(root).intersects(State::HAS_INSTANCES | State::IN_DEFAULTS) {
+            return Vec::new();
+        }
+        let chain = self.class_at(root).chain();
+        let declaring = chain
+            .iter()
+            .map(|&class| &self[class])
+            .find(|class| property < class.properties().len())
+            .expect("the class has it");
+        let mut by_source = foldhash::HashMap::<Slot, Vec<Slot>>::default();
+        let words = declaring.family().iter().flat_map(|class| self.table.words_of(class.index));
+        for slot in words
+            .flat_map(|(word, mask)| slots_in(word, mask))
+            .filter(|&slot| self.table.is_living(slot) && !up_to_date(slot))
+        {
+            self.source_of(slot, property)
+                .into_iter()
+                .for_each(|source| by_source.entry(source).or_default().push(slot));
+        }
+
+        let mut heirs = vec![Heir { slot: root, follows: changed, overrides: Vec::new() }];
+        let mut next = 0;
+        while let Some(source) = heirs.get(next) {
+            let reaching = source.follows.clone();
+            for slot in
+                by_source.remove(&source.slot).filter(|_| !reaching.is_empty()).unwrap_or_default()
+            {
+                let overridden = self.overridden_members(slot, property);
+                let (overrides, follows) =
+                    reaching.iter().cloned().partition(|leaf| overridden.contains(leaf));
+                heirs.push(Heir { slot, follows, overrides });
+            }
+            next += 1;
+        }
+        heirs.split_off(1)
+    }
+}

@@ -1,0 +1,65 @@
+//! Flags of objects, properties and classes.
+
+bitflags::bitflags! {
+    /// Facts about one object.
+    ///
+    /// A program sets the first four. The runtime sets the others, and ignores requests for them.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct ObjectFlags: u16 {
+        /// Saved with its package, and other packages may refer to it.
+        const PUBLIC = 1;
+        /// Saved with its package, and kept alive although nothing refers to it.
+        const STANDALONE = 1 << 1;
+        /// Never saved, nor is anything inside it.
+        const TRANSIENT = 1 << 2;
+        /// Meant as a template for other objects.
+        const ARCHETYPE = 1 << 3;
+        /// The default object of its class.
+        const CLASS_DEFAULT = 1 << 4;
+        /// Made by its owner's constructor.
+        const DEFAULT_SUBOBJECT = 1 << 5;
+        /// Is in its package's file: loaded from it, or saved to it.
+        const LOADED = 1 << 6;
+    }
+
+    /// The specifiers of a property.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct PropertyFlags: u32 {
+        /// Not saved, and reset in a duplicate.
+        const TRANSIENT = 1;
+        /// Reset in a duplicate.
+        const DUPLICATE_TRANSIENT = 1 << 1;
+        /// In a copy, a reference to the archetype becomes one to the copy.
+        const INSTANCED = 1 << 2;
+        /// Read from config.
+        const CONFIG = 1 << 3;
+        /// Read from the declaring class's config section only.
+        const GLOBAL_CONFIG = 1 << 4;
+        /// Part of a save game.
+        const SAVE_GAME = 1 << 5;
+        /// Loaded, never saved.
+        const DEPRECATED = 1 << 6;
+        /// An editor may change it on default objects and archetypes.
+        const EDIT_DEFAULTS = 1 << 7;
+        /// An editor may change it on instances.
+        const EDIT_INSTANCE = 1 << 8;
+        /// An editor shows it on default objects and archetypes.
+        const VISIBLE_DEFAULTS = 1 << 9;
+        /// An editor shows it on instances.
+        const VISIBLE_INSTANCE = 1 << 10;
+    }
+
+    /// The specifiers of a class.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct ClassFlags: u32 {
+        /// Has a default object, but no instances. Not inherited.
+        const ABSTRACT = 1;
+        /// Each instance reads a config section of its own. Inherited.
+        const PER_OBJECT_CONFIG = 1 << 1;
+    }
+}
+
+impl ObjectFlags {
+    pub(crate) const SETTABLE: Self =
+        Self::PUBLIC.union(Self::STANDALONE).union(Self::TRANSIENT).union(Self::ARCHETYPE);
+}

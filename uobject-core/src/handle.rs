@@ -1,0 +1,128 @@
+//! The handle to an object.
+
+use crate::{IsA, Object, UClass};
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::num::NonZeroU64;
+
+/// A position in one runtime's object table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(pub u32);
+
+#[doc(hidden)]
+impl Slot {
+    /// Holds no object. It is the outer of packages, and the end of lists.
+    pub const NONE: Self = Self(0);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline]
+    pub fn some(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
+    }
+}
+
+/// A handle to an object of class `T`, or of a subclass.
+///
+/// It is `Copy` and 8 bytes, as is `Option<Obj<T>>`. `rt[handle]` borrows the object. In a
+/// property it keeps the object alive; in a local variable it does not, so hold a
+/// [`Root`](crate::Root) across a collection. Once the object is destroyed, the handle never
+/// reaches another one.
+#[repr(transparent)]
+pub struct Obj<T = Object> {
+    /// The slot above the serial number, which is always odd.
+    bits: NonZeroU64,
+    class: PhantomData<fn() -> T>,
+}
+
+impl<T: UClass> Obj<T> {
+    /// The same object as one of a base class. Checked at compile time.
+    #[inline]
+    pub fn upcast<Base>(self) -> Obj<Base>
+    where
+        T: IsA<Base>,
+    {
+        self.retype()
+    }
+}
+
+impl<T> Obj<T> {
+    /// The same object as a plain [`Object`].
+    #[inline]
+    pub fn erase(self) -> Obj {
+        self.retype()
+    }
+}
+
+#[doc(hidden)]
+impl<T> Obj<T> {
+    /// Stands in a new list element until a real handle is written. It never reaches an object.
+    pub const PLACEHOLDER: Self = Self::from_parts(Slot::NONE, 1);
+
+    #[inline]
+    pub(crate) const fn from_parts(slot: Slot, serial: u32) -> Self {
+        let bits = NonZeroU64::new((slot.0 as u64) << 32 | serial as u64 | 1).unwrap();
+        Self { bits, class: PhantomData }
+    }
+
+    /// Changes the class without a check. Safe, because every access checks it.
+    #[inline]
+    pub fn retype<U>(self) -> Obj<U> {
+        Obj { bits: self.bits, class: PhantomData }
+    }
+
+    #[inline]
+    pub fn slot(self) -> Slot {
+        Slot((self.bits.get() >> 32) as u32)
+    }
+
+    #[inline]
+    pub(crate) fn serial(self) -> u32 {
+        self.bits.get() as u32
+    }
+}
+
+impl<T> Clone for Obj<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Obj<T> {}
+
+impl<T> PartialEq for Obj<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.bits == other.bits
+    }
+}
+
+impl<T> Eq for Obj<T> {}
+
+impl<T> Ord for Obj<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.bits.cmp(&other.bits)
+    }
+}
+
+impl<T> PartialOrd for Obj<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> Hash for Obj<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.bits.hash(state);
+    }
+}
+
+impl<T> fmt::Debug for Obj<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Obj({}v{})", self.slot().0, self.serial() / 2)
+    }
+}

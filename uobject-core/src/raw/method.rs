@@ -1,0 +1,72 @@
+//! Function pointers of differing types in one table.
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+struct Key(OnceLock<usize>);
+
+impl Key {
+    #[inline]
+    fn index(&self) -> usize {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        *self.0.get_or_init(|| COUNT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// A hook or overridable method, declared as a `static`. `F` is the type of its function pointers.
+pub struct Method<F> {
+    key: Key,
+    /// Invariant, so that one key is never seen with two types.
+    signature: PhantomData<fn(F) -> F>,
+}
+
+/// One class's function for one [`Method`].
+#[derive(Clone, Copy)]
+pub struct MethodImpl {
+    key: &'static Key,
+    erased: std::mem::MaybeUninit<fn()>,
+}
+
+union Erase<F> {
+    typed: ManuallyDrop<F>,
+    erased: std::mem::MaybeUninit<fn()>,
+}
+
+#[doc(hidden)]
+impl<F: Copy + Send + Sync + 'static> Method<F> {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        assert!(size_of::<F>() == size_of::<fn()>(), "a method's type is a function pointer");
+        Self { key: Key(OnceLock::new()), signature: PhantomData }
+    }
+
+    /// The method's place in every class's table.
+    #[inline]
+    pub fn index(&self) -> usize {
+        self.key.index()
+    }
+
+    pub const fn implement(&'static self, function: F) -> MethodImpl {
+        // SAFETY: the sizes agree, and `MaybeUninit` holds any bytes.
+        MethodImpl {
+            key: &self.key,
+            erased: unsafe { Erase { typed: ManuallyDrop::new(function) }.erased },
+        }
+    }
+
+    /// The function of `implementation`, if it implements this method.
+    #[inline]
+    pub fn function(&self, implementation: &MethodImpl) -> Option<F> {
+        // SAFETY: only `implement` on this very method uses its key, and that stored an `F`.
+        std::ptr::eq(implementation.key, &self.key)
+            .then(|| *unsafe { Erase::<F> { erased: implementation.erased }.typed })
+    }
+}
+
+impl MethodImpl {
+    pub(crate) fn method_index(&self) -> usize {
+        self.key.index()
+    }
+}

@@ -1,0 +1,24 @@
+//! All of the project's `unsafe` code. What these modules export is safe unless it says otherwise.
+
+#![allow(unsafe_code)]
+
+mod access;
+mod class;
+mod dynamic;
+#[cfg(feature = "glam")]
+mod glam;
+mod impls;
+mod info;
+mod method;
+mod owned;
+mod plan;
+mod store;
+
+pub use access::{ValueMut, ValueRef};
+pub(crate) use class::Native;
+pub use class::{ClassDetails, ClassInfo, NO_BASE, UClass};
+pub use info::{Reflect, TypeInfo};
+pub use method::{Method, MethodImpl};
+pub use owned::OwnedValue;
+pub use store::{CHUNK_SLOTS, Store};
+pub(crate) use store::{DirectField, Layout as ObjectLayout};

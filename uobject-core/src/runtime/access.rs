@@ -1,0 +1,207 @@
+//! Borrowing objects through handles, and saying why a handle is bad.
+
+use super::Runtime;
+use crate::raw::{ClassInfo, Store};
+use crate::{ClassId, Error, Obj, Result, Root, Slot, UClass, bail, error};
+use std::ops::{Index, IndexMut};
+
+/// The last object that was collected from a slot.
+#[cfg(debug_assertions)]
+pub(super) struct Grave {
+    object: Obj,
+    description: String,
+}
+
+#[cfg(debug_assertions)]
+type Graves = foldhash::HashMap<Slot, Grave>;
+#[cfg(not(debug_assertions))]
+type Graves = ();
+
+/// Takes the parts of the runtime, since `index_mut` has lent out the rest.
+#[cold]
+fn explain(store: &Store, graves: &Graves, handle: Obj, class: Option<&ClassInfo>) -> Error {
+    let of_class = class.map_or(String::new(), |class| format!(" to a `{}`", class.path));
+    if store.holds(handle) && !store.condemned.contains(handle.slot()) {
+        return error!(WrongClass, "the handle{of_class} refers to an object of another class");
+    }
+    if handle.slot() != Slot::NONE && !store.issued(handle) {
+        return error!(ForeignHandle, "the handle{of_class} belongs to another runtime");
+    }
+    let advice = "hold a `Root`, or keep it in a property of a living object, across a collection";
+    #[cfg(debug_assertions)]
+    if let Some(grave) = graves.get(&handle.slot()).filter(|grave| grave.object == handle) {
+        return error!(
+            StaleHandle,
+            "the handle is stale: {} was collected; {advice}", grave.description
+        );
+    }
+    let _ = graves;
+    error!(StaleHandle, "the handle{of_class} is stale: its object was destroyed; {advice}")
+}
+
+macro_rules! graves {
+    ($rt:expr) => {{
+        #[cfg(debug_assertions)]
+        let graves = &$rt.graves;
+        #[cfg(not(debug_assertions))]
+        let graves = &();
+        graves
+    }};
+}
+
+/// Access to objects.
+impl Runtime {
+    /// Borrows an object. `None` if the handle is stale, or from another runtime.
+    #[inline]
+    pub fn get<T: UClass>(&self, object: Obj<T>) -> Option<&T> {
+        self.table.store.get(object)
+    }
+
+    /// Borrows an object to change it. `None` if the handle is stale, or from another runtime.
+    #[inline]
+    pub fn get_mut<T: UClass>(&mut self, object: Obj<T>) -> Option<&mut T> {
+        self.table.store.get_mut(object)
+    }
+
+    /// As [`get`](Self::get), with an error that says why the handle is bad.
+    #[inline]
+    pub fn try_get<T: UClass>(&self, object: Obj<T>) -> Result<&T> {
+        self.get(object).ok_or_else(|| {
+            explain(&self.table.store, graves!(self), object.erase(), Some(T::info()))
+        })
+    }
+
+    /// As [`get_mut`](Self::get_mut), with an error that says why the handle is bad.
+    #[inline]
+    pub fn try_get_mut<T: UClass>(&mut self, object: Obj<T>) -> Result<&mut T> {
+        let graves = graves!(self);
+        self.table
+            .store
+            .get_mut_or(object, |store| explain(store, graves, object.erase(), Some(T::info())))
+    }
+
+    /// Borrows two different objects to change both.
+    pub fn get_disjoint_mut<A: UClass, B: UClass>(
+        &mut self,
+        a: Obj<A>,
+        b: Obj<B>,
+    ) -> Result<(&mut A, &mut B)> {
+        self.try_get(a)?;
+        self.try_get(b)?;
+        if a.slot() == b.slot() {
+            bail!(InvalidOperation, "both handles refer to `{}`", self.path_at(a.slot()));
+        }
+        Ok(self.table.store.get_pair_mut(a, b).expect("checked above"))
+    }
+
+    /// Whether the object is alive, and not marked as garbage.
+    #[inline]
+    pub fn is_valid<T>(&self, object: Obj<T>) -> bool {
+        self.table.is_valid(object)
+    }
+
+    /// The handle as one of class `T`, if its object is alive and of that class or a subclass.
+    #[inline]
+    pub fn cast<T: UClass>(&self, object: Obj<impl Sized>) -> Option<Obj<T>> {
+        Some(object.retype()).filter(|&object| self.get(object).is_some())
+    }
+
+    /// As [`cast`](Self::cast), with an error that names both classes.
+    pub fn try_cast<T: UClass>(&self, object: Obj<impl Sized>) -> Result<Obj<T>> {
+        let class = self.class_of(object)?;
+        self.cast(object).ok_or_else(|| {
+            error!(
+                WrongClass,
+                "`{}` is a `{}`, not a `{}`",
+                self.path_at(object.slot()),
+                class.path(),
+                T::info().path
+            )
+        })
+    }
+
+    /// Whether the object is alive and of `class` or a subclass.
+    pub fn is_a<T>(&self, object: Obj<T>, class: ClassId) -> bool {
+        self.table.is_accessible(object) && self.class_at(object.slot()).derives_from(&self[class])
+    }
+
+    /// The slot of an object that can still be borrowed.
+    #[doc(hidden)]
+    #[inline]
+    pub fn slot<T>(&self, object: Obj<T>) -> Result<Slot> {
+        match self.table.is_accessible(object) {
+            true => Ok(object.slot()),
+            false => Err(explain(&self.table.store, graves!(self), object.erase(), None)),
+        }
+    }
+
+    /// The slot of an object that is not marked as garbage either.
+    #[doc(hidden)]
+    #[inline]
+    pub fn valid_slot<T>(&self, object: Obj<T>) -> Result<Slot> {
+        let slot = self.slot(object)?;
+        if self.table.garbage().contains(slot) {
+            bail!(StaleHandle, "`{}` is marked as garbage", self.path_at(slot));
+        }
+        Ok(slot)
+    }
+
+    /// Frees an object for the collector. Debug builds remember what it was.
+    #[doc(hidden)]
+    #[inline]
+    pub fn free_collected(&mut self, slot: Slot) {
+        #[cfg(debug_assertions)]
+        {
+            let description =
+                format!("the `{}` named `{}`", self.class_at(slot).path(), self.table.name(slot));
+            self.graves.insert(slot, Grave { object: self.table.handle(slot), description });
+        }
+        self.table.free(slot);
+    }
+}
+
+#[cold]
+#[track_caller]
+fn bad_handle(error: Error) -> ! {
+    panic!("{error}")
+}
+
+impl<T: UClass> Index<Obj<T>> for Runtime {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, object: Obj<T>) -> &T {
+        match self.try_get(object) {
+            Ok(object) => object,
+            Err(error) => bad_handle(error),
+        }
+    }
+}
+
+impl<T: UClass> IndexMut<Obj<T>> for Runtime {
+    #[inline]
+    #[track_caller]
+    fn index_mut(&mut self, object: Obj<T>) -> &mut T {
+        match self.try_get_mut(object) {
+            Ok(object) => object,
+            Err(error) => bad_handle(error),
+        }
+    }
+}
+
+impl<T: UClass> Index<&Root<T>> for Runtime {
+    type Output = T;
+
+    #[track_caller]
+    fn index(&self, root: &Root<T>) -> &T {
+        &self[root.handle()]
+    }
+}
+
+impl<T: UClass> IndexMut<&Root<T>> for Runtime {
+    #[track_caller]
+    fn index_mut(&mut self, root: &Root<T>) -> &mut T {
+        &mut self[root.handle()]
+    }
+}

@@ -1,0 +1,59 @@
+//! Iteration by class and by outer.
+
+use super::Runtime;
+use crate::table::slots_in;
+use crate::{ClassId, Obj, UClass};
+use rayon::iter::{IntoParallelIterator, ParallelIterator};
+
+/// Iteration. It leaves out default objects, their subobjects, and garbage.
+impl Runtime {
+    fn listed_words(&self, class: Option<ClassId>) -> impl Iterator<Item = (usize, u64)> {
+        let family = class.map_or(&[][..], |class| self[class].family());
+        family.iter().flat_map(|class| self.table.listed_words_of(class.index))
+    }
+
+    /// The objects of `class` and its subclasses.
+    pub fn objects_of(&self, class: ClassId) -> impl Iterator<Item = Obj> {
+        self.listed_words(Some(class))
+            .flat_map(|(word, mask)| slots_in(word, mask))
+            .map(|slot| self.table.handle(slot))
+    }
+
+    /// The objects of class `T` and its subclasses.
+    pub fn iter<T: UClass>(&self) -> impl Iterator<Item = (Obj<T>, &T)> {
+        let slots = self
+            .listed_words(self.classes.native(T::info()))
+            .flat_map(|(word, mask)| slots_in(word, mask));
+        slots.map(|slot| self.table.handle(slot).retype()).map(|object| (object, &self[object]))
+    }
+
+    fn batches_mut<T: UClass>(&mut self) -> Vec<impl Iterator<Item = (Obj<T>, &mut T)> + Send> {
+        let mut words: Vec<_> = self.listed_words(self.classes.native(T::info())).collect();
+        words.sort();
+        self.table.store.batches_mut(words.into_iter())
+    }
+
+    /// The objects of class `T` and its subclasses, to change them. All count as written.
+    pub fn iter_mut<T: UClass>(&mut self) -> impl Iterator<Item = (Obj<T>, &mut T)> {
+        self.batches_mut().into_iter().flatten()
+    }
+
+    /// Calls `change` for each object that [`iter_mut`](Self::iter_mut) yields, on several threads.
+    pub fn par_for_each_mut<T: UClass>(&mut self, change: impl Fn(Obj<T>, &mut T) + Sync) {
+        self.batches_mut()
+            .into_par_iter()
+            .for_each(|batch| batch.for_each(|(handle, object)| change(handle, object)));
+    }
+
+    /// The objects directly inside `outer`, oldest first. Here default objects are included.
+    pub fn inners<T>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
+        let slots = self.slot(outer).into_iter().flat_map(|outer| self.table.inners(outer));
+        slots.filter(|&slot| self.table.is_living(slot)).map(|slot| self.table.handle(slot))
+    }
+
+    /// The objects inside `outer` at any depth, each before its own inners.
+    pub fn descendants<T>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
+        let slots = self.slot(outer).into_iter().flat_map(|outer| self.table.descendants(outer));
+        slots.filter(|&slot| self.table.is_living(slot)).map(|slot| self.table.handle(slot))
+    }
+}

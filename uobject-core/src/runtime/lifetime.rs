@@ -1,0 +1,120 @@
+//! Flags, roots and garbage: what decides how long an object lives.
+
+use super::Runtime;
+use crate::hooks::{BEGIN_DESTROY, FINISH_DESTROY};
+use crate::table::{Bitmap, State, slots_in};
+use crate::{Obj, ObjectFlags, Result, Root, Slot, bail};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+/// Flags and roots.
+impl Runtime {
+    /// The object's flags.
+    pub fn flags<T>(&self, object: Obj<T>) -> Result<ObjectFlags> {
+        Ok(self.table.flags(self.slot(object)?))
+    }
+
+    /// Sets flags on an object.
+    pub fn add_flags<T>(&mut self, object: Obj<T>, flags: ObjectFlags) -> Result<()> {
+        let slot = self.slot(object)?;
+        self.table.set_flags(slot, self.table.flags(slot) | flags & ObjectFlags::SETTABLE);
+        Ok(())
+    }
+
+    /// Clears flags on an object.
+    pub fn remove_flags<T>(&mut self, object: Obj<T>, flags: ObjectFlags) -> Result<()> {
+        let slot = self.slot(object)?;
+        if (flags & self.table.flags(slot))
+            .intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
+        {
+            self.note_departure(slot);
+        }
+        self.table.set_flags(slot, self.table.flags(slot) - (flags & ObjectFlags::SETTABLE));
+        Ok(())
+    }
+
+    /// A guard that keeps the object alive until it is dropped.
+    pub fn root<T>(&mut self, object: Obj<T>) -> Result<Root<T>> {
+        self.valid_slot(object)?;
+        let shared = Arc::new(object.erase());
+        self.root_guards.push(shared.clone());
+        Ok(Root(shared, PhantomData))
+    }
+
+    /// Keeps the object alive until [`remove_from_root_set`](Self::remove_from_root_set).
+    pub fn add_to_root_set<T>(&mut self, object: Obj<T>) -> Result<()> {
+        let slot = self.valid_slot(object)?;
+        self.table.set_state(slot, State::IN_ROOT_SET, true);
+        Ok(())
+    }
+
+    /// Undoes [`add_to_root_set`](Self::add_to_root_set), however often that was called.
+    pub fn remove_from_root_set<T>(&mut self, object: Obj<T>) -> Result<()> {
+        let slot = self.slot(object)?;
+        self.table.set_state(slot, State::IN_ROOT_SET, slot == self.transient_package.slot());
+        Ok(())
+    }
+
+    /// Whether the object is in the root set.
+    pub fn is_in_root_set<T>(&self, object: Obj<T>) -> bool {
+        self.is_valid(object) && self.table.state(object.slot()).contains(State::IN_ROOT_SET)
+    }
+
+    /// Kills an object and all inside it, whatever refers to them.
+    ///
+    /// At once they are no longer valid, found or iterated, and their names are free. They can
+    /// still be borrowed until the next collection, which empties every reference to them.
+    pub fn mark_as_garbage<T>(&mut self, object: Obj<T>) -> Result<()> {
+        let slot = self.slot(object)?;
+        if self.is_fixture(slot) {
+            bail!(
+                InvalidOperation,
+                "the runtime needs `{}`: it cannot be marked as garbage",
+                self.path_at(slot)
+            );
+        }
+        self.note_departure(slot);
+        self.table.mark_garbage(slot);
+        Ok(())
+    }
+
+    /// Keeps the next save from bringing the object back from its package's file.
+    #[doc(hidden)]
+    pub fn note_departure(&mut self, slot: Slot) {
+        if self.table.flags(slot).contains(ObjectFlags::LOADED) && self.table.is_living(slot) {
+            let (package, path) = (self.table.handle(self.package_at(slot)), self.path_at(slot));
+            self.departures.entry(package).or_default().insert(path.into());
+        }
+    }
+
+    /// The dead objects that have had `begin_destroy`.
+    #[doc(hidden)]
+    pub fn begun_destroying(&mut self) -> &mut Bitmap {
+        #[derive(Default)]
+        struct Begun(Bitmap);
+        &mut self.extensions.get_mut::<Begun>().0
+    }
+}
+
+/// Runs the destruction hooks of every object, without waiting for any to be ready.
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        // A second panic would abort. The objects are still dropped.
+        if std::thread::panicking() {
+            return;
+        }
+        let begun = std::mem::take(self.begun_destroying());
+        for (hook, skipped) in [(&BEGIN_DESTROY, begun), (&FINISH_DESTROY, Bitmap::default())] {
+            let classes =
+                self.classes.all.iter().filter(|class| !class.implementations(hook).is_empty());
+            let words: Vec<_> =
+                classes.flat_map(|class| self.table.words_of(class.id().index)).collect();
+            for slot in words
+                .into_iter()
+                .flat_map(|(word, mask)| slots_in(word, mask & !skipped.word(word)))
+            {
+                self.run_dying_hook(hook, self.table.handle(slot), drop);
+            }
+        }
+    }
+}

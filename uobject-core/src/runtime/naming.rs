@@ -1,0 +1,258 @@
+//! Names, outers, packages and path names.
+
+use super::Runtime;
+use crate::table::{Birth, NewName, State};
+use crate::{Error, Name, Obj, ObjectFlags, Package, Result, Slot, UClass, bail, error};
+use std::fmt::Write;
+
+const TRANSIENT_PACKAGE: &str = "/Engine/Transient";
+const LONGEST_NAME: usize = 1023;
+
+/// Checks that `name` can stand in a path name and in a literal.
+#[inline]
+pub fn check_object_name(name: &str) -> Result<()> {
+    let is_forbidden =
+        |c: char| c.is_control() || c.is_whitespace() || "\"'.,:/\\|()[]=".contains(c);
+    let is_simple = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if name.is_empty() || name.len() > LONGEST_NAME {
+        bail!(InvalidName, "a name has 1 to {LONGEST_NAME} bytes, not {}", name.len());
+    }
+    if let Some(character) = name.chars().take_while(|_| !is_simple).find(|&c| is_forbidden(c)) {
+        bail!(InvalidName, "the name `{name}` may not hold {character:?}");
+    }
+    Ok(())
+}
+
+/// Checks that `name` is like `/Game/Maps/Lair`, and so cannot leave a mount point's folder.
+pub fn check_package_name(name: &str) -> Result<()> {
+    let Some(parts) =
+        name.strip_prefix('/').filter(|parts| parts.contains('/') && name.len() <= LONGEST_NAME)
+    else {
+        bail!(InvalidName, "`{name}` is not a package name such as `/Game/Lair`");
+    };
+    parts
+        .split('/')
+        .try_for_each(|part| {
+            check_object_name(part)?;
+            match part.chars().find(|&c| "*?<>".contains(c)) {
+                Some(character) => {
+                    bail!(InvalidName, "the name `{part}` may not hold {character:?}")
+                }
+                None => Ok(()),
+            }
+        })
+        .map_err(|error| error.while_doing(format_args!("`{name}` is not a package name")))
+}
+
+/// Names and outers.
+impl Runtime {
+    /// The package with this name, such as `/Game/Lair`, created empty if it is not in memory.
+    ///
+    /// Its objects keep a package alive. An empty one is collected like any other object.
+    pub fn create_package(&mut self, name: &str) -> Result<Obj<Package>> {
+        check_package_name(name)?;
+        Ok(self
+            .find_package(name)
+            .unwrap_or_else(|| self.allocate_package(name, ObjectFlags::PUBLIC, State::empty())))
+    }
+
+    pub(crate) fn create_transient_package(&mut self) {
+        self.transient_package =
+            self.allocate_package(TRANSIENT_PACKAGE, ObjectFlags::TRANSIENT, State::IN_ROOT_SET);
+    }
+
+    fn allocate_package(&mut self, name: &str, flags: ObjectFlags, state: State) -> Obj<Package> {
+        let class = self.class::<Package>();
+        // The first packages are older than the default object, which has to live in one.
+        let archetype = self[class].default_object.map_or(Slot::NONE, Obj::slot);
+        self.allocate(
+            class,
+            Birth { outer: Slot::NONE, name: NewName::Given(name.into()), archetype, flags, state },
+        )
+        .retype()
+    }
+
+    /// The package with this name, if it is in memory.
+    pub fn find_package(&self, name: &str) -> Option<Obj<Package>> {
+        self.table.find_inner(Slot::NONE, name).map(|slot| self.table.handle(slot).retype())
+    }
+
+    /// The object at this path name, if it is in memory and of class `T`.
+    pub fn find_object<T: UClass>(&self, path: &str) -> Option<Obj<T>> {
+        let slot = path
+            .split(['.', ':'])
+            .try_fold(Slot::NONE, |outer, name| self.table.find_inner(outer, name))?;
+        self.found(slot)
+    }
+
+    /// The object with this name directly inside `outer`, if it is of class `T`.
+    pub fn find_inner<T: UClass>(&self, outer: Obj<impl Sized>, name: &str) -> Option<Obj<T>> {
+        let slot = self.table.find_inner(self.slot(outer).ok()?, name)?;
+        self.found(slot)
+    }
+
+    fn found<T: UClass>(&self, slot: Slot) -> Option<Obj<T>> {
+        // The hooks of a load in the background see its objects, and nothing else does.
+        let is_hidden =
+            self.table.state(slot).contains(State::LOADING) && !self.construction.is_open();
+        self.cast(self.table.handle(slot)).filter(|_| !is_hidden)
+    }
+
+    /// As `find_object`, with an error that says which part is missing.
+    #[doc(hidden)]
+    pub fn find_path(&self, path: &str) -> Result<Obj> {
+        let slot = path.split(['.', ':']).try_fold(Slot::NONE, |outer, name| {
+            self.table.find_inner(outer, name).ok_or_else(|| {
+                let known = self
+                    .table
+                    .inners(outer)
+                    .take(10_000)
+                    .map(|inner| self.table.name(inner).to_name());
+                let error = match outer.some() {
+                    Some(outer) => {
+                        error!(NotFound, "`{}` holds no object `{name}`", self.path_at(outer))
+                    }
+                    None => error!(NotFound, "the package `{name}` is not in memory"),
+                };
+                error.suggest(name, known)
+            })
+        })?;
+        Ok(self.table.handle(slot))
+    }
+
+    /// The object's name, which is unique within its outer.
+    pub fn name<T>(&self, object: Obj<T>) -> Result<Name> {
+        Ok(self.table.name(self.slot(object)?).to_name())
+    }
+
+    /// The object's path name, such as `/Game/Lair.Smolder:Weapon`.
+    pub fn path_name<T>(&self, object: Obj<T>) -> Result<String> {
+        Ok(self.path_at(self.slot(object)?))
+    }
+
+    #[doc(hidden)]
+    pub fn path_at(&self, slot: Slot) -> String {
+        let chain: Vec<_> = std::iter::once(slot).chain(self.table.outers(slot)).collect();
+        let mut path = String::new();
+        for (depth, &part) in chain.iter().rev().enumerate() {
+            let separator = ["", ".", ":"].get(depth).unwrap_or(&".");
+            write!(path, "{separator}{}", self.table.name(part)).expect("a string takes any text");
+        }
+        path
+    }
+
+    /// The object that this one is inside. Only a package has none.
+    pub fn outer<T>(&self, object: Obj<T>) -> Result<Option<Obj>> {
+        Ok(self.table.outer(self.slot(object)?).some().map(|outer| self.table.handle(outer)))
+    }
+
+    /// The package that saves the object: the nearest external package in its chain of outers,
+    /// or else the outermost.
+    pub fn package<T>(&self, object: Obj<T>) -> Result<Obj<Package>> {
+        Ok(self.table.handle(self.package_at(self.slot(object)?)).retype())
+    }
+
+    #[doc(hidden)]
+    pub fn package_at(&self, slot: Slot) -> Slot {
+        let mut outermost = slot;
+        for part in std::iter::once(slot).chain(self.table.outers(slot)) {
+            if let Some(external) = self.external_package_at(part) {
+                return external;
+            }
+            outermost = part;
+        }
+        outermost
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn external_package_at(&self, slot: Slot) -> Option<Slot> {
+        self.table
+            .annex(slot)?
+            .external_package
+            .filter(|&package| self.is_valid(package))
+            .map(Obj::slot)
+    }
+
+    /// Whether `object` is inside `outer`, at any depth.
+    pub fn is_inside<T, U>(&self, object: Obj<T>, outer: Obj<U>) -> bool {
+        self.table.is_accessible(object)
+            && self.table.is_accessible(outer)
+            && self.table.outers(object.slot()).any(|slot| slot == outer.slot())
+    }
+
+    /// Gives an object or package another name.
+    pub fn rename<T>(&mut self, object: Obj<T>, name: &str) -> Result<()> {
+        let slot = self.valid_slot(object)?;
+        self.relocate(slot, self.table.outer(slot), name.into())
+    }
+
+    /// Moves an object, and all inside it, into another outer. It keeps its name.
+    pub fn set_outer<T, U>(&mut self, object: Obj<T>, outer: Obj<U>) -> Result<()> {
+        let (slot, outer) = (self.valid_slot(object)?, self.valid_slot(outer)?);
+        let refuse = |why| {
+            Err(error!(InvalidOperation, "cannot move into `{}`: {why}", self.path_at(outer))
+                .in_object(self.path_at(slot)))
+        };
+        if self.table.outer(slot) == Slot::NONE {
+            return refuse("a package has no outer");
+        }
+        if slot == outer
+            || self.table.inners(slot).next().is_some()
+                && self.table.outers(outer).any(|above| above == slot)
+        {
+            return refuse("it would be inside itself");
+        }
+        self.check_within(self.class_at(slot), outer)?;
+        self.relocate(slot, outer, self.table.name(slot).to_name())
+    }
+
+    fn relocate(&mut self, slot: Slot, outer: Slot, name: Name) -> Result<()> {
+        if self.is_fixture(slot) || self.table.flags(slot).contains(ObjectFlags::DEFAULT_SUBOBJECT)
+        {
+            bail!(
+                InvalidOperation,
+                "`{}` is found by its name, and cannot be renamed or moved",
+                self.path_at(slot)
+            );
+        }
+        if outer == Slot::NONE { check_package_name(&name) } else { check_object_name(&name) }?;
+        if let Some(taken) = self.table.find_inner(outer, &name).filter(|&taken| taken != slot) {
+            bail!(NameTaken, "`{}` exists already", self.path_at(taken));
+        }
+        self.note_departure(slot);
+        if self.table.flags(slot).contains(ObjectFlags::LOADED) {
+            for moved in
+                std::iter::once(slot).chain(self.table.descendants(slot)).collect::<Vec<_>>()
+            {
+                self.table.set_flags(moved, self.table.flags(moved) - ObjectFlags::LOADED);
+            }
+        }
+        self.table.relocate(slot, outer, NewName::Given(name));
+        Ok(())
+    }
+
+    /// Whether the runtime itself depends on the object.
+    #[doc(hidden)]
+    pub fn is_fixture(&self, slot: Slot) -> bool {
+        let holds_defaults =
+            || self.table.inners(slot).any(|inner| self.table.is_in_defaults(inner));
+        self.table.is_in_defaults(slot)
+            || slot == self.transient_package.slot()
+            || self.table.outer(slot) == Slot::NONE && holds_defaults()
+    }
+
+    #[inline]
+    pub(crate) fn check_within(&self, class: &crate::Class, outer: Slot) -> Result<(), Error> {
+        let Some(within) = &class.within else { return Ok(()) };
+        if self.class_at(outer).chain().iter().all(|&ancestor| self[ancestor].path() != within) {
+            bail!(
+                InvalidOperation,
+                "a `{}` must be within a `{within}`, which `{}` is not",
+                class.path(),
+                self.path_at(outer)
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! Sets of slots, a bit each.
+
+use crate::Slot;
+
+/// The slots whose bits are set in `mask`, the word at position `word`.
+#[inline(always)]
+pub fn slots_in(word: usize, mut mask: u64) -> impl Iterator<Item = Slot> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros())?;
+        mask &= mask - 1;
+        Some(Slot(word as u32 * 64 + bit))
+    })
+}
+
+impl Slot {
+    /// The slot's word in a bitmap, and its bit there.
+    #[inline(always)]
+    pub fn word_and_bit(self) -> (usize, u64) {
+        (self.index() / 64, 1 << (self.0 % 64))
+    }
+}
+
+/// Words past the end read as zero, and appear when they are written.
+#[derive(Clone, Default)]
+pub struct Bitmap(Vec<u64>);
+
+impl Bitmap {
+    pub fn grow(&mut self, words: usize) {
+        if words > self.0.len() {
+            self.0.resize(words, 0);
+        }
+    }
+
+    #[inline(always)]
+    pub fn word(&self, word: usize) -> u64 {
+        self.0.get(word).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn word_mut(&mut self, word: usize) -> &mut u64 {
+        if word >= self.0.len() {
+            self.grow_for(word);
+        }
+        &mut self.0[word]
+    }
+
+    #[cold]
+    fn grow_for(&mut self, word: usize) {
+        self.grow(word + 1);
+    }
+
+    pub fn words(&self) -> &[u64] {
+        &self.0
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, slot: Slot) -> bool {
+        let (word, bit) = slot.word_and_bit();
+        self.0.get(word).is_some_and(|word| word & bit != 0)
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, slot: Slot) {
+        let (word, bit) = slot.word_and_bit();
+        *self.word_mut(word) |= bit;
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, slot: Slot) {
+        let (word, bit) = slot.word_and_bit();
+        self.remove_word(word, bit);
+    }
+
+    #[inline(always)]
+    pub fn remove_word(&mut self, word: usize, mask: u64) {
+        if let Some(word) = self.0.get_mut(word) {
+            *word &= !mask;
+        }
+    }
+
+    pub fn set(&mut self, slot: Slot, value: bool) {
+        if value { self.insert(slot) } else { self.remove(slot) }
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Slot> {
+        self.0.iter().enumerate().flat_map(|(word, &mask)| slots_in(word, mask))
+    }
+}
+
+/// A bitmap with a list of its words that are not zero, so that draining it costs only what it holds.
+#[derive(Default)]
+pub struct SlotSet {
+    bits: Bitmap,
+    words: Vec<u32>,
+}
+
+impl SlotSet {
+    pub fn grow(&mut self, words: usize) {
+        self.bits.grow(words);
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, slot: Slot) {
+        let (word, bit) = slot.word_and_bit();
+        if self.bits.word(word) & bit == 0 {
+            self.insert_word(word, bit);
+        }
+    }
+
+    #[inline]
+    pub fn insert_word(&mut self, word: usize, mask: u64) {
+        let bits = self.bits.word_mut(word);
+        if *bits == 0 && mask != 0 {
+            self.words.push(word as u32);
+        }
+        *bits |= mask;
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    pub fn word_count(&self) -> usize {
+        self.words.len()
+    }
+
+    /// Takes out one word, with its position.
+    #[inline]
+    pub fn pop(&mut self) -> Option<(usize, u64)> {
+        let word = self.words.pop()? as usize;
+        Some((word, std::mem::take(self.bits.word_mut(word))))
+    }
+
+    /// Moves the list of words into `round`. Each must then be taken with [`take`](Self::take);
+    /// until then it goes on gathering slots.
+    pub fn start_round(&mut self, round: &mut Vec<u32>) {
+        debug_assert!(round.is_empty());
+        std::mem::swap(round, &mut self.words);
+    }
+
+    #[inline]
+    pub fn take(&mut self, word: usize) -> u64 {
+        std::mem::take(self.bits.word_mut(word))
+    }
+}

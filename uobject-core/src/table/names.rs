@@ -1,0 +1,328 @@
+//! Object names: how they are stored, generated and found.
+//!
+//! A generated name is only a number beside the class's name. An outer with many inners gets an
+//! index of their names when it is first searched.
+
+use super::Table;
+use crate::name::{Caseless, NameMap, compare_caseless};
+use crate::{Name, Slot};
+use hashbrown::HashTable;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::{PoisonError, RwLock};
+
+/// Set in a row's name if the rest is a position in `Names::given` rather than a number.
+const GIVEN: u32 = 1 << 31;
+const SEARCHED_WITHOUT_INDEX: usize = 16;
+
+/// The name that an object is to get.
+#[derive(Clone, Debug)]
+pub enum NewName {
+    /// `Class_N` with the next free number.
+    Generated,
+    Numbered(u32),
+    Given(Name),
+}
+
+/// An object's name.
+#[derive(Clone, Copy, Debug)]
+pub enum ObjectName<'a> {
+    /// The class's name and a number.
+    Numbered(&'a Name, u32),
+    Given(&'a Name),
+}
+
+impl<'a> ObjectName<'a> {
+    pub const LARGEST_NUMBER: u32 = GIVEN - 1;
+
+    /// Splits `Stem_N`, if the number is written as it would be generated.
+    #[inline]
+    pub fn split(name: &str) -> Option<(&str, u32)> {
+        let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
+        let (stem, number) = name.split_at(name.len() - digits);
+        let stem = stem.strip_suffix('_').filter(|_| number == "0" || !number.starts_with('0'))?;
+        Some((stem, number.parse().ok().filter(|&number| number < GIVEN)?))
+    }
+
+    pub fn to_name(self) -> Name {
+        match self {
+            Self::Given(name) => name.clone(),
+            Self::Numbered(..) => self.to_string().into(),
+        }
+    }
+
+    /// The stem and any number. Two names are the same if these are.
+    #[inline]
+    pub fn parts(self) -> (&'a str, Option<u32>) {
+        match self {
+            Self::Numbered(stem, number) => (stem, Some(number)),
+            Self::Given(name) => {
+                Self::split(name).map_or((name, None), |(stem, number)| (stem, Some(number)))
+            }
+        }
+    }
+
+    /// An order in which `Monster_9` comes before `Monster_10`.
+    #[inline]
+    pub fn order_parts(a: (&str, Option<u32>), b: (&str, Option<u32>)) -> Ordering {
+        let stems = if a.0 == b.0 { Ordering::Equal } else { compare_caseless(a.0, b.0) };
+        stems.then(a.1.cmp(&b.1))
+    }
+}
+
+impl fmt::Display for ObjectName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Numbered(stem, number) => write!(f, "{stem}_{number}"),
+            Self::Given(name) => f.write_str(name),
+        }
+    }
+}
+
+/// Looks for one of the two ways in which a name is stored.
+#[derive(Clone, Copy, Hash)]
+enum Key<'a> {
+    Given(Caseless<'a>),
+    Numbered { stem: u32, number: u32 },
+}
+
+impl Key<'_> {
+    fn kind(self) -> usize {
+        matches!(self, Self::Given(_)).into()
+    }
+}
+
+/// A table for each kind of key, so that naming one object does not make a million others pay.
+type Index = [Option<HashTable<(Slot, u32)>>; 2];
+
+#[derive(Default)]
+pub(super) struct Names {
+    given: Vec<Name>,
+    unused: Vec<u32>,
+    /// Classes with the same short name share a counter, which stays above every number in use.
+    stems: NameMap<u32>,
+    counters: Vec<u64>,
+    indexes: RwLock<foldhash::HashMap<Slot, Index>>,
+    hasher: foldhash::fast::RandomState,
+}
+
+/// The tables keep 32 bits of each hash, so that growing them reads no names.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Table {
+    pub(super) fn stem_for(&mut self, class_name: &Name) -> u32 {
+        let names = &mut self.names;
+        *names.stems.entry(class_name.clone()).or_insert_with(|| {
+            let numbers = names
+                .given
+                .iter()
+                .filter_map(|name| ObjectName::split(name))
+                .filter(|(stem, _)| class_name == stem);
+            names
+                .counters
+                .push(numbers.map(|(_, number)| u64::from(number) + 1).max().unwrap_or(0));
+            names.counters.len() as u32 - 1
+        })
+    }
+
+    #[inline]
+    pub(super) fn encode_name(&mut self, class: u32, outer: Slot, name: NewName) -> u32 {
+        let pool = &self.pools.by_class[class as usize];
+        let stem = pool.stem;
+        match name {
+            NewName::Generated => loop {
+                let counter = &mut self.names.counters[stem as usize];
+                let (number, has_wrapped) =
+                    (*counter as u32 & !GIVEN, *counter >= u64::from(GIVEN));
+                *counter += 1;
+                if !has_wrapped
+                    || self
+                        .find_inner(
+                            outer,
+                            &ObjectName::Numbered(&pool.class_name, number).to_string(),
+                        )
+                        .is_none()
+                {
+                    break number;
+                }
+            },
+            NewName::Numbered(number) => self.reserve_number(stem, number & !GIVEN),
+            NewName::Given(name) => {
+                if let Some((text, number)) = ObjectName::split(&name) {
+                    if text == pool.class_name.as_str() {
+                        return self.reserve_number(stem, number);
+                    }
+                    if let Some(&other) = self.names.stems.get(&Caseless(text)) {
+                        self.reserve_number(other, number);
+                    }
+                }
+                let names = &mut self.names;
+                let position = names.unused.pop().unwrap_or(names.given.len() as u32);
+                match names.given.get_mut(position as usize) {
+                    Some(unused) => *unused = name,
+                    None => names.given.push(name),
+                }
+                position | GIVEN
+            }
+        }
+    }
+
+    /// Keeps generated names of the class above `number`.
+    pub fn reserve_numbers_up_to(&mut self, class: crate::ClassId, number: u32) {
+        self.reserve_number(self.pools.by_class[class.index()].stem, number);
+    }
+
+    #[inline]
+    fn reserve_number(&mut self, stem: u32, number: u32) -> u32 {
+        let counter = &mut self.names.counters[stem as usize];
+        *counter = (*counter).max(u64::from(number) + 1);
+        number
+    }
+
+    #[inline]
+    pub(super) fn release_name(&mut self, slot: Slot) {
+        let name = std::mem::take(&mut self.row_mut(slot).name);
+        if name & GIVEN != 0 {
+            self.names.given[(name & !GIVEN) as usize] = Name::default();
+            self.names.unused.push(name & !GIVEN);
+        }
+    }
+
+    #[inline]
+    pub fn name(&self, slot: Slot) -> ObjectName<'_> {
+        match self.row(slot).name {
+            name if name & GIVEN != 0 => {
+                ObjectName::Given(&self.names.given[(name & !GIVEN) as usize])
+            }
+            number => ObjectName::Numbered(
+                &self.pools.by_class[self.class_index(slot) as usize].class_name,
+                number,
+            ),
+        }
+    }
+
+    #[inline]
+    fn key(&self, slot: Slot) -> Key<'_> {
+        match self.name(slot) {
+            ObjectName::Given(name) => Key::Given(Caseless(name)),
+            ObjectName::Numbered(_, number) => Key::Numbered {
+                stem: self.pools.by_class[self.class_index(slot) as usize].stem,
+                number,
+            },
+        }
+    }
+
+    /// Garbage and condemned objects have given up their names.
+    #[inline]
+    fn answers_to(&self, slot: Slot, key: Key<'_>) -> bool {
+        let same = match (self.key(slot), key) {
+            (Key::Given(own), Key::Given(wanted)) => own.0.eq_ignore_ascii_case(wanted.0),
+            (
+                Key::Numbered { stem, number },
+                Key::Numbered { stem: wanted_stem, number: wanted },
+            ) => (stem, number) == (wanted_stem, wanted),
+            _ => false,
+        };
+        same && self.is_living(slot)
+    }
+
+    /// The living inner of `outer` that has this name. Packages are the inners of `Slot::NONE`.
+    pub fn find_inner(&self, outer: Slot, name: &str) -> Option<Slot> {
+        let numbered = ObjectName::split(name).and_then(|(stem, number)| {
+            let stem = *self.names.stems.get(&Caseless(stem))?;
+            (u64::from(number) < self.names.counters[stem as usize])
+                .then_some(Key::Numbered { stem, number })
+        });
+        numbered
+            .and_then(|key| self.find_by_key(outer, key))
+            .or_else(|| self.find_by_key(outer, Key::Given(Caseless(name))))
+    }
+
+    /// The living inner of `outer` that has the same name as `namesake`.
+    #[inline]
+    pub fn find_namesake(&self, outer: Slot, namesake: Slot) -> Option<Slot> {
+        match self.name(namesake) {
+            ObjectName::Given(name) => self.find_inner(outer, name),
+            name => self
+                .find_by_key(outer, self.key(namesake))
+                .or_else(|| self.find_inner(outer, &name.to_string())),
+        }
+    }
+
+    #[inline]
+    pub fn have_same_name(&self, a: Slot, b: Slot) -> bool {
+        ObjectName::order_parts(self.name(a).parts(), self.name(b).parts()).is_eq()
+    }
+
+    fn find_by_key(&self, outer: Slot, key: Key<'_>) -> Option<Slot> {
+        let mut inners = self.inners(outer);
+        if let found @ Some(_) =
+            inners.by_ref().take(SEARCHED_WITHOUT_INDEX).find(|&slot| self.answers_to(slot, key))
+        {
+            return found;
+        }
+        inners.next()?;
+        let hash = |key: Key<'_>| self.names.hasher.hash_one(key) as u32;
+        let search = |table: &HashTable<(Slot, u32)>| {
+            table.find(widen(hash(key)), |entry| self.answers_to(entry.0, key)).map(|entry| entry.0)
+        };
+        let indexes = &self.names.indexes;
+        if let Some(table) = indexes
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&outer)
+            .and_then(|index| index[key.kind()].as_ref())
+        {
+            return search(table);
+        }
+        let mut table = HashTable::new();
+        for slot in self.inners(outer).filter(|&slot| self.key(slot).kind() == key.kind()) {
+            let hash = hash(self.key(slot));
+            table.insert_unique(widen(hash), (slot, hash), |entry| widen(entry.1));
+        }
+        let found = search(&table);
+        indexes.write().unwrap_or_else(PoisonError::into_inner).entry(outer).or_default()
+            [key.kind()] = Some(table);
+        found
+    }
+
+    /// Calls `update` with the table that indexes `slot`, if there is one, and the hash of its name.
+    #[inline]
+    fn update_index(
+        &mut self,
+        slot: Slot,
+        outer: Slot,
+        update: impl FnOnce(&mut HashTable<(Slot, u32)>, u32),
+    ) {
+        let kind = usize::from(self.row(slot).name & GIVEN != 0);
+        let indexes = self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if indexes.is_empty() || indexes.get(&outer).is_none_or(|index| index[kind].is_none()) {
+            return;
+        }
+        let hash = self.names.hasher.hash_one(self.key(slot)) as u32;
+        let indexes = self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let index = indexes.get_mut(&outer).expect("checked above");
+        update(index[kind].as_mut().expect("checked above"), hash);
+    }
+
+    #[inline]
+    pub(super) fn index_name(&mut self, slot: Slot, outer: Slot) {
+        self.update_index(slot, outer, |table, hash| {
+            _ = table.insert_unique(widen(hash), (slot, hash), |entry| widen(entry.1))
+        });
+    }
+
+    #[inline]
+    pub(super) fn unindex_name(&mut self, slot: Slot, outer: Slot) {
+        self.update_index(slot, outer, |table, hash| {
+            _ = table.find_entry(widen(hash), |entry| entry.0 == slot).map(|entry| entry.remove().0)
+        });
+        if self.row(slot).previous == slot {
+            // The last inner is leaving, and the outer's slot may be reused.
+            self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner).remove(&outer);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Which chunks belong to which class, and which of their slots are free.
+
+use super::{Columns, Table};
+use crate::raw::{CHUNK_SLOTS, ObjectLayout};
+use crate::{Name, Obj, Object, Slot, Type, UClass};
+use std::collections::BTreeSet;
+
+/// Many classes have nothing but a default object.
+const FIRST_CAPACITY: usize = 4;
+const LARGEST_CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_WORDS: usize = CHUNK_SLOTS / 64;
+
+pub(super) struct Pool {
+    layout: ObjectLayout,
+    pub(super) class_name: Name,
+    /// Which counter numbers its generated names.
+    pub(super) stem: u32,
+    chunks: BTreeSet<usize>,
+    with_room: BTreeSet<usize>,
+    /// The chunk that is being filled. It is not in `with_room`.
+    filling: Option<usize>,
+    count: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Pools {
+    pub(super) by_class: Vec<Pool>,
+    vacant: BTreeSet<usize>,
+}
+
+impl Table {
+    pub(crate) fn new() -> Self {
+        // The first chunk holds only the row of `Slot::NONE`.
+        let mut table = Self::default();
+        table.store.open_chunk(
+            0,
+            &ObjectLayout { class: 0, native: Object::info().native(), added: None },
+            0,
+        );
+        table.columns.push(Columns {
+            rows: [Default::default()].into(),
+            parents: [Default::default()].into(),
+            ..Columns::default()
+        });
+        table
+    }
+
+    pub(crate) fn add_class(&mut self, layout: ObjectLayout, class_name: Name) {
+        assert_eq!(layout.class as usize, self.pools.by_class.len());
+        let stem = self.stem_for(&class_name);
+        let pool = Pool {
+            layout,
+            class_name,
+            stem,
+            chunks: BTreeSet::new(),
+            with_room: BTreeSet::new(),
+            filling: None,
+            count: 0,
+        };
+        self.pools.by_class.push(pool);
+    }
+
+    /// Forgets the classes from `count` on, which have no objects.
+    pub(crate) fn truncate_classes(&mut self, count: usize) {
+        self.pools.by_class.truncate(count);
+    }
+
+    pub(crate) fn set_added_properties(&mut self, class: u32, added: Option<Type>) {
+        self.pools.by_class[class as usize].layout.added = added;
+    }
+
+    /// The words of slots that a class's objects lie in, ascending, each with its occupied slots.
+    pub(crate) fn words_of(&self, class: u32) -> impl Iterator<Item = (usize, u64)> {
+        let chunks = self.pools.by_class[class as usize].chunks.iter();
+        chunks
+            .flat_map(|chunk| chunk * CHUNK_WORDS..(chunk + 1) * CHUNK_WORDS)
+            .map(|word| (word, self.store.occupied().word(word)))
+    }
+
+    /// As `words_of`, with only the objects that iteration yields.
+    pub(crate) fn listed_words_of(&self, class: u32) -> impl Iterator<Item = (usize, u64)> {
+        let listed = |(word, _)| (word, self.listed.word(word) & !self.store.condemned.word(word));
+        self.words_of(class).map(listed).filter(|&(_, mask)| mask != 0)
+    }
+
+    #[inline]
+    pub(super) fn allocate_unlinked(&mut self, class: u32) -> Obj {
+        loop {
+            let pool = &mut self.pools.by_class[class as usize];
+            let free_word = pool.filling.and_then(|chunk| {
+                Some((chunk, self.columns[chunk].free.iter().position(|&word| word != 0)?))
+            });
+            let Some((chunk, word)) = free_word else {
+                self.start_filling(class);
+                continue;
+            };
+            let columns = &mut self.columns[chunk];
+            let slot = Slot(
+                (chunk * CHUNK_SLOTS + word * 64) as u32 + columns.free[word].trailing_zeros(),
+            );
+            let filled = self.store.fill(slot, pool.layout.added.as_ref());
+            // A slot whose serials are used up is taken off the list all the same, and so retired.
+            columns.free[word] &= columns.free[word] - 1;
+            if let Some(object) = filled {
+                columns.used += 1;
+                pool.count += 1;
+                self.count += 1;
+                self.allocations += 1;
+                return object;
+            }
+        }
+    }
+
+    #[cold]
+    fn start_filling(&mut self, class: u32) {
+        let pool = &mut self.pools.by_class[class as usize];
+        pool.filling = pool.with_room.pop_first();
+        if pool.filling.is_some() {
+            return;
+        }
+        let largest =
+            (LARGEST_CHUNK_BYTES / pool.layout.native.size().max(1)).clamp(1, CHUNK_SLOTS);
+        let capacity = (pool.count * 4).max(FIRST_CAPACITY).min(largest);
+        let chunk = self.pools.vacant.pop_first().unwrap_or(self.store.chunk_count());
+        self.store.open_chunk(chunk, &pool.layout, capacity);
+        self.columns.resize_with(self.store.chunk_count(), Columns::default);
+        self.columns[chunk] = Columns {
+            rows: vec![Default::default(); capacity].into(),
+            parents: vec![Default::default(); capacity].into(),
+            free: std::array::from_fn(|word| match capacity.saturating_sub(word * 64) {
+                64.. => u64::MAX,
+                slots => (1 << slots) - 1,
+            }),
+            used: 0,
+        };
+        pool.chunks.insert(chunk);
+        pool.filling = Some(chunk);
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, slot: Slot) {
+        let (chunk, class) = (slot.index() / CHUNK_SLOTS, self.class_index(slot));
+        let (pool, columns) = (&mut self.pools.by_class[class as usize], &mut self.columns[chunk]);
+        if columns.free == [0; CHUNK_WORDS] && pool.filling != Some(chunk) {
+            pool.with_room.insert(chunk);
+        }
+        let (word, bit) = slot.word_and_bit();
+        columns.free[word % CHUNK_WORDS] |= bit;
+        columns.used -= 1;
+        pool.count -= 1;
+        self.count -= 1;
+        // The books are in order by now, in case the object's `Drop` panics.
+        self.store.empty(slot);
+        if columns.used == 0 {
+            *columns = Columns::default();
+            pool.filling = pool.filling.filter(|&filling| filling != chunk);
+            pool.with_room.remove(&chunk);
+            pool.chunks.remove(&chunk);
+            self.pools.vacant.insert(chunk);
+            self.store.close_chunk(chunk);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Writes a type as Rust would spell it.
+
+use super::{Kind, ReferenceKind, Scalar, Type};
+use std::fmt;
+
+fn leaf(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path => f.write_str("PathBuf"),
+            Self::String | Self::Name | Self::Text | Self::Duration | Self::Guid => {
+                write!(f, "{self:?}")
+            }
+            _ => f.write_str(&format!("{self:?}").to_ascii_lowercase()),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind() {
+            Kind::Scalar(scalar) => scalar.fmt(f),
+            Kind::Reference(reference) => {
+                let class = leaf(reference.class_path());
+                match reference.kind {
+                    ReferenceKind::Strong => write!(f, "Option<Obj<{class}>>"),
+                    ReferenceKind::Element => write!(f, "Obj<{class}>"),
+                    ReferenceKind::Weak => write!(f, "WeakObj<{class}>"),
+                    ReferenceKind::Soft => write!(f, "SoftObj<{class}>"),
+                    ReferenceKind::Lazy => write!(f, "LazyObj<{class}>"),
+                    ReferenceKind::Class => write!(f, "SubclassOf<{class}>"),
+                }
+            }
+            Kind::Struct(_) | Kind::Enum(_) | Kind::Flags(_) => {
+                f.write_str(self.path().map_or("", |path| leaf(path)))
+            }
+            Kind::Tuple(tuple) => {
+                let members: Vec<_> =
+                    tuple.fields().iter().map(|field| field.ty().to_string()).collect();
+                write!(f, "({})", members.join(", "))
+            }
+            Kind::Option(inner) => write!(f, "Option<{}>", inner.ty()),
+            Kind::Boxed(inner) => write!(f, "Box<{}>", inner.ty()),
+            Kind::Array(inner, len) => write!(f, "[{}; {len}]", inner.ty()),
+            Kind::List(inner) => write!(f, "Vec<{}>", inner.ty()),
+            Kind::Set(inner) => write!(f, "Set<{}>", inner.ty()),
+            Kind::Map(key, value) => write!(f, "Map<{}, {}>", key.ty(), value.ty()),
+            Kind::Instanced => f.write_str("InstancedStruct"),
+            Kind::Proxy(inner) => write!(f, "Via<{}>", inner.ty()),
+        }
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
