@@ -1,0 +1,425 @@
+//! Tri-colour marking. White objects are a bitmap, grey ones a set of words, and all others black.
+
+use crate::budget::Meter;
+use crate::clusters::{ClusterId, Clusters, PERMANENT};
+use crate::scan::{Findings, Scanner};
+use crate::{CollectionReport, GcSettings};
+use rayon::iter::{IntoParallelRefMutIterator, ParallelIterator};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+use uobject_core::internal::{Bitmap, Slot, SlotSet, slots_in};
+use uobject_core::{PropertyFlags, Runtime};
+
+/// A round of this many words is worth sorting, which makes its memory accesses ascend.
+const WORDS_WORTH_SORTING: usize = 32;
+const WORDS_WORTH_THREADS: usize = 128;
+const WORDS_PER_CLAIM: usize = 8;
+
+/// The collector's state that outlasts a cycle.
+pub(crate) struct Shared<'a> {
+    pub(crate) clusters: &'a mut Clusters,
+    pub(crate) unverified: &'a mut Bitmap,
+    pub(crate) report: &'a mut CollectionReport,
+}
+
+#[derive(Default)]
+struct Colours {
+    /// Objects created during the cycle are not in it. So it only shrinks, and marking ends.
+    white: Bitmap,
+    grey: SlotSet,
+}
+
+impl Colours {
+    #[inline(always)]
+    fn reach(&mut self, slot: Slot) {
+        let (word, bit) = slot.word_and_bit();
+        if self.white.word(word) & bit != 0 {
+            self.reach_word(word, bit);
+        }
+    }
+
+    #[inline(always)]
+    fn reach_word(&mut self, word: usize, mask: u64) {
+        let new = mask & self.white.word(word);
+        if new != 0 {
+            self.white.remove_word(word, new);
+            self.grey.insert_word(word, new);
+        }
+    }
+}
+
+/// What is left to scan of each object's large containers.
+type Slices = BTreeMap<Slot, Range<usize>>;
+
+#[derive(Default)]
+struct Worker {
+    reached: SlotSet,
+    findings: Findings,
+    work: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Marking {
+    colours: Colours,
+    doomed: Bitmap,
+    /// The grey words that are being worked through, the next one last.
+    round: Vec<u32>,
+    slices: Slices,
+    /// Black objects that were written. They are kept apart from the grey ones, so that a program
+    /// which writes everything cannot hold up their progress.
+    rescans: SlotSet,
+    rescan_slices: Slices,
+    findings: Findings,
+    reached_clusters: foldhash::HashSet<ClusterId>,
+    next_root_word: usize,
+    next_guard: usize,
+    /// How many are left to read of the guards that the cycle began with.
+    first_guards: usize,
+    has_caught_up: bool,
+    workers: Vec<Worker>,
+}
+
+impl Marking {
+    pub(crate) fn new(rt: &Runtime, clusters: &mut Clusters) -> Self {
+        let table = &rt.table;
+        let mut marking = Self { first_guards: rt.root_guards.len(), ..Self::default() };
+        marking.colours.white = table.store.occupied().clone();
+        if table.garbage().words().iter().any(|&word| word != 0) {
+            marking.doomed = table.garbage().clone();
+        }
+        for (word, &waiting) in table.condemned().words().iter().enumerate() {
+            marking.colours.white.remove_word(word, waiting);
+            marking.doomed.remove_word(word, waiting);
+        }
+        marking.colours.grey.grow(marking.colours.white.words().len());
+        clusters.expel(&marking.doomed);
+        marking.reach_cluster(clusters, PERMANENT);
+        marking
+    }
+
+    pub(crate) fn note_writes(&mut self, rt: &Runtime, word: usize, written: u64) {
+        self.rescans.insert_word(word, written & !self.colours.white.word(word));
+        self.colours.reach_word(word, written & rt.table.rooted().word(word));
+    }
+
+    pub(crate) fn note_new_members(&mut self, clusters: &Clusters, cluster: ClusterId) {
+        self.reached_clusters.remove(&cluster);
+        if cluster == PERMANENT
+            || clusters
+                .words(cluster)
+                .any(|(word, mask)| mask & !self.colours.white.word(word) != 0)
+        {
+            self.reach_cluster(clusters, cluster);
+        }
+    }
+
+    fn reach_cluster(&mut self, clusters: &Clusters, cluster: ClusterId) {
+        if self.reached_clusters.insert(cluster) {
+            for (word, members) in clusters.words(cluster) {
+                self.colours.reach_word(word, members & clusters.exits(word));
+                self.colours.white.remove_word(word, members);
+            }
+        }
+    }
+
+    /// Whether the last step left nothing to do but rescans.
+    pub(crate) fn has_caught_up(&self) -> bool {
+        self.has_caught_up
+    }
+
+    fn has_grey(&self) -> bool {
+        !(self.colours.grey.is_empty() && self.round.is_empty() && self.slices.is_empty())
+    }
+
+    pub(crate) fn is_done(&self, rt: &Runtime) -> bool {
+        let has_roots = self.next_root_word != usize::MAX || self.next_guard < rt.root_guards.len();
+        !has_roots
+            && !self.has_grey()
+            && self.rescans.is_empty()
+            && self.rescan_slices.is_empty()
+            && self.findings.stale.is_empty()
+    }
+
+    pub(crate) fn scan_roots(
+        &mut self,
+        rt: &mut Runtime,
+        shared: &mut Shared<'_>,
+        meter: &mut Meter<'_>,
+    ) {
+        let started = Instant::now();
+        // Objects that are rooted later count as written, and are found that way.
+        while self.next_root_word != usize::MAX && !meter.is_spent() {
+            let word = self.next_root_word;
+            let rooted = rt.table.rooted().words().get(word);
+            self.next_root_word = rooted.map_or(usize::MAX, |_| word + 1);
+            self.colours.reach_word(word, rooted.copied().unwrap_or(0));
+            meter.spend(usize::from(word % 64 == 63));
+        }
+        while self.next_guard < rt.root_guards.len() && (self.has_caught_up || !meter.is_spent()) {
+            let guard = &rt.root_guards[self.next_guard];
+            if Arc::strong_count(guard) > 1 && rt.table.is_valid(**guard) {
+                self.colours.reach(guard.slot());
+                self.next_guard += 1;
+            } else {
+                rt.root_guards.swap_remove(self.next_guard);
+            }
+            meter.spend(1);
+            // A program may add guards faster than the budget reads them. Those wait for the closing step.
+            self.first_guards = self.first_guards.saturating_sub(1);
+        }
+        shared.report.root_time += started.elapsed();
+    }
+
+    /// Scans one word. Members of clusters are scanned only if they have a way out.
+    #[inline(always)]
+    fn scan(&mut self, rt: &Runtime, shared: &mut Shared<'_>, word: usize, mask: u64) -> usize {
+        let mask = self.enter_clusters(rt, shared.clusters, word, mask);
+        if mask == 0 {
+            return 1;
+        }
+        let unverified = shared.unverified.word(word) & mask;
+        shared.unverified.remove_word(word, unverified);
+        let (scanner, colours) = (Scanner { rt, doomed: &self.doomed }, &mut self.colours);
+        scanner.scan_word(word, mask, unverified, &mut self.findings, |slot| colours.reach(slot))
+    }
+
+    #[inline(always)]
+    fn enter_clusters(
+        &mut self,
+        rt: &Runtime,
+        clusters: &mut Clusters,
+        word: usize,
+        mask: u64,
+    ) -> u64 {
+        let mask = mask & rt.table.store.occupied().word(word) & !rt.table.condemned().word(word);
+        match mask & clusters.clustered(word) {
+            0 => mask,
+            members => mask & !members | self.enter_clusters_of(rt, clusters, word, members),
+        }
+    }
+
+    #[cold]
+    fn enter_clusters_of(
+        &mut self,
+        rt: &Runtime,
+        clusters: &mut Clusters,
+        word: usize,
+        members: u64,
+    ) -> u64 {
+        clusters.touching(word, members).for_each(|cluster| self.reach_cluster(clusters, cluster));
+        let exits = members & clusters.exits(word);
+        // Reviewing a large container cannot be sliced, so such a member stays an exit.
+        slots_in(word, exits)
+            .filter(|&slot| !crate::graph::has_large_container(rt, slot))
+            .for_each(|slot| clusters.review_exit(rt, slot));
+        exits & clusters.exits(word)
+    }
+
+    pub(crate) fn rescan(&mut self, rt: &Runtime, shared: &mut Shared<'_>, meter: &mut Meter<'_>) {
+        while !meter.is_spent() {
+            if let Some((word, mask)) = self.rescans.pop() {
+                let taken = meter.affordable(mask);
+                self.rescans.insert_word(word, mask ^ taken);
+                meter.spend(self.scan(rt, shared, word, taken));
+                self.rescan_slices
+                    .extend(self.findings.large.drain(..).map(|(slot, len)| (slot, 0..len)));
+            } else if let Some(slice) = self.rescan_slices.pop_first() {
+                let rest = self.scan_slices(rt, slice, meter);
+                self.rescan_slices.extend(rest);
+            } else {
+                break;
+            }
+        }
+        shared.report.scanned += std::mem::take(&mut self.findings.objects);
+    }
+
+    /// Gives what the budget did not cover.
+    fn scan_slices(
+        &mut self,
+        rt: &Runtime,
+        (slot, range): (Slot, Range<usize>),
+        meter: &mut Meter<'_>,
+    ) -> Option<(Slot, Range<usize>)> {
+        if !rt.table.store.occupied().contains(slot) {
+            return None;
+        }
+        let (scanner, colours, end) =
+            (Scanner { rt, doomed: &self.doomed }, &mut self.colours, range.end);
+        let proceed = |work| {
+            meter.spend(work);
+            !meter.is_spent()
+        };
+        let next = scanner.scan_large(
+            slot,
+            range,
+            &mut self.findings,
+            &mut |slot| colours.reach(slot),
+            proceed,
+        );
+        (next < end).then_some((slot, next..end))
+    }
+
+    pub(crate) fn trace(&mut self, rt: &Runtime, shared: &mut Shared<'_>, meter: &mut Meter<'_>) {
+        let threads = match GcSettings::of(rt).threads {
+            0 => rayon::current_num_threads(),
+            threads => (threads as usize).min(256),
+        };
+        while !meter.is_spent() {
+            if threads > 1
+                && self.round.len() >= WORDS_WORTH_THREADS
+                && meter.work_left() >= 64 * WORDS_WORTH_THREADS
+            {
+                self.trace_in_parallel(rt, shared, meter, threads);
+            } else if let Some(word) = self.round.pop() {
+                let mask = self.colours.grey.take(word as usize);
+                let taken = meter.affordable(mask);
+                self.colours.grey.insert_word(word as usize, mask ^ taken);
+                meter.spend(self.scan(rt, shared, word as usize, taken));
+            } else if !self.colours.grey.is_empty() {
+                self.colours.grey.start_round(&mut self.round);
+                if self.round.len() >= WORDS_WORTH_SORTING {
+                    self.round.sort_unstable_by(|a, b| b.cmp(a));
+                }
+            } else {
+                self.slices.extend(self.findings.large.drain(..).map(|(slot, len)| (slot, 0..len)));
+                let Some(slice) = self.slices.pop_first() else { break };
+                let rest = self.scan_slices(rt, slice, meter);
+                self.slices.extend(rest);
+            }
+        }
+        self.slices.extend(self.findings.large.drain(..).map(|(slot, len)| (slot, 0..len)));
+        self.has_caught_up =
+            !self.has_grey() && self.next_root_word == usize::MAX && self.first_guards == 0;
+        shared.report.scanned += std::mem::take(&mut self.findings.objects);
+    }
+
+    /// Scans a part of the round on several threads. Each gathers what it reaches in a set of its
+    /// own, so they share nothing that is written, and the sets are merged afterwards.
+    fn trace_in_parallel(
+        &mut self,
+        rt: &Runtime,
+        shared: &mut Shared<'_>,
+        meter: &mut Meter<'_>,
+        threads: usize,
+    ) {
+        let mut batch = Vec::new();
+        for _ in 0..self.round.len().min(meter.words_per_batch()) {
+            let word = self.round.pop().expect("counted") as usize;
+            let mask = self.colours.grey.take(word);
+            batch.push((word, self.enter_clusters(rt, shared.clusters, word, mask)));
+        }
+        meter.spend(1);
+        self.workers.resize_with(threads, Worker::default);
+        let (scanner, white, unverified, next) = (
+            Scanner { rt, doomed: &self.doomed },
+            &self.colours.white,
+            &*shared.unverified,
+            AtomicUsize::new(0),
+        );
+        self.workers.par_iter_mut().for_each(|Worker { reached, findings, work }| {
+            let mut meter = meter.clone();
+            reached.grow(white.words().len());
+            while let Some(claim) =
+                batch.chunks(WORDS_PER_CLAIM).nth(next.fetch_add(1, Ordering::Relaxed))
+            {
+                for &(word, mask) in claim.iter().filter(|(_, mask)| *mask != 0) {
+                    let done =
+                        scanner.scan_word(word, mask, unverified.word(word), findings, |slot| {
+                            reached.insert(slot)
+                        });
+                    *work += done;
+                    meter.spend(done);
+                }
+                if meter.is_spent() {
+                    break;
+                }
+            }
+        });
+        let (scanned, unclaimed) =
+            batch.split_at(batch.len().min(next.into_inner() * WORDS_PER_CLAIM));
+        scanned.iter().for_each(|&(word, mask)| shared.unverified.remove_word(word, mask));
+        unclaimed.iter().for_each(|&(word, mask)| self.colours.grey.insert_word(word, mask));
+        for worker in &mut self.workers {
+            while let Some((word, mask)) = worker.reached.pop() {
+                self.colours.reach_word(word, mask);
+            }
+            self.findings.stale.append(&mut worker.findings.stale);
+            self.findings.large.append(&mut worker.findings.large);
+            self.findings.objects += std::mem::take(&mut worker.findings.objects);
+            meter.spend(std::mem::take(&mut worker.work));
+        }
+    }
+
+    /// Empties the references to garbage and to destroyed objects that scanning has found.
+    pub(crate) fn clear_stale_references(
+        &mut self,
+        rt: &mut Runtime,
+        meter: &mut Meter<'_>,
+        report: &mut CollectionReport,
+    ) {
+        // A large container is cleared once its scan has ended, since removing elements moves the others.
+        let is_sliced =
+            |slot: &Slot| self.slices.contains_key(slot) || self.rescan_slices.contains_key(slot);
+        let mut postponed = Vec::new();
+        while let Some(slot) = self.findings.stale.pop_if(|_| !meter.is_spent()) {
+            meter.spend(1);
+            if !rt.table.store.occupied().contains(slot) {
+                continue;
+            }
+            if is_sliced(&slot) {
+                postponed.push(slot);
+                continue;
+            }
+            let mut dead = foldhash::HashSet::default();
+            let scanner = Scanner { rt, doomed: &self.doomed };
+            crate::graph::visit_strong(rt, slot, &mut |target| {
+                meter.spend(1);
+                dead.extend(Some(target).filter(|&target| scanner.is_dead(target)));
+            });
+            let mut keep = |target| {
+                Some(target).filter(|target| !dead.contains(target)).or_else(|| {
+                    report.references_cleared += 1;
+                    None
+                })
+            };
+            for position in 0..rt.class_at(slot).properties_with_handles().len() {
+                let property = rt.class_at(slot).properties_with_handles()[position];
+                if rt.table.store.value(slot, property).any_handle(PropertyFlags::empty(), |edge| {
+                    edge.is_strong && dead.contains(&edge.target)
+                }) {
+                    let value = rt.table.store.value_mut(slot, property);
+                    value.map_handles(PropertyFlags::empty(), &mut |edge| {
+                        if edge.is_strong { keep(edge.target) } else { Some(edge.target) }
+                    });
+                }
+            }
+            if rt.table.annex(slot).is_some() {
+                let annex = rt.table.annex_mut(slot);
+                annex.map_unknown_handles(&mut keep);
+                annex.external_package =
+                    annex.external_package.filter(|package| keep(package.erase()).is_some());
+            }
+        }
+        postponed.sort_unstable();
+        postponed.dedup();
+        self.findings.stale.append(&mut postponed);
+    }
+
+    /// The objects that were not reached. Their clusters go with them.
+    pub(crate) fn into_dead(self, rt: &Runtime, clusters: &mut Clusters) -> Bitmap {
+        for cluster in clusters
+            .ids()
+            .filter(|cluster| !self.reached_clusters.contains(cluster))
+            .collect::<Vec<_>>()
+        {
+            clusters.dissolve(cluster);
+        }
+        let mut dead = self.colours.white;
+        (0..dead.words().len())
+            .for_each(|word| dead.remove_word(word, !rt.table.store.occupied().word(word)));
+        dead
+    }
+}

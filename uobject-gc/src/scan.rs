@@ -1,0 +1,188 @@
+//! Reads the references of a word of objects. It only reads, so several threads can share it.
+
+use uobject_core::internal::{Bitmap, Edge, REPORT_REFERENCES, Slot, slots_in};
+use uobject_core::reflect::ValueRef;
+use uobject_core::{Obj, PropertyFlags, Runtime};
+
+/// A container with more elements is scanned in slices of this many.
+pub(crate) const SLICE: usize = 256;
+
+/// What a scan finds, apart from the objects that it reaches.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// Objects with a reference that must be emptied.
+    pub(crate) stale: Vec<Slot>,
+    /// Objects with large containers, each with the number of elements in them.
+    pub(crate) large: Vec<(Slot, usize)>,
+    pub(crate) objects: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scanner<'a> {
+    pub(crate) rt: &'a Runtime,
+    /// What was garbage when the cycle began. No property keeps it alive.
+    pub(crate) doomed: &'a Bitmap,
+}
+
+impl<'a> Scanner<'a> {
+    #[inline(always)]
+    pub(crate) fn is_dead(self, target: Obj) -> bool {
+        !self.rt.table.is_accessible(target) || self.doomed.contains(target.slot())
+    }
+
+    #[inline(always)]
+    fn follow(
+        self,
+        holder: Slot,
+        target: Obj,
+        is_dead: bool,
+        findings: &mut Findings,
+        reach: &mut impl FnMut(Slot),
+    ) {
+        if !is_dead {
+            reach(target.slot());
+        } else if findings.stale.last() != Some(&holder) {
+            findings.stale.push(holder);
+        }
+    }
+
+    /// Scans the objects in `mask`, which must be occupied, and gives the work that it took.
+    /// Serials are compared only for those in `unverified`, which spares most a cache miss.
+    #[inline(always)]
+    pub(crate) fn scan_word(
+        self,
+        word: usize,
+        mask: u64,
+        unverified: u64,
+        findings: &mut Findings,
+        mut reach: impl FnMut(Slot),
+    ) -> usize {
+        let table = &self.rt.table;
+        table.store.scan_direct(word, mask & unverified, |holder, target| {
+            self.follow(holder, target, self.is_dead(target), findings, &mut reach)
+        });
+        if self.doomed.words().is_empty() {
+            table.store.scan_direct(word, mask & !unverified, |_, target| reach(target.slot()));
+        } else {
+            let mut follow = |holder, target: Obj| {
+                self.follow(
+                    holder,
+                    target,
+                    self.doomed.contains(target.slot()),
+                    findings,
+                    &mut reach,
+                )
+            };
+            table.store.scan_direct(word, mask & !unverified, &mut follow);
+        }
+        let mut last = (Slot::NONE, Slot::NONE);
+        table.scan_parents(word, mask, |_, outer, archetype| {
+            // Neighbours nearly always have the same two.
+            if (outer, archetype) != last {
+                last = (outer, archetype);
+                reach(outer);
+                reach(archetype);
+            }
+        });
+        let objects = mask.count_ones() as usize;
+        findings.objects += objects;
+        let reports = !self
+            .rt
+            .class_at(Slot(word as u32 * 64))
+            .implementations(&REPORT_REFERENCES)
+            .is_empty();
+        let unusual = if reports || table.store.has_indirect(word) {
+            mask
+        } else {
+            mask & table.annexed().word(word)
+        };
+        objects
+            + slots_in(word, unusual)
+                .map(|slot| self.scan_rest(slot, findings, &mut reach))
+                .sum::<usize>()
+    }
+
+    /// Scans containers, run-time properties, the annex, and what the class reports.
+    #[inline(never)]
+    fn scan_rest(self, slot: Slot, findings: &mut Findings, reach: &mut impl FnMut(Slot)) -> usize {
+        let (mut work, mut deferred) = (0, 0);
+        let mut follow = |target: Obj| {
+            work += 1;
+            self.follow(slot, target, self.is_dead(target), findings, reach);
+        };
+        self.rt.table.store.scan_indirect(slot, |value| {
+            let mut visit = |edge: Edge| {
+                if edge.is_strong {
+                    follow(edge.target)
+                }
+            };
+            value.visit_handles_or_defer(PropertyFlags::empty(), SLICE, &mut visit, &mut |large| {
+                deferred += large.element_count()
+            });
+        });
+        if let Some(annex) = self.rt.table.annex(slot) {
+            annex.visit_unknown_handles(&mut |_, target| follow(target));
+            annex.external_package.into_iter().for_each(|package| follow(package.erase()));
+        }
+        // What a class reports cannot be emptied: it only goes stale.
+        crate::graph::visit_reported(self.rt, slot, &mut |target| {
+            work += 1;
+            if !self.is_dead(target) {
+                reach(target.slot());
+            }
+        });
+        if deferred > 0 {
+            findings.large.push((slot, deferred));
+        }
+        work
+    }
+
+    /// Scans the object's large containers, counted as one sequence, from `start` on. `proceed` is
+    /// told the work of each slice, and says whether to go on. Gives where to resume.
+    pub(crate) fn scan_large(
+        self,
+        slot: Slot,
+        range: std::ops::Range<usize>,
+        findings: &mut Findings,
+        reach: &mut impl FnMut(Slot),
+        mut proceed: impl FnMut(usize) -> bool,
+    ) -> usize {
+        let mut containers: Vec<ValueRef<'a>> = Vec::new();
+        self.rt.table.store.scan_indirect(slot, |value| {
+            value.visit_handles_or_defer(PropertyFlags::empty(), SLICE, &mut |_| {}, &mut |large| {
+                containers.push(large)
+            })
+        });
+        let (mut position, mut first) = (range.start, 0);
+        for container in containers {
+            let end = (first + container.element_count()).min(range.end);
+            let mut elements = (position < end).then(|| container.elements_from(position - first));
+            while let Some(elements) = elements.as_mut().filter(|_| position < end) {
+                let (count, mut edges) = (SLICE.min(end - position), 0);
+                for part in elements
+                    .take(count)
+                    .flat_map(|(element, value)| std::iter::once(element).chain(value))
+                {
+                    part.visit_handles(PropertyFlags::empty(), &mut |edge| {
+                        edges += 1;
+                        if edge.is_strong {
+                            self.follow(
+                                slot,
+                                edge.target,
+                                self.is_dead(edge.target),
+                                findings,
+                                reach,
+                            );
+                        }
+                    });
+                }
+                position += count;
+                if !proceed(count.max(edges)) {
+                    return position;
+                }
+            }
+            first = end;
+        }
+        range.end
+    }
+}
