@@ -1,0 +1,263 @@
+//! Which sections an object reads, and what they make of its properties.
+
+use crate::layers::Sources;
+use crate::typing::{apply_key, split_index};
+use crate::{Config, Section};
+use std::collections::HashMap;
+use uobject_core::internal::{NameMap, POST_RELOAD_CONFIG, Slot};
+use uobject_core::reflect::OwnedValue;
+use uobject_core::{Class, ClassFlags, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime};
+
+/// For each default object, the values that its own code or definition gave it, before any config.
+#[derive(Default)]
+struct CodeDefaults(HashMap<Obj, NameMap<OwnedValue>>);
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct SectionName {
+    pub(crate) category: Name,
+    /// Its own spelling, then the others that mean the same.
+    pub(crate) spellings: Vec<String>,
+}
+
+impl SectionName {
+    fn of_class(class: &Class, category: &Name) -> Self {
+        let package = class.path().split('.').next().unwrap_or_default();
+        let aliases = class.metadata().aliases().map(|alias| {
+            if alias.contains('.') { alias.to_string() } else { format!("{package}.{alias}") }
+        });
+        let blueprint = (!class.is_native()).then(|| format!("{}_C", class.path()));
+        Self {
+            category: category.clone(),
+            spellings: [class.path().to_string()]
+                .into_iter()
+                .chain(blueprint)
+                .chain(aliases)
+                .collect(),
+        }
+    }
+
+    fn found_in<'a>(&'a self, config: &'a Config) -> impl Iterator<Item = &'a Section> {
+        self.spellings.iter().rev().filter_map(|spelling| config.section(spelling))
+    }
+}
+
+pub(crate) fn config_properties(class: &Class) -> Vec<usize> {
+    (0..class.properties().len())
+        .filter(|&property| class.properties()[property].flags().contains(PropertyFlags::CONFIG))
+        .collect()
+}
+
+pub(crate) fn has_own_section(rt: &Runtime, slot: Slot) -> bool {
+    rt.class_at(slot).flags().contains(ClassFlags::PER_OBJECT_CONFIG)
+        && !rt.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT)
+}
+
+/// The sections that give a property its value. The last one wins, and is where it is saved.
+pub(crate) fn sections(rt: &Runtime, slot: Slot, property: usize) -> Vec<SectionName> {
+    let class = rt.class_at(slot);
+    let mut declaring = class
+        .chain()
+        .iter()
+        .map(|&ancestor| &rt[ancestor])
+        .filter(|ancestor| property < ancestor.properties().len());
+    if class.properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG) {
+        return declaring
+            .next()
+            .map(|owner| SectionName::of_class(owner, owner.config_category()))
+            .into_iter()
+            .collect();
+    }
+    // An object that copies its archetype has what the parents' sections gave that.
+    let copies_nothing = class.is_native() && rt.table.is_everlasting(slot);
+    let is_default = rt.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT);
+    let read =
+        declaring.filter(|ancestor| copies_nothing || is_default && ancestor.id() == class.id());
+    let mut names: Vec<_> = read
+        .flat_map(|ancestor| {
+            [ancestor.config_category(), class.config_category()]
+                .map(|category| SectionName::of_class(ancestor, category))
+        })
+        .collect();
+    names.dedup();
+    if has_own_section(rt, slot) {
+        names.push(SectionName {
+            category: class.config_category().clone(),
+            spellings: vec![format!("{} {}", rt.table.name(slot), class.name())],
+        });
+    }
+    names
+}
+
+/// Which layers of the last section count.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Layers {
+    All,
+    /// Neither the saved file nor the command line.
+    Shipped,
+}
+
+/// What config makes of a property, starting from the value that it has without any.
+pub(crate) fn configured_value(
+    rt: &mut Runtime,
+    slot: Slot,
+    property: usize,
+    layers: Layers,
+) -> Result<OwnedValue> {
+    let name = rt.class_at(slot).properties()[property].name();
+    let own = rt
+        .extensions
+        .get::<CodeDefaults>()
+        .and_then(|defaults| defaults.0.get(&rt.table.handle(slot))?.get(name))
+        .cloned();
+    let base = own.or_else(|| Some(rt.inherited(slot, property)?.value().to_owned()));
+    apply_sections(
+        rt,
+        slot,
+        property,
+        base.unwrap_or_else(|| rt.table.store.value(slot, property).to_owned()),
+        layers,
+    )
+}
+
+fn apply_sections(
+    rt: &mut Runtime,
+    slot: Slot,
+    property: usize,
+    mut value: OwnedValue,
+    layers: Layers,
+) -> Result<OwnedValue> {
+    let names = sections(rt, slot, property);
+    for (position, name) in names.iter().enumerate() {
+        let category = rt.extensions.get_mut::<Sources>().category(&name.category)?;
+        let config = if layers == Layers::Shipped && position + 1 == names.len() {
+            &category.shipped
+        } else {
+            &category.all
+        };
+        for section in name.found_in(config) {
+            let mut keys: Vec<_> = section
+                .keys
+                .iter()
+                .filter(|key| {
+                    rt.class_at(slot).find_property(split_index(&key.name).0) == Some(property)
+                })
+                .collect();
+            keys.sort_by_key(|key| {
+                (key.reset_at == 0 && split_index(&key.name).1.is_some(), key.reset_at)
+            });
+            for key in keys {
+                match rt.atomically(|rt| apply_key(rt, &value, key)) {
+                    Ok(applied) => {
+                        value = applied;
+                        rt.clamp_staged(slot, property, value.as_mut());
+                    }
+                    Err(error) => {
+                        let class = rt.class_at(slot);
+                        let error = key
+                            .place
+                            .locate(error)
+                            .in_member(class.properties()[property].name())
+                            .in_object(section.name());
+                        rt.extensions.get_mut::<Sources>().report(error);
+                    }
+                }
+            }
+        }
+    }
+    Ok(value)
+}
+
+/// The construction step. The object has no instances yet, and is not ready for hooks.
+pub(crate) fn load_into_new_object(rt: &mut Runtime, object: Obj) -> Result<()> {
+    let (slot, mut own) = (object.slot(), NameMap::default());
+    for property in config_properties(rt.class_at(slot)) {
+        let before = rt.table.store.value(slot, property).to_owned();
+        let follows_archetype = !rt.class_at(slot).is_native()
+            && rt.source_of(slot, property).is_some()
+            && rt.overridden_members(slot, property).is_empty();
+        if rt.table.is_everlasting(slot) && !follows_archetype {
+            own.insert(rt.class_at(slot).properties()[property].name().clone(), before.clone());
+        }
+        let value = apply_sections(rt, slot, property, before, Layers::All)?;
+        rt.write_revertibly(slot, property, value.as_ref());
+    }
+    let defaults = &mut rt.extensions.get_mut::<CodeDefaults>().0;
+    let old = if own.is_empty() { defaults.remove(&object) } else { defaults.insert(object, own) };
+    if let Some(old) = old {
+        rt.on_rollback(move |rt| _ = rt.extensions.get_mut::<CodeDefaults>().0.insert(object, old));
+    }
+    Ok(())
+}
+
+/// Edits an object's config properties to what config gives, and adds the objects that changed.
+fn edit_to_config(
+    rt: &mut Runtime,
+    object: Obj,
+    layers: Layers,
+    changed: &mut Vec<Obj>,
+) -> Result<()> {
+    for property in config_properties(rt.class_of(object)?) {
+        let value = configured_value(rt, object.slot(), property, layers)?;
+        changed.extend(rt.edit_property(object.slot(), property, value.as_ref())?);
+    }
+    Ok(())
+}
+
+fn config_values(rt: &Runtime, object: Obj) -> Vec<OwnedValue> {
+    config_properties(rt.class_at(object.slot()))
+        .into_iter()
+        .map(|property| rt.table.store.value(object.slot(), property).to_owned())
+        .collect()
+}
+
+pub(crate) fn reload(rt: &mut Runtime) -> Result<Vec<Obj>> {
+    if rt.extensions.get::<Sources>().is_none() {
+        return Ok(Vec::new());
+    }
+    let classes: Vec<_> =
+        rt.classes().filter(|class| !config_properties(class).is_empty()).collect();
+    let per_object =
+        classes.iter().filter(|class| class.flags().contains(ClassFlags::PER_OBJECT_CONFIG));
+    let instances = per_object.flat_map(|class| {
+        rt.objects_of(class.id()).filter(|object| rt.class_at(object.slot()).id() == class.id())
+    });
+    let readers: Vec<_> =
+        classes.iter().map(|class| class.default_object()).chain(instances).collect();
+    let before: HashMap<_, _> =
+        readers.iter().map(|&reader| (reader, config_values(rt, reader))).collect();
+    rt.atomically(|rt| {
+        let old = std::mem::take(&mut *rt.extensions.get_mut::<Sources>().cache());
+        rt.on_rollback(|rt| *rt.extensions.get_mut::<Sources>().cache() = old);
+        let mut changed = Vec::new();
+        readers
+            .iter()
+            .try_for_each(|&reader| edit_to_config(rt, reader, Layers::All, &mut changed))?;
+        let mut seen = std::collections::HashSet::new();
+        // A parent's change passes through a child whose own section then takes it back.
+        changed.retain(|&object| {
+            seen.insert(object)
+                && before.get(&object).is_none_or(|before| *before != config_values(rt, object))
+        });
+        changed.iter().try_for_each(|&object| rt.run_hook(&POST_RELOAD_CONFIG, object))?;
+        Ok(changed)
+    })
+}
+
+/// The object whose sections stand for this one: itself, or its class's default object.
+pub(crate) fn reader_of(rt: &Runtime, object: Obj) -> Result<Obj> {
+    Ok(if has_own_section(rt, rt.slot(object)?) {
+        object
+    } else {
+        rt.class_of(object)?.default_object()
+    })
+}
+
+pub(crate) fn reset(rt: &mut Runtime, object: Obj) -> Result<()> {
+    let reader = reader_of(rt, object)?;
+    rt.atomically(|rt| {
+        config_properties(rt.class_of(object)?).into_iter().try_for_each(|property| {
+            let value = configured_value(rt, reader.slot(), property, Layers::Shipped)?;
+            rt.edit_property(object.slot(), property, value.as_ref()).map(drop)
+        })
+    })
+}

@@ -1,0 +1,103 @@
+//! Reading text as people save it, and replacing files safely.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use std::io::{ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use uobject_core::{Error, Result, bail};
+
+/// Text, and how to write it back as it came.
+#[doc(hidden)]
+pub struct Decoded {
+    pub text: String,
+    encoding: &'static Encoding,
+    has_bom: bool,
+}
+
+/// Goes by the byte order mark. Without one, zero bytes mean UTF-16, and what is not UTF-8 is
+/// the code page that Windows editors use.
+#[doc(hidden)]
+pub fn decode(bytes: &[u8]) -> Result<Decoded> {
+    let (encoding, bom) = Encoding::for_bom(bytes).unwrap_or_else(|| match bytes {
+        [1..=255, 0, ..] => (UTF_16LE, 0),
+        [0, 1..=255, ..] => (UTF_16BE, 0),
+        _ if std::str::from_utf8(bytes).is_ok() => (UTF_8, 0),
+        _ => (WINDOWS_1252, 0),
+    });
+    let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(&bytes[bom..])
+    else {
+        bail!(Syntax, "the file starts as {} text, but does not go on as such", encoding.name());
+    };
+    if text.contains('\0') {
+        bail!(Syntax, "the file holds zero bytes: it is not text in UTF-8 or UTF-16");
+    }
+    Ok(Decoded { text: text.into_owned(), encoding, has_bom: bom > 0 })
+}
+
+impl Decoded {
+    /// Falls back to UTF-8 if the old code page cannot hold the text.
+    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+        let marked = if self.has_bom { format!("\u{FEFF}{text}") } else { text.into() };
+        match self.encoding.encode(&marked) {
+            _ if self.encoding == UTF_16LE => {
+                marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+            }
+            _ if self.encoding == UTF_16BE => {
+                marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+            }
+            (bytes, _, false) => bytes.into_owned(),
+            (_, _, true) => format!("\u{FEFF}{text}").into_bytes(),
+        }
+    }
+}
+
+/// `None` if there is no such file.
+#[doc(hidden)]
+pub fn read_limited(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let read = || -> Result<_> {
+        let file = match std::fs::File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            opened => opened?,
+        };
+        let size = file.metadata()?.len();
+        let mut bytes = Vec::with_capacity(if size <= limit { size as usize } else { 0 });
+        if size > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+            bail!(LimitExceeded, "the file is larger than {} MiB", limit >> 20);
+        }
+        Ok(Some(bytes))
+    };
+    read().map_err(|error| error.in_file(path))
+}
+
+/// Whenever the process dies, the file is either the old one or the new one, whole.
+#[doc(hidden)]
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        // A link stays a link, and its target is replaced.
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
+        if path.metadata().is_ok_and(|old| old.permissions().readonly()) {
+            return Err(std::io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+        }
+        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+        file.write_all(bytes)?;
+        file.commit()
+    };
+    write().map_err(|error| Error::from(error).while_doing("cannot write").in_file(path))
+}
+
+/// The entry of `folder` with this name in any letter case, or else the name as it is.
+#[doc(hidden)]
+pub fn join_ignoring_case(folder: &Path, name: &str) -> PathBuf {
+    let exact = folder.join(name);
+    if exact.exists() {
+        return exact;
+    }
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().eq_ignore_ascii_case(name))
+        .map(|entry| entry.path())
+        .min()
+        .unwrap_or(exact)
+}

@@ -1,0 +1,234 @@
+//! Where each category's layers come from, in their order.
+
+use crate::Config;
+use crate::file::join_ignoring_case;
+use crate::ini::{Block, Layer, parse_entry};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use uobject_core::internal::{Caseless, NameMap};
+use uobject_core::{Error, Name, Result, bail, error};
+
+enum Source {
+    Folder(PathBuf),
+    Text(Name, String),
+}
+
+/// One category, read.
+pub(crate) struct Category {
+    /// What the program ships: all below the saved file.
+    pub(crate) shipped: Config,
+    pub(crate) all: Arc<Config>,
+}
+
+#[derive(Default)]
+pub(crate) struct Cache {
+    categories: NameMap<Arc<Category>>,
+    problems: Vec<Error>,
+    reported: std::collections::HashSet<(Option<PathBuf>, Option<usize>, String)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Sources {
+    shipped: Vec<Source>,
+    pub(crate) saved_folder: Option<PathBuf>,
+    platform: Option<String>,
+    arguments: Vec<(Name, Block)>,
+    cache: Mutex<Cache>,
+}
+
+/// These names become parts of file names.
+fn check_word(what: &str, word: &str) -> Result<()> {
+    if word.is_empty() || !word.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        bail!(InvalidName, "`{word}` is not a {what}: use letters, digits and `_`");
+    }
+    Ok(())
+}
+
+impl Sources {
+    pub(crate) fn add_folder(&mut self, folder: PathBuf) -> Result<()> {
+        if folder.exists() && !folder.is_dir() {
+            return Err(error!(
+                InvalidOperation,
+                "`config_dir` takes the folder that holds the ini files"
+            )
+            .in_file(folder));
+        }
+        self.shipped.push(Source::Folder(folder));
+        Ok(())
+    }
+
+    pub(crate) fn add_text(&mut self, category: Name, text: String) -> Result<()> {
+        check_word("config category", &category)?;
+        self.shipped.push(Source::Text(category, text));
+        Ok(())
+    }
+
+    pub(crate) fn set_platform(&mut self, platform: String) -> Result<()> {
+        check_word("platform", &platform)?;
+        self.platform = Some(platform);
+        Ok(())
+    }
+
+    /// Takes `-ini:Game:[Section]:Key=Value`, with any further `,[Section]:Key=Value`, and ignores other arguments.
+    pub(crate) fn add_argument(&mut self, argument: &str) -> Result<()> {
+        let Some((_, rest)) =
+            argument.split_at_checked(5).filter(|(flag, _)| flag.eq_ignore_ascii_case("-ini:"))
+        else {
+            return Ok(());
+        };
+        let malformed =
+            || error!(Syntax, "`{argument}` is not of the form `-ini:Game:[Section]:Key=Value`");
+        let (category, mut rest) = rest.split_once(":[").ok_or_else(malformed)?;
+        check_word("config category", category)?;
+        loop {
+            let (section, entry) = rest.split_once("]:").ok_or_else(malformed)?;
+            let is_separator = |&at: &usize| {
+                entry[..at].matches('"').count() % 2 == 0 && entry[at..].contains("]:")
+            };
+            let end = entry.match_indices(",[").map(|(at, _)| at).find(is_separator);
+            let number = self.arguments.len();
+            let line = parse_entry(entry[..end.unwrap_or(entry.len())].trim(), number..number + 1)
+                .map_err(|_| malformed())?;
+            self.arguments.push((
+                category.into(),
+                Block { section: section.trim().into(), header: number, lines: vec![line] },
+            ));
+            let Some(end) = end else { return Ok(()) };
+            rest = &entry[end + 2..];
+        }
+    }
+
+    fn platform(&self) -> &str {
+        self.platform.as_deref().unwrap_or(match std::env::consts::OS {
+            "windows" => "Windows",
+            "macos" => "Mac",
+            "ios" => "IOS",
+            "android" => "Android",
+            _ => "Linux",
+        })
+    }
+
+    fn folders(&self) -> impl DoubleEndedIterator<Item = &PathBuf> {
+        self.shipped.iter().filter_map(|source| {
+            if let Source::Folder(folder) = source { Some(folder) } else { None }
+        })
+    }
+
+    pub(crate) fn saved_file(&self, category: &str) -> Option<PathBuf> {
+        let folder = self
+            .saved_folder
+            .clone()
+            .or_else(|| Some(join_ignoring_case(self.folders().next_back()?, "Saved")))?;
+        Some(join_ignoring_case(&folder, &format!("{category}.ini")))
+    }
+
+    /// Every category that a text, an argument or a file in one of the folders is for.
+    pub(crate) fn categories(&self) -> Vec<Name> {
+        let files = self
+            .folders()
+            .flat_map(std::fs::read_dir)
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        let of_file = |file: String| {
+            let stem = file
+                .split_at_checked(file.len().checked_sub(4)?)
+                .filter(|(_, extension)| extension.eq_ignore_ascii_case(".ini"))?
+                .0;
+            let rest = ["Base", "Default", "User"].into_iter().find_map(|layer| {
+                stem.split_at_checked(layer.len())
+                    .filter(|(start, _)| start.eq_ignore_ascii_case(layer))
+            });
+            rest.map(|(_, category)| Name::new(category))
+                .filter(|category| check_word("", category).is_ok())
+        };
+        let texts = self.shipped.iter().filter_map(|source| {
+            if let Source::Text(category, _) = source { Some(category.clone()) } else { None }
+        });
+        let mut all: Vec<_> = files
+            .filter_map(of_file)
+            .chain(texts)
+            .chain(self.arguments.iter().map(|argument| argument.0.clone()))
+            .collect();
+        all.extend(self.cache().categories.keys().cloned());
+        all.sort();
+        all.dedup();
+        all
+    }
+
+    pub(crate) fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reads the category's files when it is first asked for.
+    pub(crate) fn category(&self, name: &str) -> Result<Arc<Category>> {
+        if let Some(category) = self.cache().categories.get(&Caseless(name)) {
+            return Ok(category.clone());
+        }
+        let category = Arc::new(self.read(name)?);
+        category.all.problems().iter().for_each(|problem| self.report(problem.clone()));
+        self.cache().categories.insert(name.into(), category.clone());
+        Ok(category)
+    }
+
+    pub(crate) fn forget(&self, category: &str) {
+        self.cache().categories.remove(&Caseless(category));
+    }
+
+    fn read(&self, category: &str) -> Result<Category> {
+        check_word("config category", category)?;
+        let (mut shipped, platform) = (Config::default(), self.platform());
+        for source in &self.shipped {
+            match source {
+                Source::Text(own, text) if own == category => {
+                    shipped.add(&Layer::parse(Path::new(&format!("<{own} config text>")), text))
+                }
+                Source::Text(..) => {}
+                Source::Folder(folder) => {
+                    for (folder, layer) in [
+                        (folder, "Base"),
+                        (folder, "Default"),
+                        (&join_ignoring_case(folder, platform), platform),
+                        (folder, "User"),
+                    ] {
+                        Layer::read(&join_ignoring_case(
+                            folder,
+                            &format!("{layer}{category}.ini"),
+                        ))?
+                        .inspect(|layer| shipped.add(layer));
+                    }
+                }
+            }
+        }
+        let mut all = shipped.clone();
+        self.saved_file(category)
+            .map(|file| Layer::read(&file))
+            .transpose()?
+            .flatten()
+            .inspect(|layer| all.add(layer));
+        let blocks = self
+            .arguments
+            .iter()
+            .filter(|argument| argument.0 == category)
+            .map(|argument| argument.1.clone());
+        all.add(&Layer { blocks: blocks.collect(), ..Layer::empty(Path::new("<command line>")) });
+        Ok(Category { shipped, all: Arc::new(all) })
+    }
+
+    /// Notes and logs a problem once, although each subclass meets it again.
+    pub(crate) fn report(&self, problem: Error) {
+        let mut cache = self.cache();
+        if cache.reported.insert((
+            problem.file().map(Into::into),
+            problem.line(),
+            problem.message().into(),
+        )) {
+            tracing::warn!("{problem}");
+            cache.problems.push(problem);
+        }
+    }
+
+    pub(crate) fn problems(&self) -> Vec<Error> {
+        self.cache().problems.clone()
+    }
+}

@@ -1,0 +1,279 @@
+//! `[CoreRedirects]`: what classes, members and packages were called before.
+
+use crate::RuntimeConfig;
+use crate::merged::Entry;
+use uobject_core::internal::{Literal, Shape, nearest};
+use uobject_core::{Name, Result, Runtime, bail, error};
+
+/// What a redirect renames.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Redirected {
+    Class,
+    Struct,
+    Enum,
+    Property,
+    Function,
+    Package,
+}
+
+const KEYS: [(&str, Redirected); 6] = [
+    ("ClassRedirects", Redirected::Class),
+    ("StructRedirects", Redirected::Struct),
+    ("EnumRedirects", Redirected::Enum),
+    ("PropertyRedirects", Redirected::Property),
+    ("FunctionRedirects", Redirected::Function),
+    ("PackageRedirects", Redirected::Package),
+];
+const MEMBERS: [&str; 5] = ["OldName", "NewName", "ValueChanges", "Removed", "MatchSubstring"];
+const LONGEST_CHAIN: usize = 64;
+
+struct Rule {
+    kind: Redirected,
+    old: String,
+    new: Option<String>,
+    values: Vec<(Name, Name)>,
+    is_removed: bool,
+    is_substring: bool,
+    entry: Entry,
+}
+
+#[doc(hidden)]
+#[derive(Default)]
+pub struct Redirects(Vec<Rule>);
+
+/// Lets `MaxHealth` name `max_health`.
+fn is_same(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(a).eq(letters(b))
+}
+
+fn leaf(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
+}
+
+fn parse_values(literal: &Literal<'_>) -> Option<Vec<(Name, Name)>> {
+    let Shape::Group(_, pairs) = &literal.shape else { return None };
+    let name =
+        |literal: &Literal<'_>| Name::new(literal.text().rsplit("::").next().unwrap_or_default());
+    let pair = |pair: &uobject_core::internal::Item<'_>| match &pair.value.shape {
+        Shape::Group(_, both) if both.len() == 2 => {
+            Some((name(&both[0].value), name(&both[1].value)))
+        }
+        _ => None,
+    };
+    pairs.iter().map(pair).collect()
+}
+
+impl Rule {
+    fn parse(kind: Redirected, entry: &Entry) -> Result<Self> {
+        let malformed = || error!(Syntax, "a redirect is `(OldName=\"…\",NewName=\"…\")`");
+        let Shape::Group(_, items) = Literal::parse(&entry.text)?.shape else {
+            return Err(malformed());
+        };
+        let mut rule = Self {
+            kind,
+            old: String::new(),
+            new: None,
+            values: Vec::new(),
+            is_removed: false,
+            is_substring: false,
+            entry: entry.clone(),
+        };
+        for item in &items {
+            let (key, text) = (item.key.as_deref().ok_or_else(malformed)?, item.value.text());
+            let is_true =
+                ["true", "yes", "on", "1"].iter().any(|word| word.eq_ignore_ascii_case(text));
+            match MEMBERS.into_iter().find(|member| member.eq_ignore_ascii_case(key)) {
+                Some("OldName") => rule.old = text.into(),
+                Some("NewName") => rule.new = Some(text.into()),
+                Some("ValueChanges") => {
+                    rule.values = parse_values(&item.value)
+                        .ok_or_else(|| error!(Syntax, "write `ValueChanges=((\"Old\",\"New\"))`"))?
+                }
+                Some("Removed") => rule.is_removed = is_true,
+                Some(_) => rule.is_substring = is_true,
+                // Unreal knows more members, which mean nothing here. Only a near miss is a mistake.
+                None if nearest(key, MEMBERS).is_some() => {
+                    return Err(error!(Syntax, "a redirect has no `{key}`").suggest(key, MEMBERS));
+                }
+                None => {}
+            }
+        }
+        if rule.old.is_empty() { Err(malformed()) } else { Ok(rule) }
+    }
+
+    /// How many parts of a dotted path the old name gives, if they all match.
+    fn specificity(&self, path: &str) -> Option<usize> {
+        let same = |a: &str, b: &str| {
+            if self.kind == Redirected::Property {
+                is_same(a, b)
+            } else {
+                a.eq_ignore_ascii_case(b)
+            }
+        };
+        let mut parts = path.rsplit('.');
+        (!self.is_substring
+            && self.old.rsplit('.').all(|old| parts.next().is_some_and(|part| same(old, part))))
+        .then(|| self.old.split('.').count())
+    }
+
+    fn replace_substring(&self, path: &str) -> Option<String> {
+        let start = path
+            .to_ascii_lowercase()
+            .find(&self.old.to_ascii_lowercase())
+            .filter(|_| self.is_substring)?;
+        Some(
+            [
+                &path[..start],
+                self.new.as_deref().unwrap_or(&self.old),
+                &path[start + self.old.len()..],
+            ]
+            .concat(),
+        )
+    }
+}
+
+#[doc(hidden)]
+impl Redirects {
+    /// Those of the `Engine` and `Game` config.
+    pub fn of(rt: &Runtime) -> Result<Self> {
+        let mut all = Self::default();
+        for category in ["Engine", "Game"] {
+            let config = rt.config(category)?;
+            for (key, kind) in KEYS {
+                for entry in config
+                    .section("CoreRedirects")
+                    .into_iter()
+                    .flat_map(|section| section.entries(key))
+                {
+                    all.0.push(Rule::parse(kind, entry).map_err(|error| entry.locate(error))?);
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The most specific rule for any of `paths`. Among equals, the later one.
+    fn best<'a>(
+        &'a self,
+        kind: Redirected,
+        paths: &[String],
+        applies: impl Fn(&Rule) -> bool,
+    ) -> Option<&'a Rule> {
+        let rules = self.0.iter().filter(|rule| rule.kind == kind && applies(rule));
+        rules
+            .filter_map(|rule| {
+                Some((paths.iter().filter_map(|path| rule.specificity(path)).max()?, rule))
+            })
+            .max_by_key(|found| found.0)
+            .map(|found| found.1)
+    }
+
+    /// Follows `step` until it has no rule. A substring rule applies once, as its result may match again.
+    fn follow<'a>(
+        &'a self,
+        start: &str,
+        step: impl Fn(&str, &[&'a Rule]) -> Option<(&'a Rule, String)>,
+    ) -> Result<Name> {
+        let (mut seen, mut used) = (vec![start.to_owned()], Vec::new());
+        while let Some((rule, next)) = step(&seen[seen.len() - 1], &used)
+            .filter(|(_, next)| !next.eq_ignore_ascii_case(&seen[seen.len() - 1]))
+        {
+            let is_loop = seen.iter().any(|earlier| earlier.eq_ignore_ascii_case(&next))
+                || seen.len() > LONGEST_CHAIN;
+            seen.push(next);
+            used.push(rule);
+            if is_loop {
+                return Err(rule.entry.locate(error!(
+                    InvalidOperation,
+                    "the redirects form a loop: {}",
+                    seen.join(" -> ")
+                )));
+            }
+        }
+        Ok(seen.swap_remove(seen.len() - 1).into())
+    }
+
+    fn step<'a>(
+        &'a self,
+        kind: Redirected,
+        path: &str,
+        used: &[&Rule],
+    ) -> Option<(&'a Rule, String)> {
+        let exact = self.best(kind, &[path.into()], |rule| rule.new.is_some()).and_then(|rule| {
+            let new = rule.new.as_deref()?;
+            let is_leaf = !new.starts_with('/') && kind != Redirected::Package;
+            Some((
+                rule,
+                if is_leaf {
+                    format!("{}{}", &path[..path.len() - leaf(path).len()], leaf(new))
+                } else {
+                    new.into()
+                },
+            ))
+        });
+        let unused = self.0.iter().filter(|rule| {
+            rule.kind == kind && !used.iter().any(|used| std::ptr::eq(*used, *rule))
+        });
+        exact.or_else(|| unused.rev().find_map(|rule| Some((rule, rule.replace_substring(path)?))))
+    }
+
+    /// The present name of a package. `None` if it was removed.
+    pub fn package(&self, name: &str) -> Result<Option<Name>> {
+        let present = self.follow(name, |name, used| self.step(Redirected::Package, name, used))?;
+        let removes = |rule: &Rule| {
+            rule.kind == Redirected::Package
+                && rule.is_removed
+                && (rule.specificity(&present).is_some()
+                    || rule.replace_substring(&present).is_some())
+        };
+        Ok((!self.0.iter().any(removes)).then_some(present))
+    }
+
+    /// The present path of an object, after the redirects of its package. `None` if that was removed.
+    pub fn object(&self, path: &str) -> Result<Option<Name>> {
+        let (package, rest) = path.split_at(path.find(['.', '|']).unwrap_or(path.len()));
+        Ok(self.package(package)?.map(|package| format!("{package}{rest}").into()))
+    }
+
+    /// The present path of a class, struct or enum.
+    pub fn path(&self, kind: Redirected, path: &str) -> Result<Name> {
+        let own = self.follow(path, |path, used| self.step(kind, path, used))?;
+        match self.object(&own)? {
+            Some(moved) if moved != own => {
+                self.follow(&moved, |path, used| self.step(kind, path, used))
+            }
+            _ => Ok(own),
+        }
+    }
+
+    /// The present name of a property, of a class or struct that has or had one of these paths.
+    pub fn property(&self, owners: &[Name], name: &str) -> Result<Name> {
+        self.follow(name, |name, _| {
+            let paths: Vec<_> = owners.iter().map(|owner| format!("{owner}.{name}")).collect();
+            let rule = self.best(Redirected::Property, &paths, |rule| rule.new.is_some())?;
+            Some((rule, leaf(rule.new.as_deref()?).into()))
+        })
+    }
+
+    /// The present name of an enum's value, or of a class's default subobject.
+    pub fn value(&self, kind: Redirected, owners: &[Name], name: &str) -> Result<Name> {
+        let owners: Vec<_> = owners.iter().map(Name::to_string).collect();
+        let present = self.follow(name, |name, _| {
+            let rule =
+                self.best(kind, &owners, |rule| rule.values.iter().any(|change| change.0 == name))?;
+            Some((rule, rule.values.iter().find(|change| change.0 == name)?.1.to_string()))
+        })?;
+        if present.is_empty() {
+            bail!(InvalidName, "a redirect renames `{name}` to nothing");
+        }
+        Ok(present)
+    }
+}

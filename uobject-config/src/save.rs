@@ -1,0 +1,110 @@
+//! Writes an object's settings into the saved file, and leaves the rest of that as it was.
+
+use crate::apply::{Layers, SectionName, config_properties, configured_value, reader_of, sections};
+use crate::file::{decode, read_limited, write_atomically};
+use crate::ini::{LARGEST_FILE, Layer, split_lines};
+use crate::layers::Sources;
+use crate::typing::split_index;
+use std::collections::BTreeMap;
+use std::path::Path;
+use uobject_core::reflect::{ValueRef, View};
+use uobject_core::{Class, Name, Obj, Result, Runtime, Value, error};
+
+struct Change {
+    section: SectionName,
+    property: usize,
+    /// Each line's operator and value. None at all takes the key out.
+    lines: Vec<(&'static str, String)>,
+}
+
+fn lines_for(rt: &Runtime, value: ValueRef<'_>) -> Vec<(&'static str, String)> {
+    let is_list = matches!(value.unboxed().ty().kind(), uobject_core::reflect::Kind::List(_))
+        || matches!(value.view(), View::Set(_));
+    match value.to_value() {
+        Value::List(elements) if is_list => [("!", "ClearArray".into())]
+            .into_iter()
+            .chain(elements.iter().map(|element| (".", rt.to_literal(element))))
+            .collect(),
+        value => vec![("", rt.to_literal(&value))],
+    }
+}
+
+pub(crate) fn save(rt: &mut Runtime, object: Obj) -> Result<()> {
+    let (reader, properties) = (reader_of(rt, object)?, config_properties(rt.class_of(object)?));
+    rt.atomically(|rt| {
+        let mut by_category = BTreeMap::<Name, Vec<Change>>::new();
+        for &property in &properties {
+            let value = rt.table.store.value(object.slot(), property).to_owned();
+            // This leaves the user's spelling alone, and keeps the command line out of the file.
+            if value != configured_value(rt, reader.slot(), property, Layers::All)? {
+                let is_shipped = value == configured_value(rt, reader.slot(), property, Layers::Shipped)?;
+                let section = sections(rt, reader.slot(), property).pop().expect("a reader has a section");
+                let lines = if is_shipped { Vec::new() } else { lines_for(rt, value.as_ref()) };
+                by_category.entry(section.category.clone()).or_default().push(Change { section, property, lines });
+            }
+            rt.edit_property(reader.slot(), property, value.as_ref())?;
+        }
+        for (category, changes) in by_category {
+            let nowhere = || error!(InvalidOperation, "there is nowhere to save config: give the builder a `config_dir` or `saved_config_dir`");
+            let file = rt.extensions.get_mut::<Sources>().saved_file(&category).ok_or_else(nowhere)?;
+            rewrite(&file, rt.class_at(reader.slot()), &changes)?;
+            rt.extensions.get_mut::<Sources>().forget(&category);
+        }
+        Ok(())
+    })
+}
+
+fn rewrite(file: &Path, class: &Class, changes: &[Change]) -> Result<()> {
+    let old = decode(&read_limited(file, LARGEST_FILE)?.unwrap_or_default())
+        .map_err(|error| error.while_doing("not saved").in_file(file))?;
+    let new =
+        changes.iter().fold(old.text.clone(), |text, change| apply(file, &text, class, change));
+    if new == old.text { Ok(()) } else { write_atomically(file, &old.encode(&new)) }
+}
+
+fn apply(file: &Path, text: &str, class: &Class, change: &Change) -> String {
+    let mut lines: Vec<String> = split_lines(text).map(Into::into).collect();
+    let ending =
+        ["\r\n", "\n", "\r"].into_iter().find(|ending| text.contains(ending)).unwrap_or("\n");
+    let layer = Layer::parse(file, text);
+    let blocks = || {
+        layer.blocks.iter().filter(|block| {
+            change.section.spellings.iter().any(|spelling| block.section == spelling.as_str())
+        })
+    };
+    let old: Vec<_> = blocks()
+        .flat_map(|block| &block.lines)
+        .filter(|line| class.find_property(split_index(&line.key).0) == Some(change.property))
+        .collect();
+
+    let key = old.first().map_or(class.properties()[change.property].name().as_str(), |line| {
+        split_index(&line.key).0
+    });
+    let mut new: String = change
+        .lines
+        .iter()
+        .map(|(operator, value)| format!("{operator}{key}={value}{ending}"))
+        .collect();
+    old.iter().flat_map(|line| line.span.clone()).for_each(|line| lines[line].clear());
+    let after_block = blocks()
+        .next_back()
+        .map(|block| block.lines.last().map_or(block.header + 1, |line| line.span.end));
+    let position = old.first().map(|line| line.span.start).or(after_block).unwrap_or_else(|| {
+        let gap = if lines.last().is_none_or(|line| line.trim().is_empty()) { "" } else { ending };
+        if !new.is_empty() {
+            new = format!("{gap}[{}]{ending}{new}", change.section.spellings[0]);
+        }
+        lines.len()
+    });
+    if let Some(previous) =
+        lines[..position].last_mut().filter(|line| !new.is_empty() && !line.is_empty())
+    {
+        // The file's last line may lack its ending, or end in a backslash that would swallow ours.
+        let is_last_of_file = position == split_lines(text).count();
+        *previous += if previous.ends_with(['\r', '\n']) { "" } else { ending };
+        *previous +=
+            if is_last_of_file && previous.trim_end().ends_with('\\') { ending } else { "" };
+    }
+    lines.insert(position, new);
+    lines.concat()
+}
