@@ -1,0 +1,345 @@
+//! Classes that were made at run time, as their package stores them.
+
+use uobject_core::reflect::{
+    Field, Kind, Meta, Metadata, OwnedValue, ReferenceKind, Scalar, Type, ValueMut, Variant,
+};
+use uobject_core::{
+    Class, ClassBuilder, ClassFlags, Guid, InstancedStruct, Name, PropertyFlags, Result, Runtime,
+    Text, UEnum, UStruct, Value, bail, error,
+};
+
+#[derive(UStruct, Default)]
+#[ustruct(module = "CoreUObject")]
+pub(crate) struct ClassRecipe {
+    #[uproperty]
+    parent: String,
+    #[uproperty]
+    flags: u32,
+    #[uproperty]
+    config_category: String,
+    #[uproperty]
+    meta: Vec<MetaRecipe>,
+    #[uproperty]
+    properties: Vec<FieldRecipe>,
+    #[uproperty]
+    subobjects: Vec<(String, String)>,
+}
+
+#[derive(UStruct, Default)]
+#[ustruct(module = "CoreUObject")]
+struct FieldRecipe {
+    #[uproperty]
+    name: String,
+    #[uproperty]
+    ty: TypeRecipe,
+    #[uproperty]
+    flags: u32,
+    #[uproperty]
+    meta: Vec<MetaRecipe>,
+}
+
+#[derive(UEnum, Default)]
+#[uenum(module = "CoreUObject")]
+enum MetaRecipe {
+    #[default]
+    Nothing,
+    Tooltip(Name),
+    Category(Name),
+    Alias(Name),
+    ClampMin(f64),
+    ClampMax(f64),
+    Custom(Name, Name),
+    Version(u32),
+    /// A literal.
+    Default(String),
+}
+
+#[derive(UEnum, Default)]
+#[uenum(module = "CoreUObject")]
+enum TypeRecipe {
+    #[default]
+    Instanced,
+    Scalar(String),
+    Reference(String, String),
+    Native(String),
+    Struct(String, Vec<FieldRecipe>),
+    Enum(String, Vec<(String, Vec<FieldRecipe>)>),
+    Tuple(Vec<TypeRecipe>),
+    Option(Box<TypeRecipe>),
+    List(Box<TypeRecipe>),
+    Set(Box<TypeRecipe>),
+    Map(Box<TypeRecipe>, Box<TypeRecipe>),
+}
+
+const REFERENCES: [(&str, ReferenceKind); 6] = [
+    ("Strong", ReferenceKind::Strong),
+    ("Element", ReferenceKind::Element),
+    ("Weak", ReferenceKind::Weak),
+    ("Soft", ReferenceKind::Soft),
+    ("Lazy", ReferenceKind::Lazy),
+    ("Class", ReferenceKind::Class),
+];
+
+fn scalar_type(name: &str) -> Option<Type> {
+    macro_rules! all {
+        ($($type:ty),*) => { [$(Type::of::<$type>()),*] };
+    }
+    let all = all!(
+        bool,
+        i8,
+        i16,
+        i32,
+        i64,
+        i128,
+        isize,
+        u8,
+        u16,
+        u32,
+        u64,
+        u128,
+        usize,
+        f32,
+        f64,
+        char,
+        String,
+        Name,
+        Text,
+        std::time::Duration,
+        std::path::PathBuf,
+        Guid
+    );
+    all.into_iter().find(|ty| ty.to_string() == name)
+}
+
+fn describe_meta(rt: &Runtime, metadata: Metadata<'_>) -> Vec<MetaRecipe> {
+    let describe = |meta: &Meta| {
+        Some(match meta.clone() {
+            Meta::Tooltip(text) => MetaRecipe::Tooltip(text),
+            Meta::Category(text) => MetaRecipe::Category(text),
+            Meta::Alias(text) => MetaRecipe::Alias(text),
+            Meta::ClampMin(bound) => MetaRecipe::ClampMin(bound),
+            Meta::ClampMax(bound) => MetaRecipe::ClampMax(bound),
+            Meta::Custom(key, value) => MetaRecipe::Custom(key, value),
+            Meta::Version(version) => MetaRecipe::Version(version),
+            Meta::Default(value) => MetaRecipe::Default(rt.to_literal(&value.as_ref().to_value())),
+            _ => return None,
+        })
+    };
+    metadata.iter().filter_map(describe).collect()
+}
+
+fn describe_fields(rt: &Runtime, fields: &[Field]) -> Result<Vec<FieldRecipe>> {
+    let describe = |field: &Field| {
+        let ty = describe_type(rt, field.ty()).map_err(|error| error.in_member(field.name()))?;
+        Ok(FieldRecipe {
+            name: field.name().to_string(),
+            ty,
+            flags: field.flags().bits(),
+            meta: describe_meta(rt, field.metadata()),
+        })
+    };
+    fields.iter().map(describe).collect()
+}
+
+fn describe_type(rt: &Runtime, ty: &Type) -> Result<TypeRecipe> {
+    let (inner, path) = (
+        |ty| describe_type(rt, ty).map(Box::new),
+        ty.path().map(Name::to_string).unwrap_or_default(),
+    );
+    Ok(match ty.kind() {
+        Kind::Scalar(scalar) => TypeRecipe::Scalar(Scalar::to_string(scalar)),
+        Kind::Reference(reference) => {
+            let kind = REFERENCES
+                .iter()
+                .find(|known| known.1 == reference.kind())
+                .map_or("", |known| known.0);
+            TypeRecipe::Reference(kind.into(), reference.class_path().into())
+        }
+        Kind::Struct(structure) if !ty.is_native() => {
+            TypeRecipe::Struct(path, describe_fields(rt, structure.fields())?)
+        }
+        Kind::Enum(enumeration) if !ty.is_native() => {
+            let variants = enumeration.variants().iter().map(|variant| {
+                Ok((variant.name().to_string(), describe_fields(rt, variant.fields())?))
+            });
+            TypeRecipe::Enum(path, variants.collect::<Result<_>>()?)
+        }
+        Kind::Tuple(tuple) => TypeRecipe::Tuple(
+            tuple
+                .fields()
+                .iter()
+                .map(|field| describe_type(rt, field.ty()))
+                .collect::<Result<_>>()?,
+        ),
+        Kind::Option(element) => TypeRecipe::Option(inner(element.ty())?),
+        Kind::List(element) | Kind::Array(element, _) => TypeRecipe::List(inner(element.ty())?),
+        Kind::Set(element) => TypeRecipe::Set(inner(element.ty())?),
+        Kind::Map(key, value) => TypeRecipe::Map(inner(key.ty())?, inner(value.ty())?),
+        Kind::Boxed(element) | Kind::Proxy(element) => *inner(element.ty())?,
+        Kind::Instanced => TypeRecipe::Instanced,
+        _ if rt.find_type(&path).is_ok_and(|found| found.is_same(ty)) => TypeRecipe::Native(path),
+        _ => bail!(
+            Unsavable,
+            "a saved class cannot name `{ty}`, which is generic or shares its path with another type"
+        ),
+    })
+}
+
+pub(crate) fn describe(rt: &Runtime, class: &Class) -> Result<String> {
+    let own = class.own_properties();
+    let recipe = ClassRecipe {
+        parent: class.parent().map(|parent| rt[parent].path().to_string()).unwrap_or_default(),
+        flags: class.flags().bits(),
+        config_category: class.config_category().to_string(),
+        meta: describe_meta(rt, class.metadata()),
+        properties: describe_fields(rt, &own[..own.len() - class.own_subobjects().len()])
+            .map_err(|error| error.in_object(class.path()))?,
+        subobjects: class
+            .own_subobjects()
+            .iter()
+            .map(|(name, class)| (name.to_string(), rt[*class].path().to_string()))
+            .collect(),
+    };
+    Ok(rt.to_literal(&Value::of(&recipe)))
+}
+
+/// The parent's path and those of the subobjects' classes, read without a runtime.
+pub(crate) fn classes_named_in(text: &str) -> Vec<String> {
+    use uobject_core::internal::{Literal, Shape};
+    fn items<'a, 'b>(
+        literal: &'a Literal<'b>,
+    ) -> impl Iterator<Item = (Option<&'a str>, &'a Literal<'b>)> {
+        let items = if let Shape::Group(_, items) = &literal.shape { &items[..] } else { &[] };
+        items.iter().map(|item| (item.key.as_deref(), &item.value))
+    }
+    let Ok(recipe) = Literal::parse(text) else { return Vec::new() };
+    let named = items(&recipe).flat_map(|(key, value)| match key {
+        Some("parent") => vec![value],
+        Some("subobjects") => {
+            items(value).filter_map(|(_, pair)| Some(items(pair).nth(1)?.1)).collect()
+        }
+        _ => Vec::new(),
+    });
+    named.map(|class| class.text().into()).collect()
+}
+
+/// Gives the present path of a class (true) or of a struct or enum.
+pub(crate) type Redirect<'a> = &'a dyn Fn(&str, bool) -> Result<Name>;
+
+impl MetaRecipe {
+    fn build(self, rt: &Runtime, ty: Option<&Type>) -> Option<Meta> {
+        Some(match self {
+            Self::Nothing => return None,
+            Self::Tooltip(text) => Meta::Tooltip(text),
+            Self::Category(text) => Meta::Category(text),
+            Self::Alias(text) => Meta::Alias(text),
+            Self::ClampMin(bound) => Meta::ClampMin(bound),
+            Self::ClampMax(bound) => Meta::ClampMax(bound),
+            Self::Custom(key, value) => Meta::Custom(key, value),
+            Self::Version(version) => Meta::Version(version),
+            Self::Default(literal) => {
+                // It may name an object that is not loaded yet. The default object's own data has that.
+                let mut value = OwnedValue::default_of(ty?);
+                rt.import_literal_in_memory(value.as_mut(), &literal).ok()?;
+                Meta::Default(value)
+            }
+        })
+    }
+}
+
+fn build_fields(
+    rt: &mut Runtime,
+    fields: Vec<FieldRecipe>,
+    redirect: Redirect<'_>,
+) -> Result<Vec<Field>> {
+    let build = |recipe: FieldRecipe| {
+        let ty = recipe.ty.build(rt, redirect)?;
+        let field = Field::new(recipe.name, ty.clone())
+            .with_flags(PropertyFlags::from_bits_retain(recipe.flags));
+        Ok(recipe
+            .meta
+            .into_iter()
+            .filter_map(|meta| meta.build(rt, Some(&ty)))
+            .fold(field, Field::with_meta))
+    };
+    fields.into_iter().map(build).collect()
+}
+
+impl TypeRecipe {
+    fn build(self, rt: &mut Runtime, redirect: Redirect<'_>) -> Result<Type> {
+        let register =
+            |rt: &mut Runtime, ty: Type| match rt.find_type(ty.path().map_or("", |path| path)) {
+                Ok(known)
+                    if Value::of(&describe_type(rt, &known)?)
+                        == Value::of(&describe_type(rt, &ty)?) =>
+                {
+                    Ok(known)
+                }
+                _ => rt.register_type(ty.clone()).map(|()| ty),
+            };
+        Ok(match self {
+            Self::Instanced => Type::of::<InstancedStruct>(),
+            Self::Scalar(name) => {
+                scalar_type(&name).ok_or_else(|| error!(Corrupt, "`{name}` is not a type"))?
+            }
+            Self::Reference(kind, class) => {
+                let kind = REFERENCES
+                    .iter()
+                    .find(|known| known.0 == kind)
+                    .ok_or_else(|| error!(Corrupt, "`{kind}` is not a kind of reference"))?;
+                Type::new_reference(kind.1, &redirect(&class, true)?)
+            }
+            Self::Native(path) => rt.find_type(&redirect(&path, false)?)?,
+            Self::Struct(path, fields) => {
+                Type::new_struct(&path, build_fields(rt, fields, redirect)?)
+                    .and_then(|ty| register(rt, ty))?
+            }
+            Self::Enum(path, variants) => {
+                let variants: Result<Vec<_>> = variants
+                    .into_iter()
+                    .map(|(name, fields)| {
+                        Ok(Variant::new(name, build_fields(rt, fields, redirect)?))
+                    })
+                    .collect();
+                Type::new_enum(&path, variants?).and_then(|ty| register(rt, ty))?
+            }
+            Self::Tuple(members) => Type::new_tuple(
+                members
+                    .into_iter()
+                    .map(|member| member.build(rt, redirect))
+                    .collect::<Result<Vec<_>>>()?,
+            )?,
+            Self::Option(inner) => Type::new_option(inner.build(rt, redirect)?),
+            Self::List(inner) => Type::new_list(inner.build(rt, redirect)?),
+            Self::Set(inner) => Type::new_set(inner.build(rt, redirect)?),
+            Self::Map(key, value) => {
+                Type::new_map(key.build(rt, redirect)?, value.build(rt, redirect)?)
+            }
+        })
+    }
+}
+
+pub(crate) fn builder(
+    rt: &mut Runtime,
+    path: &str,
+    text: &str,
+    redirect: Redirect<'_>,
+) -> Result<ClassBuilder> {
+    let mut recipe = ClassRecipe::default();
+    rt.import_literal_in_memory(ValueMut::new(&mut recipe), text)?;
+    let mut builder = ClassBuilder::new(path, rt.find_class(&redirect(&recipe.parent, true)?)?);
+    builder = builder
+        .flags(ClassFlags::from_bits_retain(recipe.flags))
+        .config_category(recipe.config_category);
+    builder = recipe
+        .meta
+        .into_iter()
+        .filter_map(|meta| meta.build(rt, None))
+        .fold(builder, ClassBuilder::meta);
+    builder = build_fields(rt, recipe.properties, redirect)?
+        .into_iter()
+        .fold(builder, ClassBuilder::property);
+    recipe.subobjects.into_iter().try_fold(builder, |builder, (name, class)| {
+        Ok(builder.subobject(name, rt.find_class(&redirect(&class, true)?)?))
+    })
+}

@@ -1,0 +1,446 @@
+//! A package as values and names, with no runtime and no classes.
+
+mod diff;
+mod json;
+mod merge;
+mod text_read;
+mod text_write;
+
+pub use diff::Change;
+
+use crate::Encoding;
+use crate::format::*;
+use std::collections::BTreeSet;
+use std::path::Path;
+use uobject_config::internal::{read_limited, write_atomically};
+use uobject_core::internal::{Caseless, NameMap, ObjectName, check_object_name};
+use uobject_core::{Guid, Name, ObjectFlags, Result, Value, bail, error};
+
+/// How a reference names the file's own package.
+const OWN_PACKAGE: &str = ".";
+/// Each key repeats its outer's, so deep nesting could otherwise outgrow any memory.
+const KEY_BYTES_PER_EXPORT: usize = 4096;
+
+/// A package or save game, read without its classes: what the `uobject` command works on.
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    pub(crate) summary: Summary,
+    schema: Schema,
+    exports: Vec<DocumentExport>,
+    encoding: Encoding,
+    is_compressed: bool,
+}
+
+/// One object of a [`Document`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DocumentExport {
+    /// Its names from the package down, such as `Smolder.Weapon`.
+    pub path: Name,
+    /// Its flags.
+    pub flags: ObjectFlags,
+    /// The path of its archetype, unless that is the usual one.
+    pub template: Option<Name>,
+    /// Its GUID, if a lazy reference gave it one.
+    pub guid: Option<Guid>,
+    /// What differs from its archetype. A reference is a [`Value::SoftPath`]: the path of an
+    /// export, or one that starts with `/`.
+    pub properties: Vec<(Name, Value)>,
+    class_key: Name,
+}
+
+impl DocumentExport {
+    /// The path of its class.
+    pub fn class(&self) -> &str {
+        unsuffixed(&self.class_key)
+    }
+
+    /// Its own name.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// The path of its outer, unless that is the package.
+    pub fn outer(&self) -> Option<&str> {
+        self.path.rsplit_once('.').map(|(outer, _)| outer)
+    }
+
+    /// Every path that it refers to: its outer, its template, and its strong and weak references.
+    fn targets(&self, schema: &Schema) -> Vec<Name> {
+        struct Collect(Vec<Name>);
+        impl Targets for Collect {
+            fn reference(&mut self, target: &Value, _: &mut Writer) -> Result<Ref> {
+                self.0.extend(if let Value::SoftPath(path) = target {
+                    Some(path.clone())
+                } else {
+                    None
+                });
+                Ok(Ref::None)
+            }
+        }
+        // Only the types tell these from soft references, and the encoder knows the types.
+        let mut found =
+            Collect(self.outer().map(Name::new).into_iter().chain(self.template.clone()).collect());
+        if let Ok(class) = schema.class(&self.class_key) {
+            _ = Encoder { writer: &mut Writer::new(0), schema, targets: &mut found }.members(
+                &class.properties,
+                &self.properties,
+                0,
+            );
+        }
+        found.0
+    }
+}
+
+fn read_existing(file: &Path) -> Result<Vec<u8>> {
+    read_limited(file, LARGEST_FILE)?
+        .ok_or_else(|| error!(NotFound, "there is no such file").in_file(file))
+}
+
+struct Paths<'a>(&'a [Name], &'a [Name]);
+
+impl Paths<'_> {
+    fn of(&self, target: Ref) -> Option<Name> {
+        match target {
+            Ref::None => None,
+            Ref::Package => Some(Name::from_static(OWN_PACKAGE)),
+            Ref::Export(index) => Some(self.0[index as usize].clone()),
+            Ref::Import(index) => Some(self.1[index as usize].clone()),
+        }
+    }
+}
+
+impl Resolve for &Paths<'_> {
+    fn object(&mut self, target: Ref) -> Result<Value> {
+        Ok(self.of(target).map_or(Value::Object(None), Value::SoftPath))
+    }
+}
+
+struct Positions(NameMap<u32>);
+
+impl Positions {
+    fn find(&self, path: &str, writer: &mut Writer) -> Result<Ref> {
+        match self.0.get(&Caseless(path)) {
+            Some(&position) => Ok(Ref::Export(position)),
+            None if path == OWN_PACKAGE => Ok(Ref::Package),
+            None if path.starts_with('/') => Ok(writer.import(&path.into())),
+            None => Err(error!(NotFound, "there is no export `{path}`")
+                .suggest(path, self.0.keys().take(10_000))),
+        }
+    }
+}
+
+impl Targets for Positions {
+    fn reference(&mut self, target: &Value, writer: &mut Writer) -> Result<Ref> {
+        if let Value::SoftPath(path) = target { self.find(path, writer) } else { Ok(Ref::None) }
+    }
+}
+
+impl Document {
+    /// Reads a tagged or text file, and checks all of it.
+    pub fn read(file: impl AsRef<Path>) -> Result<Self> {
+        let file = file.as_ref();
+        Self::from_bytes(&read_existing(file)?).map_err(|error| error.in_file(file))
+    }
+
+    /// As [`read`](Self::read), from memory.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if is_binary(bytes) {
+            Self::from_file(&PackageFile::parse_binary(bytes, usize::MAX)?)
+        } else {
+            text_read::read(bytes)
+        }
+    }
+
+    /// Checks a file of any encoding as far as that needs no classes, and gives its encoding.
+    pub fn verify(file: impl AsRef<Path>) -> Result<Encoding> {
+        let path = file.as_ref();
+        let file = PackageFile::parse(&read_existing(path)?, path)?;
+        if file.encoding != Encoding::Unversioned {
+            Self::from_file(&file).map_err(|error| error.in_file(path))?;
+        }
+        match file.summary.metadata.iter().find(|(key, _)| key.starts_with(merge::CONFLICT)) {
+            Some((key, _)) => Err(error!(
+                InvalidOperation,
+                "a merge left the metadata `{key}`: resolve it, and remove that entry"
+            )
+            .in_file(path)),
+            None => Ok(file.encoding),
+        }
+    }
+
+    pub(crate) fn from_file(file: &PackageFile) -> Result<Self> {
+        if file.encoding == Encoding::Unversioned {
+            bail!(
+                Unsupported,
+                "an unversioned package holds no types, and can be read only with the classes that wrote it"
+            );
+        }
+        let (mut paths, mut room) = (
+            Vec::<Name>::with_capacity(file.exports.len()),
+            (1 << 24) + file.exports.len() * KEY_BYTES_PER_EXPORT,
+        );
+        for export in &file.exports {
+            let name = file.name_of(export);
+            let path = match Paths(&paths, &file.imports)
+                .of(export.outer)
+                .filter(|_| export.outer != Ref::Package)
+            {
+                Some(outer) => format!("{outer}.{name}").into(),
+                None => name.to_name(),
+            };
+            room = room.checked_sub(path.len()).ok_or_else(|| {
+                error!(
+                    LimitExceeded,
+                    "the objects are nested too deeply to be named by their paths"
+                )
+            })?;
+            paths.push(path);
+        }
+        let resolver = Paths(&paths, &file.imports);
+        let mut decoder =
+            Decoder { file, schema: &file.schema, is_masked: false, resolver: &resolver };
+        let mut decode = |(index, export): (usize, &Export)| {
+            let (class_key, mut reader) =
+                (file.classes[export.class as usize].key.clone(), file.data_of(export));
+            let properties =
+                decoder.members(&file.schema.class(&class_key)?.properties, &mut reader, 0)?;
+            reader.finish()?;
+            let (template, guid) =
+                (resolver.of(export.template), file.guids.get(&(index as u32)).copied());
+            Ok(DocumentExport {
+                path: paths[index].clone(),
+                flags: export.flags,
+                template,
+                guid,
+                properties,
+                class_key,
+            })
+        };
+        let place = |error: uobject_core::Error, index: usize| {
+            error.while_doing("in the export data").in_object(&paths[index])
+        };
+        let exports = file
+            .exports
+            .iter()
+            .enumerate()
+            .map(|export| decode(export).map_err(|error| place(error, export.0)))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            summary: file.summary.clone(),
+            schema: file.schema.clone(),
+            exports,
+            encoding: file.encoding,
+            is_compressed: file.is_compressed,
+        })
+    }
+
+    /// Its objects, each after its outer.
+    pub fn exports(&self) -> &[DocumentExport] {
+        &self.exports
+    }
+
+    /// The package's metadata, or a save game's user data.
+    pub fn metadata(&self) -> &std::collections::BTreeMap<String, String> {
+        &self.summary.metadata
+    }
+
+    /// The encoding that it was read from.
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// Whether it was compressed.
+    pub fn is_compressed(&self) -> bool {
+        self.is_compressed
+    }
+
+    /// The packages that a file needs, those of its classes included, and those that it refers to
+    /// only softly. An unversioned file shows only the former.
+    pub fn dependencies_of(file: impl AsRef<Path>) -> Result<(BTreeSet<Name>, BTreeSet<Name>)> {
+        let parsed = PackageFile::parse(&read_existing(file.as_ref())?, file.as_ref())?;
+        if parsed.encoding != Encoding::Unversioned {
+            return Ok(Self::from_file(&parsed)
+                .map_err(|error| error.in_file(file.as_ref()))?
+                .dependencies());
+        }
+        let paths = parsed
+            .imports
+            .iter()
+            .map(Name::as_str)
+            .chain(parsed.classes.iter().map(|class| unsuffixed(&class.key)));
+        Ok((
+            paths
+                .filter(|path| !parsed.summary.definitions.contains_key(*path))
+                .map(|path| PackageFile::package_of(path).into())
+                .collect(),
+            BTreeSet::new(),
+        ))
+    }
+
+    fn dependencies(&self) -> (BTreeSet<Name>, BTreeSet<Name>) {
+        let own: foldhash::HashSet<_> = self.exports.iter().map(|export| &export.path).collect();
+        let package =
+            |path: &str| path.starts_with('/').then(|| Name::new(PackageFile::package_of(path)));
+        let (mut hard, mut soft) = (BTreeSet::new(), BTreeSet::new());
+        for export in &self.exports {
+            let class =
+                Some(export.class()).filter(|class| !self.summary.definitions.contains_key(*class));
+            hard.extend(
+                export
+                    .targets(&self.schema)
+                    .iter()
+                    .filter(|path| !own.contains(path))
+                    .map(Name::as_str)
+                    .chain(class)
+                    .filter_map(package),
+            );
+            for (_, value) in &export.properties {
+                value.walk(&mut |value| {
+                    soft.extend(if let Value::SoftPath(path) | Value::Class(path) = value {
+                        package(path).filter(|_| !own.contains(path))
+                    } else {
+                        None
+                    })
+                });
+            }
+        }
+        hard.extend(
+            self.summary
+                .definitions
+                .values()
+                .flat_map(|text| crate::definitions::classes_named_in(text))
+                .filter(|class| !self.summary.definitions.contains_key(class))
+                .filter_map(|class| package(&class)),
+        );
+        soft.retain(|package| !hard.contains(package));
+        (hard, soft)
+    }
+
+    /// Puts the exports in the order of a file: each outer before its inners, and siblings by name.
+    fn sort(&mut self) -> Result<()> {
+        let mut positions =
+            NameMap::<usize>::with_capacity_and_hasher(self.exports.len(), Default::default());
+        for (position, export) in self.exports.iter().enumerate() {
+            check_object_name(export.name())?;
+            if positions.insert(export.path.clone(), position).is_some() {
+                bail!(NameTaken, "the export `{}` is given twice", export.path);
+            }
+        }
+        let (mut tops, mut inners) =
+            (Vec::new(), foldhash::HashMap::<usize, Vec<usize>>::default());
+        for (position, export) in self.exports.iter().enumerate() {
+            match export.outer().map(|outer| (outer, positions.get(&Caseless(outer)))) {
+                Some((_, Some(&outer))) => inners.entry(outer).or_default().push(position),
+                Some((outer, None)) if !outer.starts_with('/') => {
+                    bail!(NotFound, "`{}` is inside `{outer}`, which is not an export", export.path)
+                }
+                _ => tops.push(position),
+            }
+        }
+        let keys: Vec<_> = self
+            .exports
+            .iter()
+            .map(|export| {
+                (
+                    export.outer(),
+                    ObjectName::split(export.name())
+                        .map_or((export.name(), None), |(stem, number)| (stem, Some(number))),
+                )
+            })
+            .collect();
+        let outers = |a: Option<&str>, b: Option<&str>| {
+            uobject_core::internal::compare_caseless(a.unwrap_or_default(), b.unwrap_or_default())
+        };
+        let last_first = |siblings: &mut Vec<usize>| {
+            siblings.sort_by(|&a, &b| {
+                outers(keys[b].0, keys[a].0).then(ObjectName::order_parts(keys[b].1, keys[a].1))
+            })
+        };
+        last_first(&mut tops);
+        let mut order = Vec::with_capacity(keys.len());
+        while let Some(position) = tops.pop() {
+            order.push(position);
+            if let Some(mut inners) = inners.remove(&position) {
+                last_first(&mut inners);
+                tops.append(&mut inners);
+            }
+        }
+        if !order.is_sorted() {
+            let mut exports: Vec<_> =
+                std::mem::take(&mut self.exports).into_iter().map(Some).collect();
+            self.exports =
+                order.into_iter().filter_map(|position| exports[position].take()).collect();
+        }
+        Ok(())
+    }
+
+    /// The tagged binary form.
+    pub fn to_tagged(&self, compress: bool) -> Result<Vec<u8>> {
+        let mut writer = Writer::new(self.exports.len());
+        let mut positions = Positions(
+            self.exports
+                .iter()
+                .enumerate()
+                .map(|(position, export)| (export.path.clone(), position as u32))
+                .collect(),
+        );
+        for export in &self.exports {
+            let mut write = || -> Result<()> {
+                let class = (writer.name(&export.class_key), class_leaf(&export.class_key));
+                let outer = positions.find(export.outer().unwrap_or(OWN_PACKAGE), &mut writer)?;
+                let template = export
+                    .template
+                    .as_ref()
+                    .map_or(Ok(Ref::None), |template| positions.find(template, &mut writer))?;
+                let properties = &self.schema.class(&export.class_key)?.properties;
+                Encoder { writer: &mut writer, schema: &self.schema, targets: &mut positions }
+                    .members(properties, &export.properties, 0)?;
+                let name = if export.outer().is_some() {
+                    export.name().into()
+                } else {
+                    export.path.clone()
+                };
+                writer.end_export(Row {
+                    class,
+                    outer,
+                    template,
+                    flags: export.flags,
+                    name: ObjectName::Given(&name),
+                    guid: export.guid,
+                });
+                Ok(())
+            };
+            write().map_err(|error| error.in_object(&export.path))?;
+        }
+        writer.finish(&self.summary, &self.schema, &[], compress)
+    }
+
+    /// The text form.
+    pub fn to_text(&self) -> String {
+        text_write::write(self)
+    }
+
+    /// A JSON report of the file's tables and values. Unlike the text form, it cannot be read back.
+    pub fn to_report_json(&self) -> Result<String> {
+        Ok(text_write::report(
+            self,
+            &PackageFile::parse_binary(&self.to_tagged(false)?, usize::MAX)?,
+        ))
+    }
+
+    /// Replaces `file` atomically. The encoding must be tagged or text.
+    pub fn write(&self, file: impl AsRef<Path>, encoding: Encoding, compress: bool) -> Result<()> {
+        crate::mount::refuse_unreal_file(file.as_ref())?;
+        let bytes = match encoding {
+            Encoding::Tagged => self.to_tagged(compress)?,
+            // Encoding it proves that every reference leads somewhere.
+            Encoding::Text => self.to_tagged(false).map(|_| self.to_text().into_bytes())?,
+            Encoding::Unversioned => bail!(
+                Unsupported,
+                "an unversioned package can be written only by a program that has its classes"
+            ),
+        };
+        write_atomically(file.as_ref(), &bytes)
+    }
+}

@@ -1,0 +1,226 @@
+//! Reads the text form, as a person may have left it.
+
+use super::json::JsonReader;
+use super::{Document, DocumentExport};
+use crate::Encoding;
+use crate::format::{
+    ClassSchema, Definition, FORMAT_VERSION, FileType, Members, STORED_FLAGS, Schema,
+};
+use jsonc_parser::ast::Value as Json;
+use std::collections::BTreeMap;
+use uobject_core::{Name, ObjectFlags, Result, bail, error};
+
+/// The marks that other files which may end up here begin with.
+const FOREIGN: [(&[u8], &str); 4] = [
+    (b"\xC1\x83\x2A\x9E", "an Unreal package"),
+    (b"GVAS", "an Unreal save game"),
+    (b"version https://git-lfs", "a Git LFS pointer: run `git lfs pull`"),
+    (b"\xEF\xBF\xBDUOBJ", "a binary package that was saved as text, which has damaged it"),
+];
+
+pub(super) fn read(bytes: &[u8]) -> Result<Document> {
+    if let Some((_, what)) = FOREIGN.iter().find(|(mark, _)| bytes.starts_with(mark)) {
+        bail!(Unsupported, "the file is {what}");
+    }
+    let not_ours = || {
+        error!(
+            Corrupt,
+            "the file is not a uobject package: it starts with neither the binary header nor `{{`"
+        )
+    };
+    let decoded = uobject_config::internal::decode(bytes).map_err(|_| not_ours())?.text;
+    // Only line feeds are counted, so old Mac line endings become them.
+    let text = if decoded.contains('\n') { decoded } else { decoded.replace('\r', "\n") };
+    if text.trim().is_empty() {
+        bail!(Corrupt, "the file is empty: it is cut short before its header");
+    }
+    if !text.trim_start().starts_with(['{', '/']) {
+        return Err(not_ours());
+    }
+    if let Some(line) = text.find("\n<<<<<<<").map(|at| text[..=at].matches('\n').count() + 1) {
+        return Err(error!(Syntax, "the file has an unresolved merge conflict").at_line(line));
+    }
+    let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
+    let root = parsed
+        .map_err(|error| {
+            error!(Syntax, "not JSON: {}", error.kind()).at_line(error.line_display())
+        })?
+        .value
+        .ok_or_else(not_ours)?;
+
+    let mut document = Document { encoding: Encoding::Text, ..Document::default() };
+    let reader = JsonReader { text: &text, schema: &Schema::default() };
+    let version = reader
+        .object(&root)?
+        .iter()
+        .find(|entry| entry.name.as_str().eq_ignore_ascii_case("uobject"));
+    match reader.number(
+        &version
+            .ok_or_else(|| {
+                error!(
+                    Corrupt,
+                    "the file is JSON, but not a uobject package: it lacks `\"uobject\": 1`"
+                )
+            })?
+            .value,
+    )? {
+        version if version > FORMAT_VERSION.into() => bail!(
+            Unsupported,
+            "the file has format version {version}, and this build reads up to {FORMAT_VERSION}"
+        ),
+        _ => {}
+    }
+    let [_, metadata, definitions, save_game, types, classes, exports] = reader.fields(
+        &root,
+        ["uobject", "metadata", "definitions", "save_game", "types", "classes", "exports"],
+    )?;
+    for ((_, map), json) in
+        document.summary.maps_mut().into_iter().zip([metadata, definitions, save_game])
+    {
+        *map = reader.table(json, |value| reader.string(value).map(Into::into))?;
+    }
+    let schema = Schema {
+        types: reader.table(types, |json| reader.definition(json))?,
+        classes: reader.table(classes, |json| reader.class(json))?,
+    };
+    schema.validate()?;
+
+    let reader = JsonReader { text: &text, schema: &schema };
+    for entry in exports.map_or(Ok(&[][..]), |exports| reader.object(exports))? {
+        let path = entry.name.as_str();
+        document.exports.push(
+            reader
+                .export(path, &entry.value)
+                .map_err(|error| reader.at(entry, error).in_object(path))?,
+        );
+    }
+    document.schema = schema;
+    document.sort()?;
+    Ok(document)
+}
+
+impl JsonReader<'_> {
+    /// The values of these keys. Any other is an error, since it would be lost.
+    fn fields<'j, 't, const N: usize>(
+        &self,
+        json: &'j Json<'t>,
+        keys: [&str; N],
+    ) -> Result<[Option<&'j Json<'t>>; N]> {
+        let mut found = [None; N];
+        for entry in self.object(json)? {
+            let key = entry.name.as_str();
+            match keys.iter().position(|known| known.eq_ignore_ascii_case(key)) {
+                Some(position) if found[position].is_none() => found[position] = Some(&entry.value),
+                Some(_) => return Err(self.at(entry, error!(Syntax, "`{key}` is given twice"))),
+                None => {
+                    return Err(self.at(
+                        entry,
+                        error!(Syntax, "`{key}` means nothing here").suggest(key, keys),
+                    ));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn entries<T>(
+        &self,
+        json: Option<&Json<'_>>,
+        read: impl Fn(&Json<'_>) -> Result<T>,
+    ) -> Result<Vec<(Name, T)>> {
+        let entries = json.map_or(Ok(&[][..]), |json| self.object(json))?;
+        entries
+            .iter()
+            .map(|entry| {
+                Ok((
+                    entry.name.as_str().into(),
+                    read(&entry.value).map_err(|error| self.at(entry, error))?,
+                ))
+            })
+            .collect()
+    }
+
+    fn table<K: Ord + for<'k> From<&'k str>, T>(
+        &self,
+        json: Option<&Json<'_>>,
+        read: impl Fn(&Json<'_>) -> Result<T>,
+    ) -> Result<BTreeMap<K, T>> {
+        let mut table = BTreeMap::new();
+        for (key, value) in self.entries(json, read)? {
+            if let (Some(_), Some(json)) = (table.insert(key.as_str().into(), value), json) {
+                return Err(self.at(json, error!(Syntax, "`{key}` is given twice")));
+            }
+        }
+        Ok(table)
+    }
+
+    fn number(&self, json: &Json<'_>) -> Result<u32> {
+        json.as_number_lit()
+            .and_then(|number| number.value.parse().ok())
+            .ok_or_else(|| self.expected(json, "a version number"))
+    }
+
+    fn declared_members(&self, json: Option<&Json<'_>>) -> Result<Members> {
+        self.entries(json, |ty| FileType::parse(self.string(ty)?))
+    }
+
+    fn definition(&self, json: &Json<'_>) -> Result<Definition> {
+        Ok(match self.fields(json, ["version", "struct", "enum", "flags"])? {
+            [version, members @ Some(_), None, None] => Definition::Struct {
+                version: version.map_or(Ok(0), |version| self.number(version))?,
+                members: self.declared_members(members)?,
+            },
+            [None, None, variants @ Some(_), None] => Definition::Enum(
+                self.entries(variants, |members| self.declared_members(Some(members)))?,
+            ),
+            [None, None, None, Some(_)] => Definition::Flags,
+            _ => return Err(self.expected(json, "one of `struct`, `enum` and `flags`")),
+        })
+    }
+
+    fn class(&self, json: &Json<'_>) -> Result<ClassSchema> {
+        let [versions, properties] = self.fields(json, ["versions", "properties"])?;
+        Ok(ClassSchema {
+            versions: self.entries(versions, |version| self.number(version))?,
+            properties: self.declared_members(properties)?,
+        })
+    }
+
+    fn export(&self, path: &str, json: &Json<'_>) -> Result<DocumentExport> {
+        let [class, flags, template, guid, properties] =
+            self.fields(json, ["class", "flags", "template", "guid", "properties"])?;
+        let class = class.ok_or_else(|| error!(Syntax, "the export has no `class`"))?;
+        let wanted = Name::new(self.string(class)?);
+        let (class_key, schema) = self.schema.classes.get_key_value(&wanted).ok_or_else(|| {
+            self.at(class, self.schema.class(&wanted).expect_err("not found above"))
+        })?;
+        let flag = |json: &Json<'_>| {
+            let name = self.string(json)?;
+            let found = STORED_FLAGS
+                .iter_names()
+                .find(|flag| flag.0.eq_ignore_ascii_case(name))
+                .map(|flag| flag.1);
+            found.ok_or_else(|| {
+                self.at(
+                    json,
+                    error!(Syntax, "there is no flag `{name}`")
+                        .suggest(name, STORED_FLAGS.iter_names().map(|flag| flag.0)),
+                )
+            })
+        };
+        Ok(DocumentExport {
+            path: path.into(),
+            flags: flags
+                .map_or(Ok(&[][..]), |flags| self.array(flags))?
+                .iter()
+                .map(flag)
+                .collect::<Result<ObjectFlags>>()?,
+            template: template.map(|template| self.string(template).map(Name::new)).transpose()?,
+            guid: guid.map(|guid| self.string(guid)?.parse()).transpose()?,
+            properties: properties.map_or(Ok(Vec::new()), |properties| {
+                self.members(&schema.properties, properties, 0)
+            })?,
+            class_key: class_key.clone(),
+        })
+    }
+}

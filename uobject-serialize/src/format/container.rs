@@ -1,0 +1,201 @@
+//! The header, and the checksummed sections behind it.
+
+use super::{FORMAT_VERSION, Put, Reader};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Read;
+use uobject_core::{Result, bail, error};
+
+const MAGIC: &[u8; 8] = b"\x89UOBJ\r\n\x1a";
+pub(crate) const LARGEST_FILE: u64 = 1 << 31;
+pub(super) const SECTIONS: [&str; 6] =
+    ["summary", "name table", "schema", "import table", "export table", "export data"];
+const HEADER_BYTES: usize = MAGIC.len() + 2 + SECTIONS.len() * 12 + 4;
+/// No LZ4 block expands further.
+const LARGEST_RATIO: usize = 255;
+
+/// What can be read without the rest of the file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Summary {
+    pub(crate) metadata: BTreeMap<String, String>,
+    /// The classes that the package defines, each as a literal.
+    pub(crate) definitions: BTreeMap<String, String>,
+    /// Empty unless the file is a save game.
+    pub(crate) save_game: BTreeMap<String, String>,
+}
+
+impl Summary {
+    pub(crate) fn maps(&self) -> [(&'static str, &BTreeMap<String, String>); 3] {
+        [
+            ("metadata", &self.metadata),
+            ("definitions", &self.definitions),
+            ("save_game", &self.save_game),
+        ]
+    }
+
+    pub(crate) fn maps_mut(&mut self) -> [(&'static str, &mut BTreeMap<String, String>); 3] {
+        [
+            ("metadata", &mut self.metadata),
+            ("definitions", &mut self.definitions),
+            ("save_game", &mut self.save_game),
+        ]
+    }
+
+    pub(super) fn write(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for (_, map) in self.maps() {
+            bytes.put_len(map.len());
+            map.iter().flat_map(|(key, value)| [key, value]).for_each(|text| bytes.put_str(text));
+        }
+        bytes
+    }
+
+    pub(super) fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        let mut summary = Self::default();
+        for (_, map) in summary.maps_mut() {
+            map.extend(reader.list(|reader| Ok((reader.str()?.into(), reader.str()?.into())))?);
+        }
+        Ok(summary)
+    }
+}
+
+/// Says so even if one byte of the mark is damaged, or a line-ending filter has been at it, so that
+/// the error is about that and not about JSON.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    let differing = MAGIC.iter().zip(bytes).filter(|(ours, theirs)| ours != theirs).count();
+    bytes.starts_with(&MAGIC[..5])
+        || differing == 0 && !bytes.is_empty()
+        || differing == 1 && bytes.len() >= MAGIC.len()
+}
+
+pub(super) fn pack(sections: [&[u8]; SECTIONS.len()], compress: bool) -> Result<Vec<u8>> {
+    if sections.iter().map(|section| section.len() as u64).sum::<u64>() + HEADER_BYTES as u64
+        > LARGEST_FILE
+    {
+        bail!(LimitExceeded, "the package is larger than {} GiB", LARGEST_FILE >> 30);
+    }
+    let stored =
+        sections.map(|section| match compress.then(|| lz4_flex::block::compress(section)) {
+            Some(packed) if packed.len() < section.len() => Cow::Owned(packed),
+            _ => Cow::Borrowed(section),
+        });
+    let mut file = Vec::with_capacity(
+        HEADER_BYTES + stored.iter().map(|section| section.len()).sum::<usize>(),
+    );
+    file.extend(MAGIC.iter().chain(&FORMAT_VERSION.to_le_bytes()));
+    for (stored, plain) in stored.iter().zip(sections) {
+        file.extend(
+            [stored.len() as u32, plain.len() as u32, crc32fast::hash(stored)]
+                .into_iter()
+                .flat_map(u32::to_le_bytes),
+        );
+    }
+    file.extend(crc32fast::hash(&file).to_le_bytes());
+    stored.iter().for_each(|section| file.extend_from_slice(section));
+    Ok(file)
+}
+
+struct Entry {
+    name: &'static str,
+    stored: usize,
+    plain: usize,
+    checksum: u32,
+}
+
+fn read_header(file: &[u8]) -> Result<Vec<Entry>> {
+    let Some(header) = file.get(..HEADER_BYTES) else {
+        bail!(Corrupt, "the file is cut short in its header")
+    };
+    let (covered, checksum) = header.split_at(HEADER_BYTES - 4);
+    let mut reader = Reader(covered);
+    if reader.bytes(MAGIC.len())? != MAGIC {
+        bail!(
+            Corrupt,
+            "the header is damaged: was the file treated as text, such as by git's `autocrlf`?"
+        );
+    }
+    let (version, is_intact) =
+        (u16::from_le_bytes(reader.array()?), crc32fast::hash(covered).to_le_bytes() == checksum);
+    match (version > FORMAT_VERSION, is_intact) {
+        (true, true) => bail!(
+            Unsupported,
+            "the file has format version {version}, and this build reads up to {FORMAT_VERSION}"
+        ),
+        // A later format may have a header of another size.
+        (true, false) => bail!(
+            Unsupported,
+            "the header is damaged, or the file has format version {version}, and this build reads up to {FORMAT_VERSION}"
+        ),
+        (false, false) => bail!(Corrupt, "the header is damaged: its checksum is wrong"),
+        (false, true) => {}
+    }
+    let mut number = || reader.array().map(u32::from_le_bytes);
+    let entries = SECTIONS.into_iter().map(|name| {
+        Ok(Entry {
+            name,
+            stored: number()? as usize,
+            plain: number()? as usize,
+            checksum: number()?,
+        })
+    });
+    let entries: Vec<_> = entries.collect::<Result<_>>()?;
+    if entries.iter().map(|entry| entry.plain.max(entry.stored) as u64).sum::<u64>() > LARGEST_FILE
+    {
+        bail!(LimitExceeded, "the package is larger than {} GiB", LARGEST_FILE >> 30);
+    }
+    Ok(entries)
+}
+
+impl Entry {
+    fn take<'a>(&self, rest: &mut &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        let Self { name, stored, plain, checksum } = *self;
+        let bytes = rest
+            .split_off(..stored)
+            .ok_or_else(|| error!(Corrupt, "the file is cut short in its {name}"))?;
+        if crc32fast::hash(bytes) != checksum {
+            bail!(Corrupt, "the {name} is damaged: its checksum is wrong");
+        }
+        if stored == plain {
+            return Ok(bytes.into());
+        }
+        let unpacked = (plain / LARGEST_RATIO <= stored)
+            .then(|| lz4_flex::block::decompress(bytes, plain).ok())
+            .flatten();
+        unpacked
+            .filter(|unpacked| unpacked.len() == plain)
+            .map(Cow::Owned)
+            .ok_or_else(|| error!(Corrupt, "the {name} does not decompress"))
+    }
+}
+
+/// The first `count` sections, and whether any is compressed.
+pub(super) fn unpack(file: &[u8], count: usize) -> Result<(Vec<Cow<'_, [u8]>>, bool)> {
+    let (entries, mut rest) = (read_header(file)?, file.get(HEADER_BYTES..).unwrap_or_default());
+    let sections =
+        entries[..count].iter().map(|entry| entry.take(&mut rest)).collect::<Result<_>>()?;
+    if count == SECTIONS.len() && !rest.is_empty() {
+        bail!(Corrupt, "{} bytes follow the export data", rest.len());
+    }
+    Ok((sections, entries.iter().any(|entry| entry.stored != entry.plain)))
+}
+
+/// Reads no further than the end of the first `count` sections. A text file is read whole.
+pub(super) fn read_start(mut source: impl Read, count: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.by_ref().take(HEADER_BYTES as u64).read_to_end(&mut bytes)?;
+    let wanted = if is_binary(&bytes) {
+        read_header(&bytes)?[..count].iter().map(|entry| entry.stored as u64).sum()
+    } else {
+        LARGEST_FILE
+    };
+    source.take(wanted).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(crate) fn read_summary(source: impl Read) -> Result<Summary> {
+    let bytes = read_start(source, 1)?;
+    if !is_binary(&bytes) {
+        return Ok(crate::Document::from_bytes(&bytes)?.summary);
+    }
+    Summary::read(&mut Reader(&unpack(&bytes, 1)?.0[0]))
+}

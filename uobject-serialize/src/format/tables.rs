@@ -1,0 +1,343 @@
+//! A package's tables, read and checked.
+
+use super::container::{self, SECTIONS};
+use super::writer::{
+    HAS_CLASS, HAS_FLAGS, HAS_GUID, HAS_NAME, HAS_NUMBER, HAS_OUTER, HAS_TEMPLATE,
+};
+use super::{
+    ClassSchema, Definition, FileType, Members, Reader, Schema, Summary, is_binary, unsuffixed,
+};
+use crate::{Document, Encoding};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use uobject_core::internal::{ObjectName, check_object_name};
+use uobject_core::{Error, Guid, Name, ObjectFlags, Result, bail, error};
+
+/// `LOADED` stands only in a save game, on an object that its package provides.
+pub(crate) const STORED_FLAGS: ObjectFlags = ObjectFlags::all().difference(ObjectFlags::TRANSIENT);
+
+/// A reference as a file stores it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Ref {
+    #[default]
+    None,
+    /// The file's own package.
+    Package,
+    Export(u32),
+    Import(u32),
+}
+
+impl Ref {
+    #[inline]
+    pub(crate) fn number(self) -> u128 {
+        match self {
+            Self::None => 0,
+            Self::Package => 1,
+            Self::Export(index) => 2 + 2 * u128::from(index),
+            Self::Import(index) => 3 + 2 * u128::from(index),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read(reader: &mut Reader<'_>, exports: usize, imports: usize) -> Result<Self> {
+        Ok(match reader.u32()? {
+            0 => Self::None,
+            1 => Self::Package,
+            number if number % 2 == 0 && (number as usize) / 2 <= exports => {
+                Self::Export(number / 2 - 1)
+            }
+            number if number % 2 == 1 && (number as usize) / 2 <= imports => {
+                Self::Import(number / 2 - 1)
+            }
+            number => bail!(Corrupt, "the reference {number} is in neither table"),
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Export {
+    /// A position in [`PackageFile::classes`].
+    pub(crate) class: u32,
+    pub(crate) outer: Ref,
+    pub(crate) template: Ref,
+    pub(crate) flags: ObjectFlags,
+    is_numbered: bool,
+    /// The number, or else a position in the name table.
+    name: u32,
+    data: Range<u32>,
+}
+
+pub(crate) struct FileClass {
+    /// Its key in the schema, or in the hashes.
+    pub(crate) key: Name,
+    pub(crate) leaf: Name,
+}
+
+pub(crate) fn class_leaf(key: &str) -> &str {
+    unsuffixed(key).rsplit('.').next().unwrap_or_default()
+}
+
+#[derive(Default)]
+pub(crate) struct PackageFile {
+    pub(crate) origin: PathBuf,
+    pub(crate) encoding: Encoding,
+    pub(crate) is_compressed: bool,
+    pub(crate) summary: Summary,
+    pub(crate) names: Vec<Name>,
+    pub(crate) schema: Schema,
+    /// The classes and structs that an unversioned file leaves out of its schema, in order of use.
+    pub(crate) hashes: Vec<(Name, u64)>,
+    pub(crate) imports: Vec<Name>,
+    pub(crate) classes: Vec<FileClass>,
+    pub(crate) exports: Vec<Export>,
+    pub(crate) guids: foldhash::HashMap<u32, Guid>,
+    data: Vec<u8>,
+}
+
+impl PackageFile {
+    /// Reads any encoding.
+    pub(crate) fn parse(bytes: &[u8], origin: &Path) -> Result<Self> {
+        Self::parse_sections(bytes, origin, SECTIONS.len())
+    }
+
+    /// Reads all but the export data.
+    pub(crate) fn read_tables(source: impl std::io::Read, origin: &Path) -> Result<Self> {
+        let count = SECTIONS.len() - 1;
+        Self::parse_sections(
+            &container::read_start(source, count).map_err(|error| error.in_file(origin))?,
+            origin,
+            count,
+        )
+    }
+
+    fn parse_sections(bytes: &[u8], origin: &Path, count: usize) -> Result<Self> {
+        let parsed = match is_binary(bytes) {
+            true => Self::parse_binary(bytes, count),
+            false => Document::from_bytes(bytes).and_then(|document| {
+                Ok(Self {
+                    encoding: Encoding::Text,
+                    ..Self::parse_binary(&document.to_tagged(false)?, count)?
+                })
+            }),
+        };
+        parsed
+            .map(|file| Self { origin: origin.into(), ..file })
+            .map_err(|error| error.in_file(origin))
+    }
+
+    pub(crate) fn parse_binary(bytes: &[u8], count: usize) -> Result<Self> {
+        type Step = fn(&mut PackageFile, &mut Reader<'_>) -> Result<()>;
+        let (mut sections, is_compressed) = container::unpack(bytes, count.min(SECTIONS.len()))?;
+        let mut file = Self { is_compressed, ..Self::default() };
+        let steps: [Step; 5] = [
+            Self::read_summary,
+            Self::read_names,
+            Self::read_schema,
+            Self::read_imports,
+            Self::read_exports,
+        ];
+        for ((step, bytes), name) in steps.into_iter().zip(&sections).zip(SECTIONS) {
+            let mut reader = Reader(bytes);
+            step(&mut file, &mut reader).and_then(|()| reader.finish()).map_err(|error| {
+                Error::new(uobject_core::ErrorKind::Corrupt, error)
+                    .while_doing(format_args!("in the {name}"))
+            })?;
+        }
+        if sections.len() == SECTIONS.len() {
+            file.data = sections.swap_remove(SECTIONS.len() - 1).into_owned();
+            if file.exports.last().map_or(0, |last| last.data.end as usize) != file.data.len() {
+                bail!(Corrupt, "the export data is not as long as the export table says");
+            }
+        }
+        file.encoding =
+            if file.hashes.is_empty() { Encoding::Tagged } else { Encoding::Unversioned };
+        Ok(file)
+    }
+
+    fn read_summary(&mut self, reader: &mut Reader<'_>) -> Result<()> {
+        Summary::read(reader).map(|summary| self.summary = summary)
+    }
+
+    fn read_names(&mut self, reader: &mut Reader<'_>) -> Result<()> {
+        reader.list(|reader| reader.str().map(Name::new)).map(|names| self.names = names)
+    }
+
+    fn read_schema(&mut self, reader: &mut Reader<'_>) -> Result<()> {
+        let name = |reader: &mut Reader<'_>| reader.pick(&self.names, "name").cloned();
+        // Types are spelt out rather than shared, so that what is parsed is bounded by what is there.
+        let members = |reader: &mut Reader<'_>| -> Result<Members> {
+            reader.list(|reader| Ok((name(reader)?, FileType::parse(reader.str()?)?)))
+        };
+        let types = reader.list(|reader| {
+            let key = name(reader)?;
+            Ok(match reader.byte()? {
+                0 => {
+                    (key, Definition::Struct { version: reader.u32()?, members: members(reader)? })
+                }
+                1 => (
+                    key,
+                    Definition::Enum(reader.list(|reader| Ok((name(reader)?, members(reader)?)))?),
+                ),
+                2 => (key, Definition::Flags),
+                kind => bail!(Corrupt, "`{key}` is of the unknown kind {kind}"),
+            })
+        })?;
+        let class = |reader: &mut Reader<'_>| -> Result<_> {
+            Ok(ClassSchema {
+                versions: reader.list(|reader| Ok((name(reader)?, reader.u32()?)))?,
+                properties: members(reader)?,
+            })
+        };
+        let classes = reader.list(|reader| Ok((name(reader)?, class(reader)?)))?;
+        self.hashes =
+            reader.list(|reader| Ok((name(reader)?, u64::from_le_bytes(reader.array()?))))?;
+        self.schema =
+            Schema { types: types.into_iter().collect(), classes: classes.into_iter().collect() };
+        self.schema.validate()
+    }
+
+    fn read_imports(&mut self, reader: &mut Reader<'_>) -> Result<()> {
+        self.imports = reader.list(|reader| reader.pick(&self.names, "name").cloned())?;
+        match self.imports.iter().find(|import| !import.starts_with('/')) {
+            Some(import) => bail!(Corrupt, "`{import}` is not a path"),
+            None => Ok(()),
+        }
+    }
+
+    fn read_exports(&mut self, reader: &mut Reader<'_>) -> Result<()> {
+        let count = reader.count()?;
+        let mut export = Export {
+            class: u32::MAX,
+            outer: Ref::Package,
+            template: Ref::None,
+            flags: ObjectFlags::empty(),
+            is_numbered: false,
+            name: 0,
+            data: 0..0,
+        };
+        let (mut classes, mut next_number) = (foldhash::HashMap::default(), 0_u32);
+        self.exports.reserve(count);
+        for index in 0..count {
+            let present = reader.byte()?;
+            if present & HAS_CLASS != 0 {
+                let key = reader.pick(&self.names, "name")?;
+                export.class = *classes.entry(key).or_insert_with(|| {
+                    self.classes.push(FileClass { key: key.clone(), leaf: class_leaf(key).into() });
+                    self.classes.len() as u32 - 1
+                });
+            }
+            if present & HAS_OUTER != 0 {
+                export.outer = Ref::read(reader, index, self.imports.len())?;
+            }
+            if present & HAS_TEMPLATE != 0 {
+                export.template = Ref::read(reader, count, self.imports.len())?;
+            }
+            if present & HAS_FLAGS != 0 {
+                let flags = u16::try_from(reader.u32()?)
+                    .ok()
+                    .and_then(ObjectFlags::from_bits)
+                    .filter(|&flags| STORED_FLAGS.contains(flags));
+                export.flags =
+                    flags.ok_or_else(|| error!(Corrupt, "export {index} has unknown flags"))?;
+            }
+            export.is_numbered = present & HAS_NAME == 0;
+            export.name =
+                if present & (HAS_NAME | HAS_NUMBER) == 0 { next_number } else { reader.u32()? };
+            if export.is_numbered {
+                next_number = export.name.wrapping_add(1);
+            }
+            if present & HAS_GUID != 0 {
+                self.guids
+                    .insert(index as u32, Guid::from_u128(u128::from_be_bytes(reader.array()?)));
+            }
+            export.data = export.data.end
+                ..export
+                    .data
+                    .end
+                    .checked_add(reader.u32()?)
+                    .ok_or_else(|| error!(Corrupt, "export {index} is too large"))?;
+            let name_limit = if export.is_numbered {
+                ObjectName::LARGEST_NUMBER as usize + 1
+            } else {
+                self.names.len()
+            };
+            if export.class == u32::MAX
+                || export.outer == Ref::None
+                || export.template == Ref::Package
+                || export.name as usize >= name_limit
+                || present >= 0x80
+            {
+                bail!(Corrupt, "export {index} lacks a valid class, outer, template or name");
+            }
+            self.exports.push(export.clone());
+        }
+        for class in &self.classes {
+            check_object_name(&class.leaf)?;
+            if !self.hashes.iter().any(|hashed| hashed.0 == class.key) {
+                self.schema.class(&class.key)?;
+            }
+        }
+        self.check_export_names()
+    }
+
+    /// Siblings are stored in order, which proves without an index that no name is used twice.
+    fn check_export_names(&self) -> Result<()> {
+        let (mut last_in_export, mut last_in_import, mut last_in_package) =
+            (Vec::new(), vec![None; self.imports.len()], None);
+        for export in &self.exports {
+            let name = self.name_of(export);
+            if let ObjectName::Given(name) = name {
+                check_object_name(name)?;
+            }
+            let last = match export.outer {
+                Ref::Import(outer) => &mut last_in_import[outer as usize],
+                Ref::Export(outer) => {
+                    last_in_export.resize(last_in_export.len().max(outer as usize + 1), None);
+                    &mut last_in_export[outer as usize]
+                }
+                Ref::Package | Ref::None => &mut last_in_package,
+            };
+            let parts = name.parts();
+            if last.replace(parts).is_some_and(|last| ObjectName::order_parts(last, parts).is_ge())
+            {
+                bail!(Corrupt, "the name `{name}` is used twice, or out of order");
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn name_of(&self, export: &Export) -> ObjectName<'_> {
+        match export.is_numbered {
+            true => ObjectName::Numbered(&self.classes[export.class as usize].leaf, export.name),
+            false => ObjectName::Given(&self.names[export.name as usize]),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn data_of(&self, export: &Export) -> Reader<'_> {
+        Reader(&self.data[export.data.start as usize..export.data.end as usize])
+    }
+
+    /// The export's names from its package down, or from the import that it is inside.
+    pub(crate) fn key_of(&self, mut index: usize) -> String {
+        let mut parts = Vec::new();
+        loop {
+            parts.push(self.name_of(&self.exports[index]).to_string());
+            match self.exports[index].outer {
+                Ref::Export(outer) => index = outer as usize,
+                Ref::Import(outer) => break parts.push(self.imports[outer as usize].to_string()),
+                Ref::Package | Ref::None => break,
+            }
+        }
+        parts.reverse();
+        parts.join(".")
+    }
+
+    /// The package that holds an import.
+    pub(crate) fn package_of(import: &str) -> &str {
+        import
+            .split_once('|')
+            .map_or_else(|| import.split('.').next().unwrap_or(import), |(_, external)| external)
+    }
+}

@@ -1,0 +1,417 @@
+//! Values as bytes, guided by a file's types alone.
+
+use super::{Definition, FileType, Members, PackageFile, Put, Reader, Ref, Schema, Writer, deeper};
+use uobject_core::internal::VERSION_MEMBER;
+use uobject_core::reflect::{ReferenceKind, Scalar};
+use uobject_core::{Guid, Name, Result, Text, Value, bail, error};
+
+/// Says which members of a struct, or properties of an export, are present. Tagged, each value
+/// follows its position plus one, and a zero ends them. Masked, a bit for each comes first.
+pub(crate) struct Tags {
+    mask_at: Option<usize>,
+}
+
+impl Tags {
+    #[inline]
+    pub(crate) fn begin(data: &mut Vec<u8>, is_masked: bool, count: usize) -> Self {
+        let mask_at = is_masked.then_some(data.len());
+        if is_masked {
+            data.resize(data.len() + count / 8 + 1, 0);
+        }
+        Self { mask_at }
+    }
+
+    /// Lets `write` add the member's value. If it says that it had none to add, nothing is left of it.
+    #[inline]
+    pub(crate) fn member<W: AsMut<Vec<u8>>>(
+        &self,
+        target: &mut W,
+        position: usize,
+        write: impl FnOnce(&mut W) -> Result<bool>,
+    ) -> Result<bool> {
+        let start = target.as_mut().len();
+        if self.mask_at.is_none() {
+            target.as_mut().put_len(position + 1);
+        }
+        let is_written = write(target)?;
+        match self.mask_at {
+            _ if !is_written => target.as_mut().truncate(start),
+            Some(mask) => target.as_mut()[mask + position / 8] |= 1 << (position % 8),
+            None => {}
+        }
+        Ok(is_written)
+    }
+
+    #[inline]
+    pub(crate) fn end(self, data: &mut Vec<u8>) {
+        if self.mask_at.is_none() {
+            data.push(0);
+        }
+    }
+
+    /// Calls `read` with the position of each member that is present.
+    #[inline]
+    pub(crate) fn read<'a>(
+        reader: &mut Reader<'a>,
+        is_masked: bool,
+        count: usize,
+        mut read: impl FnMut(&mut Reader<'a>, usize) -> Result<()>,
+    ) -> Result<()> {
+        let mut read = |reader: &mut Reader<'a>, position| {
+            if position < count {
+                read(reader, position)
+            } else {
+                bail!(Corrupt, "there is no member {position}")
+            }
+        };
+        if is_masked {
+            for (index, &byte) in reader.bytes(count / 8 + 1)?.iter().enumerate() {
+                let mut bits = byte;
+                while bits != 0 {
+                    read(reader, index * 8 + bits.trailing_zeros() as usize)?;
+                    bits &= bits - 1;
+                }
+            }
+            return Ok(());
+        }
+        while let Some(position) = reader.u32()?.checked_sub(1) {
+            read(reader, position as usize)?;
+        }
+        Ok(())
+    }
+}
+
+/// Says what a file's references stand for.
+pub(crate) trait Resolve {
+    fn object(&mut self, target: Ref) -> Result<Value>;
+
+    /// The path in a soft or class reference, or of an instanced struct's type.
+    fn path(&mut self, _kind: Option<ReferenceKind>, path: &Name) -> Result<Name> {
+        Ok(path.clone())
+    }
+}
+
+pub(crate) struct Decoder<'a, R> {
+    pub(crate) file: &'a PackageFile,
+    pub(crate) schema: &'a Schema,
+    pub(crate) is_masked: bool,
+    pub(crate) resolver: R,
+}
+
+fn fits(scalar: Scalar, value: i128) -> bool {
+    match scalar {
+        Scalar::I8 => i8::try_from(value).is_ok(),
+        Scalar::I16 => i16::try_from(value).is_ok(),
+        Scalar::I32 => i32::try_from(value).is_ok(),
+        Scalar::I64 => i64::try_from(value).is_ok(),
+        Scalar::U8 => u8::try_from(value).is_ok(),
+        Scalar::U16 => u16::try_from(value).is_ok(),
+        Scalar::U32 => u32::try_from(value).is_ok(),
+        Scalar::U64 => u64::try_from(value).is_ok(),
+        Scalar::U128 => value >= 0,
+        scalar => scalar == Scalar::I128,
+    }
+}
+
+impl FileType {
+    /// Whether `value` is an integer that this type holds.
+    pub(crate) fn holds_integer(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Scalar(scalar), Value::Int(value)) => fits(*scalar, *value),
+            _ => matches!((self, value), (Self::Scalar(Scalar::U128), Value::BigUInt(_))),
+        }
+    }
+}
+
+fn is_signed(scalar: Scalar) -> bool {
+    matches!(scalar, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 | Scalar::I128)
+}
+
+impl<R: Resolve> Decoder<'_, R> {
+    pub(crate) fn members(
+        &mut self,
+        members: &Members,
+        reader: &mut Reader<'_>,
+        depth: usize,
+    ) -> Result<Vec<(Name, Value)>> {
+        let (mut values, mut last) = (Vec::<(Name, Value)>::new(), None);
+        Tags::read(reader, self.is_masked, members.len(), |reader, position| {
+            let (name, ty) = &members[position];
+            // Nearly always ascending, and then known to be new.
+            if last >= Some(position) && values.iter().any(|earlier| earlier.0 == *name) {
+                bail!(Corrupt, "`{name}` is stored twice");
+            }
+            last = last.max(Some(position));
+            values.push((
+                name.clone(),
+                self.value(ty, reader, depth).map_err(|error| error.in_member(name))?,
+            ));
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    fn name(&self, reader: &mut Reader<'_>) -> Result<Name> {
+        reader.pick(&self.file.names, "name").cloned()
+    }
+
+    fn scalar(&self, scalar: Scalar, reader: &mut Reader<'_>) -> Result<Value> {
+        Ok(match scalar {
+            Scalar::Bool => reader.bool()?.into(),
+            Scalar::F32 => f32::from_le_bytes(reader.array()?).into(),
+            Scalar::F64 => f64::from_le_bytes(reader.array()?).into(),
+            Scalar::Char => reader.char()?.into(),
+            Scalar::String => reader.str()?.into(),
+            Scalar::Name => self.name(reader)?.into(),
+            Scalar::Text => Text::new(reader.str()?, reader.str()?, reader.str()?).into(),
+            Scalar::Duration => reader.duration()?.into(),
+            Scalar::Path => Value::Path(reader.str()?.into()),
+            Scalar::Guid => Guid::from_u128(u128::from_be_bytes(reader.array()?)).into(),
+            integer => {
+                let value = if is_signed(integer) {
+                    Value::from(reader.signed()?)
+                } else {
+                    Value::from(reader.unsigned()?)
+                };
+                Some(value)
+                    .filter(|value| FileType::Scalar(integer).holds_integer(value))
+                    .ok_or_else(|| error!(Corrupt, "the number is too large for `{integer}`"))?
+            }
+        })
+    }
+
+    fn reference(&mut self, kind: ReferenceKind, reader: &mut Reader<'_>) -> Result<Value> {
+        match kind {
+            ReferenceKind::Lazy => self.scalar(Scalar::Guid, reader),
+            ReferenceKind::Soft => {
+                self.resolver.path(Some(kind), &self.name(reader)?).map(Value::SoftPath)
+            }
+            ReferenceKind::Class => {
+                self.resolver.path(Some(kind), &self.name(reader)?).map(Value::Class)
+            }
+            _ => self.resolver.object(Ref::read(
+                reader,
+                self.file.exports.len(),
+                self.file.imports.len(),
+            )?),
+        }
+    }
+
+    fn named(&mut self, key: &Name, reader: &mut Reader<'_>, depth: usize) -> Result<Value> {
+        Ok(match self.schema.definition(key)? {
+            Definition::Struct { version, members } => {
+                let mut values = self.members(members, reader, depth)?;
+                values.extend(
+                    (*version > 0)
+                        .then(|| (Name::from_static(VERSION_MEMBER), Value::from(*version))),
+                );
+                Value::Struct(values)
+            }
+            Definition::Enum(variants) => match reader.pick(variants, "variant")? {
+                (name, members) if members.is_empty() => Value::Enum(name.clone(), Vec::new()),
+                (name, members) => Value::Enum(name.clone(), self.members(members, reader, depth)?),
+            },
+            Definition::Flags => {
+                Value::Flags(reader.list(|reader| self.name(reader))?, reader.unsigned()?)
+            }
+        })
+    }
+
+    pub(crate) fn value(
+        &mut self,
+        ty: &FileType,
+        reader: &mut Reader<'_>,
+        depth: usize,
+    ) -> Result<Value> {
+        let depth = deeper(depth)?;
+        match ty {
+            FileType::Scalar(scalar) => self.scalar(*scalar, reader),
+            FileType::Reference(kind, _) => self.reference(*kind, reader),
+            FileType::Named(key) => self.named(key, reader, depth),
+            FileType::Tuple(members) => self.members(members, reader, depth).map(Value::Struct),
+            FileType::Option(inner) => Ok(Value::Option(if reader.bool()? {
+                Some(self.value(inner, reader, depth)?.into())
+            } else {
+                None
+            })),
+            FileType::List(inner) | FileType::Set(inner) => {
+                reader.list(|reader| self.value(inner, reader, depth)).map(Value::List)
+            }
+            FileType::Map(key, value) => reader
+                .list(|reader| {
+                    Ok((self.value(key, reader, depth)?, self.value(value, reader, depth)?))
+                })
+                .map(Value::Map),
+            FileType::Instanced if reader.bool()? => {
+                let key = self.name(reader)?;
+                let value = self.named(&key, reader, deeper(depth)?)?;
+                Ok(Value::Instanced(Some((self.resolver.path(None, &key)?, value.into()))))
+            }
+            FileType::Instanced => Ok(Value::Instanced(None)),
+        }
+    }
+}
+
+/// Says where the object in a value is.
+pub(crate) trait Targets {
+    fn reference(&mut self, target: &Value, writer: &mut Writer) -> Result<Ref>;
+}
+
+/// Writes tagged values.
+pub(crate) struct Encoder<'a, T> {
+    pub(crate) writer: &'a mut Writer,
+    pub(crate) schema: &'a Schema,
+    pub(crate) targets: &'a mut T,
+}
+
+impl<T> AsMut<Vec<u8>> for Encoder<'_, T> {
+    fn as_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.writer.data
+    }
+}
+
+impl Writer {
+    pub(crate) fn put_text(&mut self, text: &Text) {
+        [&text.namespace, &text.key, &text.source]
+            .into_iter()
+            .for_each(|part| self.data.put_str(part));
+    }
+
+    pub(crate) fn put_duration(&mut self, duration: std::time::Duration) {
+        self.data.put_unsigned(duration.as_secs().into());
+        self.data.put_unsigned(duration.subsec_nanos().into());
+    }
+
+    pub(crate) fn put_path(&mut self, path: &std::path::Path) -> Result<()> {
+        path.to_str()
+            .map(|path| self.data.put_str(path))
+            .ok_or_else(|| error!(Unsavable, "the path `{}` is not Unicode", path.display()))
+    }
+
+    pub(crate) fn put_flags(&mut self, names: &[Name], unnamed: u128) {
+        self.data.put_len(names.len());
+        names.iter().for_each(|name| self.put_name(name));
+        self.data.put_unsigned(unnamed);
+    }
+
+    /// Says whether the value is of this type.
+    fn put_scalar(&mut self, scalar: Scalar, value: &Value) -> Result<bool> {
+        match (scalar, value) {
+            (Scalar::Bool, Value::Bool(value)) => self.data.push((*value).into()),
+            (Scalar::U128, Value::BigUInt(value)) => self.data.put_unsigned(*value),
+            (_, &Value::Int(value)) if fits(scalar, value) && is_signed(scalar) => {
+                self.data.put_signed(value)
+            }
+            (_, &Value::Int(value)) if fits(scalar, value) => self.data.put_unsigned(value as u128),
+            (Scalar::F32, Value::F32(value)) => self.data.extend(value.to_le_bytes()),
+            (Scalar::F64, Value::F64(value)) => self.data.extend(value.to_le_bytes()),
+            (Scalar::Char, Value::Char(value)) => self.data.put_len(*value as usize),
+            (Scalar::String, Value::String(value)) => self.data.put_str(value),
+            (Scalar::Name, Value::Name(value)) => self.put_name(value),
+            (Scalar::Text, Value::Text(value)) => self.put_text(value),
+            (Scalar::Duration, Value::Duration(value)) => self.put_duration(*value),
+            (Scalar::Path, Value::Path(value)) => self.put_path(value)?,
+            (Scalar::Guid, Value::Guid(value)) => self.data.extend(value.to_u128().to_be_bytes()),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+impl<T: Targets> Encoder<'_, T> {
+    pub(crate) fn members(
+        &mut self,
+        members: &Members,
+        values: &[(Name, Value)],
+        depth: usize,
+    ) -> Result<()> {
+        let (tags, mut next) = (Tags::begin(&mut self.writer.data, false, members.len()), 0);
+        for (name, value) in values.iter().filter(|value| value.0 != VERSION_MEMBER) {
+            // The values mostly come in the members' order.
+            let found =
+                (next..members.len()).chain(0..next).find(|&position| members[position].0 == *name);
+            let position =
+                found.ok_or_else(|| error!(UnknownProperty, "`{name}` is not declared"))?;
+            next = position + 1;
+            tags.member(self, position, |this| {
+                this.value(&members[position].1, value, depth).map(|()| true)
+            })
+            .map_err(|error| error.in_member(name))?;
+        }
+        tags.end(&mut self.writer.data);
+        Ok(())
+    }
+
+    fn named(&mut self, key: &Name, value: &Value, depth: usize) -> Result<()> {
+        match (self.schema.definition(key)?, value) {
+            (Definition::Struct { members, .. }, Value::Struct(values)) => {
+                self.members(members, values, depth)?
+            }
+            (Definition::Flags, Value::Flags(names, unnamed)) => {
+                self.writer.put_flags(names, *unnamed)
+            }
+            (Definition::Enum(variants), Value::Enum(name, values)) => {
+                let position = variants
+                    .iter()
+                    .position(|variant| variant.0 == *name)
+                    .ok_or_else(|| error!(UnknownProperty, "`{name}` is not declared"))?;
+                self.writer.data.put_len(position);
+                if !(variants[position].1.is_empty() && values.is_empty()) {
+                    self.members(&variants[position].1, values, depth)?;
+                }
+            }
+            _ => bail!(TypeMismatch, "the value is not a `{key}`"),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn value(&mut self, ty: &FileType, value: &Value, depth: usize) -> Result<()> {
+        let depth = deeper(depth)?;
+        match (ty, value) {
+            (FileType::Scalar(scalar), _) if self.writer.put_scalar(*scalar, value)? => {}
+            (FileType::Reference(ReferenceKind::Lazy, _), _)
+                if self.writer.put_scalar(Scalar::Guid, value)? => {}
+            (FileType::Reference(ReferenceKind::Soft, _), Value::SoftPath(path))
+            | (FileType::Reference(ReferenceKind::Class, _), Value::Class(path)) => {
+                self.writer.put_name(path)
+            }
+            (
+                FileType::Reference(ReferenceKind::Strong | ReferenceKind::Weak, _),
+                Value::Object(_) | Value::SoftPath(_),
+            ) => {
+                let target = self.targets.reference(value, self.writer)?;
+                self.writer.data.put_unsigned(target.number());
+            }
+            (FileType::Named(key), _) => self.named(key, value, depth)?,
+            (FileType::Tuple(members), Value::Struct(values)) => {
+                self.members(members, values, depth)?
+            }
+            (FileType::Option(_), Value::Option(None))
+            | (FileType::Instanced, Value::Instanced(None)) => self.writer.data.push(0),
+            (FileType::Option(ty), Value::Option(Some(inner))) => {
+                self.writer.data.push(1);
+                self.value(ty, inner, depth)?;
+            }
+            (FileType::Instanced, Value::Instanced(Some((key, inner)))) => {
+                self.writer.data.push(1);
+                self.writer.put_name(key);
+                self.named(key, inner, deeper(depth)?)?;
+            }
+            (FileType::List(ty) | FileType::Set(ty), Value::List(elements)) => {
+                self.writer.data.put_len(elements.len());
+                elements.iter().enumerate().try_for_each(|(index, element)| {
+                    self.value(ty, element, depth).map_err(|error| error.in_element(index))
+                })?;
+            }
+            (FileType::Map(key_type, value_type), Value::Map(entries)) => {
+                self.writer.data.put_len(entries.len());
+                entries.iter().try_for_each(|(key, value)| {
+                    self.value(key_type, key, depth)
+                        .and_then(|()| self.value(value_type, value, depth))
+                })?;
+            }
+            _ => bail!(TypeMismatch, "the value is not a `{ty}`"),
+        }
+        Ok(())
+    }
+}

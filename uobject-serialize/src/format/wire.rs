@@ -1,0 +1,174 @@
+//! Numbers and strings as bytes.
+
+use uobject_core::{Error, Result, bail, error};
+
+/// How deep values may nest. Each option, container and struct is a level.
+const DEEPEST: usize = 128;
+
+#[inline]
+pub(crate) fn deeper(depth: usize) -> Result<usize> {
+    if depth >= DEEPEST {
+        bail!(LimitExceeded, "the value is nested more than {DEEPEST} deep");
+    }
+    Ok(depth + 1)
+}
+
+pub(crate) trait Put {
+    fn put_unsigned(&mut self, value: u128);
+    fn put_signed(&mut self, value: i128);
+    fn put_len(&mut self, len: usize);
+    fn put_str(&mut self, text: &str);
+}
+
+impl Put for Vec<u8> {
+    #[inline]
+    fn put_unsigned(&mut self, mut value: u128) {
+        while value >= 0x80 {
+            self.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.push(value as u8);
+    }
+
+    #[inline]
+    fn put_signed(&mut self, value: i128) {
+        self.put_unsigned((value << 1 ^ value >> 127) as u128);
+    }
+
+    #[inline]
+    fn put_len(&mut self, len: usize) {
+        if len < 0x80 { self.push(len as u8) } else { self.put_unsigned(len as u128) }
+    }
+
+    #[inline]
+    fn put_str(&mut self, text: &str) {
+        self.put_len(text.len());
+        self.extend_from_slice(text.as_bytes());
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'a>(pub(crate) &'a [u8]);
+
+#[cold]
+fn cut_short() -> Error {
+    error!(Corrupt, "the data ends in the middle of a value")
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    pub(crate) fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
+        self.0.split_off(..count).ok_or_else(cut_short)
+    }
+
+    #[inline]
+    pub(crate) fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let (bytes, rest) = self.0.split_first_chunk().ok_or_else(cut_short)?;
+        self.0 = rest;
+        Ok(*bytes)
+    }
+
+    #[inline]
+    pub(crate) fn byte(&mut self) -> Result<u8> {
+        self.array().map(|[byte]| byte)
+    }
+
+    #[inline]
+    pub(crate) fn bool(&mut self) -> Result<bool> {
+        match self.byte()? {
+            byte @ (0 | 1) => Ok(byte == 1),
+            byte => bail!(Corrupt, "{byte} is neither true nor false"),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn unsigned(&mut self) -> Result<u128> {
+        let mut value = 0_u64;
+        for shift in (0..63).step_by(7) {
+            let byte = self.byte()?;
+            value |= u64::from(byte & 0x7F) << shift;
+            if byte < 0x80 {
+                return Ok(value.into());
+            }
+        }
+        self.wide(value.into())
+    }
+
+    #[cold]
+    fn wide(&mut self, mut value: u128) -> Result<u128> {
+        for shift in (63..128).step_by(7) {
+            let byte = self.byte()?;
+            let part = u128::from(byte & 0x7F);
+            if part << shift >> shift != part {
+                break;
+            }
+            value |= part << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        bail!(Corrupt, "a number has more than 128 bits")
+    }
+
+    #[inline]
+    pub(crate) fn signed(&mut self) -> Result<i128> {
+        self.unsigned().map(|value| (value >> 1) as i128 ^ -((value & 1) as i128))
+    }
+
+    #[inline]
+    pub(crate) fn u32(&mut self) -> Result<u32> {
+        let value = self.unsigned()?;
+        value.try_into().map_err(|_| error!(Corrupt, "{value} is too large here"))
+    }
+
+    /// A number of items that each take at least a byte, so that it bounds what is allocated.
+    #[inline]
+    pub(crate) fn count(&mut self) -> Result<usize> {
+        match self.u32()? as usize {
+            count if count <= self.0.len() => Ok(count),
+            count => bail!(
+                Corrupt,
+                "{count} items are announced, and only {} bytes follow",
+                self.0.len()
+            ),
+        }
+    }
+
+    /// One of `items`, by its position.
+    #[inline]
+    pub(crate) fn pick<'t, T>(&mut self, items: &'t [T], what: &str) -> Result<&'t T> {
+        let position = self.u32()?;
+        items.get(position as usize).ok_or_else(|| error!(Corrupt, "there is no {what} {position}"))
+    }
+
+    #[inline]
+    pub(crate) fn str(&mut self) -> Result<&'a str> {
+        let len = self.count()?;
+        std::str::from_utf8(self.bytes(len)?).map_err(|_| error!(Corrupt, "a string is not UTF-8"))
+    }
+
+    pub(crate) fn char(&mut self) -> Result<char> {
+        char::from_u32(self.u32()?).ok_or_else(|| error!(Corrupt, "a character is not Unicode"))
+    }
+
+    pub(crate) fn duration(&mut self) -> Result<std::time::Duration> {
+        match (u64::try_from(self.unsigned()?), self.u32()?) {
+            (Ok(seconds), nanos @ ..1_000_000_000) => Ok(std::time::Duration::new(seconds, nanos)),
+            _ => bail!(Corrupt, "a duration is out of range"),
+        }
+    }
+
+    pub(crate) fn list<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        (0..self.count()?).map(|_| item(self)).collect()
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        if !self.0.is_empty() {
+            bail!(Corrupt, "{} bytes are left over", self.0.len());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,267 @@
+//! Packages, save games and their encodings. Depend on the `uobject` crate, not on this one.
+
+#![forbid(unsafe_code)]
+
+mod assets;
+mod codec;
+mod definitions;
+mod document;
+mod format;
+mod kept;
+mod load;
+mod mount;
+mod options;
+mod save;
+mod save_game;
+#[cfg(feature = "serde")]
+mod serde_bridge;
+mod state;
+
+pub use assets::Asset;
+pub use document::{Change, Document, DocumentExport};
+pub use kept::UnknownObject;
+pub use load::{LoadProgress, PendingLoad};
+pub use mount::{MemoryFolder, Mount};
+pub use options::{Encoding, LoadOptions, LoadReport, LoadedPackage, SaveOptions, SaveReport};
+pub use save_game::SaveHeader;
+#[cfg(feature = "serde")]
+pub use serde_bridge::{RuntimeSerde, Serializable};
+
+use std::io::Read;
+use std::path::Path;
+use uobject_core::{ClassId, Obj, Package, Result, Runtime, RuntimeBuilder, UClass, bail};
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for uobject_core::Runtime {}
+    impl Sealed for uobject_core::RuntimeBuilder {}
+}
+
+/// Mount points for a new runtime, so that config can name objects in packages.
+pub trait BuilderPackages: sealed::Sealed + Sized {
+    /// As [`RuntimePackages::mount`].
+    fn mount(self, point: &str, mount: impl Into<Mount>) -> Self;
+}
+
+impl BuilderPackages for RuntimeBuilder {
+    fn mount(self, point: &str, mount: impl Into<Mount>) -> Self {
+        let (point, mount) = (point.to_owned(), mount.into());
+        self.set_up(move |rt| rt.mount(&point, mount))
+    }
+}
+
+/// Saving and loading packages. A failed load adds nothing, and a failed save leaves the old file.
+pub trait RuntimePackages: sealed::Sealed {
+    /// Keeps the packages below `point`, such as `/Game`, in a folder or a [`MemoryFolder`].
+    fn mount(&mut self, point: &str, mount: impl Into<Mount>) -> Result<()>;
+
+    /// Saves the package's public and standalone objects, and all in it that they refer to.
+    fn save_package(&mut self, package: Obj<Package>) -> Result<SaveReport> {
+        self.save_package_with(package, SaveOptions::new())
+    }
+
+    /// As [`save_package`](Self::save_package), with options.
+    fn save_package_with(
+        &mut self,
+        package: Obj<Package>,
+        options: SaveOptions,
+    ) -> Result<SaveReport>;
+
+    /// The bytes that a save would write.
+    fn package_to_bytes(
+        &mut self,
+        package: Obj<Package>,
+        options: SaveOptions,
+    ) -> Result<(Vec<u8>, SaveReport)>;
+
+    /// Loads a package, such as `/Game/Lair`, and those that it needs. What is in memory is reused.
+    fn load_package(&mut self, name: &str) -> Result<LoadedPackage> {
+        self.load_package_with(name, LoadOptions::new())
+    }
+
+    /// As [`load_package`](Self::load_package), with options.
+    fn load_package_with(&mut self, name: &str, options: LoadOptions) -> Result<LoadedPackage>;
+
+    /// Loads these bytes as the package `name`.
+    fn load_package_from_bytes(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        options: LoadOptions,
+    ) -> Result<LoadedPackage>;
+
+    /// Loads all that `reader` gives as the package `name`.
+    fn load_package_from_reader(
+        &mut self,
+        name: &str,
+        reader: impl Read,
+        options: LoadOptions,
+    ) -> Result<LoadedPackage> {
+        let mut bytes = Vec::new();
+        if reader.take(format::LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64
+            > format::LARGEST_FILE
+        {
+            bail!(LimitExceeded, "the package is larger than {} GiB", format::LARGEST_FILE >> 30);
+        }
+        self.load_package_from_bytes(name, &bytes, options)
+    }
+
+    /// The object at a path such as `/Game/Lair.Smolder`. Its package is loaded if need be.
+    fn load_object<T: UClass>(&mut self, path: &str) -> Result<Obj<T>>;
+
+    /// As [`load_object`](Self::load_object), but the rest of its package stays on disk, apart from what it refers to.
+    fn load_export<T: UClass>(&mut self, path: &str) -> Result<Obj<T>>;
+
+    /// Starts to load a package in the background.
+    fn begin_load(&mut self, name: &str, options: LoadOptions) -> Result<PendingLoad>;
+
+    /// Loads the package's file again. Its objects keep their handles, and instances of its
+    /// templates follow. Objects that the file lacks become garbage, unless they are transient.
+    fn reload_package(
+        &mut self,
+        package: Obj<Package>,
+        options: LoadOptions,
+    ) -> Result<LoadedPackage>;
+
+    /// Marks the package and its objects as garbage, and dissolves its cluster. Classes that it defined stay.
+    fn unload_package(&mut self, package: Obj<Package>) -> Result<()>;
+
+    /// The assets of `class` and its subclasses under a folder such as `/Game/Items`, read from the packages' tables alone.
+    fn list_assets(&self, folder: &str, class: ClassId) -> Result<Vec<Asset>>;
+}
+
+impl RuntimePackages for Runtime {
+    fn mount(&mut self, point: &str, mount: impl Into<Mount>) -> Result<()> {
+        self.services.load_object = Some(|rt, path| load::object(rt, path, false));
+        state::packages(self).mounts.add(point, mount.into())
+    }
+
+    fn save_package_with(
+        &mut self,
+        package: Obj<Package>,
+        options: SaveOptions,
+    ) -> Result<SaveReport> {
+        save::to_mount(self, package, options)
+    }
+
+    fn package_to_bytes(
+        &mut self,
+        package: Obj<Package>,
+        options: SaveOptions,
+    ) -> Result<(Vec<u8>, SaveReport)> {
+        save::package_to_bytes(self, package, options).map(|saved| (saved.bytes, saved.report))
+    }
+
+    fn load_package_with(&mut self, name: &str, options: LoadOptions) -> Result<LoadedPackage> {
+        load::package(self, name, options)
+    }
+
+    fn load_package_from_bytes(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        options: LoadOptions,
+    ) -> Result<LoadedPackage> {
+        load::from_bytes(self, name, bytes, options)
+    }
+
+    fn load_object<T: UClass>(&mut self, path: &str) -> Result<Obj<T>> {
+        load::finish_background(self);
+        self.atomically(|rt| load::object(rt, path, false).and_then(|object| rt.try_cast(object)))
+    }
+
+    fn load_export<T: UClass>(&mut self, path: &str) -> Result<Obj<T>> {
+        load::finish_background(self);
+        self.atomically(|rt| load::object(rt, path, true).and_then(|object| rt.try_cast(object)))
+    }
+
+    fn begin_load(&mut self, name: &str, options: LoadOptions) -> Result<PendingLoad> {
+        PendingLoad::begin(self, name, options)
+    }
+
+    fn reload_package(
+        &mut self,
+        package: Obj<Package>,
+        options: LoadOptions,
+    ) -> Result<LoadedPackage> {
+        load::reload(self, package, options)
+    }
+
+    fn unload_package(&mut self, package: Obj<Package>) -> Result<()> {
+        load::unload(self, package)
+    }
+
+    fn list_assets(&self, folder: &str, class: ClassId) -> Result<Vec<Asset>> {
+        assets::list(self, folder, class)
+    }
+}
+
+/// Save games: the full values of every object's `save_game` properties.
+pub trait RuntimeSaveGames: sealed::Sealed {
+    /// Writes a snapshot to `file`, atomically.
+    fn save_game(&mut self, file: impl AsRef<Path>, header: &SaveHeader) -> Result<SaveReport> {
+        self.save_game_with(file, header, SaveOptions::new())
+    }
+
+    /// As [`save_game`](Self::save_game), with options.
+    fn save_game_with(
+        &mut self,
+        file: impl AsRef<Path>,
+        header: &SaveHeader,
+        options: SaveOptions,
+    ) -> Result<SaveReport>;
+
+    /// The bytes of a snapshot.
+    fn save_game_to_bytes(
+        &mut self,
+        header: &SaveHeader,
+        options: SaveOptions,
+    ) -> Result<(Vec<u8>, SaveReport)>;
+
+    /// Restores a snapshot over freshly loaded packages, loading those that it refers to: recreates
+    /// the objects that were made at run time, removes those that were destroyed, and reconnects references.
+    fn load_game(&mut self, file: impl AsRef<Path>) -> Result<LoadReport> {
+        self.load_game_with(file, LoadOptions::new())
+    }
+
+    /// As [`load_game`](Self::load_game), with options.
+    fn load_game_with(
+        &mut self,
+        file: impl AsRef<Path>,
+        options: LoadOptions,
+    ) -> Result<LoadReport>;
+
+    /// As [`load_game`](Self::load_game), from memory.
+    fn load_game_from_bytes(&mut self, bytes: &[u8], options: LoadOptions) -> Result<LoadReport>;
+}
+
+impl RuntimeSaveGames for Runtime {
+    fn save_game_with(
+        &mut self,
+        file: impl AsRef<Path>,
+        header: &SaveHeader,
+        options: SaveOptions,
+    ) -> Result<SaveReport> {
+        save_game::to_file(self, file.as_ref(), header, options)
+    }
+
+    fn save_game_to_bytes(
+        &mut self,
+        header: &SaveHeader,
+        options: SaveOptions,
+    ) -> Result<(Vec<u8>, SaveReport)> {
+        save_game::to_bytes(self, header, options)
+    }
+
+    fn load_game_with(
+        &mut self,
+        file: impl AsRef<Path>,
+        options: LoadOptions,
+    ) -> Result<LoadReport> {
+        save_game::from_file(self, file.as_ref(), options)
+    }
+
+    fn load_game_from_bytes(&mut self, bytes: &[u8], options: LoadOptions) -> Result<LoadReport> {
+        save_game::restore(self, bytes, "<save game>".as_ref(), options)
+    }
+}

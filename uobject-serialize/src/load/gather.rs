@@ -1,0 +1,125 @@
+//! Finds the packages that one load has to link together.
+
+use super::linked::{Linked, Mode};
+use crate::format::{PackageFile, unsuffixed};
+use crate::mount::Mounts;
+use crate::state::state;
+use std::sync::Arc;
+use uobject_config::internal::{Redirected, Redirects};
+use uobject_core::internal::{NameMap, check_package_name};
+use uobject_core::{Name, Obj, Result, Runtime};
+
+pub(crate) struct Request {
+    pub(crate) name: Name,
+    pub(crate) file: Arc<PackageFile>,
+    pub(crate) mode: Mode,
+    /// The one export that is asked for, by its names below the package.
+    pub(crate) only: Option<String>,
+    pub(crate) is_from_mount: bool,
+}
+
+/// Files that a worker has read already.
+pub(super) type Prefetched = NameMap<Arc<PackageFile>>;
+
+/// The present paths of the classes that a file uses, and that its own classes build on.
+fn classes_used(file: &PackageFile, redirects: &Redirects) -> Result<Vec<Name>> {
+    let built_on = file
+        .summary
+        .definitions
+        .values()
+        .flat_map(|text| crate::definitions::classes_named_in(text));
+    file.classes
+        .iter()
+        .map(|class| unsuffixed(&class.key).to_owned())
+        .chain(built_on)
+        .map(|class| redirects.path(Redirected::Class, &class))
+        .collect()
+}
+
+fn is_loadable(package: &str) -> bool {
+    check_package_name(package).is_ok() && !package.starts_with("/Script/")
+}
+
+/// The requested package first, then all that it needs which is not in memory.
+pub(super) fn gather(
+    rt: &mut Runtime,
+    request: Request,
+    mut prefetched: Prefetched,
+    redirects: &Redirects,
+) -> Result<Vec<Linked>> {
+    let mut seen: foldhash::HashSet<Name> = [request.name.clone()].into_iter().collect();
+    let mut batch = vec![Linked::new(rt, request, redirects)?];
+    let mut next = 0;
+    while let Some(linked) = batch.get(next) {
+        let imports = linked
+            .wanted_imports()
+            .filter(|import| rt.find_object::<uobject_core::Object>(unsuffixed(import)).is_none())
+            .cloned();
+        let classes = classes_used(&linked.file, redirects)?
+            .into_iter()
+            .filter(|class| rt.find_class(class).is_err());
+        let mut needed: Vec<Name> =
+            imports.chain(classes).map(|path| PackageFile::package_of(&path).into()).collect();
+        if linked.mode == Mode::Overlay {
+            // A save game's objects may be in any part of a package that it refers to.
+            needed.extend(
+                linked.wanted_imports().map(|import| Name::new(PackageFile::package_of(import))),
+            );
+        }
+        needed.retain(|package| is_loadable(package) && seen.insert(package.clone()));
+        for name in needed {
+            let is_untouched = rt
+                .find_package(&name)
+                .map(Obj::erase)
+                .is_none_or(|package| state(rt, package).is_none());
+            let file = match prefetched.remove(&name).filter(|_| is_untouched) {
+                Some(file) => Some(file),
+                None => super::file_to_link(rt, &name)?,
+            };
+            batch.extend(
+                file.map(|file| {
+                    Linked::new(
+                        rt,
+                        Request { name, file, mode: Mode::Load, only: None, is_from_mount: true },
+                        redirects,
+                    )
+                })
+                .transpose()?,
+            );
+        }
+        next += 1;
+    }
+    Ok(batch)
+}
+
+/// Reads a package and all that it may need, apart from those that are `known`. It takes no runtime,
+/// so that a worker can do it.
+pub(super) fn prefetch(
+    mounts: &Mounts,
+    name: Name,
+    mut known: foldhash::HashSet<Name>,
+    redirects: &Redirects,
+    is_wanted: impl Fn() -> bool,
+) -> Result<Prefetched> {
+    let (mut files, mut next) = (Prefetched::default(), vec![name]);
+    while let Some(name) = next.pop().filter(|_| is_wanted()) {
+        if !(is_loadable(&name) && mounts.is_mounted(&name) && known.insert(name.clone())) {
+            continue;
+        }
+        let Some(file) = mounts.read(&name)? else { continue };
+        let imports = file
+            .imports
+            .iter()
+            .map(|import| redirects.object(import))
+            .collect::<Result<Vec<_>>>()?;
+        next.extend(
+            imports
+                .into_iter()
+                .flatten()
+                .chain(classes_used(&file, redirects)?)
+                .map(|path| Name::new(PackageFile::package_of(&path))),
+        );
+        files.insert(name, Arc::new(file));
+    }
+    Ok(files)
+}

@@ -1,0 +1,413 @@
+//! One package's part in a load: its file in today's names, and the objects that stand for its entries.
+
+use super::gather::Request;
+use crate::codec::{Codecs, UNDECLARED, schema_hash, versions_of};
+use crate::format::{Decoder, Definition, Export, PackageFile, Ref, Resolve, Schema, unsuffixed};
+use crate::state::{PackageState, set_state, state};
+use std::sync::Arc;
+use uobject_config::internal::{Redirected, Redirects};
+use uobject_core::internal::{ObjectName, Slot};
+use uobject_core::reflect::ReferenceKind;
+use uobject_core::{
+    ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, Value, bail, error,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    /// Objects that are in memory stay as they are.
+    Load,
+    /// They are constructed anew in their slots.
+    Reload,
+    /// They take the file's values on top of their own: a save game.
+    Overlay,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Status {
+    Unwanted,
+    Wanted,
+    /// Has its object, which is to get the export's data.
+    Fresh,
+    Reused,
+}
+
+pub(super) struct LinkedClass {
+    pub(super) path: Name,
+    /// Known once the class exists.
+    pub(super) id: Option<ClassId>,
+    pub(super) is_masked: bool,
+    /// Whether the numbered names in the file are the class's own.
+    pub(super) keeps_name: bool,
+    largest_number: Option<u32>,
+}
+
+pub(super) struct Linked {
+    pub(super) file: Arc<PackageFile>,
+    pub(super) package: Obj,
+    pub(super) mode: Mode,
+    pub(super) state: PackageState,
+    pub(super) status: Vec<Status>,
+    pub(super) objects: Vec<Option<Obj>>,
+    /// `None` if its package was removed.
+    pub(super) import_paths: Vec<Option<Name>>,
+    pub(super) imports: Vec<Option<Obj>>,
+    is_import_wanted: Vec<bool>,
+    pub(super) classes: Vec<LinkedClass>,
+    /// The file's own, with members and variants under today's names.
+    pub(super) schema: Arc<Schema>,
+    /// For an unversioned file, what the code says its classes are.
+    pub(super) masked_schema: Arc<Schema>,
+}
+
+fn redirect_schema(schema: &Schema, redirects: &Redirects) -> Result<Schema> {
+    let mut schema = schema.clone();
+    for (key, definition) in schema.types.iter_mut().filter(|_| !redirects.is_empty()) {
+        let kind = if matches!(definition, Definition::Struct { .. }) {
+            Redirected::Struct
+        } else {
+            Redirected::Enum
+        };
+        let owners = [unsuffixed(key).into(), redirects.path(kind, unsuffixed(key))?];
+        if let Definition::Enum(variants) = definition {
+            variants.iter_mut().try_for_each(|variant| {
+                redirects.value(kind, &owners, &variant.0).map(|name| variant.0 = name)
+            })?;
+        }
+        for member in definition.member_lists_mut().into_iter().flatten() {
+            member.0 = redirects.property(&owners, &member.0)?;
+        }
+    }
+    Ok(schema)
+}
+
+/// Describes the code's classes as the saver did, and checks that they come out the same.
+fn rebuild_schema(rt: &Runtime, file: &PackageFile) -> Result<Schema> {
+    let (mut codecs, required) = (
+        Codecs::default(),
+        if file.summary.save_game.is_empty() {
+            PropertyFlags::empty()
+        } else {
+            PropertyFlags::SAVE_GAME
+        },
+    );
+    for (key, hash) in &file.hashes {
+        let describe: Box<dyn Fn(&mut Codecs)> = match key.strip_suffix(UNDECLARED) {
+            Some(path) => {
+                let class = &rt[rt.find_class(path)?];
+                Box::new(move |codecs| {
+                    _ = codecs.declare_class(key.clone(), class, versions_of(rt, class), required)
+                })
+            }
+            None => rt
+                .find_type(key)
+                .map(|ty| Box::new(move |codecs: &mut Codecs| _ = codecs.of(&ty)))?,
+        };
+        if schema_hash(&describe) != *hash {
+            bail!(
+                Unsupported,
+                "`{}` has changed since this unversioned package was written: save it again from a tagged one",
+                unsuffixed(key)
+            );
+        }
+        describe(&mut codecs);
+    }
+    Ok(codecs.schema)
+}
+
+impl Linked {
+    pub(super) fn new(rt: &mut Runtime, request: Request, redirects: &Redirects) -> Result<Self> {
+        let origin = request.file.origin.clone();
+        Self::prepare(rt, request, redirects).map_err(|error| error.in_file(origin))
+    }
+
+    fn prepare(
+        rt: &mut Runtime,
+        Request { name, file, mode, only, is_from_mount }: Request,
+        redirects: &Redirects,
+    ) -> Result<Self> {
+        match (mode == Mode::Overlay, file.summary.save_game.is_empty()) {
+            (true, true) => bail!(Unsupported, "the file is a package, not a save game"),
+            (false, false) => {
+                bail!(Unsupported, "the file is a save game: restore it with `load_game`")
+            }
+            _ => {}
+        }
+        let package =
+            if mode == Mode::Overlay { rt.transient_package() } else { rt.create_package(&name)? }
+                .erase();
+        let old = state(rt, package).cloned();
+        let class = |class: &crate::format::FileClass| {
+            let (path, is_masked) = (
+                redirects.path(Redirected::Class, unsuffixed(&class.key))?,
+                class.key.ends_with(UNDECLARED),
+            );
+            Ok(LinkedClass { path, id: None, is_masked, keeps_name: false, largest_number: None })
+        };
+        let mut linked = Self {
+            package,
+            mode,
+            state: PackageState {
+                encoding: file.encoding,
+                is_compressed: file.is_compressed,
+                collectable: Vec::new(),
+                is_partial: only.is_some(),
+                source: (!is_from_mount
+                    || old.as_ref().is_some_and(|old| old.source.is_some() && mode == Mode::Load))
+                .then(|| file.clone()),
+                ..old.clone().unwrap_or_default()
+            },
+            status: vec![Status::Wanted; file.exports.len()],
+            objects: vec![None; file.exports.len()],
+            import_paths: file
+                .imports
+                .iter()
+                .map(|import| redirect_import(import, redirects))
+                .collect::<Result<_>>()?,
+            imports: vec![None; file.imports.len()],
+            is_import_wanted: vec![true; file.imports.len()],
+            classes: file.classes.iter().map(class).collect::<Result<_>>()?,
+            schema: Arc::new(redirect_schema(&file.schema, redirects)?),
+            masked_schema: Arc::new(rebuild_schema(rt, &file)?),
+            file,
+        };
+        for export in &linked.file.exports {
+            if let (ObjectName::Numbered(_, number), class) =
+                (linked.file.name_of(export), &mut linked.classes[export.class as usize])
+            {
+                class.largest_number = class.largest_number.max(Some(number));
+            }
+        }
+        (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
+        if mode == Mode::Load {
+            linked.reuse_what_is_in_memory(rt);
+            if old.is_some() || only.is_some() {
+                linked.want_only_what_is_needed(rt, only.as_deref())?;
+            }
+        }
+        if mode != Mode::Overlay {
+            if old.is_none() || mode == Mode::Reload {
+                let metadata = linked.file.summary.metadata.clone();
+                rt.write_revertibly(
+                    package.slot(),
+                    0,
+                    uobject_core::reflect::ValueRef::new(&metadata),
+                );
+            }
+            // Hooks that ask for the package during the load get what there is of it.
+            set_state(rt, package, PackageState { is_partial: false, ..linked.state.clone() });
+        }
+        Ok(linked)
+    }
+
+    pub(super) fn resolve_class(&mut self, rt: &mut Runtime, position: usize) {
+        let class = &mut self.classes[position];
+        class.id = rt.find_class(&class.path).ok().filter(|_| class.path.starts_with('/'));
+        class.keeps_name = class
+            .id
+            .is_some_and(|id| rt[id].name().as_str() == self.file.classes[position].leaf.as_str());
+        // Hooks may create objects before the file's have taken their names.
+        if let Some((id, number)) = class.id.zip(class.largest_number).filter(|_| class.keeps_name)
+        {
+            rt.table.reserve_numbers_up_to(id, number);
+        }
+    }
+
+    /// The object that an entry stands for, if it has one yet.
+    #[inline]
+    pub(super) fn object(&self, target: Ref) -> Option<Obj> {
+        match target {
+            Ref::None => None,
+            Ref::Package => Some(self.package),
+            Ref::Export(index) => self.objects[index as usize],
+            Ref::Import(index) => self.imports[index as usize],
+        }
+    }
+
+    pub(super) fn resolve_imports(&mut self, rt: &Runtime) {
+        for (import, path) in self.imports.iter_mut().zip(&self.import_paths) {
+            *import = import
+                .filter(|&found| rt.is_valid(found))
+                .or_else(|| rt.find_object(unsuffixed(path.as_ref()?)));
+        }
+    }
+
+    pub(super) fn wanted_imports(&self) -> impl Iterator<Item = &Name> {
+        self.import_paths
+            .iter()
+            .zip(&self.is_import_wanted)
+            .filter(|(_, is_wanted)| **is_wanted)
+            .filter_map(|(path, _)| path.as_ref())
+    }
+
+    pub(super) fn find_inner(&self, rt: &Runtime, outer: Slot, export: &Export) -> Option<Slot> {
+        rt.table.inners(outer).next()?;
+        rt.table.find_inner(outer, &self.file.name_of(export).to_name())
+    }
+
+    fn reuse_what_is_in_memory(&mut self, rt: &Runtime) {
+        self.resolve_imports(rt);
+        if rt.table.inners(self.package.slot()).next().is_none()
+            && self.imports.iter().all(Option::is_none)
+        {
+            return;
+        }
+        for (index, export) in self.file.exports.iter().enumerate() {
+            if let Some(slot) = self
+                .object(export.outer)
+                .and_then(|outer| self.find_inner(rt, outer.slot(), export))
+            {
+                (self.objects[index], self.status[index]) =
+                    (Some(rt.table.handle(slot)), Status::Reused);
+            }
+        }
+    }
+
+    /// Whether the program has killed or moved the export, or one that it is inside.
+    fn departed(&self, rt: &Runtime) -> Vec<bool> {
+        let mut departed = vec![false; self.status.len()];
+        let Some(paths) = rt.departures.get(&self.package) else { return departed };
+        let paths: foldhash::HashSet<Name> =
+            paths.iter().map(|path| path.replace(':', ".").into()).collect();
+        let package = rt.path_at(self.package.slot());
+        for (index, export) in self
+            .file
+            .exports
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.status[*index] != Status::Reused)
+        {
+            let key = self.file.key_of(index);
+            let path = if key.starts_with('/') {
+                key.replace(':', ".")
+            } else {
+                format!("{package}.{key}")
+            };
+            departed[index] = paths.contains(&Name::from(path))
+                || matches!(export.outer, Ref::Export(outer) if departed[outer as usize]);
+        }
+        departed
+    }
+
+    /// Narrows the load to one export, or to the roots that are not in memory, with all that they refer to.
+    fn want_only_what_is_needed(&mut self, rt: &Runtime, only: Option<&str>) -> Result<()> {
+        let (file, departed) = (self.file.clone(), self.departed(rt));
+        let is_root = |&index: &usize| match only {
+            Some(only) => {
+                only.rsplit('.')
+                    .next()
+                    .is_some_and(|name| file.name_of(&file.exports[index]).to_name() == name)
+                    && file.key_of(index).eq_ignore_ascii_case(only)
+            }
+            None => {
+                file.exports[index].flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
+            }
+        };
+        let is_class = |&index: &usize| self.defined_class(&file.exports[index]).is_some();
+        let mut next: Vec<_> = (0..file.exports.len())
+            .filter(|index| is_root(index) || is_class(index))
+            .map(|index| Ref::Export(index as u32))
+            .collect();
+        let mut default_subobjects = foldhash::HashMap::<Ref, Vec<Ref>>::default();
+        for (index, export) in file
+            .exports
+            .iter()
+            .enumerate()
+            .filter(|(_, export)| export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT))
+        {
+            default_subobjects.entry(export.outer).or_default().push(Ref::Export(index as u32));
+        }
+        self.status
+            .iter_mut()
+            .filter(|status| **status == Status::Wanted)
+            .for_each(|status| *status = Status::Unwanted);
+        self.is_import_wanted.fill(false);
+        while let Some(target) = next.pop() {
+            match target {
+                Ref::Import(index) => self.is_import_wanted[index as usize] = true,
+                Ref::Export(index)
+                    if self.status[index as usize] == Status::Unwanted
+                        && !departed[index as usize] =>
+                {
+                    let export = &file.exports[index as usize];
+                    self.status[index as usize] = Status::Wanted;
+                    next.extend(
+                        [export.outer, export.template]
+                            .into_iter()
+                            .chain(default_subobjects.remove(&target).unwrap_or_default()),
+                    );
+                    let (schema, is_masked) = self.schema_of(export);
+                    let properties =
+                        &schema.class(&file.classes[export.class as usize].key)?.properties;
+                    Decoder { file: &file, schema, is_masked, resolver: &mut next }.members(
+                        properties,
+                        &mut file.data_of(export),
+                        0,
+                    )?;
+                }
+                _ => {}
+            }
+        }
+        if let Some(only) = only.filter(|_| !(0..file.exports.len()).any(|index| is_root(&index))) {
+            let known = (0..file.exports.len().min(10_000)).map(|index| file.key_of(index));
+            return Err(error!(NotFound, "the package has no export `{only}`").suggest(only, known));
+        }
+        Ok(())
+    }
+
+    pub(super) fn schema_of(&self, export: &Export) -> (&Arc<Schema>, bool) {
+        let is_masked = self.classes[export.class as usize].is_masked;
+        (if is_masked { &self.masked_schema } else { &self.schema }, is_masked)
+    }
+
+    /// The key and text of a class's definition, if the export is that class's default object.
+    pub(super) fn defined_class(&self, export: &Export) -> Option<(&String, &String)> {
+        let class = &self.file.classes[export.class as usize];
+        let definition = self.file.summary.definitions.get_key_value(unsuffixed(&class.key))?;
+        matches!(self.file.name_of(export), ObjectName::Given(name) if name.strip_prefix("Default__") == Some(&class.leaf)).then_some(definition)
+    }
+}
+
+fn redirect_import(import: &Name, redirects: &Redirects) -> Result<Option<Name>> {
+    if redirects.is_empty() {
+        return Ok(Some(import.clone()));
+    }
+    // A default object is named after its class, and so follows it.
+    let (package, rest) = import.split_once(".Default__").unwrap_or_default();
+    let (class, inside) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
+    match redirects.path(Redirected::Class, &format!("{package}.{class}"))?.split_once('.') {
+        Some((package, class)) if !rest.is_empty() => {
+            Ok(Some(format!("{package}.Default__{class}{inside}").into()))
+        }
+        _ => redirects.object(import),
+    }
+}
+
+impl Resolve for &mut Vec<Ref> {
+    fn object(&mut self, target: Ref) -> Result<Value> {
+        self.push(target);
+        Ok(Value::Object(None))
+    }
+}
+
+/// Resolves references to objects, and leaves the path of an import that is missing.
+pub(super) struct Objects<'a>(pub(super) &'a Linked, pub(super) &'a Redirects);
+
+impl Resolve for Objects<'_> {
+    fn object(&mut self, target: Ref) -> Result<Value> {
+        Ok(match (self.0.object(target), target) {
+            (None, Ref::Import(index)) => self.0.import_paths[index as usize]
+                .clone()
+                .map_or(Value::Object(None), Value::SoftPath),
+            (found, _) => Value::Object(found),
+        })
+    }
+
+    fn path(&mut self, kind: Option<ReferenceKind>, path: &Name) -> Result<Name> {
+        match kind {
+            None => self.1.path(Redirected::Struct, unsuffixed(path)),
+            _ if self.1.is_empty() || path.is_empty() => Ok(path.clone()),
+            Some(ReferenceKind::Class) => self.1.path(Redirected::Class, path),
+            Some(_) => Ok(self.1.object(path)?.unwrap_or_default()),
+        }
+    }
+}

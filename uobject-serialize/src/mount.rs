@@ -1,0 +1,268 @@
+//! Where packages are kept: `/Game/Lair` is `Lair.uobj` in whatever is mounted at `/Game`.
+
+use crate::format::{LARGEST_FILE, PackageFile};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use uobject_config::internal::{join_ignoring_case, read_limited, write_atomically};
+use uobject_core::internal::check_package_name;
+use uobject_core::{Error, Name, Result, bail, error};
+
+const EXTENSION: &str = "uobj";
+
+/// Packages in memory, to mount in place of a folder. Its clones share their contents.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryFolder(Arc<Mutex<BTreeMap<Name, Arc<[u8]>>>>);
+
+impl MemoryFolder {
+    /// An empty one.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn files(&self) -> MutexGuard<'_, BTreeMap<Name, Arc<[u8]>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The bytes of the package with this name below the mount point, such as `Maps/Lair`.
+    pub fn get(&self, name: &str) -> Option<Arc<[u8]>> {
+        self.files().get(&Name::new(name)).cloned()
+    }
+
+    /// Adds or replaces a package's bytes.
+    pub fn insert(&self, name: &str, bytes: impl Into<Arc<[u8]>>) {
+        self.files().insert(name.into(), bytes.into());
+    }
+
+    /// Takes a package out.
+    pub fn remove(&self, name: &str) -> Option<Arc<[u8]>> {
+        self.files().remove(&Name::new(name))
+    }
+}
+
+/// What a mount point stands for. Any path converts to it, and so does a [`MemoryFolder`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Mount {
+    /// A folder, which is created by the first save.
+    Folder(PathBuf),
+    /// Memory.
+    Memory(MemoryFolder),
+}
+
+impl<P: AsRef<Path>> From<P> for Mount {
+    fn from(folder: P) -> Self {
+        Self::Folder(folder.as_ref().into())
+    }
+}
+
+impl From<MemoryFolder> for Mount {
+    fn from(memory: MemoryFolder) -> Self {
+        Self::Memory(memory)
+    }
+}
+
+impl From<&MemoryFolder> for Mount {
+    fn from(memory: &MemoryFolder) -> Self {
+        Self::Memory(memory.clone())
+    }
+}
+
+pub(crate) fn refuse_unreal_file(file: &Path) -> Result<()> {
+    if file.extension().is_some_and(|extension| {
+        ["uasset", "umap", "sav"].iter().any(|theirs| extension.eq_ignore_ascii_case(theirs))
+    }) {
+        return Err(error!(
+            InvalidOperation,
+            "that extension is Unreal's own: name the file `.{EXTENSION}`"
+        )
+        .in_file(file));
+    }
+    Ok(())
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Mounts(Vec<(String, Mount)>);
+
+/// Package names ignore case, even where file names do not.
+fn folder_below<'a>(folder: &Path, parts: impl Iterator<Item = &'a str>) -> PathBuf {
+    parts
+        .filter(|part| !part.is_empty())
+        .fold(folder.into(), |folder, part| join_ignoring_case(&folder, part))
+}
+
+fn file_in(folder: &Path, name: &str) -> PathBuf {
+    folder_below(folder, format!("{name}.{EXTENSION}").split('/'))
+}
+
+fn below<'a>(point: &str, name: &'a str) -> Option<&'a str> {
+    name.split_at_checked(point.len())
+        .filter(|(start, _)| start.eq_ignore_ascii_case(point))?
+        .1
+        .strip_prefix('/')
+}
+
+impl Mounts {
+    pub(crate) fn add(&mut self, point: &str, mount: Mount) -> Result<()> {
+        let point = point.strip_suffix('/').unwrap_or(point);
+        if check_package_name(&format!("{point}/Package")).is_err()
+            || below("/Script", &format!("{point}/")).is_some()
+        {
+            bail!(InvalidName, "`{point}` cannot be a mount point: give one such as `/Game`");
+        }
+        if let Mount::Folder(folder) = &mount
+            && folder.exists()
+            && !folder.is_dir()
+        {
+            return Err(error!(InvalidOperation, "a file cannot be mounted: give its folder")
+                .in_file(folder));
+        }
+        self.0.retain(|known| !known.0.eq_ignore_ascii_case(point));
+        self.0.push((point.into(), mount));
+        self.0.sort_by_key(|known| std::cmp::Reverse(known.0.len()));
+        Ok(())
+    }
+
+    /// The innermost mount that the package is in, and its name there.
+    fn locate<'a>(&self, package: &'a str) -> Result<(&Mount, &'a str)> {
+        check_package_name(package)?;
+        self.0
+            .iter()
+            .find_map(|(point, mount)| Some((mount, below(point, package)?)))
+            .ok_or_else(|| self.not_mounted(package))
+    }
+
+    fn not_mounted(&self, package: &str) -> Error {
+        let point = format!("/{}", package.split('/').nth(1).unwrap_or_default());
+        error!(NotFound, "nothing is mounted for `{package}`: call `mount(\"{point}\", folder)`")
+            .suggest(&point, self.0.iter().map(|known| &known.0))
+    }
+
+    pub(crate) fn is_mounted(&self, package: &str) -> bool {
+        self.locate(package).is_ok()
+    }
+
+    /// `None` if there is no such package.
+    pub(crate) fn read(&self, package: &str) -> Result<Option<PackageFile>> {
+        match self.locate(package)? {
+            (Mount::Memory(memory), name) => memory
+                .get(name)
+                .map(|bytes| PackageFile::parse(&bytes, package.as_ref()))
+                .transpose(),
+            (Mount::Folder(folder), name) => {
+                let file = file_in(folder, name);
+                read_limited(&file, LARGEST_FILE)?
+                    .map(|bytes| PackageFile::parse(&bytes, &file))
+                    .transpose()
+            }
+        }
+    }
+
+    pub(crate) fn read_tables(&self, package: &str) -> Result<PackageFile> {
+        match self.locate(package)? {
+            (Mount::Memory(memory), name) => {
+                PackageFile::read_tables(&*memory.get(name).unwrap_or_default(), package.as_ref())
+            }
+            (Mount::Folder(folder), name) => {
+                let file = file_in(folder, name);
+                PackageFile::read_tables(
+                    std::fs::File::open(&file)
+                        .map_err(|error| Error::from(error).in_file(&file))?,
+                    &file,
+                )
+            }
+        }
+    }
+
+    pub(crate) fn not_found(&self, package: &str) -> Error {
+        let error = error!(NotFound, "there is no package `{package}`");
+        let siblings = self
+            .list(package.rsplit_once('/').map_or("", |(folder, _)| folder))
+            .unwrap_or_default();
+        let leaf = |name: &str| name.rsplit('/').next().unwrap_or_default().to_owned();
+        let nearest = uobject_core::internal::nearest(
+            &leaf(package),
+            siblings.iter().map(|sibling| leaf(sibling)),
+        );
+        let error = siblings
+            .iter()
+            .find(|sibling| Some(leaf(sibling)) == nearest)
+            .into_iter()
+            .fold(error, |error, nearest| error.with_suggestion(nearest));
+        match self.locate(package) {
+            Ok((Mount::Folder(folder), name)) => error.in_file(file_in(folder, name)),
+            Ok(_) => error,
+            Err(unmounted) => unmounted,
+        }
+    }
+
+    pub(crate) fn write(&self, package: &str, bytes: Vec<u8>) -> Result<()> {
+        match self.locate(package)? {
+            (Mount::Memory(memory), name) => memory.insert(name, bytes),
+            (Mount::Folder(folder), name) => write_atomically(&file_in(folder, name), &bytes)?,
+        }
+        Ok(())
+    }
+
+    /// The names of the packages under a folder such as `/Game/Maps`, at any depth, in order.
+    pub(crate) fn list(&self, folder: &str) -> Result<Vec<Name>> {
+        let folder = folder.strip_suffix('/').unwrap_or(folder);
+        let probe = format!("{folder}/Package");
+        check_package_name(&probe)?;
+        let mut names = Vec::<Name>::new();
+        let concerned: Vec<_> = self
+            .0
+            .iter()
+            .filter(|(point, _)| below(point, &probe).is_some() || below(folder, point).is_some())
+            .collect();
+        if concerned.is_empty() {
+            return Err(self.not_mounted(folder));
+        }
+        for (point, mount) in concerned {
+            match mount {
+                Mount::Memory(memory) => {
+                    names.extend(memory.files().keys().map(|name| format!("{point}/{name}").into()))
+                }
+                Mount::Folder(root) => {
+                    let start = below(point, folder).unwrap_or_default();
+                    list_folder(
+                        folder_below(root, start.split('/')),
+                        format!("{point}/{start}").trim_end_matches('/').into(),
+                        &mut names,
+                    )?;
+                }
+            }
+        }
+        names.retain(|name| below(folder, name).is_some() && check_package_name(name).is_ok());
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+}
+
+fn list_folder(root: PathBuf, name: String, names: &mut Vec<Name>) -> Result<()> {
+    let (mut folders, mut seen) = (vec![(root, name)], foldhash::HashSet::default());
+    while let Some((folder, name)) = folders.pop() {
+        // Links may lead in a circle.
+        if !folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
+            continue;
+        }
+        for entry in
+            std::fs::read_dir(&folder).map_err(|error| Error::from(error).in_file(&folder))?
+        {
+            let path = entry?.path();
+            let part = |part: Option<&std::ffi::OsStr>| {
+                format!("{name}/{}", part.unwrap_or_default().to_string_lossy())
+            };
+            if path.is_dir() {
+                folders.push((path.clone(), part(path.file_name())));
+            } else if path
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
+            {
+                names.push(part(path.file_stem()).into());
+            }
+        }
+    }
+    Ok(())
+}
