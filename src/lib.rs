@@ -1,0 +1,81 @@
+//! Unreal Engine's object model as a Rust library.
+//!
+//! Describe a struct once, and get reflection, default objects, garbage collection, config and
+//! save files that survive refactoring.
+//!
+//! ```
+//! use uobject::prelude::*;
+//!
+//! #[derive(UClass)]
+//! struct Monster {
+//!     #[uproperty(default = 100.0)]
+//!     health: f32,
+//!     #[uproperty]
+//!     target: Option<Obj<Monster>>,
+//! }
+//!
+//! # fn main() -> uobject::Result<()> {
+//! let mut rt = Runtime::new()?;
+//! let (wolf, sheep) = (rt.new_object::<Monster>()?, rt.new_object::<Monster>()?);
+//! rt[wolf].target = Some(sheep);
+//! rt.set_property(wolf, "target.health", 40.0_f32)?;
+//!
+//! let _alive = rt.root(wolf)?;
+//! assert_eq!(rt.collect_garbage()?.destroyed, 0);
+//! assert_eq!(rt[sheep].health, 40.0);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A [`Runtime`] owns every object, and an [`Obj`] is a handle to one. The traits in the
+//! [`prelude`] add the calls of the [collector](gc), of [config] and of [packages](package) to it.
+//! The `docs` folder has a page on each.
+
+#![forbid(unsafe_code)]
+
+#[doc(hidden)]
+pub use uobject_core::__private;
+#[cfg(feature = "serde")]
+pub use uobject_core::AsSerde;
+pub use uobject_core::{
+    Accessor, Archive, Class, ClassBuilder, ClassFlags, ClassId, ClassMemory, Difference, Dying,
+    Error, ErrorKind, Guid, InstancedStruct, InstancingGraph, IsA, LazyObj, Lifecycle, MemoryUse,
+    Name, Obj, Object, ObjectBuilder, ObjectFlags, ObjectInitializer, OldValues, Package, Property,
+    PropertyChange, PropertyFlags, Proxy, Result, Root, Runtime, RuntimeBuilder, SoftObj,
+    SubclassOf, SubobjectChoices, Text, This, UClass, UEnum, UFlags, UStruct, Value, Via, WeakObj,
+    reflect, umethods,
+};
+
+/// Unreal's layered ini files.
+pub mod config {
+    pub use uobject_config::{BuilderConfig, Config, RuntimeConfig, Section};
+}
+
+/// The garbage collector.
+pub mod gc {
+    pub use uobject_gc::*;
+}
+
+/// Packages and save games.
+pub mod package {
+    pub use uobject_serialize::*;
+}
+
+/// What nearly every program needs. It leaves out `Result` and `Error`, which would shadow others.
+pub mod prelude {
+    pub use crate::config::{BuilderConfig, RuntimeConfig};
+    pub use crate::gc::{Budget, RuntimeGc};
+    #[cfg(feature = "serde")]
+    pub use crate::package::RuntimeSerde;
+    pub use crate::package::{
+        BuilderPackages, Encoding, LoadOptions, MemoryFolder, RuntimePackages, RuntimeSaveGames,
+        SaveHeader, SaveOptions,
+    };
+    pub use crate::reflect::{Field, Type};
+    pub use crate::{
+        Archive, ClassBuilder, ClassId, Dying, InstancedStruct, LazyObj, Lifecycle, Name, Obj,
+        Object, ObjectFlags, ObjectInitializer, OldValues, Package, PropertyChange, PropertyFlags,
+        Root, Runtime, SoftObj, SubclassOf, SubobjectChoices, Text, This, UClass, UEnum, UFlags,
+        UStruct, Value, WeakObj, umethods,
+    };
+}
