@@ -1,0 +1,5 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| uobject_fuzz::check_package(
+    &uobject_fuzz::with_checksums(bytes)
+));

@@ -1,0 +1,35 @@
+//! Writes a first corpus for each fuzzer into `corpus/`.
+
+use uobject::prelude::*;
+
+fn write(target: &str, name: &str, bytes: &[u8]) -> std::io::Result<()> {
+    std::fs::create_dir_all(format!("corpus/{target}"))?;
+    std::fs::write(format!("corpus/{target}/{name}"), bytes)
+}
+
+fn main() -> uobject::Result<()> {
+    let (mut rt, package) = uobject_fuzz::populated()?;
+    for (target, encoding) in
+        [("binary", Encoding::Tagged), ("binary", Encoding::Unversioned), ("text", Encoding::Text)]
+    {
+        for compress in [false, true] {
+            let (bytes, _) = rt.package_to_bytes(
+                package,
+                SaveOptions::new().encoding(encoding).compress(compress),
+            )?;
+            write(target, &format!("{encoding:?}-{compress}"), &bytes)?;
+        }
+    }
+    rt.new_object::<uobject_fuzz::Unit>()?;
+    rt.mark_as_garbage(rt.find_object::<Object>("/Game/Fuzzed.Elite_0").expect("made above"))?;
+    for encoding in [Encoding::Tagged, Encoding::Text] {
+        let (bytes, _) =
+            rt.save_game_to_bytes(&SaveHeader::new("slot"), SaveOptions::new().encoding(encoding))?;
+        write("save_game", &format!("{encoding:?}"), &bytes)?;
+    }
+    let ini = "[/Script/Fuzz.Unit]\nHealth=1.5f\nOrder=Repeat(times=2,order=Idle)\n@Stacks=Item\n+Stacks=(Item=\"G\\u0041\",Count=3)\n\
+        -Stacks=x\nScores=((a,(1,x)))\nScores[b]=(2,y)\n!Friends\nExtra=Stack(count=1)\nTitle=INVTEXT(\"x\")\nGrid[1]=2.5\nKind=Unit\nHome=Unit'/Game/A.B'\n\
+        [CoreRedirects]\n+ClassRedirects=(OldName=\"Part\",NewName=\"Unit\",ValueChanges=((\"a\",\"b\")))\n\
+        +PackageRedirects=(OldName=\"/Game/O\",NewName=\"/Game/N\",MatchSubstring=true)\n+PropertyRedirects=(OldName=\"Unit.Health\",NewName=\"Title\")\n";
+    Ok(write("ini", "all", ini.as_bytes())?)
+}
