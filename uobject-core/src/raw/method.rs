@@ -59,9 +59,10 @@ impl<F: Copy + Send + Sync + 'static> Method<F> {
     /// The function of `implementation`, if it implements this method.
     #[inline]
     pub fn function(&self, implementation: &MethodImpl) -> Option<F> {
-        // SAFETY: only `implement` on this very method uses its key, and that stored an `F`.
-        std::ptr::eq(implementation.key, &self.key)
-            .then(|| *unsafe { Erase::<F> { erased: implementation.erased }.typed })
+        std::ptr::eq(implementation.key, &self.key).then(|| {
+            // SAFETY: only `implement` on this very method uses its key, and that stored an `F`.
+            *unsafe { Erase::<F> { erased: implementation.erased }.typed }
+        })
     }
 }
 

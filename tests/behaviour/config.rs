@@ -1,0 +1,300 @@
+//! Ini layers, their values, reloading and saving.
+
+use crate::support::*;
+use std::collections::BTreeMap;
+use std::path::Path;
+use uobject::config::Config;
+
+#[derive(UClass)]
+#[uclass(module = "Test", config = "Audio")]
+struct Sound {
+    #[uproperty(config, default = 1.0, clamp = 0.0..=2.0)]
+    master_volume: f32,
+    #[uproperty(config)]
+    muted: bool,
+    #[uproperty(config, default = vec![99])]
+    channels: Vec<i32>,
+    #[uproperty(config)]
+    banks: Vec<Loot>,
+    #[uproperty(config)]
+    gains: BTreeMap<String, u8>,
+    #[uproperty(config)]
+    listener: Position,
+    #[uproperty(config)]
+    url: String,
+    #[uproperty(global_config)]
+    rate: u32,
+    #[uproperty(config)]
+    theme: Option<Obj<Weapon>>,
+    #[uproperty]
+    not_config: u8,
+}
+
+#[umethods]
+impl Lifecycle for Sound {
+    fn post_reload_config(this: This<Self>) -> Result<()> {
+        log(this.rt().name(this.handle())?.as_str());
+        Ok(())
+    }
+}
+
+#[derive(UClass)]
+#[uclass(module = "Test")]
+struct Music(#[uclass(base)] Sound);
+
+const SOUND: &str = "[/Script/Test.Sound]\n";
+
+fn with_text(lines: &str) -> Runtime {
+    Runtime::builder().config_text("Audio", format!("{SOUND}{lines}")).build().unwrap()
+}
+
+fn write(folder: &Path, name: &str, lines: &str) {
+    std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+    std::fs::write(folder.join(name), format!("{SOUND}{lines}")).unwrap();
+}
+
+fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{FEFF}{text}").encode_utf16().flat_map(to_bytes).collect()
+}
+
+#[test]
+fn operators_and_literals_give_the_documented_values() -> Result<()> {
+    for (lines, path, expected) in [
+        (
+            "Channels=7\n!Channels=x\n+Channels=2\n+Channels=3\n+Channels=4\n+Channels=3\n.Channels=2\n-Channels=4",
+            "channels",
+            "(2,3,2)",
+        ),
+        ("Channels=1\nChannels=2", "channels", "(1,2)"),
+        ("Channels=(1,2)\n+Channels=3\nChannels[1]=5", "channels", "(1,5,3)"),
+        ("!Channels", "channels", "()"),
+        ("MasterVolume=0.1\nmastervolume = 9f", "master_volume", "2.0"),
+        ("bMuted=Yes", "muted", "True"),
+        (
+            "@Banks=Item\n+Banks=(Item=a,Count=1)\n+Banks=(Item=b)\n+Banks=(Item=\"a\",Count=2)",
+            "banks[0].count",
+            "2",
+        ),
+        ("Gains=((a,1),\\\n  (b,2))\n+Gains=(c,3)", "gains", "((\"a\",1),(\"b\",2),(\"c\",3))"),
+        ("Url=http://x/a;b", "url", "\"http://x/a;b\""),
+    ] {
+        let rt = with_text(lines);
+        assert_eq!(
+            (rt.export_text(rt.default_object::<Music>(), path)?, rt.config_problems().len()),
+            (expected.into(), 0),
+            "{lines}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn layers_apply_in_order_and_children_read_their_parents_sections() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (position, name) in [
+        "BaseAudio.ini",
+        "defaultaudio.INI",
+        "Switch/SwitchAudio.ini",
+        "UserAudio.ini",
+        "Saved/Audio.ini",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        write(
+            folder.path(),
+            name,
+            &format!(
+                "+Channels={position}\nRate=44\nListener=(X=1)\n[/Script/Test.Music]\nRate=1\nListener=(Y=2)\n[Notes]\nBy=\"a b\""
+            ),
+        );
+    }
+    let arguments =
+        ["game", "-ini:Audio:[/Script/Test.Sound]:+Channels=5,[/Script/Test.Music]:Channels=8"];
+    let mut rt = Runtime::builder()
+        .config_dir(folder.path())
+        .config_platform("Switch")
+        .config_args(arguments)
+        .build()?;
+    let (sound, music) = (rt.new_object::<Sound>()?, rt.new_object::<Music>()?);
+    assert_eq!(
+        (&rt[sound].channels[..], &rt[music].channels[..]),
+        (&[0, 1, 2, 3, 4, 5][..], &[8][..])
+    );
+    assert_eq!((rt[music].rate, rt[music].listener), (44, Position { x: 1.0, y: 2.0 }));
+    assert_eq!(
+        rt.config("Audio")?.section("notes").and_then(|notes| notes.get("by")).as_deref(),
+        Some("a b")
+    );
+    Ok(())
+}
+
+#[test]
+fn mistakes_are_reported_with_their_place_and_defaults_stay() -> Result<()> {
+    let rt = with_text(
+        "bMuted=maybe\n+Channels=1\n+Channels=x\nnonsense\nMasterVolme=1\nNotConfig=1\n[/Script/Test.Suond]",
+    );
+    let defaults = &rt[rt.default_object::<Sound>()];
+    assert_eq!((defaults.muted, &defaults.channels[..]), (false, &[99][..]));
+    let mut problems: Vec<_> = rt
+        .config_problems()
+        .iter()
+        .map(|problem| (problem.line().unwrap(), problem.property().map(String::from)))
+        .collect();
+    problems.sort();
+    assert_eq!(problems, [(2, Some("muted".into())), (4, Some("channels[1]".into())), (5, None)]);
+    let unmatched = rt.unmatched_config()?;
+    assert_eq!(
+        unmatched
+            .iter()
+            .map(|error| (error.line().unwrap(), error.suggestion()))
+            .collect::<Vec<_>>(),
+        [(6, Some("master_volume")), (7, None), (8, Some("/Script/Test.Sound"))]
+    );
+    Ok(())
+}
+
+#[test]
+fn config_loads_the_objects_that_it_names() -> Result<()> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    asset::<Weapon>(&mut rt, "/Game/Themes", "Drum");
+    save(&mut rt, "/Game/Themes");
+    let rt = Runtime::builder()
+        .config_text("Audio", format!("{SOUND}Theme=Weapon'/Game/Themes.Drum'"))
+        .mount("/Game", &content)
+        .build()?;
+    assert_eq!(rt.export_text(rt.default_object::<Sound>(), "theme")?, "/Game/Themes.Drum");
+    Ok(())
+}
+
+#[test]
+fn reloading_reaches_instances_and_notifies_those_that_changed() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    write(
+        folder.path(),
+        "DefaultAudio.ini",
+        "MasterVolume=0.5\n[/Script/Test.Music]\nMasterVolume=0.5",
+    );
+    let mut rt = Runtime::builder().config_dir(folder.path()).build()?;
+    let (follower, own) = (rt.new_object::<Sound>()?, rt.new_object::<Sound>()?);
+    rt[own].master_volume = 0.25;
+    write(folder.path(), "DefaultAudio.ini", "[/Script/Test.Music]\nMasterVolume=0.5");
+    rt.reload_config()?;
+    assert_eq!(
+        [follower, own, rt.default_object::<Music>().upcast()].map(|sound| rt[sound].master_volume),
+        [1.0, 0.25, 0.5]
+    );
+    assert_eq!(take_log(), ["Default__Sound", "Sound_0"]);
+    Ok(())
+}
+
+#[test]
+fn saving_writes_only_differences_and_keeps_the_users_file() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    write(folder.path(), "DefaultAudio.ini", "MasterVolume=0.5");
+    let (saved, mine) = (
+        folder.path().join("Audio.ini"),
+        "; mine\r\n[/Script/Test.Sound]\r\nbMuted = yes\r\n; loud\r\nMasterVolume=2\r\n\r\n[Other]\r\nX=1",
+    );
+    std::fs::write(&saved, utf16(mine, u16::to_be_bytes))?;
+    let start = |arguments: &[&str]| {
+        Runtime::builder()
+            .config_dir(folder.path())
+            .saved_config_dir(folder.path())
+            .config_args(arguments.to_vec())
+            .build()
+    };
+    let mut rt = start(&["-ini:Audio:[/Script/Test.Sound]:Rate=8"])?;
+    let sound = rt.new_object::<Sound>()?;
+    (rt[sound].master_volume, rt[sound].channels, rt[sound].url) =
+        (0.1, vec![1, 1], "http://x\n[Evil]\\".into());
+    rt.save_config(sound)?;
+    let expected = mine.replace("MasterVolume=2", "MasterVolume=0.1\r\n!channels=ClearArray\r\n.channels=1\r\n.channels=1\r\nurl=\"http://x\\n[Evil]\\\\\"");
+    assert_eq!(std::fs::read(&saved)?, utf16(&expected, u16::to_be_bytes));
+    let later = start(&[])?;
+    let defaults = &later[later.default_object::<Sound>()];
+    assert_eq!(
+        (&defaults.url, &defaults.channels, defaults.rate),
+        (&rt[sound].url, &rt[sound].channels, 0)
+    );
+
+    rt.reset_config(sound)?;
+    rt.save_config(sound)?;
+    assert_eq!(
+        std::fs::read(&saved)?,
+        utf16("; mine\r\n[/Script/Test.Sound]\r\n; loud\r\n\r\n[Other]\r\nX=1", u16::to_be_bytes)
+    );
+
+    std::fs::write(&saved, b"\xFF\xFEodd")?;
+    rt[sound].muted = true;
+    assert_fails(rt.save_config(sound), ErrorKind::Syntax, &["Audio.ini"]);
+    assert_eq!(std::fs::read(&saved)?, b"\xFF\xFEodd");
+    Ok(())
+}
+
+/// Reads `../shared`, and is skipped where that is absent.
+#[test]
+fn real_files_parse_whole_however_they_are_saved() -> Result<()> {
+    let Ok(projects) =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/corpus/ini"))
+    else {
+        eprintln!("skipped: ../shared/corpus is absent");
+        return Ok(());
+    };
+    let flatten = |file: &Path| {
+        let config = Config::from_files([file]).unwrap();
+        assert!(config.problems().is_empty(), "{:?}", config.problems());
+        config
+            .sections()
+            .flat_map(|section| {
+                section.keys().flat_map(|key| {
+                    section
+                        .values(key)
+                        .map(|value| (section.name().to_owned(), key.to_owned(), value.to_owned()))
+                })
+            })
+            .collect::<Vec<_>>()
+    };
+    let (scratch, mut count) = (tempfile::NamedTempFile::new()?, 0);
+    for file in projects
+        .flat_map(|project| std::fs::read_dir(project.unwrap().path()))
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "ini"))
+    {
+        let (text, entries) = (
+            std::fs::read_to_string(&file)?.trim_start_matches('\u{FEFF}').replace('\r', ""),
+            flatten(&file),
+        );
+        for (key, value) in text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.starts_with([';', '#', '-', '!', '[']))
+            .filter_map(|line| line.split_once('='))
+        {
+            assert!(
+                entries.iter().any(|entry| entry
+                    .1
+                    .eq_ignore_ascii_case(key.trim_start_matches(['+', '.']).trim())
+                    && entry.2 == value.trim()),
+                "{file:?}: {key}"
+            );
+        }
+        let spaced: String =
+            text.lines().map(|line| format!("\t{} \n\n", line.replacen('=', " = ", 1))).collect();
+        for variant in [
+            utf16(&text, u16::to_le_bytes),
+            utf16(&text, u16::to_be_bytes),
+            format!("\u{FEFF}{text}").into(),
+            text.replace('\n', "\r\n").into(),
+            spaced.into(),
+        ] {
+            std::fs::write(&scratch, variant)?;
+            assert_eq!(flatten(scratch.path()), entries, "{file:?}");
+        }
+        count += 1;
+    }
+    assert!(count > 10);
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! Snapshots, and their way through versions of the code.
+
+use crate::support::*;
+
+#[derive(UClass)]
+struct Chest {
+    #[uproperty(save_game, default = 10)]
+    gold: u32,
+    #[uproperty(save_game)]
+    guard: Option<Obj<Object>>,
+    #[uproperty]
+    paint: u8,
+}
+
+#[test]
+fn a_snapshot_restores_changed_created_and_destroyed_objects() -> Result<()> {
+    let (content, folder) = (MemoryFolder::new(), tempfile::tempdir()?);
+    let mut rt = mounted(&content);
+    let [opened, _, smashed] =
+        ["Opened", "Untouched", "Smashed"].map(|name| asset::<Chest>(&mut rt, "/Game/Level", name));
+    save(&mut rt, "/Game/Level");
+    let (level, spawned_package) = (rt.package(opened)?, rt.create_package("/Game/Spawned")?);
+    let (dropped, boss) = (
+        rt.object::<Chest>().outer(level).name("Dropped").flags(ObjectFlags::STANDALONE).build()?,
+        rt.object::<Boss>().outer(spawned_package).build()?,
+    );
+    (rt[opened].gold, rt[opened].paint, rt[opened].guard, rt[dropped].guard) =
+        (0, 5, Some(boss.erase()), Some(opened.erase()));
+    rt.mark_as_garbage(smashed)?;
+    let (file, header) =
+        (folder.path().join("slot.save"), SaveHeader::new("Quick").with("hours", 3));
+    rt.save_game(&file, &header)?;
+    let bytes = std::fs::read(&file)?;
+    assert_eq!(
+        (SaveHeader::read(&file)?, SaveHeader::from_reader(&bytes[..bytes.len() / 2])?),
+        (header.clone(), header.clone())
+    );
+
+    // Saving again after a restore must not forget what was destroyed.
+    for _ in 0..2 {
+        let mut rt = mounted(&content);
+        rt.edit(rt.default_object::<Chest>(), "gold", 99_u32)?;
+        assert!(rt.load_game(&file)?.is_clean());
+        rt.collect_garbage()?;
+        let mut chests: Vec<_> = rt
+            .iter::<Chest>()
+            .map(|(chest, state)| {
+                format!(
+                    "{} {} {} {}",
+                    rt.name(chest).unwrap(),
+                    state.gold,
+                    state.paint,
+                    rt.export_text(chest, "guard").unwrap()
+                )
+            })
+            .collect();
+        chests.sort();
+        assert_eq!(
+            chests,
+            [
+                "Dropped 10 0 /Game/Level.Opened",
+                "Opened 0 0 /Game/Spawned.Boss_0",
+                "Untouched 10 0 None"
+            ]
+        );
+        rt.save_game_with(&file, &header, SaveOptions::new().encoding(Encoding::Text))?;
+    }
+    assert_fails(
+        rt.load_game_from_bytes(&content.get("Level").unwrap(), LoadOptions::new()),
+        ErrorKind::Unsupported,
+        &["not a save game"],
+    );
+    Ok(())
+}
+
+mod one {
+    use crate::support::*;
+
+    #[derive(UStruct, Default)]
+    #[ustruct(module = "One", version = 1)]
+    pub struct Purse {
+        #[uproperty]
+        pub gold: u32,
+    }
+
+    #[derive(UClass)]
+    #[uclass(manual, module = "Rpg", version = 1)]
+    pub struct Player {
+        #[uproperty(save_game)]
+        pub percent: u8,
+        #[uproperty(save_game)]
+        pub xp: u32,
+        #[uproperty(save_game)]
+        pub purses: Vec<Purse>,
+    }
+}
+
+mod three {
+    use crate::support::*;
+
+    #[derive(UStruct, Default)]
+    #[ustruct(version = 2, migrate = Purse::upgrade)]
+    pub struct Purse {
+        #[uproperty]
+        pub copper: u64,
+    }
+
+    impl Purse {
+        fn upgrade(&mut self, old: &mut OldValues) -> Result<()> {
+            self.copper = old.take::<u64>("gold")?.unwrap_or(0) * 100;
+            Ok(())
+        }
+    }
+
+    #[derive(UClass)]
+    #[uclass(manual, module = "Rpg", version = 3)]
+    pub struct Avatar {
+        #[uproperty(save_game)]
+        pub health: f32,
+        #[uproperty(save_game)]
+        pub experience: u64,
+        #[uproperty(save_game)]
+        pub purses: Vec<Purse>,
+    }
+
+    #[umethods]
+    impl Lifecycle for Avatar {
+        fn migrate(mut this: This<Self>, old: &mut OldValues) -> Result<()> {
+            if old.version() < 2 {
+                this.health = old.take::<f32>("percent")?.unwrap_or(100.0) / 100.0;
+            }
+            if old.version() < 3 {
+                this.experience *= 10;
+            }
+            if this.experience == 130 { Err(uobject::Error::other("unlucky")) } else { Ok(()) }
+        }
+    }
+}
+
+#[test]
+fn a_save_from_version_one_loads_in_version_three_and_is_migrated_once() -> Result<()> {
+    let snapshot = |xp| {
+        let mut rt = Runtime::builder().class::<one::Player>().build()?;
+        let player = rt.object::<one::Player>().name("Player").build()?;
+        rt[player] = one::Player { percent: 50, xp, purses: vec![one::Purse { gold: 2 }] };
+        rt.save_game_to_bytes(&SaveHeader::new("old"), SaveOptions::new()).map(|saved| saved.0)
+    };
+    let redirects = "[CoreRedirects]\n+ClassRedirects=(OldName=Player,NewName=Avatar)\n+PropertyRedirects=(OldName=Player.xp,NewName=experience)";
+    let mut bytes = snapshot(7)?;
+    for _ in 0..2 {
+        let mut rt =
+            Runtime::builder().class::<three::Avatar>().config_text("Engine", redirects).build()?;
+        assert_eq!(
+            format!("{:?}", rt.load_game_from_bytes(&bytes, LoadOptions::new())?.unplaced),
+            "[]"
+        );
+        let avatar = rt.find_inner::<three::Avatar>(rt.transient_package(), "Player").unwrap();
+        assert_fails(
+            rt.load_game_from_bytes(&snapshot(13)?, LoadOptions::new()),
+            ErrorKind::Other,
+            &["unlucky"],
+        );
+        assert_eq!(
+            (rt[avatar].health, rt[avatar].experience, rt[avatar].purses[0].copper),
+            (0.5, 70, 200)
+        );
+        bytes = rt.save_game_to_bytes(&SaveHeader::new("new"), SaveOptions::new())?.0;
+    }
+    Ok(())
+}
