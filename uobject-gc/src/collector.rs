@@ -176,6 +176,7 @@ impl Collector {
                 let mut shared =
                     Shared { clusters, unverified: &mut self.unverified, report: &mut self.report };
                 let mut rescan_meter = rescans.start();
+                marking.scan_new_guards(rt, &mut rescan_meter);
                 marking.rescan(rt, &mut shared, &mut rescan_meter);
                 meter.spend(rescan_meter.done());
                 let mut trace_meter = meter.left().at_least(floor).start();

@@ -158,19 +158,29 @@ impl Marking {
             self.colours.reach_word(word, rooted.copied().unwrap_or(0));
             meter.spend(usize::from(word % 64 == 63));
         }
-        while self.next_guard < rt.root_guards.len() && (self.has_caught_up || !meter.is_spent()) {
-            let guard = &rt.root_guards[self.next_guard];
-            if Arc::strong_count(guard) > 1 && rt.table.is_valid(**guard) {
-                self.colours.reach(guard.slot());
-                self.next_guard += 1;
-            } else {
-                rt.root_guards.swap_remove(self.next_guard);
-            }
-            meter.spend(1);
-            // A program may add guards faster than the budget reads them. Those wait for the closing step.
-            self.first_guards = self.first_guards.saturating_sub(1);
+        while self.first_guards > 0 && !meter.is_spent() {
+            self.first_guards = if self.scan_guard(rt, meter) { self.first_guards - 1 } else { 0 };
         }
         shared.report.root_time += started.elapsed();
+    }
+
+    /// Guards that were added during the cycle are paid for as rescans are, so that a program
+    /// which keeps adding them cannot hold up the rest.
+    pub(crate) fn scan_new_guards(&mut self, rt: &mut Runtime, meter: &mut Meter<'_>) {
+        while self.first_guards == 0 && !meter.is_spent() && self.scan_guard(rt, meter) {}
+    }
+
+    /// False if there is none left.
+    fn scan_guard(&mut self, rt: &mut Runtime, meter: &mut Meter<'_>) -> bool {
+        let Some(guard) = rt.root_guards.get(self.next_guard) else { return false };
+        if Arc::strong_count(guard) > 1 && rt.table.is_valid(**guard) {
+            self.colours.reach(guard.slot());
+            self.next_guard += 1;
+        } else {
+            rt.root_guards.swap_remove(self.next_guard);
+        }
+        meter.spend(1);
+        true
     }
 
     /// Scans one word. Members of clusters are scanned only if they have a way out.

@@ -14,6 +14,7 @@ pub struct UnknownObject {}
 // These cannot be the names of properties.
 pub(crate) const CLASS: &str = "#class";
 pub(crate) const TEMPLATE: &str = "#template";
+pub(crate) const INNERS: &str = "#inners";
 pub(crate) const VERSIONS: &str = "#versions";
 /// Starts the name of a field that a `serialize` hook wrote.
 pub(crate) const ARCHIVED: char = '@';
@@ -34,6 +35,14 @@ pub(crate) fn keep_detail(rt: &mut Runtime, slot: Slot, name: &'static str, valu
         placed: None,
         origin: Arc::new(()),
     });
+}
+
+/// Keeps an inner alive and saved, although what refers to it is missing from this build.
+pub(crate) fn keep_inner(rt: &mut Runtime, outer: Slot, inner: uobject_core::Obj) {
+    match rt.table.annex_mut(outer).unknown.iter_mut().find(|unknown| unknown.name == INNERS) {
+        Some(Unknown { value: Value::List(inners), .. }) => inners.push(inner.into()),
+        _ => keep_detail(rt, outer, INNERS, Value::List(vec![inner.into()])),
+    }
 }
 
 pub(crate) fn detail<'a>(rt: &'a Runtime, slot: Slot, name: &str) -> Option<&'a Value> {

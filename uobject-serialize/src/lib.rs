@@ -123,7 +123,8 @@ pub trait RuntimePackages: sealed::Sealed {
         options: LoadOptions,
     ) -> Result<LoadedPackage>;
 
-    /// Marks the package and its objects as garbage, and dissolves its cluster. Classes that it defined stay.
+    /// Marks the package and its objects as garbage, and dissolves its cluster. Classes that it
+    /// defined stay. Other packages' references to it are emptied, but still saved by their paths.
     fn unload_package(&mut self, package: Obj<Package>) -> Result<()>;
 
     /// The assets of `class` and its subclasses under a folder such as `/Game/Items`, read from the packages' tables alone.

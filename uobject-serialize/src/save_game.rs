@@ -8,10 +8,14 @@ use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use uobject_config::internal::{Redirects, read_limited, write_atomically};
-use uobject_core::{Error, Object, ObjectFlags, Result, Runtime, bail, error};
+use uobject_core::internal::Slot;
+use uobject_core::{Error, Name, Obj, Object, ObjectFlags, Result, Runtime, bail, error};
 
-/// Starts the key of each object that a package has and the game has destroyed. Its value is that package.
+/// Starts the key of each path that has no object any more. Its value is the package that has one
+/// there, or nothing for a subobject that construction would make.
 const REMOVED: &str = "removed ";
+/// Starts the key of each path whose object is elsewhere now. Its value is the new path.
+const MOVED: &str = "moved ";
 
 /// What a menu shows of a save game. It is read without the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,23 +81,30 @@ pub(crate) fn to_bytes(
         );
     }
     load::finish_background(rt);
-    let summary = |rt: &Runtime| {
+    let summary = |rt: &Runtime, exports: &[Slot]| {
         let time = header.time.duration_since(UNIX_EPOCH).unwrap_or_default();
         let mut save_game = BTreeMap::from([
             ("slot".into(), header.slot.clone()),
             ("time".into(), format!("{}.{:09}", time.as_secs(), time.subsec_nanos())),
         ]);
-        for (package, paths) in rt.departures.iter().filter(|(package, _)| rt.is_valid(**package)) {
-            let is_gone = |path: &&uobject_core::Name| {
-                rt.find_object::<Object>(path)
-                    .is_none_or(|found| !rt.table.flags(found.slot()).contains(ObjectFlags::LOADED))
-            };
-            save_game.extend(
-                paths
-                    .iter()
-                    .filter(is_gone)
-                    .map(|path| (format!("{REMOVED}{path}"), rt.path_at(package.slot()))),
-            );
+        for (package, departures) in &rt.departures {
+            for (path, departure) in
+                departures.iter().filter(|(path, _)| find_loaded(rt, path).is_none())
+            {
+                save_game.insert(format!("{REMOVED}{path}"), package.to_string());
+                let moved = departure.moved.filter(|&moved| rt.is_valid(moved));
+                save_game.extend(
+                    moved.map(|moved| (format!("{MOVED}{path}"), rt.path_at(moved.slot()))),
+                );
+            }
+        }
+        for &owner in exports.iter().filter(|&&slot| !save::is_provided(rt, slot)) {
+            let parts = rt.table.inners(rt.table.archetype(owner)).filter(|&part| {
+                rt.table.is_living(part) && rt.table.find_namesake(owner, part).is_none()
+            });
+            save_game.extend(parts.map(|part| {
+                (format!("{REMOVED}{}.{}", rt.path_at(owner), rt.table.name(part)), String::new())
+            }));
         }
         Ok(Summary { metadata: header.user_data.clone(), save_game, ..Summary::default() })
     };
@@ -105,6 +116,8 @@ pub(crate) fn to_bytes(
         options.compress.unwrap_or(false),
     )?;
     save::check_report(&saved.report, options.strict)?;
+    let exports: Vec<_> = saved.exports.iter().map(|&slot| rt.table.handle(slot)).collect();
+    crate::state::note_in_save_game(rt, exports);
     Ok((saved.bytes, saved.report))
 }
 
@@ -144,29 +157,57 @@ pub(crate) fn restore(
     let (file, redirects) = (PackageFile::parse(bytes, origin)?, Redirects::of(rt)?);
     load::finish_background(rt);
     rt.atomically(|rt| {
-        let removed = file
-            .summary
-            .save_game
-            .iter()
-            .filter_map(|(key, package)| Some((key.strip_prefix(REMOVED)?, package)));
-        for (path, package) in removed {
+        let departures = rt.departures.clone();
+        rt.on_rollback(|rt| rt.departures = departures);
+        let notes = file.summary.save_game.clone();
+        let removed = || {
+            notes.iter().filter_map(|(key, package)| Some((key.strip_prefix(REMOVED)?, package)))
+        };
+        let imported = file.imports.iter().map(|import| PackageFile::package_of(import));
+        for package in imported
+            .chain(removed().map(|(_, package)| package.as_str()))
+            .filter(|package| !package.is_empty())
+        {
+            // A package that was made at run time has no file.
             match load::package(rt, package, LoadOptions::new()) {
                 Err(error) if error.kind() != uobject_core::ErrorKind::NotFound => {
                     return Err(error);
                 }
                 _ => {}
             }
-            let found = redirects.object(path)?.and_then(|path| rt.find_object::<Object>(&path));
-            if let Some(slot) = found.map(|object| object.slot()).filter(|&slot| {
-                rt.table.flags(slot).contains(ObjectFlags::LOADED) && !rt.is_fixture(slot)
-            }) {
-                let (package, path) = (rt.table.handle(rt.package_at(slot)), rt.path_at(slot));
-                rt.on_commit(move |rt| {
-                    _ = rt.departures.entry(package).or_default().insert(path.into())
-                });
-                rt.retire(slot);
+        }
+        let mut moved = foldhash::HashMap::default();
+        for (path, _) in removed().filter(|(_, package)| !package.is_empty()) {
+            let Some(object) = redirects.object(path)?.and_then(|path| find_loaded(rt, &path))
+            else {
+                continue;
+            };
+            match notes.get(&format!("{MOVED}{path}")) {
+                Some(new) => moved.extend(
+                    redirects.object(new)?.map(|new| (Name::from(new.replace(':', ".")), object)),
+                ),
+                None => remove(rt, object.slot()),
             }
         }
-        load::overlay(rt, file, options)
+        let report = load::overlay(rt, file, moved, options)?;
+        for (path, _) in removed().filter(|(_, package)| package.is_empty()) {
+            let part = redirects.object(path)?.and_then(|path| rt.find_object::<Object>(&path));
+            part.into_iter().for_each(|part| remove(rt, part.slot()));
+        }
+        Ok(report)
     })
+}
+
+/// The object at `path`, if it is the one that its package's file has.
+fn find_loaded(rt: &Runtime, path: &str) -> Option<Obj> {
+    rt.find_object::<Object>(path).filter(|found| {
+        rt.table.flags(found.slot()).contains(ObjectFlags::LOADED) && !rt.is_fixture(found.slot())
+    })
+}
+
+fn remove(rt: &mut Runtime, slot: Slot) {
+    if !rt.is_fixture(slot) {
+        rt.note_departure(slot, false);
+        rt.retire(slot);
+    }
 }

@@ -115,6 +115,16 @@ macro_rules! for_scalar {
     };
 }
 
+fn is_nullable(ty: &Type) -> bool {
+    match ty.kind() {
+        Kind::Boxed(inner) | Kind::Proxy(inner) => is_nullable(inner.ty()),
+        kind => {
+            matches!(kind, Kind::Option(_))
+                || matches!(kind, Kind::Reference(_)) && ty.may_hold_handles()
+        }
+    }
+}
+
 impl<'a> Serializable<'a> {
     fn of(self, value: ValueRef<'a>) -> Self {
         Self(self.0, Subject::Value(value))
@@ -175,6 +185,10 @@ impl<'a> Serializable<'a> {
             }
             View::Enum(variant) => tagged(serializer, Some((variant.variant().name(), value))),
             View::Flags(..) => serializer.serialize_str(&self.0.to_literal(&value.to_value())),
+            // JSON has one `null`, so an option inside an option is a list of one.
+            View::Option(Some(inner)) if is_nullable(inner.ty()) => {
+                serializer.serialize_some(&[self.of(inner)][..])
+            }
             View::Option(inner) => inner.map(|inner| self.of(inner)).serialize(serializer),
             View::List(list) => serializer
                 .collect_seq(list.iter().map(|element| self.of(element)).collect::<Vec<_>>()),
@@ -334,12 +348,20 @@ impl<'de> Visitor<'de> for Seed<'_> {
         let Some(Kind::Option(inner)) = self.kind() else {
             return Err(de::Error::invalid_type(de::Unexpected::Option, &self));
         };
+        if is_nullable(inner.ty()) {
+            return deserializer.deserialize_seq(self);
+        }
         self.inner(Target::Value(inner.ty()))
             .deserialize(deserializer)
             .map(|inner| Value::Option(Some(inner.into())))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Value, A::Error> {
+        if let Some(Kind::Option(inner)) = self.kind() {
+            return Ok(Value::Option(
+                elements.next_element_seed(self.inner(Target::Value(inner.ty())))?.map(Box::new),
+            ));
+        }
         let Some(Kind::List(inner) | Kind::Array(inner, _) | Kind::Set(inner)) = self.kind() else {
             return Err(de::Error::invalid_type(de::Unexpected::Seq, &self));
         };

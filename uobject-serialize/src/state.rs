@@ -5,13 +5,16 @@ use crate::format::PackageFile;
 use crate::mount::Mounts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use uobject_core::{Obj, Runtime};
+use uobject_core::internal::Slot;
+use uobject_core::{Name, Obj, ObjectFlags, PropertyFlags, Runtime};
 use uobject_gc::ClusterId;
 
 #[derive(Default)]
 pub(crate) struct Packages {
     pub(crate) mounts: Mounts,
     pub(crate) known: foldhash::HashMap<Obj, PackageState>,
+    /// The objects that the latest save games that were written or restored hold.
+    pub(crate) in_save_games: foldhash::HashSet<Obj>,
     /// The size of `known` at which the packages that are gone are next forgotten.
     next_tidy: usize,
 }
@@ -24,6 +27,12 @@ pub(crate) struct PackageState {
     /// Its public objects that nothing keeps alive. Once one is collected, only the file has it.
     pub(crate) collectable: Vec<Obj>,
     pub(crate) is_partial: bool,
+    /// The name that its file has, which a rename of the package does not change.
+    pub(crate) file_name: Name,
+    /// Its classes have outlived a load that was cancelled, or an unload, and their defaults must be read again.
+    pub(crate) has_stale_defaults: bool,
+    /// The public objects that it refers to weakly, by path. A collected one is still in its file.
+    pub(crate) weak_targets: foldhash::HashMap<Obj, Name>,
     /// Its file, if that cannot be read again from a mount.
     pub(crate) source: Option<Arc<PackageFile>>,
     /// The definitions of its classes that this build could not make.
@@ -46,11 +55,46 @@ pub(crate) fn is_complete(rt: &Runtime, package: Obj) -> bool {
     })
 }
 
+pub(crate) fn note_in_save_game(rt: &mut Runtime, objects: impl IntoIterator<Item = Obj>) {
+    let mut all = std::mem::take(&mut packages(rt).in_save_games);
+    all.retain(|&object| rt.is_valid(object));
+    all.extend(objects);
+    packages(rt).in_save_games = all;
+}
+
+pub(crate) fn weak_targets(
+    rt: &Runtime,
+    holders: impl Iterator<Item = Slot>,
+) -> foldhash::HashMap<Obj, Name> {
+    let mut targets = foldhash::HashMap::default();
+    for holder in holders.filter(|holder| rt.table.store.has_indirect(holder.word_and_bit().0)) {
+        rt.table.store.scan_indirect(holder, |value| {
+            value.visit_handles(PropertyFlags::empty(), &mut |edge| {
+                if !edge.is_strong
+                    && rt.flags(edge.target).is_ok_and(|flags| flags.contains(ObjectFlags::PUBLIC))
+                {
+                    targets
+                        .entry(edge.target)
+                        .or_insert_with(|| rt.path_at(edge.target.slot()).into());
+                }
+            });
+        });
+    }
+    targets
+}
+
+/// Has the next load or save of the package read its file again.
+pub(crate) fn mark_partial(rt: &mut Runtime, package: Obj) {
+    packages(rt)
+        .known
+        .entry(package)
+        .and_modify(|state| (state.is_partial, state.has_stale_defaults) = (true, true));
+}
+
 pub(crate) fn set_state(rt: &mut Runtime, package: Obj, new: PackageState) {
     let mut all = std::mem::take(packages(rt));
     if all.known.len() >= all.next_tidy {
         all.known.retain(|&package, _| rt.table.is_accessible(package));
-        rt.departures.retain(|package, _| all.known.contains_key(package));
         all.next_tidy = all.known.len() * 2 + 16;
     }
     let old = all.known.insert(package, new);

@@ -50,10 +50,8 @@ impl<F: Copy + Send + Sync + 'static> Method<F> {
 
     pub const fn implement(&'static self, function: F) -> MethodImpl {
         // SAFETY: the sizes agree, and `MaybeUninit` holds any bytes.
-        MethodImpl {
-            key: &self.key,
-            erased: unsafe { Erase { typed: ManuallyDrop::new(function) }.erased },
-        }
+        let erased = unsafe { Erase { typed: ManuallyDrop::new(function) }.erased };
+        MethodImpl { key: &self.key, erased }
     }
 
     /// The function of `implementation`, if it implements this method.

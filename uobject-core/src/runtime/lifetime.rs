@@ -3,7 +3,7 @@
 use super::Runtime;
 use crate::hooks::{BEGIN_DESTROY, FINISH_DESTROY};
 use crate::table::{Bitmap, State, slots_in};
-use crate::{Obj, ObjectFlags, Result, Root, Slot, bail};
+use crate::{Obj, ObjectFlags, Result, Root, bail};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ impl Runtime {
         if (flags & self.table.flags(slot))
             .intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
         {
-            self.note_departure(slot);
+            self.note_departure(slot, false);
         }
         self.table.set_flags(slot, self.table.flags(slot) - (flags & ObjectFlags::SETTABLE));
         Ok(())
@@ -73,18 +73,9 @@ impl Runtime {
                 self.path_at(slot)
             );
         }
-        self.note_departure(slot);
+        self.note_departure(slot, false);
         self.table.mark_garbage(slot);
         Ok(())
-    }
-
-    /// Keeps the next save from bringing the object back from its package's file.
-    #[doc(hidden)]
-    pub fn note_departure(&mut self, slot: Slot) {
-        if self.table.flags(slot).contains(ObjectFlags::LOADED) && self.table.is_living(slot) {
-            let (package, path) = (self.table.handle(self.package_at(slot)), self.path_at(slot));
-            self.departures.entry(package).or_default().insert(path.into());
-        }
     }
 
     /// The dead objects that have had `begin_destroy`.

@@ -2,6 +2,7 @@
 
 mod access;
 mod builder;
+mod departures;
 mod inspect;
 mod iterate;
 mod lifetime;
@@ -31,9 +32,8 @@ pub struct Runtime {
     /// Each is alive while a [`Root`](crate::Root) shares it.
     #[doc(hidden)]
     pub root_guards: Vec<Arc<Obj>>,
-    /// For each package, the paths of the objects in its file that the program has since killed or moved.
     #[doc(hidden)]
-    pub departures: foldhash::HashMap<Obj, std::collections::BTreeSet<crate::Name>>,
+    pub departures: departures::Departures,
     pub(crate) id: u32,
     pub(crate) classes: Classes,
     pub(crate) construction: Construction,

@@ -220,15 +220,7 @@ impl Runtime {
         if let Some(taken) = self.table.find_inner(outer, &name).filter(|&taken| taken != slot) {
             bail!(NameTaken, "`{}` exists already", self.path_at(taken));
         }
-        self.note_departure(slot);
-        if self.table.flags(slot).contains(ObjectFlags::LOADED) {
-            for moved in
-                std::iter::once(slot).chain(self.table.descendants(slot)).collect::<Vec<_>>()
-            {
-                self.table.set_flags(moved, self.table.flags(moved) - ObjectFlags::LOADED);
-            }
-        }
-        self.table.relocate(slot, outer, NewName::Given(name));
+        self.move_object(slot, outer, name);
         Ok(())
     }
 

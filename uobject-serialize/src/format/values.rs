@@ -288,6 +288,14 @@ impl Writer {
             .ok_or_else(|| error!(Unsavable, "the path `{}` is not Unicode", path.display()))
     }
 
+    /// The package of a class that was made at run time is imported, so that a load brings it in.
+    pub(crate) fn put_class(&mut self, path: &Name) {
+        if path.starts_with('/') && !path.starts_with("/Script/") {
+            self.import(&PackageFile::package_of(path).into());
+        }
+        self.put_name(path);
+    }
+
     pub(crate) fn put_flags(&mut self, names: &[Name], unnamed: u128) {
         self.data.put_len(names.len());
         names.iter().for_each(|name| self.put_name(name));
@@ -371,9 +379,11 @@ impl<T: Targets> Encoder<'_, T> {
             (FileType::Scalar(scalar), _) if self.writer.put_scalar(*scalar, value)? => {}
             (FileType::Reference(ReferenceKind::Lazy, _), _)
                 if self.writer.put_scalar(Scalar::Guid, value)? => {}
-            (FileType::Reference(ReferenceKind::Soft, _), Value::SoftPath(path))
-            | (FileType::Reference(ReferenceKind::Class, _), Value::Class(path)) => {
+            (FileType::Reference(ReferenceKind::Soft, _), Value::SoftPath(path)) => {
                 self.writer.put_name(path)
+            }
+            (FileType::Reference(ReferenceKind::Class, _), Value::Class(path)) => {
+                self.writer.put_class(path)
             }
             (
                 FileType::Reference(ReferenceKind::Strong | ReferenceKind::Weak, _),

@@ -197,6 +197,13 @@ impl Linker {
             export.flags,
             if mode == Mode::Overlay { export.flags } else { export.flags | ObjectFlags::LOADED },
         );
+        let (is_inner, has_template) =
+            (matches!(export.outer, Ref::Export(_)), export.template != Ref::None);
+        let existing = if mode == Mode::Overlay {
+            self.counterpart_in_game(rt, node, outer, existing)
+        } else {
+            existing
+        };
         let mut replaced = None;
         match existing {
             None if mode == Mode::Overlay && flags.contains(ObjectFlags::LOADED) => {
@@ -214,6 +221,8 @@ impl Linker {
                 if is_new && (is_as_saved || own_flags.contains(ObjectFlags::DEFAULT_SUBOBJECT))
                     || mode == Mode::Overlay
                         && (is_as_saved
+                            || self.restored.contains(&rt.table.handle(slot))
+                                && rt.class_at(slot).id() == class
                             || own_flags
                                 .intersects(ObjectFlags::LOADED | ObjectFlags::DEFAULT_SUBOBJECT))
                 {
@@ -235,16 +244,42 @@ impl Linker {
         if is_external {
             rt.table.annex_mut(object.slot()).external_package = Some(package.retype());
         }
-        if stored_flags.contains(ObjectFlags::DEFAULT_SUBOBJECT)
-            && rt.cast::<UnknownObject>(rt.table.handle(outer)).is_some()
-        {
-            rt.table.set_flags(
-                object.slot(),
-                rt.table.flags(object.slot()) | ObjectFlags::DEFAULT_SUBOBJECT,
-            );
+        if is_inner && mode != Mode::Overlay {
+            self.keep_if_orphaned(rt, node, object, (stored_flags, has_template));
         }
         self.adopt(rt, object.slot());
         Ok(Some(object))
+    }
+
+    /// Construction did not make this inner, though it did when the file was saved. The reference
+    /// to it is inherited, and so not in the file: without help it would be collected, and lost.
+    fn keep_if_orphaned(
+        &mut self,
+        rt: &mut Runtime,
+        node: Node,
+        object: Obj,
+        (flags, has_template): (ObjectFlags, bool),
+    ) {
+        let (slot, is_default) = (object.slot(), flags.contains(ObjectFlags::DEFAULT_SUBOBJECT));
+        let outer = rt.table.outer(slot);
+        let is_in_unknown = rt.cast::<UnknownObject>(rt.table.handle(outer)).is_some();
+        let lacks_template = rt.table.archetype(slot) == rt.class_at(slot).default_object().slot();
+        if is_default {
+            rt.table.set_flags(slot, rt.table.flags(slot) | ObjectFlags::DEFAULT_SUBOBJECT);
+        }
+        if is_default && !is_in_unknown {
+            self.report.unplaced.push(self.place(
+                rt,
+                node,
+                error!(UnknownProperty, "no constructor makes this subobject"),
+            ));
+        }
+        if is_default
+            || is_in_unknown
+            || has_template && (lacks_template || rt.is_instanced_subobject(slot))
+        {
+            kept::keep_inner(rt, outer, object);
+        }
     }
 
     /// Prepares an object that exists for the export's data.
@@ -301,6 +336,15 @@ impl Linker {
         else {
             return Ok(true);
         };
+        let redefines = mode == Mode::Reload || linked.state.has_stale_defaults;
+        let (package, own) =
+            (rt.path_at(linked.package.slot()), crate::format::PackageFile::package_of(&path));
+        if !package.eq_ignore_ascii_case(own) {
+            bail!(
+                InvalidOperation,
+                "it defines the class `{path}`: load it as `{own}`, or add a package redirect from that to `{package}`"
+            );
+        }
         for needed in crate::definitions::classes_named_in(&text) {
             let needed = self.redirects.path(Redirected::Class, &needed)?;
             if self.to_define.contains(&needed)
@@ -334,7 +378,7 @@ impl Linker {
             builder => builder?,
         };
         let class = match rt.find_class(&path) {
-            Ok(class) if rt[class].path() == &path && mode == Mode::Reload => {
+            Ok(class) if rt[class].path() == &path && redefines => {
                 let class = rt.redefine_class(builder)?;
                 self.remember_templates(rt, rt[class].default_object().slot());
                 class

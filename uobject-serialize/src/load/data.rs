@@ -97,7 +97,9 @@ impl Linker {
     #[inline]
     pub(super) fn load_data(&mut self, rt: &mut Runtime, position: usize) -> Result<()> {
         let node = self.fresh[position];
-        if position >= self.first_round_end {
+        if position >= self.first_round_end
+            && self.batch[node.0 as usize].mode != super::Mode::Overlay
+        {
             self.inherit_references(rt, node)?;
         }
         let (slot, plan, stored) = self.read_properties(rt, node, true)?;

@@ -51,21 +51,24 @@ pub(super) fn gather(
     let mut batch = vec![Linked::new(rt, request, redirects)?];
     let mut next = 0;
     while let Some(linked) = batch.get(next) {
+        let is_stale = |path: &str| {
+            let package = rt.find_package(PackageFile::package_of(path));
+            package
+                .and_then(|package| state(rt, package.erase()))
+                .is_some_and(|state| state.has_stale_defaults)
+        };
         let imports = linked
             .wanted_imports()
-            .filter(|import| rt.find_object::<uobject_core::Object>(unsuffixed(import)).is_none())
+            .filter(|import| {
+                rt.find_object::<uobject_core::Object>(unsuffixed(import)).is_none()
+                    || is_stale(import)
+            })
             .cloned();
         let classes = classes_used(&linked.file, redirects)?
             .into_iter()
-            .filter(|class| rt.find_class(class).is_err());
+            .filter(|class| rt.find_class(class).is_err() || is_stale(class));
         let mut needed: Vec<Name> =
             imports.chain(classes).map(|path| PackageFile::package_of(&path).into()).collect();
-        if linked.mode == Mode::Overlay {
-            // A save game's objects may be in any part of a package that it refers to.
-            needed.extend(
-                linked.wanted_imports().map(|import| Name::new(PackageFile::package_of(import))),
-            );
-        }
         needed.retain(|package| is_loadable(package) && seen.insert(package.clone()));
         for name in needed {
             let is_untouched = rt

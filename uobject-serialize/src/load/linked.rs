@@ -151,6 +151,10 @@ impl Linked {
                 is_compressed: file.is_compressed,
                 collectable: Vec::new(),
                 is_partial: only.is_some(),
+                file_name: old
+                    .as_ref()
+                    .filter(|_| mode == Mode::Load)
+                    .map_or(name, |old| old.file_name.clone()),
                 source: (!is_from_mount
                     || old.as_ref().is_some_and(|old| old.source.is_some() && mode == Mode::Load))
                 .then(|| file.clone()),
@@ -180,7 +184,7 @@ impl Linked {
         (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
         if mode == Mode::Load {
             linked.reuse_what_is_in_memory(rt);
-            if old.is_some() || only.is_some() {
+            if old.is_some() || only.is_some() || rt.departures.contains_key(&rt.name(package)?) {
                 linked.want_only_what_is_needed(rt, only.as_deref())?;
             }
         }
@@ -244,17 +248,46 @@ impl Linked {
         rt.table.find_inner(outer, &self.file.name_of(export).to_name())
     }
 
+    /// The export's path name, with dots alone, as [`departures`](Self::departures) has it.
+    fn dotted_path(&self, rt: &Runtime, index: usize) -> Name {
+        let key = self.file.key_of(index);
+        if key.starts_with('/') {
+            key.replace(':', ".")
+        } else {
+            format!("{}.{key}", rt.table.name(self.package.slot()))
+        }
+        .into()
+    }
+
+    /// The paths that the program has taken objects away from, each with the object if it lives on.
+    fn departures(&self, rt: &Runtime) -> foldhash::HashMap<Name, Option<Obj>> {
+        let departures =
+            rt.departures.get(&rt.table.name(self.package.slot()).to_name()).into_iter().flatten();
+        departures
+            .map(|(path, departure)| {
+                (path.replace(':', ".").into(), departure.moved.filter(|&moved| rt.is_valid(moved)))
+            })
+            .collect()
+    }
+
     fn reuse_what_is_in_memory(&mut self, rt: &Runtime) {
         self.resolve_imports(rt);
+        let departures = self.departures(rt);
         if rt.table.inners(self.package.slot()).next().is_none()
             && self.imports.iter().all(Option::is_none)
+            && departures.is_empty()
         {
             return;
         }
         for (index, export) in self.file.exports.iter().enumerate() {
-            if let Some(slot) = self
-                .object(export.outer)
-                .and_then(|outer| self.find_inner(rt, outer.slot(), export))
+            let moved = (!departures.is_empty())
+                .then(|| *departures.get(&self.dotted_path(rt, index))?)
+                .flatten()
+                .map(Obj::slot);
+            let found =
+                moved.or_else(|| self.find_inner(rt, self.object(export.outer)?.slot(), export));
+            if let Some(slot) = found
+                .filter(|&slot| !(self.state.has_stale_defaults && rt.table.is_in_defaults(slot)))
             {
                 (self.objects[index], self.status[index]) =
                     (Some(rt.table.handle(slot)), Status::Reused);
@@ -262,27 +295,15 @@ impl Linked {
         }
     }
 
-    /// Whether the program has killed or moved the export, or one that it is inside.
+    /// Whether the program has killed the export, or one that it is inside.
     fn departed(&self, rt: &Runtime) -> Vec<bool> {
-        let mut departed = vec![false; self.status.len()];
-        let Some(paths) = rt.departures.get(&self.package) else { return departed };
-        let paths: foldhash::HashSet<Name> =
-            paths.iter().map(|path| path.replace(':', ".").into()).collect();
-        let package = rt.path_at(self.package.slot());
-        for (index, export) in self
-            .file
-            .exports
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| self.status[*index] != Status::Reused)
+        let (mut departed, departures) = (vec![false; self.status.len()], self.departures(rt));
+        for (index, export) in
+            self.file.exports.iter().enumerate().filter(|(index, _)| {
+                !departures.is_empty() && self.status[*index] != Status::Reused
+            })
         {
-            let key = self.file.key_of(index);
-            let path = if key.starts_with('/') {
-                key.replace(':', ".")
-            } else {
-                format!("{package}.{key}")
-            };
-            departed[index] = paths.contains(&Name::from(path))
+            departed[index] = departures.contains_key(&self.dotted_path(rt, index))
                 || matches!(export.outer, Ref::Export(outer) if departed[outer as usize]);
         }
         departed
@@ -307,14 +328,13 @@ impl Linked {
             .filter(|index| is_root(index) || is_class(index))
             .map(|index| Ref::Export(index as u32))
             .collect();
-        let mut default_subobjects = foldhash::HashMap::<Ref, Vec<Ref>>::default();
-        for (index, export) in file
-            .exports
-            .iter()
-            .enumerate()
-            .filter(|(_, export)| export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT))
-        {
-            default_subobjects.entry(export.outer).or_default().push(Ref::Export(index as u32));
+        // References to these are inherited, and so not among those that are stored.
+        let mut implied_inners = foldhash::HashMap::<Ref, Vec<Ref>>::default();
+        for (index, export) in file.exports.iter().enumerate().filter(|(_, export)| {
+            export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                || export.template != Ref::None && matches!(export.outer, Ref::Export(_))
+        }) {
+            implied_inners.entry(export.outer).or_default().push(Ref::Export(index as u32));
         }
         self.status
             .iter_mut()
@@ -333,7 +353,7 @@ impl Linked {
                     next.extend(
                         [export.outer, export.template]
                             .into_iter()
-                            .chain(default_subobjects.remove(&target).unwrap_or_default()),
+                            .chain(implied_inners.remove(&target).unwrap_or_default()),
                     );
                     let (schema, is_masked) = self.schema_of(export);
                     let properties =

@@ -61,6 +61,10 @@ pub(crate) struct Linker {
     pub(super) has_given_up_on_templates: bool,
     /// The values that reloaded templates had, to carry the change to their instances.
     old_templates: Vec<(Obj, Vec<OwnedValue>)>,
+    /// For a save game: the packages' objects that it has elsewhere, by their paths in it.
+    pub(super) moved: foldhash::HashMap<Name, Obj>,
+    /// For a save game: the objects that this runtime has saved in one, or restored from one.
+    pub(super) restored: foldhash::HashSet<Obj>,
     /// Present if the load is in slices, between which the collector may run.
     roots: Option<Vec<Root>>,
 }
@@ -110,6 +114,8 @@ impl Linker {
             among_our_own: Bitmap::default(),
             has_given_up_on_templates: false,
             old_templates: Vec::new(),
+            moved: Default::default(),
+            restored: Default::default(),
             roots: None,
         };
         linker.resolve_imports(rt);
@@ -155,7 +161,11 @@ impl Linker {
             if rt.is_valid(package) && rt.inners(package).next().is_none() {
                 rt.table.mark_garbage(package.slot());
             }
-            set_state(rt, package, crate::state::PackageState { is_partial: true, ..state });
+            set_state(
+                rt,
+                package,
+                crate::state::PackageState { is_partial: true, has_stale_defaults: true, ..state },
+            );
         }
     }
 
@@ -408,6 +418,10 @@ impl Linker {
             state.collectable = roots.filter_map(|(_, object)| *object).collect();
             state.source =
                 state.source.filter(|_| state.is_partial || !state.collectable.is_empty());
+            state.has_stale_defaults = false;
+            let holders =
+                linked.objects.iter().flatten().filter_map(|&object| rt.slot(object).ok());
+            state.weak_targets.extend(crate::state::weak_targets(rt, holders));
             let wants_cluster = self.options.cluster && position == 0 || state.cluster.is_some();
             if wants_cluster {
                 state.cluster.map(|old| rt.dissolve_cluster(old));
@@ -419,7 +433,8 @@ impl Linker {
             }
             set_state(rt, linked.package, state);
             if let Linked { mode: Mode::Reload, package, .. } = *linked {
-                rt.on_commit(move |rt| _ = rt.departures.remove(&package));
+                let name = rt.name(package)?;
+                rt.on_commit(move |rt| _ = rt.departures.remove(&name));
             }
         }
         Ok(())

@@ -8,11 +8,14 @@ mod gather;
 mod linked;
 mod linker;
 mod plan;
+mod restore;
+mod unload;
 
 pub(crate) use background::finish_background;
 pub use background::{LoadProgress, PendingLoad};
 pub(crate) use linked::Mode;
 pub(crate) use linker::Linker;
+pub(crate) use unload::unload;
 
 use crate::format::PackageFile;
 use crate::state::{is_complete, packages, state};
@@ -22,7 +25,6 @@ use std::sync::Arc;
 use uobject_config::internal::Redirects;
 use uobject_core::internal::{Slot, check_package_name};
 use uobject_core::{Name, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
-use uobject_gc::RuntimeGc;
 
 /// Whether an export is saved for its own sake, and yet may be collected.
 pub(crate) fn is_collectable_root(flags: ObjectFlags) -> bool {
@@ -45,7 +47,9 @@ fn file_to_link(rt: &mut Runtime, name: &str) -> Result<Option<Arc<PackageFile>>
     if let Some(source) = in_memory.and_then(|package| state(rt, package)?.source.clone()) {
         return Ok(Some(source));
     }
-    let mounts = &packages(rt).mounts;
+    let file_name =
+        in_memory.and_then(|package| state(rt, package)).map(|state| state.file_name.clone());
+    let (mounts, name) = (&packages(rt).mounts, file_name.as_deref().unwrap_or(name));
     Ok(if mounts.is_mounted(name) { mounts.read(name)?.map(Arc::new) } else { None })
 }
 
@@ -143,12 +147,13 @@ pub(crate) fn reload(
     )
 }
 
+/// Applies a save game. `moved` has the packages' objects that it holds under other paths.
 pub(crate) fn overlay(
     rt: &mut Runtime,
     file: PackageFile,
+    moved: foldhash::HashMap<Name, Obj>,
     options: LoadOptions,
 ) -> Result<LoadReport> {
-    finish_background(rt);
     let request = Request {
         name: Name::default(),
         file: Arc::new(file),
@@ -156,7 +161,56 @@ pub(crate) fn overlay(
         only: None,
         is_from_mount: true,
     };
-    link(rt, request, LoadOptions { cluster: false, ..options }).map(|loaded| loaded.report)
+    let mut linker =
+        Linker::new(rt, request, Default::default(), LoadOptions { cluster: false, ..options })?;
+    (linker.moved, linker.restored) = (moved, packages(rt).in_save_games.clone());
+    linker.advance(rt, None)?;
+    crate::state::note_in_save_game(rt, linker.batch[0].objects.iter().flatten().copied());
+    Ok(linker.into_loaded().report)
+}
+
+/// Loads the collected objects that the package refers to weakly, so that saving it keeps those references.
+pub(crate) fn revive_weak_targets(
+    rt: &mut Runtime,
+    package: Slot,
+    targets: &foldhash::HashMap<Obj, Name>,
+) -> Result<()> {
+    let mut revived = foldhash::HashMap::default();
+    for (&old, path) in targets {
+        match (!rt.table.is_accessible(old)).then(|| object(rt, path, false)) {
+            Some(Ok(new)) => _ = revived.insert(old, new),
+            Some(Err(error)) if error.kind() != uobject_core::ErrorKind::NotFound => {
+                return Err(error);
+            }
+            _ => {}
+        }
+    }
+    for slot in if revived.is_empty() { Vec::new() } else { members_of(rt, package) } {
+        for property in rt.class_at(slot).properties_with_handles().to_vec() {
+            if rt
+                .table
+                .store
+                .value(slot, property)
+                .any_handle(Default::default(), |edge| revived.contains_key(&edge.target))
+            {
+                rt.table
+                    .store
+                    .value_mut(slot, property)
+                    .map_handles(Default::default(), &mut |edge| {
+                        Some(*revived.get(&edge.target).unwrap_or(&edge.target))
+                    });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Every living object that is one of the package's tops, or inside one.
+fn members_of(rt: &Runtime, package: Slot) -> Vec<Slot> {
+    let trees = tops_of(rt, package)
+        .into_iter()
+        .flat_map(|top| std::iter::once(top).chain(rt.table.descendants(top)));
+    trees.filter(|&slot| rt.table.is_living(slot)).collect()
 }
 
 /// The outermost objects that the package saves: its inners, and those elsewhere that name it as their external package.
@@ -169,25 +223,4 @@ pub(crate) fn tops_of(rt: &Runtime, package: Slot) -> Vec<Slot> {
         .chain(external)
         .filter(|&slot| rt.table.is_living(slot))
         .collect()
-}
-
-pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
-    finish_background(rt);
-    let slot = rt.valid_slot(package)?;
-    if package == rt.transient_package() {
-        bail!(InvalidOperation, "the transient package cannot be unloaded");
-    }
-    if let Some(cluster) =
-        packages(rt).known.remove(&package.erase()).and_then(|state| state.cluster)
-    {
-        rt.dissolve_cluster(cluster);
-    }
-    // Classes stay for as long as the runtime, and their default objects keep their package.
-    for doomed in tops_of(rt, slot).into_iter().chain([slot]) {
-        if !rt.is_fixture(doomed) {
-            rt.table.mark_garbage(doomed);
-        }
-    }
-    rt.departures.remove(&package.erase());
-    Ok(())
 }

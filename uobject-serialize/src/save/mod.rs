@@ -5,10 +5,10 @@ mod values;
 mod write;
 
 use crate::format::Summary;
-use crate::state::{PackageState, is_complete, packages, set_state, state};
+use crate::state::{PackageState, is_complete, packages, set_state, state, weak_targets};
 use crate::{Document, Encoding, SaveOptions, SaveReport, definitions, kept, load, options};
-pub(crate) use select::Scope;
 use select::Selection;
+pub(crate) use select::{Scope, import_path, is_provided};
 use uobject_core::internal::{PRE_SAVE, SERIALIZE, Slot};
 use uobject_core::{Archive, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
 
@@ -18,7 +18,7 @@ const MOST_ROUNDS: usize = 32;
 pub(crate) struct Saved {
     pub(crate) bytes: Vec<u8>,
     pub(crate) report: SaveReport,
-    exports: Vec<Slot>,
+    pub(crate) exports: Vec<Slot>,
     encoding: Encoding,
     compress: bool,
 }
@@ -32,6 +32,7 @@ pub(crate) fn to_mount(
         package_to_bytes(rt, package, options)?;
     let name = rt.path_name(package)?;
     packages(rt).mounts.write(&name, bytes)?;
+    let weak_targets = weak_targets(rt, exports.iter().copied());
     exports.iter().for_each(|&slot| rt.table.mark_loaded(slot));
     let collectable = exports
         .into_iter()
@@ -48,10 +49,12 @@ pub(crate) fn to_mount(
             collectable,
             is_partial: false,
             source: None,
+            file_name: name.as_str().into(),
+            weak_targets,
             ..old
         },
     );
-    rt.departures.remove(&package.erase());
+    rt.departures.remove(&uobject_core::Name::from(name));
     Ok(report)
 }
 
@@ -75,11 +78,12 @@ pub(crate) fn package_to_bytes(
         })?;
     }
     let known = state(rt, package.erase()).cloned().unwrap_or_default();
+    load::revive_weak_targets(rt, slot, &known.weak_targets)?;
     let (encoding, compress) = (
         options.encoding.unwrap_or(known.encoding),
         options.compress.unwrap_or(known.is_compressed),
     );
-    let summary = |rt: &Runtime| {
+    let summary = |rt: &Runtime, _: &[Slot]| {
         let mut summary = Summary {
             metadata: rt[package].metadata.clone(),
             definitions: known.undefined,
@@ -131,12 +135,12 @@ pub(crate) fn check_report(report: &SaveReport, strict: bool) -> Result<()> {
 pub(crate) fn to_bytes(
     rt: &mut Runtime,
     scope: Scope,
-    summary: impl FnOnce(&Runtime) -> Result<Summary>,
+    summary: impl FnOnce(&Runtime, &[Slot]) -> Result<Summary>,
     encoding: Encoding,
     compress: bool,
 ) -> Result<Saved> {
     let selection = prepare(rt, scope)?;
-    let summary = summary(rt)?;
+    let summary = summary(rt, &selection.exports)?;
     let mut report = SaveReport { exports: selection.exports.len(), ..SaveReport::default() };
     let repointed = repoint_unsavable_archetypes(rt, &selection, &mut report);
     let written = write::write(
@@ -204,7 +208,9 @@ fn repoint_unsavable_archetypes(
     let mut repointed = Vec::new();
     for &slot in &selection.exports {
         let archetype = rt.table.archetype(slot);
-        if selection.can_be_archetype(rt, archetype) {
+        if selection.can_be_archetype(rt, archetype)
+            || kept::detail(rt, slot, kept::TEMPLATE).is_some()
+        {
             continue;
         }
         if rt.table.is_living(archetype) && !rt.is_instanced_subobject(slot) {

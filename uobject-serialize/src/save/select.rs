@@ -1,7 +1,7 @@
 //! Which objects a file holds, in which order, and what becomes of references to the others.
 
 use crate::codec::NOT_SAVED;
-use crate::kept::{self, UnknownObject};
+use crate::kept;
 use std::ops::Range;
 use uobject_core::internal::{Edge, ObjectName, Slot, compare_caseless};
 use uobject_core::reflect::OwnedValue;
@@ -48,7 +48,7 @@ fn is_flagged_transient(rt: &Runtime, slot: Slot) -> bool {
 }
 
 /// Whether loading the packages gives the object, so that a save game need not create it.
-pub(super) fn is_provided(rt: &Runtime, slot: Slot) -> bool {
+pub(crate) fn is_provided(rt: &Runtime, slot: Slot) -> bool {
     rt.table.flags(slot).contains(ObjectFlags::LOADED)
         || rt.table.is_in_defaults(slot)
         || rt.table.outer(slot) == Slot::NONE
@@ -118,6 +118,12 @@ impl Selection {
         };
         let with_state: foldhash::HashSet<_> =
             rt.classes().filter(|class| has_state(class)).map(|class| class.id()).collect();
+        let moved: foldhash::HashSet<_> = rt
+            .departures
+            .values()
+            .flat_map(|package| package.values())
+            .filter_map(|departure| departure.moved)
+            .collect();
         let mut outers: Vec<_> = rt.table.inners(Slot::NONE).collect();
         while let Some(outer) = outers.pop() {
             for slot in rt.table.inners(outer).filter(|&slot| {
@@ -126,7 +132,8 @@ impl Selection {
                     && !rt.table.is_in_defaults(slot)
             }) {
                 let is_root = with_state.contains(&rt.class_at(slot).id())
-                    || kept::values(rt, slot, true).next().is_some();
+                    || kept::values(rt, slot, true).next().is_some()
+                    || moved.contains(&rt.table.handle(slot));
                 // What a package provides is only referred to, unless it has state of its own.
                 self.marks[slot.index()] =
                     if is_root || !is_provided(rt, slot) { MEMBER } else { 0 };
@@ -151,10 +158,17 @@ impl Selection {
         self.choose(rt.table.outer(slot), slot);
         self.choose(rt.table.archetype(slot), slot);
         for inner in rt.table.inners(slot) {
-            if rt.table.flags(inner).contains(ObjectFlags::DEFAULT_SUBOBJECT)
-                || rt.cast::<UnknownObject>(rt.table.handle(slot)).is_some()
-            {
+            if rt.table.flags(inner).contains(ObjectFlags::DEFAULT_SUBOBJECT) {
                 self.choose(inner, slot);
+            }
+        }
+        if let Some(Value::List(inners)) = kept::detail(rt, slot, kept::INNERS) {
+            for inner in inners {
+                if let Value::Object(Some(inner)) = inner
+                    && rt.is_valid(*inner)
+                {
+                    self.choose(inner.slot(), slot);
+                }
             }
         }
         let (class, required, is_game) =
@@ -216,7 +230,7 @@ impl Selection {
             if self.scope == Scope::Package(outer) {
                 Name::default()
             } else {
-                self.import_path(rt, outer)
+                import_path(rt, outer)
             }
         };
         let mut tops: Vec<_> = inners
@@ -272,15 +286,6 @@ impl Selection {
             || !matches!(self.fate(rt, rt.table.handle(slot)), Fate::Gone | Fate::Transient)
     }
 
-    /// The object's path name, and after a `|` the package that saves it, if the path does not say.
-    pub(super) fn import_path(&self, rt: &Runtime, slot: Slot) -> Name {
-        let (path, package) = (rt.path_at(slot), rt.package_at(slot));
-        match rt.table.outers(slot).last().is_some_and(|outermost| outermost != package) {
-            true => format!("{path}|{}", rt.path_at(package)).into(),
-            false => path.into(),
-        }
-    }
-
     /// How an export came to be saved, from a public or standalone object on.
     pub(super) fn chain_to(&self, rt: &Runtime, slot: Slot) -> Vec<String> {
         const LONGEST_SHOWN: usize = 16;
@@ -296,5 +301,14 @@ impl Selection {
             paths.insert(1, format!("({hidden} more)"));
         }
         paths
+    }
+}
+
+/// The object's path name, and after a `|` the package that saves it, if the path does not say.
+pub(crate) fn import_path(rt: &Runtime, slot: Slot) -> Name {
+    let (path, package) = (rt.path_at(slot), rt.package_at(slot));
+    match rt.table.outers(slot).last().is_some_and(|outermost| outermost != package) {
+        true => format!("{path}|{}", rt.path_at(package)).into(),
+        false => path.into(),
     }
 }

@@ -22,7 +22,7 @@ impl References<'_> {
         *self
             .imports
             .entry(slot)
-            .or_insert_with(|| writer.import(&self.selection.import_path(self.rt, slot)))
+            .or_insert_with(|| writer.import(&super::import_path(self.rt, slot)))
     }
 
     #[inline]
@@ -146,9 +146,8 @@ impl ValueWriter<'_, '_> {
             (View::F64(value), _) => data.extend_from_slice(&value.to_le_bytes()),
             (View::Char(value), _) => data.put_len(value as usize),
             (View::String(text), _) => data.put_str(text),
-            (View::Name(name) | View::SoftPath(name) | View::Class(name), _) => {
-                self.writer.put_name(name)
-            }
+            (View::Class(path), _) => self.writer.put_class(path),
+            (View::Name(name) | View::SoftPath(name), _) => self.writer.put_name(name),
             (View::Text(text), _) => self.writer.put_text(text),
             (View::Duration(duration), _) => self.writer.put_duration(duration),
             (View::Path(path), _) => self.writer.put_path(path)?,

@@ -194,20 +194,25 @@ impl<'a> Saver<'a> {
     #[inline]
     fn template(&mut self, slot: Slot) -> Result<Ref> {
         let (rt, archetype) = (self.rt, self.rt.table.archetype(slot));
+        if rt
+            .table
+            .flags(slot)
+            .intersects(ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::CLASS_DEFAULT)
+        {
+            return Ok(Ref::None);
+        }
         if let Some(Value::SoftPath(missing)) = kept::detail(rt, slot, kept::TEMPLATE) {
             return Ok(self.writer.import(missing));
         }
-        if archetype == rt.class_at(slot).default_object().slot()
-            || rt
-                .table
-                .flags(slot)
-                .intersects(ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::CLASS_DEFAULT)
-        {
+        if archetype == rt.class_at(slot).default_object().slot() {
             return Ok(Ref::None);
         }
         // A template's instanced subobject is reached through the template, however private it is.
         if self.selection.fate(rt, rt.table.handle(archetype)) == Fate::Private
-            && rt.is_instanced_subobject(slot)
+            && rt.table.outers(archetype).any(|owner| {
+                rt.table.outer(owner) != Slot::NONE
+                    && rt.table.flags(owner).contains(ObjectFlags::PUBLIC)
+            })
         {
             return Ok(self.references.import(archetype, &mut self.writer));
         }
