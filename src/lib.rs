@@ -79,3 +79,25 @@ pub mod prelude {
         UStruct, Value, WeakObj, umethods,
     };
 }
+
+/// Runs the manual's code as doctests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($page:ident: $file:literal),*) => {$(
+            #[doc = include_str!($file)]
+            mod $page {}
+        )*};
+    }
+
+    pages!(
+        readme: "../README.md",
+        classes: "../docs/classes.md",
+        specifiers: "../docs/specifiers.md",
+        construction: "../docs/construction.md",
+        gc: "../docs/gc.md",
+        config: "../docs/config.md",
+        packages: "../docs/packages.md",
+        save_games: "../docs/save-games.md"
+    );
+}

@@ -208,3 +208,120 @@ fn a_load_in_the_background_is_hidden_survives_collections_and_can_be_cancelled(
     assert_eq!(error.map(|error| error.kind()), Some(ErrorKind::NotFound));
     Ok(())
 }
+
+/// A template in `/Game/A` with an instanced part, and an instance in `/Game/B` that overrides
+/// the part and refers into `/Game/A` both strongly and weakly.
+fn template_and_instance() -> Result<MemoryFolder> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let (template, package) =
+        (asset::<Monster>(&mut rt, "/Game/A", "T"), rt.create_package("/Game/B")?);
+    let home = rt.package(template)?;
+    rt[template].pack = vec![rt.object().outer(template).name("Part").build()?];
+    let instance = rt
+        .object::<Monster>()
+        .outer(package)
+        .name("I")
+        .template(template)
+        .flags(ObjectFlags::PUBLIC)
+        .build()?;
+    rt.set_property(instance, "pack[0].id", 5_u32)?;
+    rt[instance].target = Some(asset(&mut rt, "/Game/A", "Friend"));
+    rt[instance].watched =
+        rt.object::<Monster>().outer(home).name("Seen").flags(ObjectFlags::PUBLIC).build()?.into();
+    ["/Game/A", "/Game/B"].into_iter().for_each(|package| _ = save(&mut rt, package));
+    Ok(content)
+}
+
+#[test]
+fn no_way_of_leaving_memory_changes_what_a_package_holds() -> Result<()> {
+    let ways: [fn(&mut Runtime, Obj<Monster>) -> Result<()>; 4] = [
+        |_, _| Ok(()),
+        |rt, instance| rt.add_to_root_set(instance),
+        |rt, instance| {
+            rt.add_to_root_set(instance).and(rt.unload_package(rt.find_package("/Game/A").unwrap()))
+        },
+        |rt, instance| rt.add_to_root_set(instance).and(rt.rename(rt[instance].pack[0], "Other")),
+    ];
+    for (way, disturb) in ways.into_iter().enumerate() {
+        let content = template_and_instance()?;
+        let mut rt = mounted(&content);
+        let instance = rt.load_export::<Monster>("/Game/B.I")?;
+        let package = rt.root(rt.package(instance)?)?;
+        disturb(&mut rt, instance)?;
+        rt.collect_garbage()?;
+        rt.save_package_with(package.handle(), SaveOptions::new().strict())?;
+
+        let mut rt = mounted(&content);
+        let instance = rt.load_object::<Monster>("/Game/B.I")?;
+        assert_eq!(
+            ["pack[0].id", "target", "watched"].map(|path| rt.export_text(instance, path).unwrap()),
+            ["5", "/Game/A.Friend", "/Game/A.Seen"],
+            "way {way}"
+        );
+        assert_eq!(rt.archetype(instance)?, rt.find_object("/Game/A.T"), "way {way}");
+    }
+    Ok(())
+}
+
+#[test]
+fn renames_in_a_partly_loaded_package_reach_what_is_still_on_disk() -> Result<()> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let [first, second] = ["First", "Second"].map(|name| asset::<Node>(&mut rt, "/Game/P", name));
+    rt[second].next = Some(first);
+    rt.remove_flags(first, ObjectFlags::STANDALONE)?;
+    save(&mut rt, "/Game/P");
+    let mut rt = mounted(&content);
+    let first = rt.load_export::<Node>("/Game/P.First")?;
+    rt.rename(first, "Renamed")?;
+    rt.collect_garbage()?;
+    rt.rename(rt.package(first)?, "/Game/Q")?;
+    save(&mut rt, "/Game/Q");
+    let mut rt = mounted(&content);
+    let second = rt.load_object::<Node>("/Game/Q.Second")?;
+    assert_eq!(rt.export_text(second, "next")?, "/Game/Q.Renamed");
+    Ok(())
+}
+
+#[test]
+fn a_package_that_defines_a_class_comes_with_it_and_survives_unloading() -> Result<()> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let (_, holder) = (
+        asset::<Monster>(&mut rt, "/Game/Kings", "Rival"),
+        asset::<Everything>(&mut rt, "/Game/P", "H"),
+    );
+    let class = rt.define_class(
+        ClassBuilder::new("/Game/Kings.King", rt.class::<Monster>())
+            .default_text("target", "/Game/Kings.Rival"),
+    )?;
+    rt[holder].class = SubclassOf::new(&rt, class)?;
+    let kings = rt.create_package("/Game/Kings")?;
+    rt.object::<Monster>()
+        .class(class)
+        .outer(kings)
+        .name("Alfred")
+        .flags(ObjectFlags::STANDALONE)
+        .build()?;
+    ["/Game/Kings", "/Game/P"].into_iter().for_each(|package| _ = save(&mut rt, package));
+    let original = content.get("Kings").unwrap();
+
+    let mut rt = mounted(&content);
+    let holder = rt.load_object::<Everything>("/Game/P.H")?;
+    let (class, package) =
+        (rt[holder].class.resolve(&rt)?, rt.find_package("/Game/Kings").unwrap());
+    rt.unload_package(package)?;
+    rt.collect_garbage()?;
+    rt.save_package(package)?;
+    assert_eq!(
+        (content.get("Kings").unwrap(), rt.export_text(rt[class].default_object(), "target")?),
+        (original.clone(), "/Game/Kings.Rival".into())
+    );
+    assert_fails(
+        runtime().load_package_from_bytes("/Game/Copy", &original, LoadOptions::new()),
+        ErrorKind::InvalidOperation,
+        &["redirect"],
+    );
+    Ok(())
+}

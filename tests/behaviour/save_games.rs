@@ -168,3 +168,34 @@ fn a_save_from_version_one_loads_in_version_three_and_is_migrated_once() -> Resu
     }
     Ok(())
 }
+
+#[test]
+fn a_restore_moves_objects_and_leaves_strangers_and_package_values_alone() -> Result<()> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let (sword, template) = (
+        asset::<Weapon>(&mut rt, "/Game/Level", "Sword"),
+        asset::<Chest>(&mut rt, "/Game/Level", "T"),
+    );
+    rt[sword].damage = 7.0;
+    rt.object::<Chest>()
+        .outer(template)
+        .name("Lid")
+        .build()
+        .map(|lid| rt[template].guard = Some(lid.erase()))?;
+    save(&mut rt, "/Game/Level");
+    let player = rt.object::<Chest>().template(template).build()?;
+    rt.set_outer(sword, player)?;
+    rt.mark_as_garbage(rt[player].guard.unwrap())?;
+    let (bytes, _) = rt.save_game_to_bytes(&SaveHeader::new("slot"), SaveOptions::new())?;
+
+    let mut rt = mounted(&content);
+    let stranger = rt.new_object::<Chest>()?;
+    rt[stranger].gold = 77;
+    rt.load_game_from_bytes(&bytes, LoadOptions::new())?;
+    let player = rt.find_object::<Chest>("/Engine/Transient.Chest_0").unwrap();
+    let sword = rt.find_inner::<Weapon>(player, "Sword").unwrap();
+    assert_eq!((rt[sword].damage, rt[stranger].gold, rt.inners(player).count()), (7.0, 77, 1));
+    assert!(rt.find_object::<Weapon>("/Game/Level.Sword").is_none());
+    Ok(())
+}

@@ -35,10 +35,10 @@ impl Linker {
             return self.without_outer(rt, node, export);
         };
         let (outer, class) = (rt.valid_slot(outer)?, &linked.classes[export.class as usize]);
-        let is_class_pending = match class.id {
-            Some(id) => !rt[id].is_native() && !self.is_loaded(rt[id].default_object().slot()),
-            None => self.to_define.contains(&class.path),
-        };
+        let is_class_pending = !self.to_define.is_empty() && self.to_define.contains(&class.path)
+            || class.id.is_some_and(|id| {
+                !rt[id].is_native() && !self.is_loaded(rt[id].default_object().slot())
+            });
         let template = self.template(rt, linked, export);
         if is_class_pending || matches!(template, Template::NotYet) {
             return Ok(false);

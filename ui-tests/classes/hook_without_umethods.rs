@@ -1,0 +1,12 @@
+use uobject::prelude::*;
+
+#[derive(UClass)]
+struct Monster;
+
+impl Lifecycle for Monster {
+    fn post_load(_: This<Self>) -> uobject::Result<()> {
+        Ok(())
+    }
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use uobject::prelude::*;
+
+#[derive(UClass)]
+struct Monster {
+    #[uproperty]
+    target: Obj<Monster>,
+}
+
+fn main() {}

@@ -1,0 +1,176 @@
+//! The command, run as a user runs it.
+
+use std::path::Path;
+use std::process::Command;
+use uobject_core::{Obj, ObjectFlags, Result, Runtime, SoftObj, UClass};
+use uobject_serialize::{LoadOptions, RuntimePackages, SaveOptions};
+
+const COMMAND: &str = env!("CARGO_BIN_EXE_uobject");
+
+#[derive(UClass)]
+#[uclass(module = "Test")]
+struct Door {
+    #[uproperty]
+    width: u32,
+    #[uproperty]
+    label: String,
+    #[uproperty]
+    next: Option<Obj<Door>>,
+    #[uproperty]
+    sound: SoftObj,
+}
+
+/// The exit code, and all that was printed.
+fn run(folder: &Path, program: &str, arguments: &str) -> (i32, String) {
+    let mut command = Command::new(program);
+    command
+        .current_dir(folder)
+        .args(arguments.split(' '))
+        .env("GIT_CONFIG_GLOBAL", folder.join("gitconfig"))
+        .env("GIT_CONFIG_NOSYSTEM", "1");
+    let output = command.output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
+}
+
+/// Saves the doors `A` and `B` after `change`.
+fn write(
+    file: &Path,
+    change: impl FnOnce(&mut Runtime, [Obj<Door>; 2]) -> Result<()>,
+) -> Result<()> {
+    let mut rt = Runtime::new()?;
+    let package = rt.create_package("/Game/Doors")?;
+    let doors = ["A", "B"].map(|name| {
+        rt.object().outer(package).name(name).flags(ObjectFlags::PUBLIC).build().unwrap()
+    });
+    change(&mut rt, doors)?;
+    Ok(std::fs::write(file, rt.package_to_bytes(package, SaveOptions::new())?.0)?)
+}
+
+#[test]
+fn config_merges_layers_and_exit_codes_tell_input_from_usage() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let uobject = |arguments| run(folder.path(), COMMAND, arguments);
+    std::fs::write(folder.path().join("a.ini"), "[S]\nK=1\n+L=\"x y\"\nE=\u{1b}[2J")?;
+    std::fs::write(folder.path().join("b.ini"), "[s]\nk=2\n.L=z\n!E")?;
+    std::fs::write(folder.path().join("bad.ini"), "[S]\noops")?;
+    let (code, json) = uobject("config a.ini b.ini --json");
+    assert_eq!(
+        (code, serde_json::from_str(&json).ok()),
+        (0, Some(serde_json::json!({"S": {"K": ["2"], "L": ["\"x y\"", "z"], "E": []}})))
+    );
+    assert!(!uobject("config a.ini").1.contains('\u{1b}'));
+    assert!(matches!(uobject("config bad.ini"), (1, said) if said.contains("bad.ini:2:")));
+    assert_eq!(
+        ["config missing.ini", "config", "nonsense", "--help"]
+            .map(|arguments| uobject(arguments).0),
+        [1, 2, 2, 0]
+    );
+    Ok(())
+}
+
+#[test]
+fn packages_are_dumped_converted_compared_and_verified() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (uobject, file) =
+        (|arguments| run(folder.path(), COMMAND, arguments), |name| folder.path().join(name));
+    write(&file("plain.uobj"), |_, _| Ok(()))?;
+    write(&file("a.uobj"), |rt, [a, b]| {
+        (rt[a].width, rt[a].next, rt[b].sound) = (3, Some(b), SoftObj::new("/Game/Sounds.Creak"));
+        Ok(())
+    })?;
+    assert!(
+        uobject("dump a.uobj")
+            .1
+            .starts_with("/Script/Test.Door A [PUBLIC]\n  next = B\n  width = 3\n")
+    );
+    let report: serde_json::Value = serde_json::from_str(&uobject("dump a.uobj --json").1).unwrap();
+    assert_eq!(report["exports"][0]["properties"], serde_json::json!({"next": "B", "width": 3}));
+    assert_eq!(uobject("deps a.uobj").1, "/Script/Test\n/Game/Sounds (soft)\n");
+    assert_eq!(
+        [
+            "convert a.uobj a.json",
+            "convert a.json back.uobj",
+            "diff --exit-code a.json a.uobj",
+            "convert a.uobj a.uasset"
+        ]
+        .map(|arguments| uobject(arguments).0),
+        [0, 0, 0, 1]
+    );
+    assert_eq!(std::fs::read(file("back.uobj"))?, std::fs::read(file("a.uobj"))?);
+    assert!(
+        matches!(uobject("diff --exit-code plain.uobj a.json"), (1, said) if said.contains("+ A:width: 3"))
+    );
+    std::fs::write(file("cut.uobj"), std::fs::read(file("a.uobj"))?.split_last().unwrap().1)?;
+    assert!(
+        matches!(uobject("verify a.json cut.uobj"), (1, said) if said.contains("a.json: ok") && said.contains("cut.uobj: the file is cut short in its export data"))
+    );
+    Ok(())
+}
+
+#[test]
+fn git_merges_packages_with_it_and_a_conflict_loses_neither_side() -> Result<()> {
+    type Change = fn(&mut Runtime, [Obj<Door>; 2]) -> Result<()>;
+    let wide: Change = |rt, [a, _]| rt.set_property(a, "width", 2_u32);
+    let cases: [(Change, Change, Option<&str>, &[&str]); 3] = [
+        (
+            wide,
+            |rt, [a, _]| rt.import_text(a, "label", "exit"),
+            None,
+            &["width = 2", "label = \"exit\""],
+        ),
+        (
+            wide,
+            |rt, [a, _]| rt.set_property(a, "width", 5_u32),
+            Some("A:width"),
+            &["width = 2", "width~theirs = 5"],
+        ),
+        (
+            |rt, [_, b]| rt.mark_as_garbage(b),
+            |rt, [a, b]| rt.set_property(a, "next", Some(b)),
+            Some("conflict at B"),
+            &["next = B", "Door B"],
+        ),
+    ];
+    for (ours, theirs, conflict, expected) in cases {
+        let folder = tempfile::tempdir()?;
+        let (git, file) =
+            (|arguments| run(folder.path(), "git", arguments), folder.path().join("Doors.uobj"));
+        std::fs::write(
+            folder.path().join("gitconfig"),
+            format!(
+                "[user]\nname=Test\nemail=test@example.invalid\n[merge \"uobject\"]\ndriver=\"'{}' merge %O %A %B\"\n",
+                COMMAND.replace('\\', "/")
+            ),
+        )?;
+        std::fs::write(folder.path().join(".gitattributes"), "*.uobj -text merge=uobject\n")?;
+        for (switch, change) in [
+            ("init -b base", (|_, _| Ok(())) as Change),
+            ("switch -c theirs base", theirs),
+            ("switch -c ours base", ours),
+        ] {
+            assert_eq!(git(switch).0, 0);
+            write(&file, change)?;
+            assert_eq!([git("add Doors.uobj .gitattributes").0, git("commit -m change").0], [0, 0]);
+        }
+        let (code, said) = git("merge --no-edit theirs");
+        assert!(
+            (code == 0) == conflict.is_none() && said.contains(conflict.unwrap_or("")),
+            "{said}"
+        );
+        let dump = run(folder.path(), COMMAND, "dump Doors.uobj").1;
+        assert!(expected.iter().all(|line| dump.contains(line)), "{dump}");
+        assert_eq!(
+            run(folder.path(), COMMAND, "verify Doors.uobj").0,
+            i32::from(conflict.is_some())
+        );
+        Runtime::new()?.load_package_from_bytes(
+            "/Game/Doors",
+            &std::fs::read(&file)?,
+            LoadOptions::new(),
+        )?;
+    }
+    Ok(())
+}
