@@ -169,6 +169,9 @@ impl Collector {
         // Once all else is done, only rescanning every write in one step can end the marking.
         let is_closing = self.marking.as_ref().is_some_and(Marking::has_caught_up);
         let mut rescans = if is_closing { Allowance::UNLIMITED } else { allowance.quarters(3) };
+        rescans.least_work =
+            rescans.least_work.max(self.marking.as_mut().map_or(0, Marking::take_overdue_rescans));
+        rescans.work = rescans.work.max(rescans.least_work);
         let mut floor = allowance.quarters(1);
         loop {
             let marking = self.marking.as_mut().expect("a cycle is under way");

@@ -16,6 +16,7 @@ use uobject_core::{PropertyFlags, Runtime};
 /// A round of this many words is worth sorting, which makes its memory accesses ascend.
 const WORDS_WORTH_SORTING: usize = 32;
 const WORDS_WORTH_THREADS: usize = 128;
+const WORDS_WARMED: usize = 32;
 const WORDS_PER_CLAIM: usize = 8;
 
 /// The collector's state that outlasts a cycle.
@@ -72,6 +73,8 @@ pub(crate) struct Marking {
     /// which writes everything cannot hold up their progress.
     rescans: SlotSet,
     rescan_slices: Slices,
+    /// How many black objects were written since the last step.
+    recent_writes: usize,
     findings: Findings,
     reached_clusters: foldhash::HashSet<ClusterId>,
     next_root_word: usize,
@@ -101,7 +104,9 @@ impl Marking {
     }
 
     pub(crate) fn note_writes(&mut self, rt: &Runtime, word: usize, written: u64) {
-        self.rescans.insert_word(word, written & !self.colours.white.word(word));
+        let black = written & !self.colours.white.word(word) & !self.colours.grey.word(word);
+        self.rescans.insert_word(word, black);
+        self.recent_writes += black.count_ones() as usize;
         self.colours.reach_word(word, written & rt.table.rooted().word(word));
     }
 
@@ -123,6 +128,12 @@ impl Marking {
                 self.colours.white.remove_word(word, members);
             }
         }
+    }
+
+    /// The rescans that this step must do, whatever its budget, so that no more are outstanding
+    /// than one frame writes. A program that writes the same objects in each frame owes none.
+    pub(crate) fn take_overdue_rescans(&mut self) -> usize {
+        self.rescans.count().saturating_sub(std::mem::take(&mut self.recent_writes))
     }
 
     /// Whether the last step left nothing to do but rescans.
@@ -229,7 +240,13 @@ impl Marking {
     }
 
     pub(crate) fn rescan(&mut self, rt: &Runtime, shared: &mut Shared<'_>, meter: &mut Meter<'_>) {
-        while !meter.is_spent() {
+        for done in 0.. {
+            if meter.is_spent() {
+                break;
+            }
+            if done % WORDS_WARMED == 0 {
+                Scanner { rt, doomed: &self.doomed }.warm(self.rescans.upcoming(WORDS_WARMED));
+            }
             if let Some((word, mask)) = self.rescans.pop() {
                 let taken = meter.affordable(mask);
                 self.rescans.insert_word(word, mask ^ taken);

@@ -129,8 +129,22 @@ impl SlotSet {
         self.words.is_empty()
     }
 
-    pub fn word_count(&self) -> usize {
-        self.words.len()
+    #[inline]
+    pub fn word(&self, word: usize) -> u64 {
+        self.bits.word(word)
+    }
+
+    /// The words that `pop` will give next, each with its slots.
+    pub fn upcoming(&self, count: usize) -> impl Iterator<Item = (usize, u64)> {
+        self.words
+            .iter()
+            .rev()
+            .take(count)
+            .map(|&word| (word as usize, self.bits.word(word as usize)))
+    }
+
+    pub fn count(&self) -> usize {
+        self.words.iter().map(|&word| self.bits.word(word as usize).count_ones() as usize).sum()
     }
 
     /// Takes out one word, with its position.
