@@ -298,3 +298,54 @@ fn real_files_parse_whole_however_they_are_saved() -> Result<()> {
     assert!(count > 10);
     Ok(())
 }
+
+#[test]
+fn related_classes_are_saved_and_reset_as_a_restart_would_read_them() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    write(folder.path(), "DefaultAudio.ini", "[/Script/Test.Music]\nMasterVolume=1");
+    write(folder.path(), "Saved/Audio.ini", "bMuted=True");
+    let start = || {
+        Runtime::builder()
+            .config_dir(folder.path())
+            .config_args(["-ini:Audio:[/Script/Test.Sound]:bMuted=False"])
+            .build()
+    };
+    let mut rt = start()?;
+    let (sound, music) = (rt.default_object::<Sound>(), rt.default_object::<Music>());
+    rt.reset_config(sound)?;
+    rt.edit(sound, "master_volume", 0.25_f32)?;
+    rt.edit(sound, "listener.y", 2.0_f32)?;
+    rt.save_config(sound)?;
+    rt.edit(music, "rate", 7_u32)?;
+    rt.save_config(music)?;
+    let saved = std::fs::read_to_string(folder.path().join("Saved/Audio.ini"))?;
+    assert_eq!(saved, format!("{SOUND}master_volume=0.25\nlistener=(y=2.0)\nrate=7\n"));
+    let later = start()?;
+    assert_eq!(
+        [rt.dump(sound)?, rt.dump(music)?],
+        [
+            later.dump(later.default_object::<Sound>())?,
+            later.dump(later.default_object::<Music>())?
+        ]
+    );
+
+    rt.edit(sound, "url", "mine".to_owned())?;
+    assert!(rt.reload_config()?.is_empty() && rt[sound].url == "mine");
+    rt.reset_config(music)?;
+    assert_eq!(rt[music].listener.y, 0.0);
+    Ok(())
+}
+
+#[test]
+fn a_property_that_a_redefinition_adds_is_read_by_subclasses() -> Result<()> {
+    let mut rt = Runtime::builder().config_text("Game", "[/Game/X.Child_C]\nExtra=3").build()?;
+    let definition = ClassBuilder::new("/Game/X.Parent", rt.class::<Node>());
+    let parent = rt.define_class(definition.clone())?;
+    let child = rt.define_class(ClassBuilder::new("/Game/X.Child", parent))?;
+    let object = rt.object::<Node>().class(child).build()?;
+    rt.redefine_class(
+        definition.property(Field::with_default("extra", 1_u8).with_flags(PropertyFlags::CONFIG)),
+    )?;
+    assert_eq!(rt.get_property::<u8>(object, "extra")?, 3);
+    Ok(())
+}

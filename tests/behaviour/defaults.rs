@@ -109,3 +109,19 @@ fn edit_hooks_run_and_a_refusal_changes_nothing() -> Result<()> {
     assert_eq!((rt[defaults].value, rt[instance].value), (1, 1));
     Ok(())
 }
+
+#[test]
+fn instances_follow_a_replaced_template_and_containers_reset_only_whole() -> Result<()> {
+    let mut rt = runtime();
+    let template = rt.object::<Monster>().name("T").build()?;
+    rt[template].id = 5;
+    rt.set_property(template, "weapon.damage", 1.0_f32)?;
+    let instance = rt.object::<Monster>().template(template).build()?;
+    rt[instance].tags.pop();
+    rt.object::<Monster>().name("T").replace_existing().build()?;
+    assert_eq!((rt[instance].id, rt.get_property::<f32>(instance, "weapon.damage")?), (0, 10.0));
+    assert_fails(rt.reset(instance, "tags[0]"), ErrorKind::InvalidOperation, &["as a whole"]);
+    assert_fails(rt.edit(instance, "max_health", 3.0), ErrorKind::TypeMismatch, &["`1_f32`"]);
+    assert_eq!(rt.overrides(instance)?, ["tags"]);
+    Ok(())
+}

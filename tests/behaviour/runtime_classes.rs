@@ -111,6 +111,9 @@ fn redefining_migrates_live_objects_or_changes_nothing() -> Result<()> {
         &["* greed = 200", "* max_health = 30.0", "* damage = 6.0", "Goblin_0:Club"],
     );
     assert_eq!(rt.get_property::<Option<Obj<Weapon>>>(edited, "Dagger")?, dagger);
+    let sharper = rt.define_class(ClassBuilder::new("Sharper", rt.class::<Weapon>()))?;
+    rt.redefine_class(base.clone().subobject("Dagger", sharper))?;
+    assert_eq!(rt.get_property::<f32>(edited, "Dagger.damage")?, 6.0);
     rt.redefine_class(base)?;
     assert!(!rt.is_valid(dagger.unwrap()));
     Ok(())

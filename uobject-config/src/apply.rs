@@ -2,15 +2,19 @@
 
 use crate::layers::Sources;
 use crate::typing::{apply_key, split_index};
-use crate::{Config, Section};
+use crate::{Config, RuntimeConfig, Section};
 use std::collections::HashMap;
 use uobject_core::internal::{NameMap, POST_RELOAD_CONFIG, Slot};
-use uobject_core::reflect::OwnedValue;
+use uobject_core::reflect::{OwnedValue, View};
 use uobject_core::{Class, ClassFlags, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime};
 
 /// For each default object, the values that its own code or definition gave it, before any config.
 #[derive(Default)]
 struct CodeDefaults(HashMap<Obj, NameMap<OwnedValue>>);
+
+/// The properties that were reset and not saved since.
+#[derive(Default)]
+pub(crate) struct Resets(pub(crate) std::collections::HashSet<(Obj, usize)>);
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct SectionName {
@@ -88,12 +92,14 @@ pub(crate) fn sections(rt: &Runtime, slot: Slot, property: usize) -> Vec<Section
     names
 }
 
-/// Which layers of the last section count.
+/// Which layers count.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Layers {
     All,
     /// Neither the saved file nor the command line.
     Shipped,
+    /// As `Shipped` for the last section, and as `All` for those before it.
+    BelowSaved,
 }
 
 /// What config makes of a property, starting from the value that it has without any.
@@ -129,7 +135,9 @@ fn apply_sections(
     let names = sections(rt, slot, property);
     for (position, name) in names.iter().enumerate() {
         let category = rt.extensions.get_mut::<Sources>().category(&name.category)?;
-        let config = if layers == Layers::Shipped && position + 1 == names.len() {
+        let config = if layers == Layers::Shipped
+            || layers == Layers::BelowSaved && position + 1 == names.len()
+        {
             &category.shipped
         } else {
             &category.all
@@ -167,40 +175,82 @@ fn apply_sections(
     Ok(value)
 }
 
+/// Whether one of these sections has a key for the property.
+fn is_mentioned(rt: &Runtime, slot: Slot, property: usize, names: &[SectionName]) -> bool {
+    let has_key = |section: &Section| {
+        section
+            .keys()
+            .any(|key| rt.class_at(slot).find_property(split_index(key).0) == Some(property))
+    };
+    names.iter().any(|name| {
+        rt.config(&name.category).is_ok_and(|config| name.found_in(&config).any(has_key))
+    })
+}
+
+/// Whether the object's very own section gives the whole value. That is an override even while it
+/// equals the parent's.
+fn is_stated(rt: &Runtime, slot: Slot, property: usize) -> bool {
+    let field = &rt.class_at(slot).properties()[property];
+    let is_reader =
+        rt.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT) || has_own_section(rt, slot);
+    let is_whole = !matches!(rt.table.store.value(slot, property).view(), View::Struct(_));
+    let own = sections(rt, slot, property).pop();
+    is_reader
+        && is_whole
+        && !field.flags().contains(PropertyFlags::GLOBAL_CONFIG)
+        && is_mentioned(rt, slot, property, own.as_slice())
+}
+
 /// The construction step. The object has no instances yet, and is not ready for hooks.
-pub(crate) fn load_into_new_object(rt: &mut Runtime, object: Obj) -> Result<()> {
-    let (slot, mut own) = (object.slot(), NameMap::default());
+pub(crate) fn load_into_new_object(
+    rt: &mut Runtime,
+    object: Obj,
+    is_new: &dyn Fn(&Name) -> bool,
+) -> Result<()> {
+    let slot = object.slot();
+    let old = rt.extensions.get_mut::<CodeDefaults>().0.get(&object).cloned();
+    let mut own = old.clone().unwrap_or_default();
+    own.retain(|name, _| !is_new(name));
     for property in config_properties(rt.class_at(slot)) {
+        let name = rt.class_at(slot).properties()[property].name().clone();
+        if !is_new(&name) {
+            continue;
+        }
         let before = rt.table.store.value(slot, property).to_owned();
         let follows_archetype = !rt.class_at(slot).is_native()
             && rt.source_of(slot, property).is_some()
             && rt.overridden_members(slot, property).is_empty();
         if rt.table.is_everlasting(slot) && !follows_archetype {
-            own.insert(rt.class_at(slot).properties()[property].name().clone(), before.clone());
+            own.insert(name, before.clone());
         }
         let value = apply_sections(rt, slot, property, before, Layers::All)?;
         rt.write_revertibly(slot, property, value.as_ref());
+        if is_stated(rt, slot, property) {
+            rt.pin_where_equal(slot, property, &[]);
+        }
     }
     let defaults = &mut rt.extensions.get_mut::<CodeDefaults>().0;
-    let old = if own.is_empty() { defaults.remove(&object) } else { defaults.insert(object, own) };
+    _ = if own.is_empty() { defaults.remove(&object) } else { defaults.insert(object, own) };
     if let Some(old) = old {
         rt.on_rollback(move |rt| _ = rt.extensions.get_mut::<CodeDefaults>().0.insert(object, old));
     }
     Ok(())
 }
 
-/// Edits an object's config properties to what config gives, and adds the objects that changed.
-fn edit_to_config(
-    rt: &mut Runtime,
-    object: Obj,
-    layers: Layers,
-    changed: &mut Vec<Obj>,
-) -> Result<()> {
-    for property in config_properties(rt.class_of(object)?) {
-        let value = configured_value(rt, object.slot(), property, layers)?;
-        changed.extend(rt.edit_property(object.slot(), property, value.as_ref())?);
-    }
-    Ok(())
+/// What config says of one property of one reader.
+struct Reading {
+    value: OwnedValue,
+    is_mentioned: bool,
+    is_stated: bool,
+}
+
+fn reading(rt: &mut Runtime, slot: Slot, property: usize) -> Result<Reading> {
+    let is_mentioned = is_mentioned(rt, slot, property, &sections(rt, slot, property));
+    Ok(Reading {
+        value: configured_value(rt, slot, property, Layers::All)?,
+        is_mentioned,
+        is_stated: is_stated(rt, slot, property),
+    })
 }
 
 fn config_values(rt: &Runtime, object: Obj) -> Vec<OwnedValue> {
@@ -226,14 +276,34 @@ pub(crate) fn reload(rt: &mut Runtime) -> Result<Vec<Obj>> {
     let before: HashMap<_, _> =
         readers.iter().map(|&reader| (reader, config_values(rt, reader))).collect();
     rt.atomically(|rt| {
-        let old = std::mem::take(&mut *rt.extensions.get_mut::<Sources>().cache());
-        rt.on_rollback(|rt| *rt.extensions.get_mut::<Sources>().cache() = old);
+        let mut old = Vec::new();
+        for slot in readers.iter().map(|reader| reader.slot()) {
+            for (position, property) in config_properties(rt.class_at(slot)).into_iter().enumerate()
+            {
+                old.push((slot, position, property, reading(rt, slot, property)?));
+            }
+        }
+        let cache = std::mem::take(&mut *rt.extensions.get_mut::<Sources>().cache());
+        rt.on_rollback(|rt| *rt.extensions.get_mut::<Sources>().cache() = cache);
         let mut changed = Vec::new();
-        readers
-            .iter()
-            .try_for_each(|&reader| edit_to_config(rt, reader, Layers::All, &mut changed))?;
+        for (slot, position, property, old) in old {
+            let new = reading(rt, slot, property)?;
+            // What the files did not change stays as the program left it, even if a parent's change has just passed by.
+            if old.is_mentioned || new.is_mentioned {
+                let value = if new.value == old.value {
+                    &before[&rt.table.handle(slot)][position]
+                } else {
+                    &new.value
+                };
+                changed.extend(rt.edit_property(slot, property, value.as_ref())?);
+            }
+            match (old.is_stated, new.is_stated) {
+                (_, true) => rt.pin_where_equal(slot, property, &[]),
+                (true, false) => rt.unpin(slot, property, &[]),
+                (false, false) => {}
+            }
+        }
         let mut seen = std::collections::HashSet::new();
-        // A parent's change passes through a child whose own section then takes it back.
         changed.retain(|&object| {
             seen.insert(object)
                 && before.get(&object).is_none_or(|before| *before != config_values(rt, object))
@@ -257,6 +327,9 @@ pub(crate) fn reset(rt: &mut Runtime, object: Obj) -> Result<()> {
     rt.atomically(|rt| {
         config_properties(rt.class_of(object)?).into_iter().try_for_each(|property| {
             let value = configured_value(rt, reader.slot(), property, Layers::Shipped)?;
+            rt.on_commit(move |rt| {
+                _ = rt.extensions.get_mut::<Resets>().0.insert((reader, property))
+            });
             rt.edit_property(object.slot(), property, value.as_ref()).map(drop)
         })
     })

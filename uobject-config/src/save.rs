@@ -1,6 +1,8 @@
 //! Writes an object's settings into the saved file, and leaves the rest of that as it was.
 
-use crate::apply::{Layers, SectionName, config_properties, configured_value, reader_of, sections};
+use crate::apply::{
+    Layers, Resets, SectionName, config_properties, configured_value, reader_of, sections,
+};
 use crate::file::{decode, read_limited, write_atomically};
 use crate::ini::{LARGEST_FILE, Layer, split_lines};
 use crate::layers::Sources;
@@ -8,7 +10,7 @@ use crate::typing::split_index;
 use std::collections::BTreeMap;
 use std::path::Path;
 use uobject_core::reflect::{ValueRef, View};
-use uobject_core::{Class, Name, Obj, Result, Runtime, Value, error};
+use uobject_core::{Class, Name, Obj, PropertyFlags, Result, Runtime, Value, error};
 
 struct Change {
     section: SectionName,
@@ -17,10 +19,27 @@ struct Change {
     lines: Vec<(&'static str, String)>,
 }
 
-fn lines_for(rt: &Runtime, value: ValueRef<'_>) -> Vec<(&'static str, String)> {
+/// A struct keeps only the members that differ, so that later changes to the others reach the player.
+fn difference(value: ValueRef<'_>, shipped: ValueRef<'_>) -> Value {
+    let (View::Struct(own), View::Struct(shipped)) = (value.view(), shipped.view()) else {
+        return value.to_value();
+    };
+    let differing = own.iter().zip(shipped.iter()).filter(|(own, shipped)| own.1 != shipped.1);
+    Value::Struct(
+        differing
+            .map(|((field, own), (_, shipped))| (field.name().clone(), difference(own, shipped)))
+            .collect(),
+    )
+}
+
+fn lines_for(
+    rt: &Runtime,
+    value: ValueRef<'_>,
+    shipped: ValueRef<'_>,
+) -> Vec<(&'static str, String)> {
     let is_list = matches!(value.unboxed().ty().kind(), uobject_core::reflect::Kind::List(_))
         || matches!(value.view(), View::Set(_));
-    match value.to_value() {
+    match difference(value, shipped) {
         Value::List(elements) if is_list => [("!", "ClearArray".into())]
             .into_iter()
             .chain(elements.iter().map(|element| (".", rt.to_literal(element))))
@@ -35,14 +54,21 @@ pub(crate) fn save(rt: &mut Runtime, object: Obj) -> Result<()> {
         let mut by_category = BTreeMap::<Name, Vec<Change>>::new();
         for &property in &properties {
             let value = rt.table.store.value(object.slot(), property).to_owned();
+            let was_reset = rt.extensions.get_mut::<Resets>().0.contains(&(reader, property));
+            rt.on_commit(move |rt| _ = rt.extensions.get_mut::<Resets>().0.remove(&(reader, property)));
             // This leaves the user's spelling alone, and keeps the command line out of the file.
-            if value != configured_value(rt, reader.slot(), property, Layers::All)? {
-                let is_shipped = value == configured_value(rt, reader.slot(), property, Layers::Shipped)?;
+            if was_reset || value != configured_value(rt, reader.slot(), property, Layers::All)? {
+                let shipped = configured_value(rt, reader.slot(), property, Layers::BelowSaved)?;
                 let section = sections(rt, reader.slot(), property).pop().expect("a reader has a section");
-                let lines = if is_shipped { Vec::new() } else { lines_for(rt, value.as_ref()) };
+                let lines = if value == shipped { Vec::new() } else { lines_for(rt, value.as_ref(), shipped.as_ref()) };
                 by_category.entry(section.category.clone()).or_default().push(Change { section, property, lines });
             }
-            rt.edit_property(reader.slot(), property, value.as_ref())?;
+            for sharer in sharers(rt, reader, property) {
+                rt.edit_property(sharer.slot(), property, value.as_ref())?;
+                if rt.class_at(sharer.slot()).properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG) {
+                    rt.unpin(sharer.slot(), property, &[]);
+                }
+            }
         }
         for (category, changes) in by_category {
             let nowhere = || error!(InvalidOperation, "there is nowhere to save config: give the builder a `config_dir` or `saved_config_dir`");
@@ -52,6 +78,26 @@ pub(crate) fn save(rt: &mut Runtime, object: Obj) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The objects that will read the saved value as their own: for global config, every default object that has the property.
+fn sharers(rt: &Runtime, reader: Obj, property: usize) -> Vec<Obj> {
+    let class = rt.class_at(reader.slot());
+    let declaring = class
+        .chain()
+        .iter()
+        .map(|&ancestor| &rt[ancestor])
+        .find(|ancestor| property < ancestor.properties().len());
+    match declaring
+        .filter(|_| class.properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG))
+    {
+        Some(owner) => [owner.id()]
+            .iter()
+            .chain(owner.subclasses())
+            .map(|&class| rt[class].default_object())
+            .collect(),
+        None => vec![reader],
+    }
 }
 
 fn rewrite(file: &Path, class: &Class, changes: &[Change]) -> Result<()> {

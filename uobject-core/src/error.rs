@@ -179,7 +179,7 @@ pub fn nearest<S: AsRef<str>>(given: &str, known: impl IntoIterator<Item = S>) -
     }
     let fold = |name: &str| name.replace('_', "").to_ascii_lowercase();
     let given = fold(given);
-    let tolerance = (given.len() / 3).clamp(1, 4);
+    let tolerance = (given.chars().count() / 3).clamp(1, 4);
     known
         .into_iter()
         .filter(|name| name.as_ref().len() <= LONGEST_COMPARED)

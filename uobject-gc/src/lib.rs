@@ -58,7 +58,8 @@ pub trait RuntimeGc: sealed::Sealed {
 
     /// Makes the objects live and die together, so that the collector skips the references among
     /// them. Any that are in a cluster already stay there.
-    fn create_cluster(&mut self, members: impl IntoIterator<Item = Obj>) -> Result<ClusterId>;
+    fn create_cluster<T>(&mut self, members: impl IntoIterator<Item = Obj<T>>)
+    -> Result<ClusterId>;
 
     /// Lets the members of a cluster live and die alone again. Says whether the cluster still existed.
     fn dissolve_cluster(&mut self, cluster: ClusterId) -> bool;
@@ -68,7 +69,7 @@ pub trait RuntimeGc: sealed::Sealed {
 
     /// Keeps the objects, and all that they reach now, alive until they are marked as garbage.
     /// They cost a collection nothing until they are written. Gives the number that were added.
-    fn make_permanent(&mut self, objects: impl IntoIterator<Item = Obj>) -> Result<usize>;
+    fn make_permanent<T>(&mut self, objects: impl IntoIterator<Item = Obj<T>>) -> Result<usize>;
 
     /// The shortest chain from a root to the object. `None` if the next collection would destroy it.
     fn reference_chain<T>(&self, object: Obj<T>) -> Result<Option<ReferenceChain>>;
@@ -105,7 +106,10 @@ impl RuntimeGc for Runtime {
         collector::summary(self)?.last.as_ref()
     }
 
-    fn create_cluster(&mut self, members: impl IntoIterator<Item = Obj>) -> Result<ClusterId> {
+    fn create_cluster<T>(
+        &mut self,
+        members: impl IntoIterator<Item = Obj<T>>,
+    ) -> Result<ClusterId> {
         let slots = members
             .into_iter()
             .map(|member| self.valid_slot(member))
@@ -126,7 +130,7 @@ impl RuntimeGc for Runtime {
             .filter(|&cluster| cluster != clusters::PERMANENT)
     }
 
-    fn make_permanent(&mut self, objects: impl IntoIterator<Item = Obj>) -> Result<usize> {
+    fn make_permanent<T>(&mut self, objects: impl IntoIterator<Item = Obj<T>>) -> Result<usize> {
         self.require_no_hook_running("objects cannot be made permanent")?;
         let slots = objects
             .into_iter()

@@ -40,14 +40,23 @@ impl Runtime {
         let old_subobjects: foldhash::HashMap<_, _> =
             self[class].family.iter().map(|&id| (id, self[id].added_subobjects.clone())).collect();
 
+        let old_properties: Vec<_> =
+            self[class].properties.iter().map(|field| field.name().clone()).collect();
+
         self.atomically(|rt| {
             rt.install(relinked)?;
+            let new_properties: Vec<_> =
+                rt[class].properties.iter().map(|field| field.name().clone()).collect();
             rt.repoint_archetype(
                 default_object.slot(),
                 rt[definition.parent].default_object().slot(),
             );
             for &object in &objects {
-                rt.reconcile_subobjects(object, &old_subobjects[&rt.class_at(object.slot()).id])?;
+                rt.reconcile_subobjects(
+                    object,
+                    &old_subobjects[&rt.class_at(object.slot()).id],
+                    &mut overrides,
+                )?;
                 let is_definition = object == default_object;
                 for slot in rt.tree_following_archetype(object.slot()) {
                     if is_definition {
@@ -60,6 +69,10 @@ impl Runtime {
                 if is_definition {
                     rt.apply_class_defaults(object, &definition.defaults)?;
                     rt.load_config(object)?;
+                } else if let Some(load) = rt.services.load_config {
+                    load(rt, object, &|property| {
+                        !old_properties.contains(property) && new_properties.contains(property)
+                    })?;
                 }
             }
             Ok(class)
@@ -233,15 +246,35 @@ impl Runtime {
     }
 
     /// Sets aside the subobjects that the class no longer adds, and creates the new ones.
-    fn reconcile_subobjects(&mut self, object: Obj, old: &[(Name, ClassId)]) -> Result<()> {
+    fn reconcile_subobjects(
+        &mut self,
+        object: Obj,
+        old: &[(Name, ClassId)],
+        overrides: &mut foldhash::HashMap<Slot, Overrides>,
+    ) -> Result<()> {
         let (owner, new) = (object.slot(), self.class_at(object.slot()).added_subobjects.clone());
+        let mut retired = Vec::new();
         for (name, _) in old.iter().filter(|old| !new.contains(old)) {
             if let Some(slot) = self.table.find_inner(owner, name) {
                 self.retire(slot);
+                retired.push((name, slot));
             }
         }
         for (name, class) in new.iter().filter(|new| !old.contains(new)) {
             self.add_subobject_later(object, name, *class)?;
+        }
+        // One that has only changed its class hands its overrides on.
+        let mut successions: Vec<_> = retired
+            .into_iter()
+            .filter_map(|(name, old)| Some((old, self.table.find_inner(owner, name)?)))
+            .collect();
+        while let Some((old, new)) = successions.pop() {
+            overrides.remove(&old).map(|own| overrides.insert(new, own));
+            successions.extend(
+                self.table
+                    .inners(old)
+                    .filter_map(|inner| Some((inner, self.table.find_namesake(new, inner)?))),
+            );
         }
         Ok(())
     }

@@ -231,7 +231,14 @@ impl Runtime {
             flags,
             state: State::empty(),
         };
-        self.atomically(|rt| rt.create(class, birth, replaced, options))
+        let templates = replaced.map(|old| self.template_values(old)).unwrap_or_default();
+        self.atomically(|rt| {
+            let object = rt.create(class, birth, replaced, options)?;
+            templates.iter().try_for_each(|(template, old)| {
+                rt.carry_to_heirs(template.slot(), old, &|_| false)
+            })?;
+            Ok(object)
+        })
     }
 }
 

@@ -4,7 +4,8 @@ use super::{clamp, member, member_mut};
 use crate::hooks::{POST_EDIT, PRE_EDIT};
 use crate::table::{State, slots_in};
 use crate::{
-    Obj, Property, PropertyChange, Result, Runtime, Slot, Value, ValueMut, ValueRef, bail,
+    Obj, OwnedValue, Property, PropertyChange, Result, Runtime, Slot, Value, ValueMut, ValueRef,
+    bail,
 };
 
 /// An object that inherits the edited property, and the changed parts that reach it.
@@ -69,7 +70,8 @@ impl Runtime {
     /// Ends the override at `path`: edits the value back to the archetype's, and unpins it.
     pub fn reset<T>(&mut self, object: Obj<T>, path: &str) -> Result<()> {
         let place = self.locate(self.slot(object)?, path)?;
-        let (slot, property, members) = (place.slot, place.property, place.members());
+        let (slot, property, members) =
+            (place.slot, place.property, place.overridable_members(self)?);
         if self.source_of(slot, property).is_none() {
             bail!(
                 InvalidOperation,
@@ -119,8 +121,7 @@ impl Runtime {
     }
 
     /// Writes a property and carries the change to its heirs, but for those that are `up_to_date`.
-    #[doc(hidden)]
-    pub fn write_with_heirs(
+    fn write_with_heirs(
         &mut self,
         slot: Slot,
         property: usize,
@@ -153,6 +154,40 @@ impl Runtime {
             .filter(|heir| !heir.follows.is_empty())
             .map(|heir| self.table.handle(heir.slot));
         Ok(std::iter::once(self.table.handle(slot)).chain(followers).collect())
+    }
+
+    /// The values of each template in a tree that is about to be constructed anew.
+    #[doc(hidden)]
+    pub fn template_values(&self, root: Slot) -> Vec<(Obj, Vec<OwnedValue>)> {
+        let templates = std::iter::once(root)
+            .chain(self.table.descendants(root))
+            .filter(|&slot| self.table.is_living(slot) && self.table.has_instances(slot));
+        templates
+            .map(|slot| {
+                (
+                    self.table.handle(slot),
+                    self.table.store.values(slot).map(ValueRef::to_owned).collect(),
+                )
+            })
+            .collect()
+    }
+
+    /// Lets the instances follow a template from its old values to those that it has now.
+    #[doc(hidden)]
+    pub fn carry_to_heirs(
+        &mut self,
+        slot: Slot,
+        old_values: &[OwnedValue],
+        up_to_date: &dyn Fn(Slot) -> bool,
+    ) -> Result<()> {
+        for (property, old) in old_values.iter().enumerate() {
+            let new = self.table.store.value(slot, property).to_owned();
+            if new != *old && new.ty().is_same(old.ty()) {
+                self.write_revertibly(slot, property, old.as_ref());
+                self.write_with_heirs(slot, property, new.as_ref(), up_to_date)?;
+            }
+        }
+        Ok(())
     }
 
     /// The objects that a change to these parts of a property concerns, each after its source.

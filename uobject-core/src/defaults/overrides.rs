@@ -62,7 +62,7 @@ impl Runtime {
     /// stays when that changes. [`reset`](Self::reset) undoes this.
     pub fn pin<T>(&mut self, object: Obj<T>, path: &str) -> Result<()> {
         let place = self.locate(self.slot(object)?, path)?;
-        let members = place.members();
+        let members = place.overridable_members(self)?;
         for leaf in
             leaves(member(self.table.store.value(place.slot, place.property), &members), &members)
         {

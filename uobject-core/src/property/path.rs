@@ -105,6 +105,20 @@ impl Place<'_> {
         self.steps.iter().fold(value, |value, step| step.follow_mut(value).expect("located before"))
     }
 
+    /// As `members`, but an error if the way goes on into a value that is overridden as a whole.
+    pub(crate) fn overridable_members(&self, rt: &Runtime) -> Result<Vec<usize>> {
+        let members = self.members();
+        if members.len() < self.steps.len() {
+            let whole = rt.member_path(self.slot, self.property, &members);
+            bail!(
+                InvalidOperation,
+                "`{whole}` is overridden as a whole, so `{}` cannot be reset or pinned alone",
+                self.path
+            );
+        }
+        Ok(members)
+    }
+
     /// The part of the way that leads through structs alone.
     pub(crate) fn members(&self) -> Vec<usize> {
         self.steps

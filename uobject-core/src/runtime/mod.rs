@@ -65,13 +65,15 @@ impl Extensions {
     }
 }
 
+/// Takes the object, and a test for the properties to load.
+type LoadConfig = fn(&mut Runtime, Obj, &dyn Fn(&crate::Name) -> bool) -> Result<()>;
 type LoadObject = fn(&mut Runtime, &str) -> Result<Obj>;
 
 /// What other crates do on the runtime's behalf.
 #[derive(Clone, Copy, Default)]
 pub struct Services {
     /// Writes config values into an object that is being constructed.
-    pub load_config: Option<fn(&mut Runtime, Obj) -> Result<()>>,
+    pub load_config: Option<LoadConfig>,
     /// Loads the object at a path.
     pub load_object: Option<LoadObject>,
 }
@@ -99,7 +101,7 @@ impl Runtime {
     }
 
     pub(crate) fn load_config(&mut self, object: Obj) -> Result<()> {
-        self.services.load_config.map_or(Ok(()), |load| load(self, object))
+        self.services.load_config.map_or(Ok(()), |load| load(self, object, &|_| true))
     }
 
     #[doc(hidden)]

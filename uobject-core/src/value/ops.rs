@@ -8,7 +8,15 @@ use std::fmt;
 
 pub(crate) fn require_shape(given: &Type, wanted: &Type) -> Result<()> {
     if !given.is_same(wanted) && !given.has_shape_of(wanted) {
-        bail!(TypeMismatch, "expected `{wanted}`, found `{given}`");
+        let is_number =
+            matches!(wanted.to_string().as_bytes(), [b'f' | b'i' | b'u', b'1'..=b'9' | b's', ..]);
+        let is_literal = is_number && (given.is::<f64>() || given.is::<i32>());
+        let advice = if is_literal {
+            format!(": give a literal its type, as in `1_{wanted}`")
+        } else {
+            String::new()
+        };
+        bail!(TypeMismatch, "expected `{wanted}`, found `{given}`{advice}");
     }
     Ok(())
 }

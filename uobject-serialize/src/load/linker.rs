@@ -188,15 +188,7 @@ impl Linker {
     }
 
     pub(super) fn remember_templates(&mut self, rt: &Runtime, root: Slot) {
-        let templates = std::iter::once(root)
-            .chain(rt.table.descendants(root))
-            .filter(|&slot| rt.table.is_living(slot) && rt.table.has_instances(slot));
-        self.old_templates.extend(templates.map(|slot| {
-            (
-                rt.table.handle(slot),
-                rt.table.store.values(slot).map(|value| value.to_owned()).collect(),
-            )
-        }));
+        self.old_templates.extend(rt.template_values(root));
     }
 
     /// Notes an object that this load has made or will fill, with what its constructors made inside it.
@@ -383,16 +375,7 @@ impl Linker {
             .into_iter()
             .filter(|(template, _)| self.touched.contains(template.slot()))
         {
-            let slot = template.slot();
-            for (property, old) in old_values.iter().enumerate() {
-                let new = rt.table.store.value(slot, property).to_owned();
-                if new != *old && new.ty().is_same(old.ty()) {
-                    rt.write_revertibly(slot, property, old.as_ref());
-                    rt.write_with_heirs(slot, property, new.as_ref(), &|heir| {
-                        self.touched.contains(heir)
-                    })?;
-                }
-            }
+            rt.carry_to_heirs(template.slot(), &old_values, &|heir| self.touched.contains(heir))?;
         }
         Ok(())
     }
