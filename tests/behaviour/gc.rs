@@ -249,6 +249,10 @@ fn ticks_pace_themselves_and_memory_goes_back() -> Result<()> {
 
 #[test]
 fn threads_mark_what_one_would() -> Result<()> {
+    in_thread_pool(mark_on_threads)
+}
+
+fn mark_on_threads() -> Result<()> {
     let (mut rt, mut rng) = (runtime(), fastrand::Rng::with_seed(1));
     settings(&mut rt).threads = 4;
     let head = rooted_chain(&mut rt, 20_000);

@@ -246,14 +246,17 @@ impl Collector {
         let (stop, shared_rt) = (AtomicBool::new(false), &*rt);
         meter.stop = Some(&stop);
         let result = std::thread::scope(|scope| {
-            scope.spawn(|| {
+            let worker = scope.spawn(|| {
                 let started = Instant::now();
                 marking.rescan(shared_rt, &mut shared, &mut meter.clone());
                 marking.trace(shared_rt, &mut shared, &mut meter);
                 shared.report.mark_time += started.elapsed();
             });
-            let _stop = StopOnDrop(&stop);
-            read(shared_rt)
+            let stop = StopOnDrop(&stop);
+            let result = read(shared_rt);
+            drop(stop);
+            worker.join().unwrap_or_else(|panic| resume_unwind(panic));
+            result
         });
         *rt.extensions.get_mut() = clusters;
         result

@@ -15,7 +15,10 @@ use uobject_core::{PropertyFlags, Runtime};
 
 /// A round of this many words is worth sorting, which makes its memory accesses ascend.
 const WORDS_WORTH_SORTING: usize = 32;
-const WORDS_WORTH_THREADS: usize = 128;
+/// A batch is merged by reading a whole bitmap, which fewer words than this do not pay for.
+const WORDS_WORTH_A_BATCH: usize = 128;
+/// Merging often lets later words of a round gather what earlier ones reach.
+const BATCHES_PER_TABLE: usize = 16;
 const WORDS_WARMED: usize = 32;
 const WORDS_PER_CLAIM: usize = 8;
 
@@ -57,7 +60,8 @@ type Slices = BTreeMap<Slot, Range<usize>>;
 
 #[derive(Default)]
 struct Worker {
-    reached: SlotSet,
+    /// Plain words, which are written without a branch that could be mispredicted.
+    reached: Vec<u64>,
     findings: Findings,
     work: usize,
 }
@@ -294,12 +298,10 @@ impl Marking {
             0 => rayon::current_num_threads(),
             threads => (threads as usize).min(256),
         };
+        let least_batch = WORDS_WORTH_A_BATCH.max(self.colours.white.words().len() / 128);
         while !meter.is_spent() {
-            if threads > 1
-                && self.round.len() >= WORDS_WORTH_THREADS
-                && meter.work_left() >= 64 * WORDS_WORTH_THREADS
-            {
-                self.trace_in_parallel(rt, shared, meter, threads);
+            if self.round.len() >= least_batch && meter.work_left() >= 64 * least_batch {
+                self.trace_batch(rt, shared, meter, threads);
             } else if let Some(word) = self.round.pop() {
                 let mask = self.colours.grey.take(word as usize);
                 let taken = meter.affordable(mask);
@@ -323,9 +325,9 @@ impl Marking {
         shared.report.scanned += std::mem::take(&mut self.findings.objects);
     }
 
-    /// Scans a part of the round on several threads. Each gathers what it reaches in a set of its
+    /// Scans a part of a large round, on one thread or several. Each gathers what it reaches in a set of its
     /// own, so they share nothing that is written, and the sets are merged afterwards.
-    fn trace_in_parallel(
+    fn trace_batch(
         &mut self,
         rt: &Runtime,
         shared: &mut Shared<'_>,
@@ -333,7 +335,9 @@ impl Marking {
         threads: usize,
     ) {
         let mut batch = Vec::new();
-        for _ in 0..self.round.len().min(meter.words_per_batch()) {
+        for _ in 0..self.round.len().min(meter.words_per_batch()).min(
+            WORDS_WORTH_A_BATCH.max(self.colours.white.words().len() / BATCHES_PER_TABLE) * threads,
+        ) {
             let word = self.round.pop().expect("counted") as usize;
             let mask = self.colours.grey.take(word);
             batch.push((word, self.enter_clusters(rt, shared.clusters, word, mask)));
@@ -346,17 +350,22 @@ impl Marking {
             &*shared.unverified,
             AtomicUsize::new(0),
         );
-        self.workers.par_iter_mut().for_each(|Worker { reached, findings, work }| {
+        let scan = |Worker { reached, findings, work }: &mut Worker| {
             let mut meter = meter.clone();
-            reached.grow(white.words().len());
+            reached.resize(white.words().len(), 0);
+            let reached = reached.as_mut_slice();
+            let mut reach = |slot: Slot| {
+                let (word, bit) = slot.word_and_bit();
+                if let Some(word) = reached.get_mut(word) {
+                    *word |= bit;
+                }
+            };
             while let Some(claim) =
                 batch.chunks(WORDS_PER_CLAIM).nth(next.fetch_add(1, Ordering::Relaxed))
             {
                 for &(word, mask) in claim.iter().filter(|(_, mask)| *mask != 0) {
                     let done =
-                        scanner.scan_word(word, mask, unverified.word(word), findings, |slot| {
-                            reached.insert(slot)
-                        });
+                        scanner.scan_word(word, mask, unverified.word(word), findings, &mut reach);
                     *work += done;
                     meter.spend(done);
                 }
@@ -364,14 +373,18 @@ impl Marking {
                     break;
                 }
             }
-        });
+        };
+        match &mut self.workers[..] {
+            [only] => scan(only),
+            several => several.par_iter_mut().for_each(scan),
+        }
         let (scanned, unclaimed) =
             batch.split_at(batch.len().min(next.into_inner() * WORDS_PER_CLAIM));
         scanned.iter().for_each(|&(word, mask)| shared.unverified.remove_word(word, mask));
         unclaimed.iter().for_each(|&(word, mask)| self.colours.grey.insert_word(word, mask));
         for worker in &mut self.workers {
-            while let Some((word, mask)) = worker.reached.pop() {
-                self.colours.reach_word(word, mask);
+            for (word, mask) in worker.reached.iter_mut().enumerate() {
+                self.colours.reach_word(word, std::mem::take(mask));
             }
             self.findings.stale.append(&mut worker.findings.stale);
             self.findings.large.append(&mut worker.findings.large);

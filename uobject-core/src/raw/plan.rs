@@ -12,6 +12,8 @@ pub(super) struct Plan {
     runs: Vec<Range<usize>>,
     strings: Vec<usize>,
     others: Vec<(usize, Type)>,
+    /// The bytes of each plain field among the first 64, with the field's bit.
+    plain_fields: Vec<(Range<usize>, u64)>,
     /// The offset of every `Option<Obj>` that is not inside a container.
     direct: Vec<usize>,
     /// The other values that can hold a handle.
@@ -21,6 +23,10 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(fields: &[Field]) -> Self {
         let mut plan = Self::default();
+        let plain = fields.iter().zip(0..64).filter(|(field, _)| field.ty().info().is_plain());
+        plan.plain_fields = plain
+            .map(|(field, index)| (field.offset()..field.offset() + field.ty().size(), 1 << index))
+            .collect();
         let mut by_offset: Vec<_> = fields.iter().collect();
         by_offset.sort_by_key(|field| field.offset());
         for field in by_offset {
@@ -104,6 +110,21 @@ impl Plan {
                     ValueRef::at(a.add(*offset), ty) == ValueRef::at(b.add(*offset), ty)
                 })
         }
+    }
+
+    /// A bit for each plain field that is equal in both.
+    ///
+    /// # Safety
+    /// Both must be objects of the plan's class.
+    #[inline]
+    pub(super) unsafe fn equal_plain_fields(&self, a: NonNull<u8>, b: NonNull<u8>) -> u64 {
+        self.plain_fields.iter().fold(0, |equal, (range, bit)| {
+            // SAFETY: the range is a field of the class, and has no padding.
+            let [a, b] = [a, b].map(|object| unsafe {
+                std::slice::from_raw_parts(object.add(range.start).as_ptr(), range.len())
+            });
+            if crate::value::bytes_equal(a, b) { equal | bit } else { equal }
+        })
     }
 
     /// # Safety

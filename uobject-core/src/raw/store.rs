@@ -329,7 +329,7 @@ impl Store {
     }
 
     /// The property at `index` of the class's table.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, slot: Slot, index: usize) -> ValueRef<'_> {
         let (chunk, address) = (self.chunk(slot), self.occupied_address(slot));
         match chunk.native.fields.get(index) {
@@ -434,6 +434,19 @@ impl Store {
         (!whole || unsafe { native.plan.equal(self.occupied_address(a), self.occupied_address(b)) })
             && (if whole { native.fields.len() } else { 0 }..count)
                 .all(|index| self.value(a, index) == self.value(b, index))
+    }
+
+    /// A bit for some of the properties that are equal in two objects: those that are quickest to compare.
+    #[inline]
+    pub fn evidently_equal(&self, a: Slot, b: Slot) -> u64 {
+        let native = self.chunk(a).native;
+        if !std::ptr::eq(native, self.chunk(b).native) {
+            return 0;
+        }
+        // SAFETY: two objects of one class.
+        unsafe {
+            native.plan.equal_plain_fields(self.occupied_address(a), self.occupied_address(b))
+        }
     }
 
     /// Exchanges the contents of two objects of one class.

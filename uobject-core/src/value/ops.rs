@@ -124,7 +124,7 @@ impl PartialEq for ValueRef<'_> {
 
 /// Spares the common sizes a call to `memcmp`.
 #[inline]
-fn bytes_equal(a: &[u8], b: &[u8]) -> bool {
+pub(crate) fn bytes_equal(a: &[u8], b: &[u8]) -> bool {
     match a.len() {
         1 => a[..1] == b[..1],
         4 => a[..4] == b[..4],

@@ -276,10 +276,18 @@ impl<'a> Saver<'a> {
             rt.shared_property_count(class, rt.class_at(archetype))
         };
         let has_pins = rt.table.annex(slot).is_some_and(|annex| !annex.pins.is_empty());
+        let equal = if has_pins || shared == 0 {
+            0
+        } else {
+            rt.table.store.evidently_equal(slot, archetype)
+        };
         let mut written = Vec::new();
         for (position, member) in plan.members.clone().enumerate() {
             let (property, codec) =
                 if plan.is_masked { &self.masked } else { &self.tagged }.members[member];
+            if property < 64 && equal >> property & 1 == 1 && !plan.holds_handles[property] {
+                continue;
+            }
             let (mut value, name) =
                 (rt.table.store.value(slot, property), class.properties()[property].name());
             let (inherited, savable, savable_default);
