@@ -185,6 +185,12 @@ fn a_huge_array_and_many_roots_are_sliced() -> Result<()> {
     let last = rt.new_object()?;
     rt[&holder].many.push(last);
     assert!(finish_cycle(&mut rt, 1000).steps >= 95 && rt.is_valid(last));
+    let doomed = rt.new_object()?;
+    rt[&holder].many[..50_000].fill(doomed);
+    rt.mark_as_garbage(doomed)?;
+    let report = finish_cycle(&mut rt, 1000);
+    assert!(report.steps >= 190, "emptying took no steps of its own: {report}");
+    assert_eq!((report.references_cleared, rt[&holder].many.len()), (50_000, 50_001));
     rt[&holder].many.clear();
     let _guards: Vec<_> = (0..20_000).map(|_| rt.root(last)).collect();
     assert!(finish_cycle(&mut rt, 1000).steps >= 19);
@@ -249,10 +255,6 @@ fn ticks_pace_themselves_and_memory_goes_back() -> Result<()> {
 
 #[test]
 fn threads_mark_what_one_would() -> Result<()> {
-    in_thread_pool(mark_on_threads)
-}
-
-fn mark_on_threads() -> Result<()> {
     let (mut rt, mut rng) = (runtime(), fastrand::Rng::with_seed(1));
     settings(&mut rt).threads = 4;
     let head = rooted_chain(&mut rt, 20_000);

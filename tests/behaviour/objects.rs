@@ -40,10 +40,6 @@ fn casts_follow_the_class_tree_wherever_the_base_lies() -> Result<()> {
 
 #[test]
 fn iteration_covers_subclasses_and_leaves_out_defaults_on_several_threads() -> Result<()> {
-    in_thread_pool(iterate)
-}
-
-fn iterate() -> Result<()> {
     let mut rt = runtime();
     for _ in 0..700 {
         rt.new_object::<Boss>()?;

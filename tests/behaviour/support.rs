@@ -316,12 +316,6 @@ pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, parts: &[&str]) {
     assert_mentions(error, parts);
 }
 
-/// Inside the pool, rayon hands work over through atomics, which ThreadSanitizer follows. From
-/// outside it uses the standard library's locks, which it does not.
-pub fn in_thread_pool(test: fn() -> Result<()>) -> Result<()> {
-    rayon::scope(|_| test())
-}
-
 pub fn panic_message<R>(work: impl FnOnce() -> R) -> String {
     let payload =
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).err().expect("a panic");

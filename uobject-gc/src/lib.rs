@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod budget;
+mod clear;
 mod clusters;
 mod collector;
 mod explain;

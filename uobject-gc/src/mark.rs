@@ -1,6 +1,7 @@
 //! Tri-colour marking. White objects are a bitmap, grey ones a set of words, and all others black.
 
 use crate::budget::Meter;
+use crate::clear::{Clearer, Position};
 use crate::clusters::{ClusterId, Clusters, PERMANENT};
 use crate::scan::{Findings, Scanner};
 use crate::{CollectionReport, GcSettings};
@@ -10,8 +11,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
+use uobject_core::Runtime;
 use uobject_core::internal::{Bitmap, Slot, SlotSet, slots_in};
-use uobject_core::{PropertyFlags, Runtime};
 
 /// A round of this many words is worth sorting, which makes its memory accesses ascend.
 const WORDS_WORTH_SORTING: usize = 32;
@@ -80,6 +81,8 @@ pub(crate) struct Marking {
     /// How many black objects were written since the last step.
     recent_writes: usize,
     findings: Findings,
+    clearing: foldhash::HashMap<Slot, Position>,
+    cleared_once: Bitmap,
     reached_clusters: foldhash::HashSet<ClusterId>,
     next_root_word: usize,
     next_guard: usize,
@@ -110,6 +113,12 @@ impl Marking {
     pub(crate) fn note_writes(&mut self, rt: &Runtime, word: usize, written: u64) {
         let black = written & !self.colours.white.word(word) & !self.colours.grey.word(word);
         self.rescans.insert_word(word, black);
+        // A write may have moved elements to before where their clearing has come to.
+        for slot in slots_in(word, if self.clearing.is_empty() { 0 } else { written }) {
+            if self.clearing.remove(&slot).is_some() {
+                self.cleared_once.insert(slot);
+            }
+        }
         self.recent_writes += black.count_ones() as usize;
         self.colours.reach_word(word, written & rt.table.rooted().word(word));
     }
@@ -413,34 +422,16 @@ impl Marking {
                 postponed.push(slot);
                 continue;
             }
-            let mut dead = foldhash::HashSet::default();
-            let scanner = Scanner { rt, doomed: &self.doomed };
-            crate::graph::visit_strong(rt, slot, &mut |target| {
-                meter.spend(1);
-                dead.extend(Some(target).filter(|&target| scanner.is_dead(target)));
-            });
-            let mut keep = |target| {
-                Some(target).filter(|target| !dead.contains(target)).or_else(|| {
-                    report.references_cleared += 1;
-                    None
-                })
-            };
-            for position in 0..rt.class_at(slot).properties_with_handles().len() {
-                let property = rt.class_at(slot).properties_with_handles()[position];
-                if rt.table.store.value(slot, property).any_handle(PropertyFlags::empty(), |edge| {
-                    edge.is_strong && dead.contains(&edge.target)
-                }) {
-                    let value = rt.table.store.value_mut(slot, property);
-                    value.map_handles(PropertyFlags::empty(), &mut |edge| {
-                        if edge.is_strong { keep(edge.target) } else { Some(edge.target) }
-                    });
-                }
-            }
-            if rt.table.annex(slot).is_some() {
-                let annex = rt.table.annex_mut(slot);
-                annex.map_unknown_handles(&mut keep);
-                annex.external_package =
-                    annex.external_package.filter(|package| keep(package.erase()).is_some());
+            let start = self.clearing.remove(&slot).unwrap_or_default();
+            let mut clearer =
+                Clearer { doomed: &self.doomed, cleared: &mut report.references_cleared };
+            if let Some(next) = clearer.clear(rt, slot, start, meter) {
+                self.clearing.insert(slot, next);
+                postponed.push(slot);
+                // The closing step would do all the rest at once. Waiting only once keeps the cycle finite.
+                self.has_caught_up &= self.cleared_once.contains(slot);
+            } else if start != Position::default() {
+                self.cleared_once.insert(slot);
             }
         }
         postponed.sort_unstable();

@@ -18,6 +18,9 @@ pub(crate) trait List: Send + Sync {
     fn resize(&mut self, _len: usize, _element: &Type) {}
     fn insert(&mut self, _index: usize, _element: &Type) {}
     fn remove(&mut self, _index: usize) {}
+    fn remove_emptied(&mut self) {
+        self.retain(&mut |element| !element.as_ref().is_emptied_element());
+    }
     fn retain(&mut self, keep: &mut dyn FnMut(ValueMut<'_>) -> bool);
 }
 
@@ -54,6 +57,11 @@ macro_rules! growable {
 
             fn remove(&mut self, index: usize) {
                 self.remove(index);
+            }
+
+            /// Spares each element a call, which a list of a million cannot afford within a frame.
+            fn remove_emptied(&mut self) {
+                self.retain(|element| !ValueRef::new(element).is_emptied_element());
             }
 
             fn retain(&mut self, keep: &mut dyn FnMut(ValueMut<'_>) -> bool) {

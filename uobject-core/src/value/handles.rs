@@ -29,6 +29,7 @@ impl<'a> ValueRef<'a> {
     }
 
     /// Whether this is a bare `Obj` that refers to nothing, and so must leave its container.
+    #[inline]
     pub fn is_emptied_element(self) -> bool {
         matches!(self.ty().kind(), Kind::Reference(reference) if reference.kind() == ReferenceKind::Element)
             && matches!(self.view(), View::Object(None))

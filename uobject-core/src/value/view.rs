@@ -360,6 +360,12 @@ impl<'a> ListMut<'a> {
         self.require_len(len - 1)
     }
 
+    /// Removes each bare `Obj` that refers to nothing.
+    #[doc(hidden)]
+    pub fn remove_emptied(&mut self) {
+        self.0.remove_emptied();
+    }
+
     /// Exchanges two elements.
     pub fn swap(&mut self, a: usize, b: usize) -> Result<()> {
         self.require_index(a.max(b), self.len())?;
