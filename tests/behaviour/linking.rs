@@ -235,7 +235,8 @@ fn template_and_instance() -> Result<MemoryFolder> {
 
 #[test]
 fn no_way_of_leaving_memory_changes_what_a_package_holds() -> Result<()> {
-    let ways: [fn(&mut Runtime, Obj<Monster>) -> Result<()>; 4] = [
+    type Way = fn(&mut Runtime, Obj<Monster>) -> Result<()>;
+    let ways: [Way; 4] = [
         |_, _| Ok(()),
         |rt, instance| rt.add_to_root_set(instance),
         |rt, instance| {
