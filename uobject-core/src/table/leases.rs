@@ -58,6 +58,7 @@ impl Leases {
 }
 
 #[cfg(test)]
+#[allow(unsafe_code, reason = "the derive's output counts as our own code in this crate")]
 mod tests {
     use super::*;
     use crate::{Obj, Runtime};
