@@ -3,7 +3,7 @@
 //! Describe a struct once, and get reflection, default objects, garbage collection, config and
 //! save files that survive refactoring.
 //!
-//! ```
+//! ```standalone_crate
 //! use uobject::prelude::*;
 //!
 //! #[derive(UClass)]
