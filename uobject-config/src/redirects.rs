@@ -2,7 +2,7 @@
 
 use crate::RuntimeConfig;
 use crate::merged::Entry;
-use uobject_core::internal::{Literal, Shape, nearest};
+use uobject_core::internal::{Literal, Shape, have_same_letters, nearest};
 use uobject_core::{Name, Result, Runtime, bail, error};
 
 /// What a redirect renames.
@@ -41,14 +41,6 @@ struct Rule {
 #[doc(hidden)]
 #[derive(Default)]
 pub struct Redirects(Vec<Rule>);
-
-/// Lets `MaxHealth` name `max_health`.
-fn is_same(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = u8> {
-        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
-    }
-    letters(a).eq(letters(b))
-}
 
 fn leaf(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or(path)
@@ -109,7 +101,7 @@ impl Rule {
     fn specificity(&self, path: &str) -> Option<usize> {
         let same = |a: &str, b: &str| {
             if self.kind == Redirected::Property {
-                is_same(a, b)
+                have_same_letters(a, b)
             } else {
                 a.eq_ignore_ascii_case(b)
             }

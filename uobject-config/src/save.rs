@@ -83,21 +83,11 @@ pub(crate) fn save(rt: &mut Runtime, object: Obj) -> Result<()> {
 /// The objects that will read the saved value as their own: for global config, every default object that has the property.
 fn sharers(rt: &Runtime, reader: Obj, property: usize) -> Vec<Obj> {
     let class = rt.class_at(reader.slot());
-    let declaring = class
-        .chain()
-        .iter()
-        .map(|&ancestor| &rt[ancestor])
-        .find(|ancestor| property < ancestor.properties().len());
-    match declaring
-        .filter(|_| class.properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG))
-    {
-        Some(owner) => [owner.id()]
-            .iter()
-            .chain(owner.subclasses())
-            .map(|&class| rt[class].default_object())
-            .collect(),
-        None => vec![reader],
+    if !class.properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG) {
+        return vec![reader];
     }
+    let owner = rt.declaring_class(class, property);
+    [owner.id()].iter().chain(owner.subclasses()).map(|&class| rt[class].default_object()).collect()
 }
 
 fn rewrite(file: &Path, class: &Class, changes: &[Change]) -> Result<()> {

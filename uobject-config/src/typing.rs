@@ -1,7 +1,7 @@
 //! Turns the text of a key into the value of a property.
 
 use crate::merged::{Entry, Key};
-use uobject_core::reflect::{Kind, OwnedValue, Type, ValueMut, View, ViewMut};
+use uobject_core::reflect::{Kind, OwnedValue, ValueMut, View, ViewMut};
 use uobject_core::{Result, Runtime, bail, error};
 
 /// An index past this is more likely a slip than a wish for that many default elements.
@@ -14,15 +14,11 @@ pub(crate) fn split_index(key: &str) -> (&str, Option<&str>) {
         .map_or((key, None), |(name, index)| (name.trim(), Some(index.trim())))
 }
 
-fn unboxed(ty: &Type) -> &Type {
-    if let Kind::Boxed(inner) = ty.kind() { unboxed(inner.ty()) } else { ty }
-}
-
 /// The value after `key` is applied to `base`.
 pub(crate) fn apply_key(rt: &mut Runtime, base: &OwnedValue, key: &Key) -> Result<OwnedValue> {
     let mut value = base.clone();
     let is_container = matches!(
-        unboxed(base.ty()).kind(),
+        base.ty().unboxed().kind(),
         Kind::List(_) | Kind::Array(..) | Kind::Set(_) | Kind::Map(..)
     );
     match (split_index(&key.name).1, key.entries().next_back()) {
@@ -60,7 +56,7 @@ fn set_element(rt: &mut Runtime, container: ValueMut<'_>, index: &str, text: &st
 
 /// Makes the key's entries the container's elements.
 fn fill(rt: &mut Runtime, container: &mut OwnedValue, key: &Key) -> Result<()> {
-    let is_array = matches!(unboxed(container.ty()).kind(), Kind::Array(..));
+    let is_array = matches!(container.ty().unboxed().kind(), Kind::Array(..));
     if !is_array || key.entries().next().is_none() {
         *container = OwnedValue::default_of(container.ty());
     }

@@ -79,7 +79,7 @@ pub mod internal {
         PRE_SAVE, REPORT_REFERENCES, SERIALIZE, is_listed,
     };
     pub use crate::literal::{Item, Literal, Shape, quote, write_literal};
-    pub use crate::name::{Caseless, NameMap, compare_caseless};
+    pub use crate::name::{Caseless, NameMap, compare_caseless, have_same_letters};
     pub use crate::raw::{CHUNK_SLOTS, Method, MethodImpl};
     pub use crate::runtime::{check_object_name, check_package_name};
     pub use crate::table::{

@@ -79,6 +79,15 @@ pub fn compare_caseless(a: &str, b: &str) -> Ordering {
     a.bytes().map(lower).cmp(b.bytes().map(lower))
 }
 
+/// Whether two names differ only in case and underscores, as `MaxHealth` and `max_health` do.
+#[doc(hidden)]
+pub fn have_same_letters(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(a).eq(letters(b))
+}
+
 impl Default for Name {
     fn default() -> Self {
         Self::from_static("")

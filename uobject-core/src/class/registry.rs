@@ -265,6 +265,15 @@ impl Runtime {
         Ok(class.path.clone())
     }
 
+    /// The class in the chain of `class` that declares the property at this position.
+    #[doc(hidden)]
+    pub fn declaring_class(&self, class: &Class, property: usize) -> &Class {
+        let mut chain = class.chain.iter().map(|&ancestor| &self[ancestor]);
+        chain
+            .find(|ancestor| property < ancestor.properties.len())
+            .expect("the class has the property")
+    }
+
     /// The number of leading properties that two classes have from a common ancestor.
     #[doc(hidden)]
     #[inline]

@@ -3,7 +3,7 @@
 use crate::raw::ClassInfo;
 use crate::runtime::check_object_name;
 use crate::table::{Birth, NewName, State};
-use crate::{ClassId, Name, Obj, ObjectFlags, Result, Runtime, Slot, UClass, bail, error};
+use crate::{ClassId, Name, Obj, ObjectFlags, Result, Runtime, Slot, This, UClass, bail, error};
 use std::ops::{Deref, DerefMut};
 
 /// The object that a constructor is building. It dereferences to the object.
@@ -12,54 +12,60 @@ use std::ops::{Deref, DerefMut};
 /// config, instances subobjects and calls `post_init_properties`. If any of that fails, it
 /// removes every object that was created.
 pub struct ObjectInitializer<'a, T> {
-    rt: &'a mut Runtime,
-    handle: Obj<T>,
+    this: This<'a, T>,
 }
 
 impl<'a, T: UClass> ObjectInitializer<'a, T> {
     #[inline]
     pub(crate) fn new(rt: &'a mut Runtime, object: Obj) -> Self {
-        Self { rt, handle: object.retype() }
+        Self { this: This::new(rt, object) }
     }
 
     /// The object's handle.
     pub fn handle(&self) -> Obj<T> {
-        self.handle
+        self.this.handle()
     }
 
     /// The runtime.
     pub fn rt(&self) -> &Runtime {
-        self.rt
+        self.this.rt()
     }
 
     /// The runtime, to set up subobjects. An object created here needs a name.
     pub fn rt_mut(&mut self) -> &mut Runtime {
-        self.rt
+        self.this.rt_mut()
     }
 
     /// Whether the object is a class's default object, or part of one.
     pub fn is_template(&self) -> bool {
-        self.rt.slot(self.handle).is_ok_and(|slot| self.rt.table.is_in_defaults(slot))
+        self.this.is_template()
     }
 
     /// The default object of another class, which is built now if need be.
     pub fn default_object<U: UClass>(&mut self) -> Result<Obj<U>> {
-        let class = self.rt.class_for_constructor(U::info())?;
-        self.rt.ensure_default_object(class).map(Obj::retype)
+        let class = self.rt_mut().class_for_constructor(U::info())?;
+        self.rt_mut().ensure_default_object(class).map(Obj::retype)
     }
 
     /// Creates an object that every object of this class has inside it, under the same name.
     pub fn create_default_subobject<U: UClass>(&mut self, name: &str) -> Result<Obj<U>> {
-        let class = self.rt.class_for_constructor(U::info())?;
-        let subobject = self.rt.create_subobject(self.handle.erase(), name, class, false)?;
-        Ok(subobject.expect("only an optional subobject is suppressed").retype())
+        Ok(self.create_subobject(name, false)?.expect("only an optional subobject is suppressed"))
     }
 
     /// As [`create_default_subobject`](Self::create_default_subobject), but `None` if a subclass
     /// has suppressed it.
     pub fn create_optional_subobject<U: UClass>(&mut self, name: &str) -> Result<Option<Obj<U>>> {
-        let class = self.rt.class_for_constructor(U::info())?;
-        Ok(self.rt.create_subobject(self.handle.erase(), name, class, true)?.map(Obj::retype))
+        self.create_subobject(name, true)
+    }
+
+    fn create_subobject<U: UClass>(
+        &mut self,
+        name: &str,
+        is_optional: bool,
+    ) -> Result<Option<Obj<U>>> {
+        let (owner, rt) = (self.handle().erase(), self.rt_mut());
+        let class = rt.class_for_constructor(U::info())?;
+        Ok(rt.create_subobject(owner, name, class, is_optional)?.map(Obj::retype))
     }
 }
 
@@ -68,14 +74,14 @@ impl<T: UClass> Deref for ObjectInitializer<'_, T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        &self.rt[self.handle]
+        &self.this
     }
 }
 
 impl<T: UClass> DerefMut for ObjectInitializer<'_, T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.rt[self.handle]
+        &mut self.this
     }
 }
 

@@ -201,12 +201,7 @@ impl Runtime {
         if !self.table.state(root).intersects(State::HAS_INSTANCES | State::IN_DEFAULTS) {
             return Vec::new();
         }
-        let chain = self.class_at(root).chain();
-        let declaring = chain
-            .iter()
-            .map(|&class| &self[class])
-            .find(|class| property < class.properties().len())
-            .expect("the class has it");
+        let declaring = self.declaring_class(self.class_at(root), property);
         let mut by_source = foldhash::HashMap::<Slot, Vec<Slot>>::default();
         let words = declaring.family().iter().flat_map(|class| self.table.words_of(class.index));
         for slot in words

@@ -52,10 +52,6 @@ fn parse_for<'a>(mut ty: &Type, text: &'a str) -> Result<Literal<'a>> {
     }
 }
 
-fn unboxed(ty: &Type) -> &Type {
-    if let Kind::Boxed(inner) = ty.kind() { unboxed(inner.ty()) } else { ty }
-}
-
 fn is_none(literal: &Literal<'_>) -> bool {
     matches!(literal.shape, Shape::Bare)
         && (literal.raw.is_empty() || literal.raw.eq_ignore_ascii_case("None"))
@@ -216,7 +212,7 @@ impl Importer<'_> {
             }
             ViewMut::Enum(value) => {
                 let (index, items) = select_variant(value, literal)?;
-                let Kind::Enum(ty) = unboxed(ty).kind() else { unreachable!("viewed as an enum") };
+                let Kind::Enum(ty) = ty.unboxed().kind() else { unreachable!("viewed as an enum") };
                 self.members(ty.variants()[index].fields(), target, items)?;
             }
             ViewMut::Option(target) => match &literal.shape {

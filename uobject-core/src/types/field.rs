@@ -1,6 +1,7 @@
 //! One property of a class, struct or variant.
 
 use super::{Kind, Property, Scalar, Type};
+use crate::name::have_same_letters;
 use crate::raw::Reflect;
 use crate::{Name, OwnedValue, PropertyFlags, Result, bail};
 use std::borrow::Cow;
@@ -108,9 +109,6 @@ impl Field {
 
     /// Whether `given` is how Unreal would spell this field: `MaxHealth`, or `bAlive` for a bool.
     fn is_spelt_in_unreal(&self, given: &str) -> bool {
-        fn letters(name: &str) -> impl Iterator<Item = u8> {
-            name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
-        }
         let is_bool = matches!(self.ty.kind(), Kind::Scalar(Scalar::Bool));
         let unprefixed = given.strip_prefix(['b', 'B']).filter(|_| is_bool);
         let names = std::iter::once(&self.name).chain(self.metadata().aliases());
@@ -118,7 +116,7 @@ impl Field {
             [Some(given), unprefixed]
                 .into_iter()
                 .flatten()
-                .any(|given| letters(name).eq(letters(given)))
+                .any(|given| have_same_letters(name, given))
         })
     }
 }

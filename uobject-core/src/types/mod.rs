@@ -87,6 +87,12 @@ impl Type {
         self.info().kind()
     }
 
+    /// What is inside any number of boxes.
+    #[doc(hidden)]
+    pub fn unboxed(&self) -> &Type {
+        if let Kind::Boxed(inner) = self.kind() { inner.ty().unboxed() } else { self }
+    }
+
     /// The size of a value in bytes, without what it holds on the heap.
     pub fn size(&self) -> usize {
         self.info().layout().size()
