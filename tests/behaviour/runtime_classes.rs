@@ -174,3 +174,34 @@ fn a_stored_this_stays_on_the_run_time_classes_default_object_unless_instanced()
     );
     Ok(())
 }
+
+#[test]
+fn a_subobjects_edits_are_still_saved_after_its_owners_class_is_redefined() -> Result<()> {
+    for encoding in ENCODINGS {
+        let content = MemoryFolder::new();
+        let mut rt = mounted(&content);
+        let (class, package) =
+            (rt.define_class(goblin(&rt)?)?, rt.create_package("/Game/Goblins")?);
+        let grik = rt
+            .object::<Monster>()
+            .class(class)
+            .outer(package)
+            .name("Grik")
+            .flags(ObjectFlags::STANDALONE)
+            .build()?;
+        rt.set_property(grik, "Dagger.damage", 6.0_f32)?;
+        rt.redefine_class(goblin(&rt)?.default("greed", 1_u8))?;
+        rt.set_property(grik, "weapon.damage", 8.0_f32)?;
+        save_as(&mut rt, "/Game/Goblins", encoding);
+        let mut later = mounted(&content);
+        let grik = later.load_object::<Monster>("/Game/Goblins.Grik")?;
+        assert_eq!(
+            [
+                later.get_property::<f32>(grik, "Dagger.damage")?,
+                later.get_property(grik, "weapon.damage")?
+            ],
+            [6.0, 8.0]
+        );
+    }
+    Ok(())
+}
