@@ -28,22 +28,25 @@
 //! ```
 //!
 //! A [`Runtime`] owns every object, and an [`Obj`] is a handle to one. The traits in the
-//! [`prelude`] add the calls of the [collector](gc), of [config] and of [packages](package) to it.
+//! [`prelude`] add the calls of the [collector](gc), of [config], of [packages](package) and of [worlds](world) to it.
 //! The `docs` folder has a page on each.
 
 #![forbid(unsafe_code)]
 
+pub use glam;
 #[doc(hidden)]
 pub use uobject_core::__private;
 #[cfg(feature = "serde")]
 pub use uobject_core::AsSerde;
 pub use uobject_core::{
-    Accessor, Archive, Class, ClassBuilder, ClassFlags, ClassId, ClassMemory, Difference, Dying,
-    Error, ErrorKind, Guid, InstancedStruct, InstancingGraph, IsA, LazyObj, Lifecycle, MemoryUse,
-    Name, Obj, Object, ObjectBuilder, ObjectFlags, ObjectInitializer, OldValues, Package, Property,
-    PropertyChange, PropertyFlags, Proxy, Result, Root, Runtime, RuntimeBuilder, SoftObj,
-    SubclassOf, SubobjectChoices, Text, This, UClass, UEnum, UFlags, UStruct, Value, Via, WeakObj,
-    reflect, umethods,
+    Accessor, Archive, Binding, BindingId, Broadcast, Call, Class, ClassBuilder, ClassFlags,
+    ClassId, ClassMemory, Delegate, Difference, Dying, DynamicDelegate, DynamicMulticast, Error,
+    ErrorKind, Execute, Function, FunctionFlags, FunctionRef, Guid, InstancedStruct,
+    InstancingGraph, IsA, LazyObj, Lifecycle, MemoryUse, Multicast, Name, Obj, Object,
+    ObjectBuilder, ObjectFlags, ObjectInitializer, ObjectType, OldValues, Outcome, Package, Parent,
+    Property, PropertyChange, PropertyFlags, Proxy, Receiver, ReflectedSignature, Result, Root,
+    Runtime, RuntimeBuilder, Signature, SoftObj, SubclassOf, SubobjectChoices, Text, This, UClass,
+    UEnum, UFlags, UStruct, Value, Via, WeakObj, reflect, uinterface, umethods,
 };
 
 /// Unreal's layered ini files.
@@ -61,6 +64,11 @@ pub mod package {
     pub use uobject_serialize::*;
 }
 
+/// Worlds, levels, actors and components.
+pub mod world {
+    pub use uobject_world::*;
+}
+
 /// What nearly every program needs. It leaves out `Result` and `Error`, which would shadow others.
 pub mod prelude {
     pub use crate::config::{BuilderConfig, RuntimeConfig};
@@ -72,12 +80,18 @@ pub mod prelude {
         SaveHeader, SaveOptions,
     };
     pub use crate::reflect::{Field, Type};
-    pub use crate::{
-        Archive, ClassBuilder, ClassId, Dying, InstancedStruct, LazyObj, Lifecycle, Name, Obj,
-        Object, ObjectFlags, ObjectInitializer, OldValues, Package, PropertyChange, PropertyFlags,
-        Root, Runtime, SoftObj, SubclassOf, SubobjectChoices, Text, This, UClass, UEnum, UFlags,
-        UStruct, Value, WeakObj, umethods,
+    pub use crate::world::{
+        Actor, ActorHooks, Component, ComponentHooks, EndPlayReason, Keep, Level, RuntimeWorlds,
+        SceneComponent, ThisInWorld, TickGroup, Timer, Transform, World,
     };
+    pub use crate::{
+        Archive, ClassBuilder, ClassId, Delegate, Dying, DynamicDelegate, DynamicMulticast,
+        Function, InstancedStruct, LazyObj, Lifecycle, Multicast, Name, Obj, Object, ObjectFlags,
+        ObjectInitializer, OldValues, Package, PropertyChange, PropertyFlags, Root, Runtime,
+        SoftObj, SubclassOf, SubobjectChoices, Text, This, UClass, UEnum, UFlags, UStruct, Value,
+        WeakObj, uinterface, umethods,
+    };
+    pub use glam::{Quat, Vec3};
 }
 
 /// Runs the manual's code as doctests.
@@ -91,13 +105,15 @@ mod manual {
     }
 
     pages!(
-        readme: "../README.md",
-        classes: "../docs/classes.md",
-        specifiers: "../docs/specifiers.md",
-        construction: "../docs/construction.md",
-        gc: "../docs/gc.md",
-        config: "../docs/config.md",
-        packages: "../docs/packages.md",
-        save_games: "../docs/save-games.md"
-    );
+            readme: "../README.md",
+            classes: "../docs/classes.md",
+            specifiers: "../docs/specifiers.md",
+            construction: "../docs/construction.md",
+            gc: "../docs/gc.md",
+            config: "../docs/config.md",
+            packages: "../docs/packages.md",
+            save_games: "../docs/save-games.md",
+    functions: "../docs/functions.md",
+    worlds: "../docs/worlds.md"
+        );
 }

@@ -205,7 +205,7 @@ fn constructors_and_hooks_are_kept_from_harm() {
     refused!(Ouroboros, construct(it: init) => it.create_default_subobject::<Ouroboros>("Tail"), &["contains itself"]);
     refused!(Twice, construct(it: init) => it.create_default_subobject::<Node>("A").and(it.create_default_subobject::<Node>("a")), &["already"]);
     refused!(Breeder, post_init_properties(it: this) => it.rt_mut().new_object::<Breeder>(), &["nested"]);
-    refused!(Tidy, post_init_properties(it: this) => it.rt_mut().collect_garbage(), &["inside a constructor or hook"]);
+    refused!(Tidy, post_init_properties(it: this) => it.rt_mut().collect_garbage(), &["inside a constructor, hook"]);
     refused!(Thief, construct(it: init) => Runtime::new().map(|new| std::mem::replace(it.rt_mut(), new)), &["replaced the runtime"]);
     refused!(Rash, post_init_properties(it: this) => {
         let is_template = it.is_template();

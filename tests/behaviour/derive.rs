@@ -125,11 +125,11 @@ fn each_flag_specifier_sets_its_flags() {
     );
     assert_eq!(
         (class.flags(), class.config_category().as_str()),
-        (uobject::ClassFlags::all(), "Input")
+        (uobject::ClassFlags::all() - uobject::ClassFlags::INTERFACE, "Input")
     );
 }
 
-#[cfg(all(feature = "glam", feature = "uuid", feature = "serde"))]
+#[cfg(all(feature = "uuid", feature = "serde"))]
 #[test]
 fn other_crates_types_are_properties() -> Result<()> {
     use glam::*;

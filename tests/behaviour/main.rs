@@ -2,14 +2,18 @@
 
 #![forbid(unsafe_code)]
 
+mod actors;
 mod config;
 mod construction;
 mod damage;
 mod defaults;
+mod delegates;
 mod derive;
 mod evolution;
+mod functions;
 mod gc;
 mod gc_model;
+mod levels;
 mod linking;
 mod objects;
 mod packages;
@@ -18,3 +22,5 @@ mod runtime_classes;
 mod save_games;
 mod scale;
 mod support;
+mod world_model;
+mod world_support;

@@ -58,6 +58,7 @@ fn with_sources(
 ) -> RuntimeBuilder {
     builder.set_up(|rt| {
         rt.services.load_config = Some(apply::load_into_new_object);
+        rt.services.redirect_function = Some(redirects::function);
         change(rt.extensions.get_mut())
     })
 }
@@ -113,11 +114,11 @@ pub trait RuntimeConfig: sealed::Sealed {
 
     /// Edits the object's config properties back to what they are without the player's saved
     /// settings and the command line. [`save_config`](Self::save_config) makes that last.
-    fn reset_config<T>(&mut self, object: Obj<T>) -> Result<()>;
+    fn reset_config<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()>;
 
     /// Writes the object's config properties to the saved file, as far as they differ from the
     /// layers below it. An ordinary instance saves into its class's section and default object.
-    fn save_config<T>(&mut self, object: Obj<T>) -> Result<()>;
+    fn save_config<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()>;
 }
 
 impl RuntimeConfig for Runtime {
@@ -142,11 +143,11 @@ impl RuntimeConfig for Runtime {
         apply::reload(self)
     }
 
-    fn reset_config<T>(&mut self, object: Obj<T>) -> Result<()> {
+    fn reset_config<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         apply::reset(self, object.erase())
     }
 
-    fn save_config<T>(&mut self, object: Obj<T>) -> Result<()> {
+    fn save_config<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         save::save(self, object.erase())
     }
 }

@@ -100,7 +100,7 @@ impl Rule {
     /// How many parts of a dotted path the old name gives, if they all match.
     fn specificity(&self, path: &str) -> Option<usize> {
         let same = |a: &str, b: &str| {
-            if self.kind == Redirected::Property {
+            if matches!(self.kind, Redirected::Property | Redirected::Function) {
                 have_same_letters(a, b)
             } else {
                 a.eq_ignore_ascii_case(b)
@@ -248,9 +248,13 @@ impl Redirects {
 
     /// The present name of a property, of a class or struct that has or had one of these paths.
     pub fn property(&self, owners: &[Name], name: &str) -> Result<Name> {
+        self.member(Redirected::Property, owners, name)
+    }
+
+    fn member(&self, kind: Redirected, owners: &[Name], name: &str) -> Result<Name> {
         self.follow(name, |name, _| {
             let paths: Vec<_> = owners.iter().map(|owner| format!("{owner}.{name}")).collect();
-            let rule = self.best(Redirected::Property, &paths, |rule| rule.new.is_some())?;
+            let rule = self.best(kind, &paths, |rule| rule.new.is_some())?;
             Some((rule, leaf(rule.new.as_deref()?).into()))
         })
     }
@@ -268,4 +272,11 @@ impl Redirects {
         }
         Ok(present)
     }
+}
+
+/// The present name of a function of `class`.
+pub(crate) fn function(rt: &Runtime, class: &uobject_core::Class, name: &str) -> Result<Name> {
+    let owners =
+        class.chain().iter().chain(class.interfaces()).map(|&owner| rt[owner].path().clone());
+    Redirects::of(rt)?.member(Redirected::Function, &owners.collect::<Vec<_>>(), name)
 }

@@ -20,13 +20,15 @@ pub enum ErrorKind {
     UnknownClass,
     /// No property, element, key or variant has that name.
     UnknownProperty,
+    /// No function has that name.
+    UnknownFunction,
     /// No such object, package or mount point exists.
     NotFound,
     /// A name or path holds characters that it may not.
     InvalidName,
     /// The name is in use already.
     NameTaken,
-    /// A value does not fit the property's type.
+    /// A value does not fit a property's type, or arguments do not fit a function.
     TypeMismatch,
     /// Text could not be parsed.
     Syntax,

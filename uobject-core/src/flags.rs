@@ -1,4 +1,4 @@
-//! Flags of objects, properties and classes.
+//! Flags of objects, properties, classes and functions.
 
 bitflags::bitflags! {
     /// Facts about one object.
@@ -56,6 +56,19 @@ bitflags::bitflags! {
         const ABSTRACT = 1;
         /// Each instance reads a config section of its own. Inherited.
         const PER_OBJECT_CONFIG = 1 << 1;
+        /// Describes a `#[uinterface]` trait.
+        const INTERFACE = 1 << 2;
+    }
+
+    /// The specifiers of a function.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct FunctionFlags: u32 {
+        /// Has no receiver. Any object of the class will do for a call, such as its default object.
+        const STATIC = 1;
+        /// Is declared with `&self`.
+        const CONST = 1 << 1;
+        /// A subclass may override it.
+        const OVERRIDABLE = 1 << 2;
     }
 }
 

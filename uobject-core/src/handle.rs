@@ -1,6 +1,6 @@
 //! The handle to an object.
 
-use crate::{IsA, Object, UClass};
+use crate::{IsA, Object};
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -27,31 +27,29 @@ impl Slot {
     }
 }
 
-/// A handle to an object of class `T`, or of a subclass.
+/// A handle to an object of class `T` or of a subclass, or to one that implements the interface `T`.
 ///
 /// It is `Copy` and 8 bytes, as is `Option<Obj<T>>`. `rt[handle]` borrows the object. In a
 /// property it keeps the object alive; in a local variable it does not, so hold a
 /// [`Root`](crate::Root) across a collection. Once the object is destroyed, the handle never
 /// reaches another one.
 #[repr(transparent)]
-pub struct Obj<T = Object> {
+pub struct Obj<T: ?Sized = Object> {
     /// The slot above the serial number, which is always odd.
     bits: NonZeroU64,
     class: PhantomData<fn() -> T>,
 }
 
-impl<T: UClass> Obj<T> {
-    /// The same object as one of a base class. Checked at compile time.
+impl<T: ?Sized> Obj<T> {
+    /// The same object as one of a base class, or of an interface that it implements. Checked at compile time.
     #[inline]
-    pub fn upcast<Base>(self) -> Obj<Base>
+    pub fn upcast<Base: ?Sized>(self) -> Obj<Base>
     where
         T: IsA<Base>,
     {
         self.retype()
     }
-}
 
-impl<T> Obj<T> {
     /// The same object as a plain [`Object`].
     #[inline]
     pub fn erase(self) -> Obj {
@@ -60,7 +58,7 @@ impl<T> Obj<T> {
 }
 
 #[doc(hidden)]
-impl<T> Obj<T> {
+impl<T: ?Sized> Obj<T> {
     /// Stands in a new list element until a real handle is written. It never reaches an object.
     pub const PLACEHOLDER: Self = Self::from_parts(Slot::NONE, 1);
 
@@ -72,7 +70,7 @@ impl<T> Obj<T> {
 
     /// Changes the class without a check. Safe, because every access checks it.
     #[inline]
-    pub fn retype<U>(self) -> Obj<U> {
+    pub fn retype<U: ?Sized>(self) -> Obj<U> {
         Obj { bits: self.bits, class: PhantomData }
     }
 
@@ -87,41 +85,41 @@ impl<T> Obj<T> {
     }
 }
 
-impl<T> Clone for Obj<T> {
+impl<T: ?Sized> Clone for Obj<T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for Obj<T> {}
+impl<T: ?Sized> Copy for Obj<T> {}
 
-impl<T> PartialEq for Obj<T> {
+impl<T: ?Sized> PartialEq for Obj<T> {
     fn eq(&self, other: &Self) -> bool {
         self.bits == other.bits
     }
 }
 
-impl<T> Eq for Obj<T> {}
+impl<T: ?Sized> Eq for Obj<T> {}
 
-impl<T> Ord for Obj<T> {
+impl<T: ?Sized> Ord for Obj<T> {
     fn cmp(&self, other: &Self) -> Ordering {
         self.bits.cmp(&other.bits)
     }
 }
 
-impl<T> PartialOrd for Obj<T> {
+impl<T: ?Sized> PartialOrd for Obj<T> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<T> Hash for Obj<T> {
+impl<T: ?Sized> Hash for Obj<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.bits.hash(state);
     }
 }
 
-impl<T> fmt::Debug for Obj<T> {
+impl<T: ?Sized> fmt::Debug for Obj<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Obj({}v{})", self.slot().0, self.serial() / 2)
     }

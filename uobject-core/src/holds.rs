@@ -76,12 +76,12 @@ macro_rules! answer {
     )*};
 }
 
-answer!(Is<true>; [T] Obj<T>, [] InstancedStruct);
+answer!(Is<true>; [T: ?Sized] Obj<T>, [] InstancedStruct);
 answer!(Is<false>;
     [] bool, [] char, [] f32, [] f64, [] String, [] Name, [] Text, [] Guid, [] (),
     [] i8, [] i16, [] i32, [] i64, [] i128, [] isize, [] u8, [] u16, [] u32, [] u64, [] u128, [] usize,
     [] std::time::Duration, [] std::path::PathBuf,
-    [T] WeakObj<T>, [T] SoftObj<T>, [T] LazyObj<T>, [T] SubclassOf<T>, [T, P] crate::Via<T, P>,
+    [T: ?Sized] WeakObj<T>, [T: ?Sized] SoftObj<T>, [T: ?Sized] LazyObj<T>, [T] SubclassOf<T>, [T, P] crate::Via<T, P>,
 );
 answer!(T::Handle<D>;
     [T: Holds] Option<T>, [T: Holds] Box<T>, [T: Holds] Box<[T]>, [T: Holds, const N: usize] [T; N],

@@ -174,7 +174,7 @@ pub struct PropertyChange {
     pub inherited: bool,
 }
 
-/// The object that a hook runs on. It dereferences to the object, and lends the runtime.
+/// The object that a hook or function runs on. It dereferences to the object, and lends the runtime.
 pub struct This<'a, T> {
     rt: &'a mut Runtime,
     handle: Obj<T>,
@@ -188,6 +188,7 @@ impl<'a, T: UClass> This<'a, T> {
     }
 
     /// The object's handle.
+    #[inline]
     pub fn handle(&self) -> Obj<T> {
         self.handle
     }
@@ -200,6 +201,11 @@ impl<'a, T: UClass> This<'a, T> {
     /// The runtime, to change other objects and create new ones.
     pub fn rt_mut(&mut self) -> &mut Runtime {
         self.rt
+    }
+
+    /// Lends the object to a helper, and keeps it for later.
+    pub fn reborrow(&mut self) -> This<'_, T> {
+        This { rt: self.rt, handle: self.handle }
     }
 
     /// Whether the object is a class's default object, or part of one.
@@ -334,19 +340,31 @@ impl Runtime {
         if self.id != id {
             bail!(InvalidOperation, "a hook replaced the runtime that it was lent");
         }
-        result.map_err(|error| {
-            if self.table.store.holds(hook.object) {
-                error.in_object(self.path_at(hook.object.slot()))
-            } else {
-                error
-            }
-        })
+        result.map_err(|error| self.blame(hook.object, error))
     }
 
-    /// Fails inside a hook, a construction or a load, whose objects nothing roots.
+    pub(crate) fn is_running_user_code(&self) -> bool {
+        !self.running_hooks.is_empty() || self.calls.is_running()
+    }
+
+    /// The object whose constructor is the innermost hook.
+    pub fn constructing(&self) -> Option<Obj> {
+        self.running_hooks.last().filter(|hook| hook.is_constructor).map(|hook| hook.object)
+    }
+
+    /// Runs `work` as a hook of `object`.
+    pub fn as_hook(
+        &mut self,
+        object: Obj,
+        work: &mut dyn FnMut(&mut Runtime) -> Result<()>,
+    ) -> Result<()> {
+        self.enter_hook(RunningHook { object, is_constructor: false }, work)
+    }
+
+    /// Fails inside a hook, a call, a construction or a load, whose objects nothing roots.
     pub fn require_no_hook_running(&self, what: &str) -> Result<()> {
-        if !self.running_hooks.is_empty() || self.construction.is_open() {
-            bail!(InvalidOperation, "{what} inside a constructor or hook");
+        if self.is_running_user_code() || self.construction.is_open() {
+            bail!(InvalidOperation, "{what} inside a constructor, hook, function or listener");
         }
         Ok(())
     }

@@ -6,10 +6,12 @@ mod archive;
 mod class;
 mod construct;
 mod defaults;
+mod delegate;
 #[allow(missing_docs)]
 mod derive_support;
 mod error;
 mod flags;
+mod function;
 mod guid;
 mod handle;
 #[allow(missing_docs)]
@@ -31,10 +33,15 @@ mod types;
 mod value;
 
 pub use archive::{Archive, OldValues};
-pub use class::{Class, ClassBuilder, ClassId, IsA, Object, Package};
+pub use class::{Class, ClassBuilder, ClassId, IsA, Object, ObjectType, Package};
 pub use construct::{InstancingGraph, ObjectBuilder, ObjectInitializer, SubobjectChoices};
+pub use delegate::{
+    Binding, BindingId, Broadcast, Delegate, DynamicDelegate, DynamicMulticast, Execute, Multicast,
+    Outcome,
+};
 pub use error::{Error, ErrorKind, Result};
-pub use flags::{ClassFlags, ObjectFlags, PropertyFlags};
+pub use flags::{ClassFlags, FunctionFlags, ObjectFlags, PropertyFlags};
+pub use function::{Call, Function, FunctionRef, Parent, Receiver, ReflectedSignature, Signature};
 pub use guid::Guid;
 pub use handle::Obj;
 pub use hooks::{Dying, Lifecycle, PropertyChange, This};
@@ -47,7 +54,7 @@ pub use text::Text;
 #[cfg(feature = "serde")]
 pub use types::AsSerde;
 pub use types::{InstancedStruct, Property, Proxy, UStruct, Via};
-pub use uobject_derive::{UClass, UEnum, UFlags, UStruct, umethods};
+pub use uobject_derive::{UClass, UEnum, UFlags, UStruct, uinterface, umethods};
 pub use value::Value;
 
 pub(crate) use handle::Slot;
@@ -93,6 +100,7 @@ pub mod internal {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::derive_support::*;
+    pub use crate::function::{Overridable, require_functions};
     pub use crate::holds::{Depth, Holds, Is, Members, MembersHold, Opaque, Probe, Top};
     pub use crate::linked::{Entry, Linked};
     pub use crate::raw::{ClassDetails, ClassInfo, NO_BASE, Reflect, TypeInfo};
@@ -100,6 +108,7 @@ pub mod __private {
     pub use crate::submit;
     pub use crate::types::Declaration;
     pub use crate::value::containers::Enum;
+    pub use crate::{Function, FunctionRef, Obj, ObjectType, Receiver, Runtime, This};
     pub use crate::{IsA, Name, Object, OldValues, Property, Proxy, Result, UClass, UStruct};
     pub use bitflags::Flags;
 }

@@ -3,8 +3,8 @@
 //! The `inventory` crate does the same, but its macro tests `cfg` names in the user's crate, and
 //! the warning that an unknown one raises there cannot be silenced. Here all are tested in ours.
 
-use crate::Type;
 use crate::raw::{ClassInfo, MethodImpl};
+use crate::{Function, Type};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub enum Entry {
@@ -12,6 +12,10 @@ pub enum Entry {
     Type(fn() -> &'static Type),
     /// A class, and the methods of one trait that it implements.
     Methods(fn() -> &'static ClassInfo, &'static [Option<MethodImpl>]),
+    /// A class, and the functions of one impl.
+    Functions(fn() -> &'static ClassInfo, &'static [Function]),
+    /// A class, and an interface that it implements.
+    Interface(fn() -> &'static ClassInfo, fn() -> &'static ClassInfo),
 }
 
 /// A node of a list that allocates nothing, since the program's allocator may not be ready.

@@ -1,6 +1,6 @@
 //! The references other than [`Obj`].
 
-use crate::{ClassId, Guid, IsA, Name, Obj, Object, Result, Runtime, UClass, bail};
+use crate::{ClassId, Guid, IsA, Name, Obj, Object, ObjectType, Result, Runtime, UClass, bail};
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{cmp::Ordering, fmt, hash};
@@ -8,33 +8,33 @@ use std::{cmp::Ordering, fmt, hash};
 /// Implements the usual traits without the bound on `T` that a derive would add.
 macro_rules! compares_by_target {
     ($($reference:ident),*) => {$(
-        impl<T> PartialEq for $reference<T> {
+        impl<T: ?Sized> PartialEq for $reference<T> {
             fn eq(&self, other: &Self) -> bool {
                 self.0 == other.0
             }
         }
 
-        impl<T> Eq for $reference<T> {}
+        impl<T: ?Sized> Eq for $reference<T> {}
 
-        impl<T> Ord for $reference<T> {
+        impl<T: ?Sized> Ord for $reference<T> {
             fn cmp(&self, other: &Self) -> Ordering {
                 self.0.cmp(&other.0)
             }
         }
 
-        impl<T> PartialOrd for $reference<T> {
+        impl<T: ?Sized> PartialOrd for $reference<T> {
             fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
                 Some(self.cmp(other))
             }
         }
 
-        impl<T> hash::Hash for $reference<T> {
+        impl<T: ?Sized> hash::Hash for $reference<T> {
             fn hash<H: hash::Hasher>(&self, state: &mut H) {
                 self.0.hash(state);
             }
         }
 
-        impl<T> fmt::Debug for $reference<T> {
+        impl<T: ?Sized> fmt::Debug for $reference<T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_tuple(stringify!($reference)).field(&self.0).finish()
             }
@@ -46,9 +46,9 @@ compares_by_target!(WeakObj, SoftObj, LazyObj, SubclassOf, Root);
 
 /// A reference that keeps nothing alive. The default refers to nothing.
 #[repr(transparent)]
-pub struct WeakObj<T = Object>(Option<Obj<T>>);
+pub struct WeakObj<T: ?Sized = Object>(Option<Obj<T>>);
 
-impl<T: UClass> WeakObj<T> {
+impl<T: ObjectType + ?Sized> WeakObj<T> {
     /// A weak reference to `object`.
     pub fn new(object: Obj<T>) -> Self {
         Self(Some(object))
@@ -60,31 +60,31 @@ impl<T: UClass> WeakObj<T> {
     }
 }
 
-impl<T: UClass> From<Obj<T>> for WeakObj<T> {
+impl<T: ObjectType + ?Sized> From<Obj<T>> for WeakObj<T> {
     fn from(object: Obj<T>) -> Self {
         Self::new(object)
     }
 }
 
-impl<T> Default for WeakObj<T> {
+impl<T: ?Sized> Default for WeakObj<T> {
     fn default() -> Self {
         Self(None)
     }
 }
 
-impl<T> Clone for WeakObj<T> {
+impl<T: ?Sized> Clone for WeakObj<T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for WeakObj<T> {}
+impl<T: ?Sized> Copy for WeakObj<T> {}
 
 /// A reference by path name, which loads its object on request. The default refers to nothing.
 #[repr(transparent)]
-pub struct SoftObj<T = Object>(Name, PhantomData<fn() -> T>);
+pub struct SoftObj<T: ?Sized = Object>(Name, PhantomData<fn() -> T>);
 
-impl<T: UClass> SoftObj<T> {
+impl<T: ObjectType + ?Sized> SoftObj<T> {
     /// A reference to the object at `path`, such as `/Game/Lair.Smolder`.
     pub fn new(path: impl Into<Name>) -> Self {
         Self(path.into(), PhantomData)
@@ -115,13 +115,13 @@ impl<T: UClass> SoftObj<T> {
     }
 }
 
-impl<T> Default for SoftObj<T> {
+impl<T: ?Sized> Default for SoftObj<T> {
     fn default() -> Self {
         Self(Name::default(), PhantomData)
     }
 }
 
-impl<T> Clone for SoftObj<T> {
+impl<T: ?Sized> Clone for SoftObj<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone(), PhantomData)
     }
@@ -129,9 +129,9 @@ impl<T> Clone for SoftObj<T> {
 
 /// A reference by GUID, which survives a rename. It neither loads its object nor keeps it alive.
 #[repr(transparent)]
-pub struct LazyObj<T = Object>(Guid, PhantomData<fn() -> T>);
+pub struct LazyObj<T: ?Sized = Object>(Guid, PhantomData<fn() -> T>);
 
-impl<T: UClass> LazyObj<T> {
+impl<T: ObjectType + ?Sized> LazyObj<T> {
     /// A reference to `object`, which gets a GUID if it has none. Save its package to keep that.
     pub fn to(rt: &mut Runtime, object: Obj<T>) -> Result<Self> {
         let slot = rt.slot(object)?;
@@ -151,23 +151,23 @@ impl<T: UClass> LazyObj<T> {
     }
 }
 
-impl<T> Default for LazyObj<T> {
+impl<T: ?Sized> Default for LazyObj<T> {
     fn default() -> Self {
         Self(Guid::default(), PhantomData)
     }
 }
 
-impl<T> Clone for LazyObj<T> {
+impl<T: ?Sized> Clone for LazyObj<T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for LazyObj<T> {}
+impl<T: ?Sized> Copy for LazyObj<T> {}
 
 /// Names the class `T` or one that derives from it. The default names `T`.
 #[repr(transparent)]
-pub struct SubclassOf<T = Object>(Name, PhantomData<fn() -> T>);
+pub struct SubclassOf<T: ?Sized = Object>(Name, PhantomData<fn() -> T>);
 
 impl<T: UClass> SubclassOf<T> {
     /// Names the native class `Sub`.
@@ -210,16 +210,16 @@ impl<T> Clone for SubclassOf<T> {
 ///
 /// Made by [`Runtime::root`].
 #[must_use = "the object is rooted only while the guard lives"]
-pub struct Root<T = Object>(pub(crate) Arc<Obj>, pub(crate) PhantomData<fn() -> T>);
+pub struct Root<T: ?Sized = Object>(pub(crate) Arc<Obj>, pub(crate) PhantomData<fn() -> T>);
 
-impl<T> Root<T> {
+impl<T: ?Sized> Root<T> {
     /// The rooted object.
     pub fn handle(&self) -> Obj<T> {
         self.0.retype()
     }
 }
 
-impl<T> Clone for Root<T> {
+impl<T: ?Sized> Clone for Root<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone(), PhantomData)
     }

@@ -39,7 +39,7 @@ pub fn item(item: &Item, errors: &mut Errors) {
     }
 }
 
-fn identifier(name: &LitStr, errors: &mut Errors) {
+pub fn identifier(name: &LitStr, errors: &mut Errors) {
     if name.value().is_empty() || !name.value().chars().all(|c| c.is_alphanumeric() || c == '_') {
         errors.at(name, "a name consists of letters, digits and `_`");
     }

@@ -16,6 +16,10 @@ impl Errors {
         result.map_err(|error| self.0.push(error)).ok()
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn into_tokens(self) -> TokenStream {
         self.0.iter().map(syn::Error::to_compile_error).collect()
     }

@@ -9,6 +9,8 @@
 mod check;
 mod emit;
 mod errors;
+mod function;
+mod interface;
 mod methods;
 mod model;
 mod parse;
@@ -53,7 +55,14 @@ pub fn derive_flags(input: TokenStream) -> TokenStream {
     derive(input, Derive::Flags)
 }
 
-/// Enters the hooks of an `impl Lifecycle for MyClass`, or of another hook trait, into the class's tables.
+/// Makes a trait an interface. A handle to an object that implements it is an `Obj<dyn MyTrait>`.
+#[proc_macro_attribute]
+pub fn uinterface(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    interface::expand(arguments.into(), input.into()).into()
+}
+
+/// Enters an impl into its class's tables: its `#[ufunction]`s, the hooks of a trait such as
+/// `Lifecycle`, or the functions of an interface.
 #[proc_macro_attribute]
 pub fn umethods(arguments: TokenStream, input: TokenStream) -> TokenStream {
     methods::expand(arguments.into(), input.into()).into()

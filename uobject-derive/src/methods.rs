@@ -1,22 +1,73 @@
-//! `#[umethods]`: enters an impl's functions into its class's method tables.
+//! `#[umethods]`: enters an impl's hooks or functions into its class's tables.
 
 use crate::errors::Errors;
-use crate::{emit, parse, specifiers};
+use crate::function::{self, Function};
+use crate::specifiers::{self, Specifier};
+use crate::{emit, parse};
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::{ImplItem, ItemImpl, parse_quote};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Ident, ImplItem, ItemImpl, parse_quote};
+
+/// A macro sees only names. Every other trait is taken for an interface.
+const HOOK_TRAITS: [&str; 3] = ["Lifecycle", "ActorHooks", "ComponentHooks"];
+
+#[derive(Default)]
+struct Options {
+    root: Option<TokenStream>,
+    is_override: bool,
+    /// The name of the trait that has the calls on handles.
+    calls: Option<Ident>,
+}
+
+fn options(specifiers: Vec<Specifier>, block: &ItemImpl, errors: &mut Errors) -> Options {
+    let known: &[_] = match &block.trait_ {
+        None => &["crate", "trait"],
+        Some((path, _)) if is_hook_trait(path) => &["crate"],
+        Some(_) => &["crate", "override"],
+    };
+    let mut options = Options::default();
+    for specifier in specifiers {
+        match specifier.name().as_str() {
+            name if !known.contains(&name) => specifier.unknown("this impl", known, errors),
+            "crate" => options.root = parse::crate_specifier(&specifier, errors),
+            "override" => options.is_override = specifier.flag(errors),
+            _ => {
+                options.calls = specifier
+                    .expression(errors)
+                    .and_then(|name| errors.keep(syn::parse2(name.into_token_stream())))
+            }
+        }
+    }
+    options
+}
+
+fn is_hook_trait(path: &syn::Path) -> bool {
+    path.segments.last().is_some_and(|last| HOOK_TRAITS.iter().any(|name| last.ident == name))
+}
 
 pub fn expand(arguments: TokenStream, input: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let mut root = None;
-    for specifier in specifiers::parse_list(arguments, &mut errors) {
-        match specifier.name().as_str() {
-            "crate" => root = parse::crate_specifier(&specifier, &mut errors),
-            _ => specifier.unknown("`umethods`", &["crate"], &mut errors),
-        }
-    }
+    let specifiers = specifiers::parse_list(arguments, &mut errors);
     let mut output = match syn::parse2::<ItemImpl>(input.clone()) {
-        Ok(block) => hooks(block, &root.unwrap_or_else(parse::crate_root), &mut errors),
+        Ok(mut block) => {
+            let options = options(specifiers, &block, &mut errors);
+            let root = options.root.clone().unwrap_or_else(parse::crate_root);
+            let more = match block.trait_.clone() {
+                Some((path, _)) if is_hook_trait(&path) => hooks(&mut block, &path, &root),
+                Some((path, _)) => interface(&mut block, &path, &options, &root, &mut errors),
+                None => functions(&mut block, options, &root, &mut errors),
+            };
+            match block.generics.params.first() {
+                Some(parameter) => {
+                    errors.at(
+                        parameter,
+                        "hooks and functions belong to one class, so the impl cannot be generic",
+                    );
+                    quote!(#block)
+                }
+                None => quote!(#block #more),
+            }
+        }
         Err(_) => {
             errors.at(
                 input.clone().into_iter().next(),
@@ -29,24 +80,80 @@ pub fn expand(arguments: TokenStream, input: TokenStream) -> TokenStream {
     output
 }
 
-fn hooks(mut block: ItemImpl, root: &TokenStream, errors: &mut Errors) -> TokenStream {
-    let Some((hook_trait, _)) = block.trait_.clone() else { return quote!(#block) };
+/// The names of the impl's functions, as the elements of an array.
+fn names(block: &ItemImpl) -> TokenStream {
     let names = block.items.iter().filter_map(|item| {
         let ImplItem::Fn(function) = item else { return None };
-        let (conditions, name) = (
-            function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")),
-            function.sig.ident.to_string(),
-        );
+        let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        let name = function.sig.ident.to_string();
         Some(quote!(#(#conditions)* #name))
     });
-    let listed = parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static ::core::primitive::str] = &[#(#names),*];);
-    block.items.push(listed);
-    if let Some(parameter) = block.generics.params.first() {
-        errors.at(parameter, "hooks belong to one class, so the impl cannot be generic");
-        return quote!(#block);
-    }
+    quote!(#(#names),*)
+}
+
+fn hooks(block: &mut ItemImpl, hook_trait: &syn::Path, root: &TokenStream) -> TokenStream {
+    let names = names(block);
+    block.items.push(parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static ::core::primitive::str] = &[#names];));
     let class = &block.self_ty;
-    let entry = quote!(__uobject::submit!(__uobject::Entry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS)););
-    let entry = emit::anonymous(root, entry);
-    quote!(#block #entry)
+    let entry = quote!(__uobject::Entry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS));
+    emit::anonymous(root, quote!(__uobject::submit!(#entry);))
+}
+
+/// Reads the functions that are marked, or all as overrides, and renames the bodies that need it.
+fn take_functions(
+    block: &mut ItemImpl,
+    are_all_overrides: bool,
+    errors: &mut Errors,
+) -> Vec<Function> {
+    let this = block.self_ty.to_token_stream();
+    let take = |item: &mut ImplItem| {
+        let ImplItem::Fn(item) = item else { return None };
+        match item.attrs.iter().find(|attribute| function::is_marker(attribute)) {
+            Some(marker) if are_all_overrides => {
+                errors.at(marker, "the interface describes its functions; remove `#[ufunction]`")
+            }
+            None if !are_all_overrides => return None,
+            _ => {}
+        }
+        let mut function =
+            function::parse(&mut item.attrs, &item.sig, item.vis.clone(), &this, errors)?;
+        function.is_override |= are_all_overrides;
+        item.sig.ident = function.body();
+        Some(function)
+    };
+    block.items.iter_mut().filter_map(take).collect()
+}
+
+fn functions(
+    block: &mut ItemImpl,
+    options: Options,
+    root: &TokenStream,
+    errors: &mut Errors,
+) -> TokenStream {
+    let functions = take_functions(block, false, errors);
+    let class = function::last_segment(&block.self_ty).map(|segment| segment.ident.clone());
+    let calls = options.calls.unwrap_or_else(|| {
+        format_ident!("{}Functions", class.unwrap_or_else(|| format_ident!("Class")))
+    });
+    emit::functions::of_class(&block.self_ty, &functions, &calls, root)
+}
+
+fn interface(
+    block: &mut ItemImpl,
+    interface: &syn::Path,
+    options: &Options,
+    root: &TokenStream,
+    errors: &mut Errors,
+) -> TokenStream {
+    let names = names(block);
+    let functions = take_functions(block, true, errors);
+    let marker = emit::interface::marker();
+    block.items.push(parse_quote!(fn #marker() {}));
+    emit::interface::implementation(
+        &block.self_ty,
+        interface,
+        &functions,
+        (!options.is_override).then_some(names),
+        root,
+    )
 }

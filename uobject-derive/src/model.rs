@@ -31,6 +31,9 @@ pub const PROPERTY_FLAGS: &[(&str, u32)] = &[
 /// As above, for `ClassFlags`.
 pub const CLASS_FLAGS: &[(&str, u32)] = &[("abstract", 1), ("per_object_config", 1 << 1)];
 
+/// What `#[uinterface]` gives the class that describes it.
+pub const INTERFACE: u32 = 1 << 2;
+
 pub struct Item {
     pub derive: Derive,
     pub ident: Ident,

@@ -8,7 +8,7 @@ use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Data, DeriveInput, Expr, Ident, LitStr};
 
-const NAMING: [&str; 4] = ["name", "alias", "category", "meta"];
+pub const NAMING: [&str; 4] = ["name", "alias", "category", "meta"];
 
 /// The name under which the user's crate knows ours.
 pub fn crate_root() -> TokenStream {
@@ -52,6 +52,7 @@ pub fn item(input: &DeriveInput, derive: Derive, errors: &mut Errors) -> Option<
             (_, Some((_, bits))) if is_class => {
                 class.flags |= if specifier.flag(errors) { *bits } else { 0 }
             }
+            ("__interface", _) if is_class => class.flags |= INTERFACE,
             ("version", _) if is_class || is_struct => version = specifier.expression(errors),
             ("migrate", _) if is_struct => migrate = specifier.expression(errors),
             ("manual", _) if is_class => class.manual = specifier.flag(errors),
@@ -146,7 +147,7 @@ pub fn item(input: &DeriveInput, derive: Derive, errors: &mut Errors) -> Option<
     })
 }
 
-fn naming(attributes: &[Attribute]) -> Naming {
+pub fn naming(attributes: &[Attribute]) -> Naming {
     let lines = attributes.iter().filter(|attribute| attribute.path().is_ident("doc")).filter_map(
         |attribute| match &attribute.meta.require_name_value().ok()?.value {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),
@@ -160,7 +161,7 @@ fn naming(attributes: &[Attribute]) -> Naming {
 
 impl Naming {
     /// Takes the specifier if it is one of [`NAMING`].
-    fn take(&mut self, specifier: &Specifier, errors: &mut Errors) -> bool {
+    pub fn take(&mut self, specifier: &Specifier, errors: &mut Errors) -> bool {
         match (specifier.name().as_str(), &specifier.argument) {
             ("name", _) => self.name = specifier.text(errors),
             ("alias", _) => self.aliases.extend(specifier.text(errors)),
@@ -206,7 +207,7 @@ fn variant(variant: &syn::Variant, this: &TokenStream, errors: &mut Errors) -> V
 }
 
 /// Generated code names field types outside any impl, where there is no `Self`.
-fn replace_self(tokens: TokenStream, this: &TokenStream) -> TokenStream {
+pub fn replace_self(tokens: TokenStream, this: &TokenStream) -> TokenStream {
     let replace = |token| match token {
         TokenTree::Ident(ident) if ident == "Self" => this.clone(),
         TokenTree::Group(group) => {

@@ -59,24 +59,29 @@ pub trait RuntimeGc: sealed::Sealed {
 
     /// Makes the objects live and die together, so that the collector skips the references among
     /// them. Any that are in a cluster already stay there.
-    fn create_cluster<T>(&mut self, members: impl IntoIterator<Item = Obj<T>>)
-    -> Result<ClusterId>;
+    fn create_cluster<T: ?Sized>(
+        &mut self,
+        members: impl IntoIterator<Item = Obj<T>>,
+    ) -> Result<ClusterId>;
 
     /// Lets the members of a cluster live and die alone again. Says whether the cluster still existed.
     fn dissolve_cluster(&mut self, cluster: ClusterId) -> bool;
 
     /// The cluster that an object is in.
-    fn cluster_of<T>(&self, object: Obj<T>) -> Option<ClusterId>;
+    fn cluster_of<T: ?Sized>(&self, object: Obj<T>) -> Option<ClusterId>;
 
     /// Keeps the objects, and all that they reach now, alive until they are marked as garbage.
     /// They cost a collection nothing until they are written. Gives the number that were added.
-    fn make_permanent<T>(&mut self, objects: impl IntoIterator<Item = Obj<T>>) -> Result<usize>;
+    fn make_permanent<T: ?Sized>(
+        &mut self,
+        objects: impl IntoIterator<Item = Obj<T>>,
+    ) -> Result<usize>;
 
     /// The shortest chain from a root to the object. `None` if the next collection would destroy it.
-    fn reference_chain<T>(&self, object: Obj<T>) -> Result<Option<ReferenceChain>>;
+    fn reference_chain<T: ?Sized>(&self, object: Obj<T>) -> Result<Option<ReferenceChain>>;
 
     /// Every reference to the object from a living one, weak ones included.
-    fn referencers<T>(&self, object: Obj<T>) -> Result<Vec<Reference>>;
+    fn referencers<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>>;
 
     /// The objects and their references in Graphviz's language, without default objects.
     fn to_graphviz(&self) -> String;
@@ -107,7 +112,7 @@ impl RuntimeGc for Runtime {
         collector::summary(self)?.last.as_ref()
     }
 
-    fn create_cluster<T>(
+    fn create_cluster<T: ?Sized>(
         &mut self,
         members: impl IntoIterator<Item = Obj<T>>,
     ) -> Result<ClusterId> {
@@ -124,14 +129,17 @@ impl RuntimeGc for Runtime {
         self.extensions.get_mut::<clusters::Clusters>().dissolve(cluster)
     }
 
-    fn cluster_of<T>(&self, object: Obj<T>) -> Option<ClusterId> {
+    fn cluster_of<T: ?Sized>(&self, object: Obj<T>) -> Option<ClusterId> {
         self.extensions
             .get::<clusters::Clusters>()?
             .of(self.slot(object).ok()?)
             .filter(|&cluster| cluster != clusters::PERMANENT)
     }
 
-    fn make_permanent<T>(&mut self, objects: impl IntoIterator<Item = Obj<T>>) -> Result<usize> {
+    fn make_permanent<T: ?Sized>(
+        &mut self,
+        objects: impl IntoIterator<Item = Obj<T>>,
+    ) -> Result<usize> {
         self.require_no_hook_running("objects cannot be made permanent")?;
         let slots = objects
             .into_iter()
@@ -140,11 +148,11 @@ impl RuntimeGc for Runtime {
         Ok(with_collector(self, |collector, rt| collector.make_permanent(rt, slots)))
     }
 
-    fn reference_chain<T>(&self, object: Obj<T>) -> Result<Option<ReferenceChain>> {
+    fn reference_chain<T: ?Sized>(&self, object: Obj<T>) -> Result<Option<ReferenceChain>> {
         Ok(explain::shortest_chain(self, self.slot(object)?))
     }
 
-    fn referencers<T>(&self, object: Obj<T>) -> Result<Vec<Reference>> {
+    fn referencers<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>> {
         Ok(explain::referencers(self, self.slot(object)?))
     }
 

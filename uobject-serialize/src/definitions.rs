@@ -186,6 +186,13 @@ fn describe_type(rt: &Runtime, ty: &Type) -> Result<TypeRecipe> {
 }
 
 pub(crate) fn describe(rt: &Runtime, class: &Class) -> Result<String> {
+    if class.has_own_code() {
+        bail!(
+            Unsavable,
+            "no file can hold the functions and interfaces of `{}`: define it in a package that is not saved",
+            class.path()
+        );
+    }
     let own = class.own_properties();
     let recipe = ClassRecipe {
         parent: class.parent().map(|parent| rt[parent].path().to_string()).unwrap_or_default(),

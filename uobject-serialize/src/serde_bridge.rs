@@ -26,7 +26,7 @@ enum Subject<'a> {
 /// serde's traits for reflected values.
 pub trait RuntimeSerde: crate::sealed::Sealed {
     /// The object's properties, apart from the transient ones, as a map.
-    fn serializable<T>(&self, object: Obj<T>) -> Result<Serializable<'_>>;
+    fn serializable<T: ?Sized>(&self, object: Obj<T>) -> Result<Serializable<'_>>;
 
     /// Any value.
     fn serializable_value<'a>(&'a self, value: ValueRef<'a>) -> Serializable<'a>;
@@ -47,7 +47,7 @@ pub trait RuntimeSerde: crate::sealed::Sealed {
 }
 
 impl RuntimeSerde for Runtime {
-    fn serializable<T>(&self, object: Obj<T>) -> Result<Serializable<'_>> {
+    fn serializable<T: ?Sized>(&self, object: Obj<T>) -> Result<Serializable<'_>> {
         Ok(Serializable(self, Subject::Object(self.slot(object)?)))
     }
 

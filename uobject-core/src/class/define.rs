@@ -2,8 +2,8 @@
 
 use super::{ClassId, Declared};
 use crate::{
-    ClassFlags, Field, Meta, Name, Obj, Property, PropertyFlags, ReferenceKind, Result, Runtime,
-    Type, Value, bail,
+    ClassFlags, Field, Function, Meta, Name, Obj, Property, PropertyFlags, ReferenceKind, Result,
+    Runtime, Type, Value, bail,
 };
 
 #[derive(Clone, Debug)]
@@ -62,6 +62,18 @@ impl ClassBuilder {
         self
     }
 
+    /// Adds a function, or with [`Function::overriding`] replaces an inherited one.
+    pub fn function(mut self, function: Function) -> Self {
+        self.declared.functions.push(function);
+        self
+    }
+
+    /// Implements an interface. Override each of its functions that has no default.
+    pub fn interface(mut self, interface: ClassId) -> Self {
+        self.declared.interfaces.push((interface, Vec::new()));
+        self
+    }
+
     /// Adds specifiers.
     pub fn flags(mut self, flags: ClassFlags) -> Self {
         self.declared.flags |= flags;
@@ -81,8 +93,23 @@ impl ClassBuilder {
     }
 
     pub(super) fn declared(&self, rt: &Runtime) -> Result<Declared> {
-        rt.checked_class(self.parent)?;
+        let is_interface = |class| {
+            rt.checked_class(class).map(|class| class.flags().contains(ClassFlags::INTERFACE))
+        };
+        if is_interface(self.parent)? || self.declared.flags.contains(ClassFlags::INTERFACE) {
+            bail!(
+                InvalidOperation,
+                "`{}` can implement an interface, but neither be one nor derive from one",
+                self.path
+            );
+        }
         let mut declared = self.declared.clone();
+        for (interface, functions) in &mut declared.interfaces {
+            if !is_interface(*interface)? {
+                bail!(WrongClass, "`{}` is not an interface", rt[*interface].path());
+            }
+            *functions = rt[*interface].functions().to_vec();
+        }
         for (name, class) in &self.declared.subobjects {
             let ty = Type::new_reference(ReferenceKind::Strong, rt.checked_class(*class)?.path());
             let flags = PropertyFlags::INSTANCED

@@ -10,10 +10,11 @@ mod registry;
 
 pub use define::ClassBuilder;
 pub(crate) use define::DefaultValue;
-pub use object::{IsA, Object, Package};
+pub use object::{IsA, Object, ObjectType, Package};
 pub(crate) use registry::{Classes, find_native_type};
 
 use crate::construct::SubobjectChoices;
+use crate::function::{Function, Functions};
 use crate::name::{Caseless, NameMap};
 use crate::raw::{Method, MethodImpl, Native};
 use crate::types::{check_field_names, find_field};
@@ -42,7 +43,7 @@ pub struct Class {
     name: Name,
     /// From `Object` down to this class.
     chain: Vec<ClassId>,
-    /// This class and all that derive from it.
+    /// This class and all that derive from it or implement it.
     family: Vec<ClassId>,
     /// The nearest native class.
     pub(crate) native: &'static Native,
@@ -57,6 +58,8 @@ pub struct Class {
     pub(crate) with_handles: Vec<usize>,
     /// For each method, its implementations, base first.
     methods: Vec<Vec<MethodImpl>>,
+    pub(crate) functions: Functions,
+    interfaces: Vec<ClassId>,
     pub(crate) subobject_choices: SubobjectChoices,
     /// Those of every run-time class in the chain, base first.
     pub(crate) added_subobjects: Vec<(Name, ClassId)>,
@@ -73,6 +76,9 @@ struct Declared {
     meta: Vec<Meta>,
     properties: Vec<Field>,
     methods: Vec<MethodImpl>,
+    functions: Vec<Function>,
+    /// Each with the functions that it declares.
+    interfaces: Vec<(ClassId, Vec<Function>)>,
     subobjects: Vec<(Name, ClassId)>,
 }
 
@@ -105,8 +111,28 @@ impl Class {
             methods.resize(methods.len().max(method.method_index() + 1), Vec::new());
             methods[method.method_index()].push(*method);
         }
+        let mut interfaces = inherit(parent, |parent| &parent.interfaces);
+        let mut functions = inherit(parent, |parent| &parent.functions);
+        let mut link_functions = || {
+            for (interface, theirs) in &declared.interfaces {
+                if !interfaces.contains(interface) {
+                    interfaces.push(*interface);
+                    theirs.iter().try_for_each(|function| functions.add(function.clone()))?;
+                }
+            }
+            declared.functions.iter().try_for_each(|function| functions.declare(id, function))?;
+            if declared.flags.contains(ClassFlags::ABSTRACT) {
+                Ok(())
+            } else {
+                functions.require_bodies()
+            }
+        };
+        link_functions().map_err(|error| error.in_object(&path))?;
+
         Ok(Self {
             id,
+            functions,
+            interfaces,
             name,
             chain: [inherit(parent, |parent| &parent.chain), vec![id]].concat(),
             family: vec![id],
@@ -176,7 +202,7 @@ impl Class {
         &self.chain
     }
 
-    /// The classes that derive from it, directly or not.
+    /// The classes that derive from it, directly or not. Those of an interface implement it.
     pub fn subclasses(&self) -> &[ClassId] {
         &self.family[1..]
     }
@@ -189,6 +215,34 @@ impl Class {
     #[inline]
     pub fn derives_from(&self, base: &Class) -> bool {
         self.chain.get(base.chain.len() - 1) == Some(&base.id)
+    }
+
+    /// Whether it is `other`, derives from it or implements it.
+    #[inline]
+    pub fn is_a(&self, other: &Class) -> bool {
+        self.derives_from(other) || self.interfaces.contains(&other.id)
+    }
+
+    /// The interfaces that it implements, the inherited ones first.
+    pub fn interfaces(&self) -> &[ClassId] {
+        &self.interfaces
+    }
+
+    /// Its functions, the inherited ones first.
+    pub fn functions(&self) -> &[Function] {
+        self.functions.all()
+    }
+
+    /// A function, found by its name, an alias, or Unreal's spelling of either.
+    #[inline]
+    pub fn find_function(&self, name: &str) -> Option<&Function> {
+        self.functions.find(name)
+    }
+
+    /// Whether it adds or overrides a function, or adds an interface.
+    #[doc(hidden)]
+    pub fn has_own_code(&self) -> bool {
+        !(self.declared.functions.is_empty() && self.declared.interfaces.is_empty())
     }
 
     /// Whether it comes from `#[derive(UClass)]`.

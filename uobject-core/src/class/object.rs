@@ -1,7 +1,7 @@
 //! The root of the class tree, and packages.
 
-use crate::UClass;
 use crate::raw::{ClassDetails, ClassInfo};
+use crate::{Obj, Runtime, UClass};
 use std::collections::BTreeMap;
 
 /// The class from which every other derives.
@@ -26,13 +26,41 @@ impl Object {
     }
 }
 
-/// Holds if `Self` is the class `Base`, or derives from it.
+/// What a handle can refer to: a class, or an interface, written `dyn MyInterface`.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` does not derive from `{Base}`",
+    message = "`{Self}` is not a class or an interface",
+    note = "add `#[derive(UClass)]` to a struct, or `#[uinterface]` to a trait"
+)]
+pub trait ObjectType: 'static {
+    #[doc(hidden)]
+    fn class_info() -> &'static ClassInfo;
+
+    #[doc(hidden)]
+    fn includes(rt: &Runtime, object: Obj) -> bool {
+        rt.classes.native(Self::class_info()).is_some_and(|class| rt.is_a(object, class))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: UClass> ObjectType for T {
+    #[inline]
+    fn class_info() -> &'static ClassInfo {
+        T::info()
+    }
+
+    #[inline]
+    fn includes(rt: &Runtime, object: Obj) -> bool {
+        rt.get(object.retype::<T>()).is_some()
+    }
+}
+
+/// Holds if `Self` is the class `Base`, derives from it, or implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` neither derives from nor implements `{Base}`",
     label = "not an upcast",
     note = "to go down the class tree, or across it, write `rt.cast::<{Base}>(handle)`"
 )]
-pub trait IsA<Base> {}
+pub trait IsA<Base: ?Sized> {}
 
 #[diagnostic::do_not_recommend]
 impl IsA<Object> for Object {}

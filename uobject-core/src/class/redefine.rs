@@ -23,8 +23,11 @@ impl Runtime {
             .at_path(path)
             .ok_or_else(|| error!(UnknownClass, "there is no class `{path}` to redefine"))?;
         let relinked = self.relink(class, &definition)?;
-        if !self.running_hooks.is_empty() {
-            bail!(InvalidOperation, "a class cannot be redefined inside a constructor or hook");
+        if self.is_running_user_code() {
+            bail!(
+                InvalidOperation,
+                "a class cannot be redefined inside a constructor, hook, function or listener"
+            );
         }
 
         let objects = self.objects_by_archetype_depth(class);

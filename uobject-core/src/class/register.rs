@@ -4,9 +4,40 @@ use super::{Class, ClassId, Declared, Object, Package};
 use crate::hooks::CONFIGURE_SUBOBJECTS;
 use crate::linked::{self, Entry};
 use crate::raw::{ClassInfo, MethodImpl, ObjectLayout};
-use crate::{ClassFlags, Name, Result, Runtime, UClass, bail};
+use crate::{ClassFlags, Function, Name, Result, Runtime, UClass, bail};
 
-type MethodsByClass = foldhash::HashMap<usize, Vec<MethodImpl>>;
+/// What the `#[umethods]` impls of a class give it.
+#[derive(Clone, Default)]
+struct Code {
+    methods: Vec<MethodImpl>,
+    functions: Vec<Function>,
+    interfaces: Vec<&'static ClassInfo>,
+}
+
+type CodeByClass = foldhash::HashMap<usize, Code>;
+
+fn linked_code() -> CodeByClass {
+    let mut all = CodeByClass::default();
+    for entry in linked::entries() {
+        let (Entry::Methods(class, _) | Entry::Functions(class, _) | Entry::Interface(class, _)) =
+            entry
+        else {
+            continue;
+        };
+        let code = all.entry(class().native().index).or_default();
+        match entry {
+            Entry::Methods(_, methods) => code.methods.extend(methods.iter().flatten()),
+            Entry::Functions(_, functions) => code.functions.extend_from_slice(functions),
+            Entry::Interface(_, interface) => code.interfaces.push(interface()),
+            Entry::Class(_) | Entry::Type(_) => {}
+        }
+    }
+    for code in all.values_mut() {
+        code.functions.sort_by(|a, b| a.name().cmp(b.name()));
+        code.interfaces.sort_by_key(|interface| interface.path);
+    }
+    all
+}
 
 impl Runtime {
     /// Adds the native class `T` and any of its bases that are missing, and builds their default
@@ -25,20 +56,12 @@ impl Runtime {
     pub(crate) fn register_natives(&mut self, mut infos: Vec<&'static ClassInfo>) -> Result<()> {
         // The linker's order is not defined.
         infos.sort_by_key(|info| (info.path, info.details.file, info.details.line));
-        let mut methods = MethodsByClass::default();
-        for entry in linked::entries() {
-            if let Entry::Methods(class, implemented) = entry {
-                methods
-                    .entry(class().native().index)
-                    .or_default()
-                    .extend(implemented.iter().flatten());
-            }
-        }
+        let code = linked_code();
         self.atomically(|rt| {
             let first = rt.classes.all.len();
             rt.forget_new_classes_on_rollback();
             for info in [Object::info(), Package::info()].into_iter().chain(infos) {
-                rt.link_native(info, &methods)?;
+                rt.link_native(info, &code)?;
             }
             if first == 0 {
                 rt.create_transient_package();
@@ -48,17 +71,20 @@ impl Runtime {
         })
     }
 
-    fn link_native(
-        &mut self,
-        info: &'static ClassInfo,
-        methods: &MethodsByClass,
-    ) -> Result<ClassId> {
+    fn link_native(&mut self, info: &'static ClassInfo, code: &CodeByClass) -> Result<ClassId> {
         if let Some(class) = self.classes.native(info) {
             return Ok(class);
         }
-        let parent = info.base().map(|base| self.link_native(base, methods)).transpose()?;
+        let parent = info.base().map(|base| self.link_native(base, code)).transpose()?;
         let (native, details) = (info.native(), &info.details);
+        let Code { methods, functions, interfaces } =
+            code.get(&native.index).cloned().unwrap_or_default();
+        let interfaces = interfaces.into_iter().map(|interface| {
+            self.link_native(interface, code)
+                .map(|interface| (interface, self[interface].functions().to_vec()))
+        });
         let declared = Declared {
+            interfaces: interfaces.collect::<Result<_>>()?,
             native: Some(native),
             flags: ClassFlags::from_bits_retain(details.flags),
             config_category: details.config.map(Name::from_static),
@@ -70,7 +96,8 @@ impl Runtime {
             meta: details.meta.to_vec(),
             properties: native.fields()[parent.map_or(0, |parent| self[parent].properties.len())..]
                 .to_vec(),
-            methods: methods.get(&native.index).cloned().unwrap_or_default(),
+            methods,
+            functions,
             subobjects: Vec::new(),
         };
         self.add_class(Name::from_static(info.path), parent, declared)

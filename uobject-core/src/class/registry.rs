@@ -5,7 +5,7 @@ use crate::linked::{self, Entry};
 use crate::name::{Caseless, NameMap};
 use crate::raw::ClassInfo;
 use crate::types::{ClassLink, ReferenceType};
-use crate::{Error, Kind, Name, Obj, Result, Runtime, Slot, Type, UClass, bail, error};
+use crate::{Error, Kind, Name, Obj, ObjectType, Result, Runtime, Slot, Type, UClass, bail, error};
 use smallvec::SmallVec;
 use std::ops::Index;
 use std::sync::OnceLock;
@@ -34,17 +34,14 @@ fn alias_names<'a>(
 
 impl Classes {
     pub(super) fn push(&mut self, class: Class) {
-        class
-            .chain
-            .iter()
-            .rev()
-            .skip(1)
-            .for_each(|ancestor| self.all[ancestor.index()].family.push(class.id));
         self.all.push(class);
         self.index(self.all.len() - 1);
     }
 
     fn index(&mut self, index: usize) {
+        let Class { id, chain, interfaces, .. } = &self.all[index];
+        let (id, above) = (*id, [&chain[..chain.len() - 1], interfaces].concat());
+        above.into_iter().for_each(|above| self.all[above.index()].family.push(id));
         let class = &self.all[index];
         for name in [&class.path, &class.name] {
             self.by_name.entry(name.clone()).or_default().push(class.id);
@@ -62,12 +59,7 @@ impl Classes {
     pub(super) fn reindex(&mut self) {
         (self.by_name, self.by_alias, self.by_native_index) = Default::default();
         self.all.iter_mut().for_each(|class| class.family.truncate(1));
-        for index in 0..self.all.len() {
-            let Class { id, chain, .. } = &self.all[index];
-            let (id, ancestors) = (*id, chain[..chain.len() - 1].to_vec());
-            ancestors.into_iter().for_each(|ancestor| self.all[ancestor.index()].family.push(id));
-            self.index(index);
-        }
+        (0..self.all.len()).for_each(|index| self.index(index));
     }
 
     #[inline]
@@ -127,17 +119,22 @@ impl Runtime {
         classes.into_iter()
     }
 
-    /// The native class `T`.
+    /// The native class or interface `T`.
     ///
     /// # Panics
     /// If `T` is not registered in this runtime.
     #[inline]
     #[track_caller]
-    pub fn class<T: UClass>(&self) -> ClassId {
-        match self.native_class(T::info()) {
+    pub fn class<T: ObjectType + ?Sized>(&self) -> ClassId {
+        match self.native_class(T::class_info()) {
             Ok(class) => class,
             Err(error) => panic!("{error}"),
         }
+    }
+
+    #[doc(hidden)]
+    pub fn registered_class<T: ObjectType + ?Sized>(&self) -> Option<ClassId> {
+        self.classes.native(T::class_info())
     }
 
     #[inline]
@@ -190,7 +187,7 @@ impl Runtime {
 
     /// The class of an object.
     #[inline]
-    pub fn class_of<T>(&self, object: Obj<T>) -> Result<&Class> {
+    pub fn class_of<T: ?Sized>(&self, object: Obj<T>) -> Result<&Class> {
         self.slot(object).map(|slot| self.class_at(slot))
     }
 
@@ -232,7 +229,7 @@ impl Runtime {
             ClassLink::Native(info) => self.classes.native(info()),
             ClassLink::Path(path) => self.find_class(path).ok(),
         };
-        required.is_some_and(|required| class.derives_from(&self[required]))
+        required.is_some_and(|required| class.is_a(&self[required]))
     }
 
     #[doc(hidden)]

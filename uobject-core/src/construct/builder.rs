@@ -113,7 +113,7 @@ impl<'a, T: UClass> ObjectBuilder<'a, T> {
     }
 
     /// Puts the object inside `outer` rather than the transient package.
-    pub fn outer<U>(self, outer: Obj<U>) -> Self {
+    pub fn outer<U: ?Sized>(self, outer: Obj<U>) -> Self {
         Self { outer: Some(outer.erase()), ..self }
     }
 
@@ -129,7 +129,7 @@ impl<'a, T: UClass> ObjectBuilder<'a, T> {
 
     /// Makes `template` the object's archetype rather than the default object. Unless a class is
     /// given, the object gets the template's, if that is a subclass of `T`.
-    pub fn template<U>(self, template: Obj<U>) -> Self {
+    pub fn template<U: ?Sized>(self, template: Obj<U>) -> Self {
         Self { template: Some(template.erase()), ..self }
     }
 
@@ -204,8 +204,8 @@ impl Runtime {
         if let Some(name) = &name {
             check_object_name(name)?;
             replaced = self.table.find_inner(outer, name);
-        } else if let Some(hook) = self.running_hooks.last().filter(|hook| hook.is_constructor) {
-            let owner = self.class_at(hook.object.slot()).name();
+        } else if let Some(owner) = self.constructing() {
+            let owner = self.class_at(owner.slot()).name();
             bail!(
                 InvalidOperation,
                 "the constructor of `{owner}` creates an object without a name: call `init.create_default_subobject`"

@@ -65,7 +65,7 @@ impl Runtime {
     ///
     /// References to the source and into its tree become references to the copies; all others are
     /// shared. `transient` and `duplicate_transient` properties keep what construction gave them.
-    pub fn duplicate_object<T>(&mut self, source: Obj<T>) -> Result<Obj<T>> {
+    pub fn duplicate_object<T: ?Sized>(&mut self, source: Obj<T>) -> Result<Obj<T>> {
         let slot = self.valid_slot(source)?;
         let outer = self.table.outer(slot).some().filter(|_| !self.table.is_in_defaults(slot));
         self.duplicate_object_into(
@@ -76,32 +76,49 @@ impl Runtime {
     }
 
     /// As [`duplicate_object`](Self::duplicate_object), into `outer`, and with a name if one is given.
-    pub fn duplicate_object_into<T, U>(
+    pub fn duplicate_object_into<T: ?Sized, U: ?Sized>(
         &mut self,
         source: Obj<T>,
         outer: Obj<U>,
         name: Option<&str>,
     ) -> Result<Obj<T>> {
-        let (root, outer) = (self.valid_slot(source)?, self.valid_slot(outer)?);
-        let sources: Vec<_> = std::iter::once(root)
-            .chain(self.table.descendants(root).filter(|&slot| self.table.is_living(slot)))
-            .collect();
+        Ok(self.duplicate_together(&[(source.erase(), outer.erase(), name)])?[0].retype())
+    }
+
+    /// Copies each source into its outer, so that references among the trees reach the copies.
+    #[doc(hidden)]
+    pub fn duplicate_together(&mut self, trees: &[(Obj, Obj, Option<&str>)]) -> Result<Vec<Obj>> {
+        let mut sources = Vec::new();
+        for &(source, outer, name) in trees {
+            let root = self.valid_slot(source)?;
+            sources.push((root, Some((self.valid_slot(outer)?, name))));
+            let inside = self.table.descendants(root).filter(|&slot| self.table.is_living(slot));
+            sources.extend(inside.map(|slot| (slot, None)));
+        }
         self.atomically(|rt| {
             let mut copies = foldhash::HashMap::<Slot, Obj>::default();
-            for &source in &sources {
-                let copy = match copies.get(&rt.table.outer(source)).filter(|_| source != root) {
-                    Some(outer) => rt.construct_inner_duplicate(source, outer.slot())?,
-                    None => rt.construct_duplicate(source, outer, name.map(Into::into))?,
+            for &(source, place) in &sources {
+                let copy = match place {
+                    Some((outer, name)) => {
+                        rt.construct_duplicate(source, outer, name.map(Into::into))?
+                    }
+                    None => rt.construct_inner_duplicate(
+                        source,
+                        copies[&rt.table.outer(source)].slot(),
+                    )?,
                 };
                 copies.insert(source, copy);
             }
-            for source in &sources {
+            for (source, _) in &sources {
                 rt.copy_data(*source, &copies);
             }
             for hook in [&POST_DUPLICATE, &POST_LOAD] {
-                sources.iter().rev().try_for_each(|source| rt.run_hook(hook, copies[source]))?;
+                sources
+                    .iter()
+                    .rev()
+                    .try_for_each(|(source, _)| rt.run_hook(hook, copies[source]))?;
             }
-            Ok(copies[&root].retype())
+            Ok(trees.iter().map(|tree| copies[&tree.0.slot()]).collect())
         })
     }
 

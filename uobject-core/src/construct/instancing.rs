@@ -14,12 +14,12 @@ pub struct InstancingGraph(pub(super) foldhash::HashMap<Obj, Obj>);
 
 impl InstancingGraph {
     /// Has references to `source` become references to `copy`.
-    pub fn insert<T>(&mut self, source: Obj<T>, copy: Obj<T>) {
+    pub fn insert<T: ?Sized>(&mut self, source: Obj<T>, copy: Obj<T>) {
         self.0.insert(source.erase(), copy.erase());
     }
 
     /// The latest copy of `source`.
-    pub fn copy_of<T>(&self, source: Obj<T>) -> Option<Obj<T>> {
+    pub fn copy_of<T: ?Sized>(&self, source: Obj<T>) -> Option<Obj<T>> {
         self.0.get(&source.erase()).map(|copy| copy.retype())
     }
 }

@@ -4,8 +4,8 @@ use super::{clamp, member, member_mut};
 use crate::hooks::{POST_EDIT, PRE_EDIT};
 use crate::table::{State, slots_in};
 use crate::{
-    Obj, OwnedValue, Property, PropertyChange, Result, Runtime, Slot, Value, ValueMut, ValueRef,
-    bail,
+    Obj, ObjectType, OwnedValue, Property, PropertyChange, Result, Runtime, Slot, Value, ValueMut,
+    ValueRef, bail,
 };
 
 /// An object that inherits the edited property, and the changed parts that reach it.
@@ -23,7 +23,7 @@ impl Runtime {
     /// that inherits it from this one and has not overridden it. After an error, nothing has changed.
     pub fn edit<V: Property>(
         &mut self,
-        object: Obj<impl Sized>,
+        object: Obj<impl ObjectType + ?Sized>,
         path: &str,
         value: V,
     ) -> Result<()> {
@@ -31,17 +31,27 @@ impl Runtime {
     }
 
     /// As [`edit`](Self::edit), with a dynamic value.
-    pub fn edit_value<T>(&mut self, object: Obj<T>, path: &str, value: &Value) -> Result<()> {
+    pub fn edit_value<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        value: &Value,
+    ) -> Result<()> {
         self.edit_at(object.erase(), path, |rt, target| rt.assign_value(target, value))
     }
 
     /// As [`edit`](Self::edit), with a literal such as `(item="Gold",count=3)`.
-    pub fn edit_text<T>(&mut self, object: Obj<T>, path: &str, literal: &str) -> Result<()> {
+    pub fn edit_text<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        literal: &str,
+    ) -> Result<()> {
         self.edit_at(object.erase(), path, |rt, target| rt.import_literal(target, literal))
     }
 
     /// As [`edit`](Self::edit), with a function that changes the value, such as a container.
-    pub fn edit_with<T>(
+    pub fn edit_with<T: ?Sized>(
         &mut self,
         object: Obj<T>,
         path: &str,
@@ -68,7 +78,7 @@ impl Runtime {
     }
 
     /// Ends the override at `path`: edits the value back to the archetype's, and unpins it.
-    pub fn reset<T>(&mut self, object: Obj<T>, path: &str) -> Result<()> {
+    pub fn reset<T: ?Sized>(&mut self, object: Obj<T>, path: &str) -> Result<()> {
         let place = self.locate(self.slot(object)?, path)?;
         let (slot, property, members) =
             (place.slot, place.property, place.overridable_members(self)?);

@@ -31,14 +31,14 @@ const MISSING: Obj = Obj::from_parts(Slot::NONE, 3);
 /// Archetypes and overrides.
 impl Runtime {
     /// The object whose values this one started with. That of a default object is its parent's.
-    pub fn archetype<T>(&self, object: Obj<T>) -> Result<Option<Obj>> {
+    pub fn archetype<T: ?Sized>(&self, object: Obj<T>) -> Result<Option<Obj>> {
         Ok(self.table.archetype(self.slot(object)?).some().map(|slot| self.table.handle(slot)))
     }
 
     /// Whether the value at `path` differs from the archetype's, or is pinned.
     ///
     /// Structs are overridden member by member, and containers as a whole.
-    pub fn is_overridden<T>(&self, object: Obj<T>, path: &str) -> Result<bool> {
+    pub fn is_overridden<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<bool> {
         let place = self.locate(self.slot(object)?, path)?;
         let members = place.members();
         Ok(self
@@ -48,7 +48,7 @@ impl Runtime {
     }
 
     /// The paths of all the object's overridden values.
-    pub fn overrides<T>(&self, object: Obj<T>) -> Result<Vec<String>> {
+    pub fn overrides<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<String>> {
         let slot = self.slot(object)?;
         let of_property = |property| {
             self.overridden_members(slot, property)
@@ -60,7 +60,7 @@ impl Runtime {
 
     /// Makes the value at `path` an override even while it equals the archetype's, so that it
     /// stays when that changes. [`reset`](Self::reset) undoes this.
-    pub fn pin<T>(&mut self, object: Obj<T>, path: &str) -> Result<()> {
+    pub fn pin<T: ?Sized>(&mut self, object: Obj<T>, path: &str) -> Result<()> {
         let place = self.locate(self.slot(object)?, path)?;
         let members = place.overridable_members(self)?;
         for leaf in

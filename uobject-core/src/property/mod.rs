@@ -8,8 +8,8 @@ pub use accessor::Accessor;
 use crate::value::Assignment;
 use crate::value::view::ViewMut;
 use crate::{
-    Field, Kind, Obj, OwnedValue, Property, PropertyFlags, Result, Runtime, Value, ValueMut,
-    ValueRef,
+    Field, Kind, Obj, ObjectType, OwnedValue, Property, PropertyFlags, Result, Runtime, Value,
+    ValueMut, ValueRef,
 };
 use path::Place;
 
@@ -33,7 +33,7 @@ pub struct Difference {
 impl Runtime {
     /// Each of the object's properties with its value, inherited ones first.
     #[inline]
-    pub fn properties<T>(
+    pub fn properties<T: ?Sized>(
         &self,
         object: Obj<T>,
     ) -> Result<impl Iterator<Item = (&Field, ValueRef<'_>)>> {
@@ -43,7 +43,7 @@ impl Runtime {
 
     /// Borrows the value at `path`.
     #[inline]
-    pub fn property<T>(&self, object: Obj<T>, path: &str) -> Result<ValueRef<'_>> {
+    pub fn property<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<ValueRef<'_>> {
         let slot = self.slot(object)?;
         match self.class_at(slot).find_by_own_name(path) {
             Some(property) => Ok(self.table.store.value(slot, property)),
@@ -52,14 +52,18 @@ impl Runtime {
     }
 
     /// Borrows the value at `path` to change it, such as to edit a container.
-    pub fn property_mut<T>(&mut self, object: Obj<T>, path: &str) -> Result<ValueMut<'_>> {
+    pub fn property_mut<T: ?Sized>(&mut self, object: Obj<T>, path: &str) -> Result<ValueMut<'_>> {
         let place = self.locate(self.slot(object)?, path)?;
         Ok(place.descend(self.table.store.value_mut(place.slot, place.property)))
     }
 
     /// A copy of the value at `path`, which must be a `V`.
     #[inline]
-    pub fn get_property<V: Property>(&self, object: Obj<impl Sized>, path: &str) -> Result<V> {
+    pub fn get_property<V: Property>(
+        &self,
+        object: Obj<impl ObjectType + ?Sized>,
+        path: &str,
+    ) -> Result<V> {
         let found = self.property(object, path)?;
         let mut value =
             found.to::<V>().map_err(|error| self.at_path(error, object.erase(), path))?;
@@ -78,7 +82,7 @@ impl Runtime {
     /// Writes the value at `path`, which must be a `V`.
     pub fn set_property<V: Property>(
         &mut self,
-        object: Obj<impl Sized>,
+        object: Obj<impl ObjectType + ?Sized>,
         path: &str,
         value: V,
     ) -> Result<()> {
@@ -92,24 +96,34 @@ impl Runtime {
     }
 
     /// The value at `path` as a tree.
-    pub fn get_value<T>(&self, object: Obj<T>, path: &str) -> Result<Value> {
+    pub fn get_value<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<Value> {
         self.property(object, path).map(ValueRef::to_value)
     }
 
     /// Writes a dynamic value at `path`. After an error, nothing has changed.
-    pub fn set_value<T>(&mut self, object: Obj<T>, path: &str, value: &Value) -> Result<()> {
+    pub fn set_value<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        value: &Value,
+    ) -> Result<()> {
         self.write_staged(&self.locate(self.slot(object)?, path)?, |rt, target| {
             rt.assign_value(target, value)
         })
     }
 
     /// The value at `path` in Unreal's literal syntax, such as `(item="Gold",count=3)`.
-    pub fn export_text<T>(&self, object: Obj<T>, path: &str) -> Result<String> {
+    pub fn export_text<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<String> {
         Ok(self.to_literal(&self.get_value(object, path)?))
     }
 
     /// Writes a literal at `path`, loading the objects that it names. After an error, nothing has changed.
-    pub fn import_text<T>(&mut self, object: Obj<T>, path: &str, literal: &str) -> Result<()> {
+    pub fn import_text<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        literal: &str,
+    ) -> Result<()> {
         let place = self.locate(self.slot(object)?, path)?;
         self.atomically(|rt| {
             rt.write_staged(&place, |rt, target| rt.import_literal(target, literal))
@@ -118,7 +132,11 @@ impl Runtime {
 
     /// Copies the properties that the two objects have from a common class. References are shared.
     #[inline]
-    pub fn copy_properties<T, U>(&mut self, source: Obj<T>, target: Obj<U>) -> Result<()> {
+    pub fn copy_properties<T: ?Sized, U: ?Sized>(
+        &mut self,
+        source: Obj<T>,
+        target: Obj<U>,
+    ) -> Result<()> {
         let (source, target) = (self.slot(source)?, self.slot(target)?);
         let count = self.shared_property_count(self.class_at(source), self.class_at(target));
         self.table.store.copy_properties(target, source, count);
@@ -127,7 +145,7 @@ impl Runtime {
 
     /// Whether the properties that the two objects have from a common class are equal.
     #[inline]
-    pub fn properties_equal<T, U>(&self, a: Obj<T>, b: Obj<U>) -> Result<bool> {
+    pub fn properties_equal<T: ?Sized, U: ?Sized>(&self, a: Obj<T>, b: Obj<U>) -> Result<bool> {
         let (a, b) = (self.slot(a)?, self.slot(b)?);
         Ok(self.table.store.properties_equal(
             a,
@@ -137,7 +155,11 @@ impl Runtime {
     }
 
     /// Where the properties that the two objects have from a common class differ.
-    pub fn diff<T, U>(&self, left: Obj<T>, right: Obj<U>) -> Result<Vec<Difference>> {
+    pub fn diff<T: ?Sized, U: ?Sized>(
+        &self,
+        left: Obj<T>,
+        right: Obj<U>,
+    ) -> Result<Vec<Difference>> {
         let (a, b) = (self.slot(left)?, self.slot(right)?);
         let mut found = Vec::new();
         for property in 0..self.shared_property_count(self.class_at(a), self.class_at(b)) {

@@ -5,8 +5,8 @@ use crate::types::{
     ClassLink, Declaration, Field, Inner, Kind, Meta, ReferenceKind, ReferenceType, Scalar,
 };
 use crate::{
-    Guid, InstancedStruct, LazyObj, Name, Obj, Property, Proxy, SoftObj, SubclassOf, Text, Type,
-    UClass, Via, WeakObj,
+    Guid, InstancedStruct, LazyObj, Name, Obj, ObjectType, Property, Proxy, SoftObj, SubclassOf,
+    Text, Type, UClass, Via, WeakObj,
 };
 use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
@@ -52,18 +52,18 @@ impl crate::holds::Holds for uuid::Uuid {
     type Handle<D: crate::holds::Depth> = crate::holds::Is<false>;
 }
 
-const fn reference<T: UClass>(kind: ReferenceKind) -> Kind {
-    Kind::Reference(ReferenceType { kind, class: ClassLink::Native(T::info) })
+const fn reference<T: ObjectType + ?Sized>(kind: ReferenceKind) -> Kind {
+    Kind::Reference(ReferenceType { kind, class: ClassLink::Native(T::class_info) })
 }
 
-describe!([T: UClass] WeakObj<T> => reference::<T>(ReferenceKind::Weak), Access::ByKind, PLAIN | HANDLES);
-describe!([T: UClass] SoftObj<T> => reference::<T>(ReferenceKind::Soft), Access::ByKind, 0);
-describe!([T: UClass] LazyObj<T> => reference::<T>(ReferenceKind::Lazy), Access::ByKind, PLAIN);
+describe!([T: ObjectType + ?Sized] WeakObj<T> => reference::<T>(ReferenceKind::Weak), Access::ByKind, PLAIN | HANDLES);
+describe!([T: ObjectType + ?Sized] SoftObj<T> => reference::<T>(ReferenceKind::Soft), Access::ByKind, 0);
+describe!([T: ObjectType + ?Sized] LazyObj<T> => reference::<T>(ReferenceKind::Lazy), Access::ByKind, PLAIN);
 describe!([T: UClass] SubclassOf<T> => reference::<T>(ReferenceKind::Class), Access::ByKind, 0);
 describe!([] InstancedStruct => Kind::Instanced, Access::ByKind, HANDLES);
 
 // SAFETY: an element reference is read as an `Obj`, whose layout does not depend on its class.
-unsafe impl<T: UClass> Reflect for Obj<T> {
+unsafe impl<T: ObjectType + ?Sized> Reflect for Obj<T> {
     const INFO: &'static TypeInfo = &TypeInfo::native::<Self>(
         reference::<T>(ReferenceKind::Element),
         Access::ByKind,

@@ -1,5 +1,6 @@
 //! Function pointers of differing types in one table.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
@@ -67,5 +68,27 @@ impl<F: Copy + Send + Sync + 'static> Method<F> {
 impl MethodImpl {
     pub(crate) fn method_index(&self) -> usize {
         self.key.index()
+    }
+}
+
+/// A function pointer that remembers its type. Unlike `dyn Any`, it is told without a call.
+#[derive(Clone, Copy)]
+pub(crate) struct AnyFn {
+    id: TypeId,
+    erased: std::mem::MaybeUninit<fn()>,
+}
+
+impl AnyFn {
+    pub(crate) const fn new<F: Copy + Send + Sync + 'static>(function: F) -> Self {
+        assert!(size_of::<F>() == size_of::<fn()>(), "it is a function pointer");
+        // SAFETY: the sizes agree, and `MaybeUninit` holds any bytes.
+        let erased = unsafe { Erase { typed: ManuallyDrop::new(function) }.erased };
+        Self { id: TypeId::of::<F>(), erased }
+    }
+
+    #[inline]
+    pub(crate) fn get<F: Copy + 'static>(&self) -> Option<F> {
+        // SAFETY: the id is that of the type which `new` stored.
+        (self.id == TypeId::of::<F>()).then(|| *unsafe { Erase::<F> { erased: self.erased }.typed })
     }
 }

@@ -4,6 +4,7 @@
 
 mod access;
 mod class;
+mod delegate;
 mod dynamic;
 #[cfg(feature = "glam")]
 mod glam;
@@ -18,6 +19,7 @@ pub use access::{ValueMut, ValueRef};
 pub(crate) use class::Native;
 pub use class::{ClassDetails, ClassInfo, NO_BASE, UClass};
 pub use info::{Reflect, TypeInfo};
+pub(crate) use method::AnyFn;
 pub use method::{Method, MethodImpl};
 pub use owned::OwnedValue;
 pub use store::{CHUNK_SLOTS, Store};

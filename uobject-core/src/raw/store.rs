@@ -205,12 +205,12 @@ impl Store {
 
     /// Whether the handle's object is allocated, condemned or not.
     #[inline(always)]
-    pub fn holds<T>(&self, handle: Obj<T>) -> bool {
+    pub fn holds<T: ?Sized>(&self, handle: Obj<T>) -> bool {
         self.serials.get(handle.slot().index()) == Some(&handle.serial())
     }
 
     /// Whether the handle was ever issued by this store.
-    pub(crate) fn issued<T>(&self, handle: Obj<T>) -> bool {
+    pub(crate) fn issued<T: ?Sized>(&self, handle: Obj<T>) -> bool {
         self.leases.contains(handle.slot().index() / CHUNK_SLOTS, handle.serial())
     }
 
@@ -232,7 +232,12 @@ impl Store {
 
     /// The address of the part of class `info` in the handle's object.
     #[inline(always)]
-    fn locate<T>(&self, handle: Obj<T>, info: &ClassInfo, depth: usize) -> Option<NonNull<u8>> {
+    fn locate<T: ?Sized>(
+        &self,
+        handle: Obj<T>,
+        info: &ClassInfo,
+        depth: usize,
+    ) -> Option<NonNull<u8>> {
         if !self.holds(handle) {
             return None;
         }
@@ -249,7 +254,7 @@ impl Store {
     }
 
     #[inline(always)]
-    fn locate_living<T>(
+    fn locate_living<T: ?Sized>(
         &self,
         handle: Obj<T>,
         info: &ClassInfo,

@@ -2,7 +2,7 @@
 
 use super::Runtime;
 use crate::raw::{ClassInfo, Store};
-use crate::{ClassId, Error, Obj, Result, Root, Slot, UClass, bail, error};
+use crate::{ClassId, Error, Obj, ObjectType, Result, Root, Slot, UClass, bail, error};
 use std::ops::{Index, IndexMut};
 
 /// The last object that was collected from a slot.
@@ -96,18 +96,24 @@ impl Runtime {
 
     /// Whether the object is alive, and not marked as garbage.
     #[inline]
-    pub fn is_valid<T>(&self, object: Obj<T>) -> bool {
+    pub fn is_valid<T: ?Sized>(&self, object: Obj<T>) -> bool {
         self.table.is_valid(object)
     }
 
-    /// The handle as one of class `T`, if its object is alive and of that class or a subclass.
+    /// The handle as one of the class or interface `T`, if its object is alive and is one.
     #[inline]
-    pub fn cast<T: UClass>(&self, object: Obj<impl Sized>) -> Option<Obj<T>> {
-        Some(object.retype()).filter(|&object| self.get(object).is_some())
+    pub fn cast<T: ObjectType + ?Sized>(
+        &self,
+        object: Obj<impl ObjectType + ?Sized>,
+    ) -> Option<Obj<T>> {
+        T::includes(self, object.erase()).then(|| object.retype())
     }
 
     /// As [`cast`](Self::cast), with an error that names both classes.
-    pub fn try_cast<T: UClass>(&self, object: Obj<impl Sized>) -> Result<Obj<T>> {
+    pub fn try_cast<T: ObjectType + ?Sized>(
+        &self,
+        object: Obj<impl ObjectType + ?Sized>,
+    ) -> Result<Obj<T>> {
         let class = self.class_of(object)?;
         self.cast(object).ok_or_else(|| {
             error!(
@@ -115,20 +121,20 @@ impl Runtime {
                 "`{}` is a `{}`, not a `{}`",
                 self.path_at(object.slot()),
                 class.path(),
-                T::info().path
+                T::class_info().path
             )
         })
     }
 
-    /// Whether the object is alive and of `class` or a subclass.
-    pub fn is_a<T>(&self, object: Obj<T>, class: ClassId) -> bool {
-        self.table.is_accessible(object) && self.class_at(object.slot()).derives_from(&self[class])
+    /// Whether the object is alive, and its class is `class`, derives from it or implements it.
+    pub fn is_a<T: ?Sized>(&self, object: Obj<T>, class: ClassId) -> bool {
+        self.table.is_accessible(object) && self.class_at(object.slot()).is_a(&self[class])
     }
 
     /// The slot of an object that can still be borrowed.
     #[doc(hidden)]
     #[inline]
-    pub fn slot<T>(&self, object: Obj<T>) -> Result<Slot> {
+    pub fn slot<T: ?Sized>(&self, object: Obj<T>) -> Result<Slot> {
         match self.table.is_accessible(object) {
             true => Ok(object.slot()),
             false => Err(explain(&self.table.store, graves!(self), object.erase(), None)),
@@ -138,7 +144,7 @@ impl Runtime {
     /// The slot of an object that is not marked as garbage either.
     #[doc(hidden)]
     #[inline]
-    pub fn valid_slot<T>(&self, object: Obj<T>) -> Result<Slot> {
+    pub fn valid_slot<T: ?Sized>(&self, object: Obj<T>) -> Result<Slot> {
         let slot = self.slot(object)?;
         if self.table.garbage().contains(slot) {
             bail!(StaleHandle, "`{}` is marked as garbage", self.path_at(slot));

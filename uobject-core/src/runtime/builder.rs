@@ -61,6 +61,7 @@ impl RuntimeBuilder {
             classes: Default::default(),
             construction: Default::default(),
             running_hooks: Vec::new(),
+            calls: Default::default(),
             transient_package: Obj::PLACEHOLDER,
             warned: Default::default(),
             #[cfg(debug_assertions)]
@@ -72,7 +73,7 @@ impl RuntimeBuilder {
             self.modules
                 .iter()
                 .map(String::as_str)
-                .chain(["/Script/CoreUObject."])
+                .chain(["/Script/CoreUObject.", "/Script/Engine."])
                 .any(|module| path.starts_with(module))
         };
         let linked =

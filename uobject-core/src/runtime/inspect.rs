@@ -49,7 +49,7 @@ pub struct ClassMemory {
 impl Runtime {
     /// An object and its default subobjects as text: one property a line, with `*` before each
     /// that is overridden.
-    pub fn dump<T>(&self, object: Obj<T>) -> Result<String> {
+    pub fn dump<T: ?Sized>(&self, object: Obj<T>) -> Result<String> {
         let root = self.slot(object)?;
         let subobjects = self.table.descendants(root).filter(|&slot| {
             let above = std::iter::once(slot).chain(self.table.outers(slot));
@@ -86,7 +86,7 @@ impl Runtime {
     }
 
     /// The memory that one object takes, without its subobjects.
-    pub fn memory_use<T>(&self, object: Obj<T>) -> Result<MemoryUse> {
+    pub fn memory_use<T: ?Sized>(&self, object: Obj<T>) -> Result<MemoryUse> {
         Ok(self.memory_at(self.slot(object)?))
     }
 

@@ -12,7 +12,7 @@ impl Runtime {
         family.iter().flat_map(|class| self.table.listed_words_of(class.index))
     }
 
-    /// The objects of `class` and its subclasses.
+    /// The objects of `class` and its subclasses, or those that implement it.
     pub fn objects_of(&self, class: ClassId) -> impl Iterator<Item = Obj> {
         self.listed_words(Some(class))
             .flat_map(|(word, mask)| slots_in(word, mask))
@@ -46,13 +46,13 @@ impl Runtime {
     }
 
     /// The objects directly inside `outer`, oldest first. Here default objects are included.
-    pub fn inners<T>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
+    pub fn inners<T: ?Sized>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
         let slots = self.slot(outer).into_iter().flat_map(|outer| self.table.inners(outer));
         slots.filter(|&slot| self.table.is_living(slot)).map(|slot| self.table.handle(slot))
     }
 
     /// The objects inside `outer` at any depth, each before its own inners.
-    pub fn descendants<T>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
+    pub fn descendants<T: ?Sized>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
         let slots = self.slot(outer).into_iter().flat_map(|outer| self.table.descendants(outer));
         slots.filter(|&slot| self.table.is_living(slot)).map(|slot| self.table.handle(slot))
     }

@@ -10,19 +10,19 @@ use std::sync::Arc;
 /// Flags and roots.
 impl Runtime {
     /// The object's flags.
-    pub fn flags<T>(&self, object: Obj<T>) -> Result<ObjectFlags> {
+    pub fn flags<T: ?Sized>(&self, object: Obj<T>) -> Result<ObjectFlags> {
         Ok(self.table.flags(self.slot(object)?))
     }
 
     /// Sets flags on an object.
-    pub fn add_flags<T>(&mut self, object: Obj<T>, flags: ObjectFlags) -> Result<()> {
+    pub fn add_flags<T: ?Sized>(&mut self, object: Obj<T>, flags: ObjectFlags) -> Result<()> {
         let slot = self.slot(object)?;
         self.table.set_flags(slot, self.table.flags(slot) | flags & ObjectFlags::SETTABLE);
         Ok(())
     }
 
     /// Clears flags on an object.
-    pub fn remove_flags<T>(&mut self, object: Obj<T>, flags: ObjectFlags) -> Result<()> {
+    pub fn remove_flags<T: ?Sized>(&mut self, object: Obj<T>, flags: ObjectFlags) -> Result<()> {
         let slot = self.slot(object)?;
         if (flags & self.table.flags(slot))
             .intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
@@ -34,7 +34,7 @@ impl Runtime {
     }
 
     /// A guard that keeps the object alive until it is dropped.
-    pub fn root<T>(&mut self, object: Obj<T>) -> Result<Root<T>> {
+    pub fn root<T: ?Sized>(&mut self, object: Obj<T>) -> Result<Root<T>> {
         self.valid_slot(object)?;
         let shared = Arc::new(object.erase());
         self.root_guards.push(shared.clone());
@@ -42,21 +42,21 @@ impl Runtime {
     }
 
     /// Keeps the object alive until [`remove_from_root_set`](Self::remove_from_root_set).
-    pub fn add_to_root_set<T>(&mut self, object: Obj<T>) -> Result<()> {
+    pub fn add_to_root_set<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         let slot = self.valid_slot(object)?;
         self.table.set_state(slot, State::IN_ROOT_SET, true);
         Ok(())
     }
 
     /// Undoes [`add_to_root_set`](Self::add_to_root_set), however often that was called.
-    pub fn remove_from_root_set<T>(&mut self, object: Obj<T>) -> Result<()> {
+    pub fn remove_from_root_set<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         let slot = self.slot(object)?;
         self.table.set_state(slot, State::IN_ROOT_SET, slot == self.transient_package.slot());
         Ok(())
     }
 
     /// Whether the object is in the root set.
-    pub fn is_in_root_set<T>(&self, object: Obj<T>) -> bool {
+    pub fn is_in_root_set<T: ?Sized>(&self, object: Obj<T>) -> bool {
         self.is_valid(object) && self.table.state(object.slot()).contains(State::IN_ROOT_SET)
     }
 
@@ -64,7 +64,7 @@ impl Runtime {
     ///
     /// At once they are no longer valid, found or iterated, and their names are free. They can
     /// still be borrowed until the next collection, which empties every reference to them.
-    pub fn mark_as_garbage<T>(&mut self, object: Obj<T>) -> Result<()> {
+    pub fn mark_as_garbage<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         let slot = self.slot(object)?;
         if self.is_fixture(slot) {
             bail!(

@@ -14,6 +14,7 @@ pub use naming::{check_object_name, check_package_name};
 
 use crate::class::Classes;
 use crate::construct::Construction;
+use crate::function::CallDepth;
 use crate::hooks::RunningHook;
 use crate::table::Table;
 use crate::{Obj, Package, Result};
@@ -38,6 +39,7 @@ pub struct Runtime {
     pub(crate) classes: Classes,
     pub(crate) construction: Construction,
     pub(crate) running_hooks: Vec<RunningHook>,
+    pub(crate) calls: CallDepth,
     transient_package: Obj<Package>,
     warned: foldhash::HashSet<String>,
     #[cfg(debug_assertions)]
@@ -67,6 +69,7 @@ impl Extensions {
 
 /// Takes the object, and a test for the properties to load.
 type LoadConfig = fn(&mut Runtime, Obj, &dyn Fn(&crate::Name) -> bool) -> Result<()>;
+type RedirectFunction = fn(&Runtime, &crate::Class, &str) -> Result<crate::Name>;
 type LoadObject = fn(&mut Runtime, &str) -> Result<Obj>;
 
 /// What other crates do on the runtime's behalf.
@@ -76,6 +79,8 @@ pub struct Services {
     pub load_config: Option<LoadConfig>,
     /// Loads the object at a path.
     pub load_object: Option<LoadObject>,
+    /// The present name of a function that has been renamed.
+    pub redirect_function: Option<RedirectFunction>,
 }
 
 impl Runtime {

@@ -2,7 +2,7 @@
 
 use super::Runtime;
 use crate::table::{Birth, NewName, State};
-use crate::{Error, Name, Obj, ObjectFlags, Package, Result, Slot, UClass, bail, error};
+use crate::{Error, Name, Obj, ObjectFlags, ObjectType, Package, Result, Slot, bail, error};
 use std::fmt::Write;
 
 const TRANSIENT_PACKAGE: &str = "/Engine/Transient";
@@ -78,7 +78,7 @@ impl Runtime {
     }
 
     /// The object at this path name, if it is in memory and of class `T`.
-    pub fn find_object<T: UClass>(&self, path: &str) -> Option<Obj<T>> {
+    pub fn find_object<T: ObjectType + ?Sized>(&self, path: &str) -> Option<Obj<T>> {
         let slot = path
             .split(['.', ':'])
             .try_fold(Slot::NONE, |outer, name| self.table.find_inner(outer, name))?;
@@ -86,12 +86,16 @@ impl Runtime {
     }
 
     /// The object with this name directly inside `outer`, if it is of class `T`.
-    pub fn find_inner<T: UClass>(&self, outer: Obj<impl Sized>, name: &str) -> Option<Obj<T>> {
+    pub fn find_inner<T: ObjectType + ?Sized>(
+        &self,
+        outer: Obj<impl ObjectType + ?Sized>,
+        name: &str,
+    ) -> Option<Obj<T>> {
         let slot = self.table.find_inner(self.slot(outer).ok()?, name)?;
         self.found(slot)
     }
 
-    fn found<T: UClass>(&self, slot: Slot) -> Option<Obj<T>> {
+    fn found<T: ObjectType + ?Sized>(&self, slot: Slot) -> Option<Obj<T>> {
         // The hooks of a load in the background see its objects, and nothing else does.
         let is_hidden =
             self.table.state(slot).contains(State::LOADING) && !self.construction.is_open();
@@ -121,12 +125,12 @@ impl Runtime {
     }
 
     /// The object's name, which is unique within its outer.
-    pub fn name<T>(&self, object: Obj<T>) -> Result<Name> {
+    pub fn name<T: ?Sized>(&self, object: Obj<T>) -> Result<Name> {
         Ok(self.table.name(self.slot(object)?).to_name())
     }
 
     /// The object's path name, such as `/Game/Lair.Smolder:Weapon`.
-    pub fn path_name<T>(&self, object: Obj<T>) -> Result<String> {
+    pub fn path_name<T: ?Sized>(&self, object: Obj<T>) -> Result<String> {
         Ok(self.path_at(self.slot(object)?))
     }
 
@@ -142,13 +146,13 @@ impl Runtime {
     }
 
     /// The object that this one is inside. Only a package has none.
-    pub fn outer<T>(&self, object: Obj<T>) -> Result<Option<Obj>> {
+    pub fn outer<T: ?Sized>(&self, object: Obj<T>) -> Result<Option<Obj>> {
         Ok(self.table.outer(self.slot(object)?).some().map(|outer| self.table.handle(outer)))
     }
 
     /// The package that saves the object: the nearest external package in its chain of outers,
     /// or else the outermost.
-    pub fn package<T>(&self, object: Obj<T>) -> Result<Obj<Package>> {
+    pub fn package<T: ?Sized>(&self, object: Obj<T>) -> Result<Obj<Package>> {
         Ok(self.table.handle(self.package_at(self.slot(object)?)).retype())
     }
 
@@ -175,20 +179,20 @@ impl Runtime {
     }
 
     /// Whether `object` is inside `outer`, at any depth.
-    pub fn is_inside<T, U>(&self, object: Obj<T>, outer: Obj<U>) -> bool {
+    pub fn is_inside<T: ?Sized, U: ?Sized>(&self, object: Obj<T>, outer: Obj<U>) -> bool {
         self.table.is_accessible(object)
             && self.table.is_accessible(outer)
             && self.table.outers(object.slot()).any(|slot| slot == outer.slot())
     }
 
     /// Gives an object or package another name.
-    pub fn rename<T>(&mut self, object: Obj<T>, name: &str) -> Result<()> {
+    pub fn rename<T: ?Sized>(&mut self, object: Obj<T>, name: &str) -> Result<()> {
         let slot = self.valid_slot(object)?;
         self.relocate(slot, self.table.outer(slot), name.into())
     }
 
     /// Moves an object, and all inside it, into another outer. It keeps its name.
-    pub fn set_outer<T, U>(&mut self, object: Obj<T>, outer: Obj<U>) -> Result<()> {
+    pub fn set_outer<T: ?Sized, U: ?Sized>(&mut self, object: Obj<T>, outer: Obj<U>) -> Result<()> {
         let (slot, outer) = (self.valid_slot(object)?, self.valid_slot(outer)?);
         let refuse = |why| {
             Err(error!(InvalidOperation, "cannot move into `{}`: {why}", self.path_at(outer))

@@ -246,12 +246,12 @@ impl Table {
 
     /// Whether the object is allocated, and not yet found dead.
     #[inline]
-    pub fn is_accessible<T>(&self, handle: Obj<T>) -> bool {
+    pub fn is_accessible<T: ?Sized>(&self, handle: Obj<T>) -> bool {
         self.store.holds(handle) && !self.store.condemned.contains(handle.slot())
     }
 
     #[inline]
-    pub fn is_valid<T>(&self, handle: Obj<T>) -> bool {
+    pub fn is_valid<T: ?Sized>(&self, handle: Obj<T>) -> bool {
         self.store.holds(handle) && self.is_living(handle.slot())
     }
 

@@ -58,7 +58,8 @@ impl Field {
         Self::described::<T>(name, offset, flags, meta)
     }
 
-    pub(crate) const fn described<T: Reflect>(
+    #[doc(hidden)]
+    pub const fn described<T: Reflect>(
         name: &'static str,
         offset: usize,
         flags: u32,
@@ -172,6 +173,9 @@ pub enum Meta {
     Version(u32),
     #[doc(hidden)]
     Migration(fn(crate::ValueMut<'_>, &mut crate::OldValues) -> Result<()>),
+    /// What a dynamic delegate passes to its listeners.
+    #[doc(hidden)]
+    Parameters(fn() -> &'static [Type]),
     /// The first value of a field that is made at run time.
     Default(OwnedValue),
 }

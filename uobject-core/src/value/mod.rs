@@ -195,13 +195,20 @@ conversions! {
     Guid: Guid;
 }
 
+/// The empty struct, which is what a function without a result gives.
+impl From<()> for Value {
+    fn from((): ()) -> Self {
+        Self::Struct(Vec::new())
+    }
+}
+
 impl From<u128> for Value {
     fn from(value: u128) -> Self {
         i128::try_from(value).map_or(Self::BigUInt(value), Self::Int)
     }
 }
 
-impl<T> From<Obj<T>> for Value {
+impl<T: ?Sized> From<Obj<T>> for Value {
     fn from(object: Obj<T>) -> Self {
         Self::Object(Some(object.erase()))
     }

@@ -95,7 +95,7 @@ pub fn impls(item: &Item) -> TokenStream {
         impl __uobject::IsA<#ident> for #ident {}
 
         #[diagnostic::do_not_recommend]
-        impl<__Base> __uobject::IsA<__Base> for #ident where #base_type: __uobject::IsA<__Base> {}
+        impl<__Base: ?::core::marker::Sized> __uobject::IsA<__Base> for #ident where #base_type: __uobject::IsA<__Base> {}
 
         #deref
         #(const _: () = #checks;)*

@@ -4,6 +4,8 @@
 
 mod class;
 mod fields;
+pub mod functions;
+pub mod interface;
 mod value;
 
 use crate::model::{Derive, Item, Naming};

@@ -1,0 +1,227 @@
+//! Actors and their hooks.
+
+use crate::tick::Ticking;
+use crate::world::{enclosing, inners_of};
+use crate::{Component, Level, Tick, Transform, World};
+use smallvec::SmallVec;
+use uobject_core::internal::{Hook, Method, MethodImpl};
+use uobject_core::{
+    IsA, Lifecycle, Multicast, Name, Obj, ObjectFlags, Result, Runtime, This, UClass, WeakObj,
+    implemented, umethods,
+};
+
+/// Why play ends for an actor or component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EndPlayReason {
+    /// It is being destroyed.
+    Destroyed,
+    /// Its level is streaming out.
+    StreamedOut,
+    /// Its world is ending.
+    WorldEnded,
+}
+
+/// How far an actor has come, in order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub(crate) enum Stage {
+    /// In no open world.
+    #[default]
+    Data,
+    Registering,
+    /// Waits for `finish_spawning`.
+    Deferred,
+    /// Waits for the rest of its level to register.
+    Loaded,
+    Registered,
+    Constructed,
+    InitializingComponents,
+    Initialized,
+    /// Its components are beginning play.
+    Beginning,
+    Playing,
+    Ending,
+}
+
+/// Something in a level.
+#[derive(UClass, Debug)]
+#[uclass(module = "Engine")]
+pub struct Actor {
+    /// Where it is: in the world, or relative to what it is attached to.
+    #[uproperty(edit_anywhere, save_game)]
+    pub transform: Transform,
+    /// Whether, when and how often it ticks.
+    #[uproperty(edit_anywhere, save_game)]
+    pub tick: Tick,
+    /// The actor that it belongs to. That is not its outer, and can be destroyed without it.
+    #[uproperty(visible_instance_only, save_game)]
+    pub owner: Option<Obj<Actor>>,
+    /// The actor that is answerable for what it does.
+    #[uproperty(visible_instance_only, save_game)]
+    pub instigator: Option<Obj<Actor>>,
+    /// Names to find it by.
+    #[uproperty(edit_anywhere, save_game)]
+    pub tags: Vec<Name>,
+    #[uproperty(save_game)]
+    pub(crate) attached_to: WeakObj,
+    /// Those that no constructor makes, so that they are saved and copied.
+    #[uproperty]
+    pub(crate) added_components: Vec<Obj<Component>>,
+    /// Broadcast when it is destroyed, after play has ended and its components have left.
+    pub on_destroyed: Multicast<fn(Obj<Actor>)>,
+    // Not properties, since a copy of a playing actor has not begun to play.
+    #[uclass(untraced)]
+    pub(crate) components: SmallVec<[Obj<Component>; 4]>,
+    #[uclass(untraced)]
+    pub(crate) world: Option<Obj<World>>,
+    /// The other actors, and their components, that may be attached to it or to its components.
+    pub(crate) attached: Vec<WeakObj>,
+    pub(crate) stage: Stage,
+    pub(crate) ticking: Ticking,
+    pub(crate) is_in_level: bool,
+    pub(crate) is_running_script: bool,
+}
+
+impl Actor {
+    /// Its world. `None` for a template, and until the world is open.
+    pub fn world(&self) -> Option<Obj<World>> {
+        self.world
+    }
+
+    /// Its components, the default ones first.
+    pub fn components(&self) -> &[Obj<Component>] {
+        &self.components
+    }
+
+    /// Whether it has begun to play, and not ended.
+    pub fn has_begun_play(&self) -> bool {
+        self.stage == Stage::Playing
+    }
+
+    /// Whether `tags` has this one.
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own == tag)
+    }
+}
+
+/// Lists the components that are inside the actor now.
+pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
+    let mut components: SmallVec<_> = inners_of::<Component>(rt, actor).collect();
+    let is_added = |component: &Obj<Component>| {
+        !rt.table.flags(component.slot()).contains(ObjectFlags::DEFAULT_SUBOBJECT)
+    };
+    if components.iter().any(is_added) || !rt[actor].added_components.is_empty() {
+        // A load makes them in the order of their names, and the list has the order of their arrival.
+        let listed = &rt[actor].added_components;
+        components.sort_by_key(|component| {
+            is_added(component)
+                .then(|| listed.iter().position(|listed| listed == component).unwrap_or(usize::MAX))
+        });
+        rt[actor].added_components = components.iter().copied().filter(is_added).collect();
+    }
+    rt[actor].components = components;
+}
+
+/// Has the actor's level keep it alive.
+pub(crate) fn enter_level(rt: &mut Runtime, actor: Obj<Actor>) {
+    if let Some(level) = enclosing::<Level>(rt, actor.erase()).filter(|_| !rt[actor].is_in_level) {
+        rt[actor].is_in_level = true;
+        rt[level].actors.push(actor);
+    }
+}
+
+#[umethods]
+impl Lifecycle for Actor {
+    fn post_init_properties(mut this: This<Self>) -> Result<()> {
+        let actor = this.handle();
+        gather_components(this.rt_mut(), actor);
+        Ok(())
+    }
+
+    fn post_load(mut this: This<Self>) -> Result<()> {
+        let actor = this.handle();
+        gather_components(this.rt_mut(), actor);
+        enter_level(this.rt_mut(), actor);
+        Ok(())
+    }
+
+    fn report_references(&self, report: &mut dyn FnMut(Obj)) {
+        self.components.iter().for_each(|component| report(component.erase()));
+    }
+}
+
+/// The hooks of an actor, in the order in which they run. Put `#[umethods]` on the impl.
+///
+/// Each runs for every class in the chain that implements it, base first; `end_play` runs derived
+/// first. Any may spawn and destroy actors, this one too.
+#[allow(unused_variables)]
+pub trait ActorHooks: UClass + IsA<Actor> {
+    /// Runs on a spawned actor once its components are registered. A loaded one gets `post_load` instead.
+    fn post_actor_created(this: This<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Builds the actor from its properties. The components that it adds are removed before it runs again.
+    fn construction_script(this: This<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs after every class's construction script.
+    fn on_construction(this: This<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs before the components are initialized, on loaded actors too.
+    fn pre_initialize_components(this: This<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs once they are. References to the actor itself and among its parts belong here.
+    fn post_initialize_components(this: This<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs once the world plays, after the components' `begin_play`.
+    fn begin_play(this: This<Self>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs as [`Actor::tick`] says, with the seconds since it last did.
+    fn tick(this: This<Self>, delta: f32) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs if `begin_play` did, before the components' `end_play`.
+    fn end_play(this: This<Self>, reason: EndPlayReason) -> Result<()> {
+        Ok(())
+    }
+
+    /// The names of the hooks in this impl. `#[umethods]` writes it.
+    #[doc(hidden)]
+    const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static str];
+
+    #[doc(hidden)]
+    const __METHODS: &'static [Option<MethodImpl>] = implemented!(
+        post_actor_created: POST_ACTOR_CREATED = |rt, object| Self::post_actor_created(This::new(rt, object)),
+        construction_script: CONSTRUCTION_SCRIPT = |rt, object| Self::construction_script(This::new(rt, object)),
+        on_construction: ON_CONSTRUCTION = |rt, object| Self::on_construction(This::new(rt, object)),
+        pre_initialize_components: PRE_INITIALIZE = |rt, object| Self::pre_initialize_components(This::new(rt, object)),
+        post_initialize_components: POST_INITIALIZE = |rt, object| Self::post_initialize_components(This::new(rt, object)),
+        begin_play: BEGIN_PLAY = |rt, object| Self::begin_play(This::new(rt, object)),
+        tick: TICK = |rt, object, delta| Self::tick(This::new(rt, object), delta),
+        end_play: END_PLAY = |rt, object, reason| Self::end_play(This::new(rt, object), reason),
+    );
+}
+
+pub static POST_ACTOR_CREATED: Hook = Method::new();
+pub static CONSTRUCTION_SCRIPT: Hook = Method::new();
+pub static ON_CONSTRUCTION: Hook = Method::new();
+pub static PRE_INITIALIZE: Hook = Method::new();
+pub static POST_INITIALIZE: Hook = Method::new();
+// No class is both an actor and a component, so they share these.
+pub static BEGIN_PLAY: Hook = Method::new();
+pub static TICK: Method<TickFn> = Method::new();
+pub static END_PLAY: Method<EndPlayFn> = Method::new();
+
+pub(crate) type TickFn = fn(&mut Runtime, Obj, f32) -> Result<()>;
+type EndPlayFn = fn(&mut Runtime, Obj, EndPlayReason) -> Result<()>;

@@ -1,0 +1,182 @@
+//! The steps by which actors and components come into play.
+//!
+//! Any hook may destroy anything, so each step first asks whether it is still wanted.
+
+use crate::actor::{
+    BEGIN_PLAY, CONSTRUCTION_SCRIPT, ON_CONSTRUCTION, POST_INITIALIZE, PRE_INITIALIZE, Stage,
+};
+use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, Steps};
+use crate::world::Phase;
+use crate::{Actor, Component, World, departure, tick};
+use uobject_core::internal::Hook;
+use uobject_core::{Obj, Result, Runtime, bail};
+
+/// `Ending` for an actor that is gone.
+#[inline]
+pub(crate) fn stage(rt: &Runtime, actor: Obj<Actor>) -> Stage {
+    rt.get(actor).filter(|_| rt.is_valid(actor)).map_or(Stage::Ending, |actor| actor.stage)
+}
+
+/// Says whether the actor was at `from`.
+#[inline]
+pub(crate) fn advance(rt: &mut Runtime, actor: Obj<Actor>, from: Stage, to: Stage) -> bool {
+    let is_there = stage(rt, actor) == from;
+    if is_there {
+        rt[actor].stage = to;
+    }
+    is_there
+}
+
+/// Runs the hook of each class for as long as `is_wanted`.
+#[inline]
+fn run_while(
+    rt: &mut Runtime,
+    hook: &Hook,
+    object: Obj,
+    is_wanted: impl Fn(&Runtime) -> bool,
+) -> Result<()> {
+    rt.run_chain(
+        hook,
+        object,
+        |rt, function| if is_wanted(rt) { function(rt, object) } else { Ok(()) },
+    )
+}
+
+#[inline]
+pub(crate) fn run(rt: &mut Runtime, hook: &Hook, actor: Obj<Actor>) -> Result<()> {
+    run_while(rt, hook, actor.erase(), |rt| stage(rt, actor) != Stage::Ending)
+}
+
+fn is_staying(rt: &Runtime, component: Obj<Component>) -> bool {
+    rt.is_valid(component) && !rt[component].steps.is_leaving
+}
+
+/// Runs the hook if `due` gives a step that has not been taken.
+#[inline]
+fn take_step(
+    rt: &mut Runtime,
+    component: Obj<Component>,
+    hook: &Hook,
+    due: impl Fn(&mut Steps) -> Option<&mut bool>,
+) -> Result<()> {
+    let is_due = is_staying(rt, component)
+        && due(&mut rt[component].steps).is_some_and(|is_taken| !std::mem::replace(is_taken, true));
+    if is_due {
+        run_while(rt, hook, component.erase(), |rt| is_staying(rt, component))?;
+    }
+    Ok(())
+}
+
+/// Registers a component, and takes it as far as its actor has come.
+#[inline]
+pub(crate) fn register(
+    rt: &mut Runtime,
+    actor: Obj<Actor>,
+    component: Obj<Component>,
+) -> Result<()> {
+    take_step(rt, component, &ON_CREATED, |steps| Some(&mut steps.is_created))?;
+    take_step(rt, component, &ON_REGISTER, |steps| Some(&mut steps.is_registered))?;
+    catch_up(rt, actor, component)
+}
+
+#[inline]
+fn catch_up(rt: &mut Runtime, actor: Obj<Actor>, component: Obj<Component>) -> Result<()> {
+    if (Stage::InitializingComponents..Stage::Ending).contains(&stage(rt, actor)) {
+        take_step(rt, component, &INITIALIZE, |steps| {
+            steps.is_registered.then_some(&mut steps.is_initialized)
+        })?;
+    }
+    if (Stage::Beginning..Stage::Ending).contains(&stage(rt, actor)) {
+        take_step(rt, component, &BEGIN_PLAY, |steps| {
+            (steps.is_registered && steps.is_initialized).then_some(&mut steps.is_playing)
+        })?;
+        tick::schedule(rt, actor, component);
+    }
+    Ok(())
+}
+
+#[inline]
+fn each_component(
+    rt: &mut Runtime,
+    actor: Obj<Actor>,
+    step: impl Fn(&mut Runtime, Obj<Actor>, Obj<Component>) -> Result<()>,
+) -> Result<()> {
+    rt.try_get(actor)?
+        .components
+        .clone()
+        .into_iter()
+        .try_for_each(|component| step(rt, actor, component))
+}
+
+/// Registers the components that do so by themselves, and have not yet.
+pub(crate) fn register_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    each_component(rt, actor, |rt, actor, component| match rt.get(component) {
+        Some(own) if own.auto_register && !own.steps.was_unregistered => {
+            register(rt, actor, component)
+        }
+        _ => take_step(rt, component, &ON_CREATED, |steps| Some(&mut steps.is_created)),
+    })
+}
+
+pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
+    if advance(rt, actor, Stage::Data, Stage::Registering) {
+        rt[actor].world = Some(world);
+        register_components(rt, actor)?;
+    }
+    Ok(())
+}
+
+/// Removes what the construction scripts made before, and runs them.
+pub(crate) fn construct(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    /// Ends the script even if a hook panics.
+    struct Script<'a>(&'a mut Runtime, Obj<Actor>);
+
+    impl Drop for Script<'_> {
+        fn drop(&mut self) {
+            self.0.get_mut(self.1).into_iter().for_each(|actor| actor.is_running_script = false);
+        }
+    }
+
+    if std::mem::replace(&mut rt[actor].is_running_script, true) {
+        bail!(
+            InvalidOperation,
+            "the construction script of `{}` is running already",
+            rt.path_at(actor.slot())
+        );
+    }
+    let script = Script(rt, actor);
+    for component in script.0[actor].added_components.clone() {
+        if script.0.get(component).is_some_and(Component::is_script_made) {
+            departure::destroy_component(script.0, component)?;
+        }
+    }
+    run(script.0, &CONSTRUCTION_SCRIPT, actor)?;
+    run(script.0, &ON_CONSTRUCTION, actor)
+}
+
+pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    if advance(rt, actor, Stage::Registered, Stage::Constructed) {
+        run(rt, &PRE_INITIALIZE, actor)?;
+    }
+    if advance(rt, actor, Stage::Constructed, Stage::InitializingComponents) {
+        each_component(rt, actor, catch_up)?;
+        run(rt, &POST_INITIALIZE, actor)?;
+        advance(rt, actor, Stage::InitializingComponents, Stage::Initialized);
+    }
+    Ok(())
+}
+
+/// Does nothing until the world plays.
+pub(crate) fn begin_play(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    let world = rt.get(actor).and_then(|actor| rt.get(actor.world?));
+    if world.is_some_and(|world| world.phase == Phase::Playing)
+        && advance(rt, actor, Stage::Initialized, Stage::Beginning)
+    {
+        each_component(rt, actor, catch_up)?;
+        if advance(rt, actor, Stage::Beginning, Stage::Playing) {
+            run(rt, &BEGIN_PLAY, actor)?;
+            tick::schedule(rt, actor, actor);
+        }
+    }
+    Ok(())
+}

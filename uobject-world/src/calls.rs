@@ -1,0 +1,364 @@
+//! The calls that worlds add to a runtime, and to the object that a hook runs on.
+
+use crate::actor::Stage;
+use crate::failures::Failures;
+use crate::world::world_of;
+use crate::{
+    Actor, Component, ComponentBuilder, InWorld, Keep, Level, Spatial, SpawnBuilder, Timer,
+    TimerId, Transform, World, arrival, attachment, departure, levels, spawn, tick, timers,
+};
+use uobject_core::{ClassId, IsA, Obj, ObjectType, Outcome, Result, Runtime, This, UClass};
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for uobject_core::Runtime {}
+    impl<T> Sealed for uobject_core::This<'_, T> {}
+}
+
+/// Worlds, and what is in them.
+///
+/// A call that runs the hooks of many objects goes on after an error, returns the first and logs the others.
+pub trait RuntimeWorlds: sealed::Sealed {
+    /// An empty world in a new package, such as `/Game/Maps/Arena`. It lives until [`end_world`](Self::end_world).
+    fn create_world(&mut self, package: &str) -> Result<Obj<World>>;
+
+    /// The world of a package, loaded if need be, with its actors registered and initialized. If one
+    /// of their hooks fails, the world is ended again.
+    fn load_world(&mut self, package: &str) -> Result<Obj<World>>;
+
+    /// A copy of the world and its streamed levels in new packages, initialized and ready to play.
+    fn duplicate_world(&mut self, world: Obj<World>, package: &str) -> Result<Obj<World>>;
+
+    /// Begins play for the world's actors, and for each later one as it arrives.
+    fn begin_play(&mut self, world: Obj<World>) -> Result<()>;
+
+    /// Plays a frame of `delta` seconds: ticks, timers, and last a step of the collector.
+    fn tick_world(&mut self, world: Obj<World>, delta: f32) -> Result<()>;
+
+    /// Ends play for every actor, and unloads the packages of the world and its levels, saved or not.
+    fn end_world(&mut self, world: Obj<World>) -> Result<()>;
+
+    /// Adds the level of another world's package, as one cluster. If it is there already, gives it.
+    fn stream_in(&mut self, world: Obj<World>, package: &str) -> Result<Obj<Level>>;
+
+    /// Ends play for a streamed level's actors, and unloads its package.
+    fn stream_out(&mut self, level: Obj<Level>) -> Result<()>;
+
+    /// The world of a level, actor or component.
+    fn world_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<World>>;
+
+    /// Starts to describe a new actor in `world`, for which any level, actor or component of it can stand.
+    fn spawn_actor<T: UClass + IsA<Actor>>(
+        &mut self,
+        world: Obj<impl IsA<InWorld>>,
+    ) -> SpawnBuilder<'_, T>;
+
+    /// Does the rest of a deferred spawn. After an error the actor is destroyed.
+    fn finish_spawning(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()>;
+
+    /// Destroys the script-made components, and runs `construction_script` and `on_construction` again.
+    fn rerun_construction(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()>;
+
+    /// Ends the actor's play and marks it as garbage, even if a hook fails. A second call does nothing.
+    fn destroy_actor(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()>;
+
+    /// Starts to describe another component for an actor.
+    fn add_component<T: UClass + IsA<Component>>(
+        &mut self,
+        actor: Obj<impl IsA<Actor>>,
+    ) -> ComponentBuilder<'_, T>;
+
+    /// Makes a component part of the world, and takes it as far as its actor has come.
+    fn register_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()>;
+
+    /// Takes a component out of the world until it is registered again. It stays initialized.
+    fn unregister_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()>;
+
+    /// Ends a component's play and marks it as garbage. A second call does nothing.
+    fn destroy_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()>;
+
+    /// The actor's first component of the class or interface `T`.
+    fn component<T: ObjectType + ?Sized>(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<T>>;
+
+    /// The world's actors of the class or interface `T`, in no promised order.
+    fn actors<T: ObjectType + ?Sized>(&self, world: Obj<World>) -> Vec<Obj<T>>;
+
+    /// As [`actors`](Self::actors), for a class or interface that is known at run time.
+    fn actors_of(&self, world: Obj<World>, class: ClassId) -> Vec<Obj<Actor>>;
+
+    /// The world's actors that have this tag.
+    fn actors_with_tag(&self, world: Obj<World>, tag: &str) -> Vec<Obj<Actor>>;
+
+    /// Visits each of [`actors`](Self::actors) that is not destroyed by its turn. Those that are
+    /// spawned meanwhile are left out. The first error ends it.
+    fn for_each_actor<T: ObjectType + ?Sized>(
+        &mut self,
+        world: Obj<World>,
+        visit: impl FnMut(&mut Runtime, Obj<T>) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Has an actor or scene component move with another.
+    fn attach(
+        &mut self,
+        child: Obj<impl IsA<Spatial>>,
+        parent: Obj<impl IsA<Spatial>>,
+        keep: Keep,
+    ) -> Result<()>;
+
+    /// Has an actor move by itself, or a scene component with its actor.
+    fn detach(&mut self, child: Obj<impl IsA<Spatial>>, keep: Keep) -> Result<()>;
+
+    /// The actor or scene component that the object moves with.
+    fn attach_parent(&self, child: Obj<impl IsA<Spatial>>) -> Option<Obj>;
+
+    /// Where an actor or scene component is in the world.
+    fn world_transform(&self, object: Obj<impl IsA<Spatial>>) -> Result<Transform>;
+
+    /// Sets the object's `transform` so that it is here in the world.
+    fn set_world_transform(
+        &mut self,
+        object: Obj<impl IsA<Spatial>>,
+        transform: impl Into<Transform>,
+    ) -> Result<()>;
+
+    /// Has `callback` run on the object when the timer fires, unless the object has left play. No file holds timers.
+    fn set_timer<T: UClass + IsA<InWorld>, R: Outcome>(
+        &mut self,
+        object: Obj<T>,
+        timer: Timer,
+        callback: impl FnMut(This<'_, T>) -> R + Send + 'static,
+    ) -> Result<TimerId>;
+
+    /// Stops a timer, and says whether it was still to fire.
+    fn clear_timer(&mut self, timer: TimerId) -> bool;
+
+    /// The seconds until a timer next fires, if it will.
+    fn time_left(&self, timer: TimerId) -> Option<f32>;
+}
+
+impl RuntimeWorlds for Runtime {
+    fn create_world(&mut self, package: &str) -> Result<Obj<World>> {
+        levels::create(self, package)
+    }
+
+    fn load_world(&mut self, package: &str) -> Result<Obj<World>> {
+        levels::load(self, package)
+    }
+
+    fn duplicate_world(&mut self, world: Obj<World>, package: &str) -> Result<Obj<World>> {
+        levels::duplicate(self, world, package)
+    }
+
+    fn begin_play(&mut self, world: Obj<World>) -> Result<()> {
+        levels::begin_play(self, world)
+    }
+
+    fn tick_world(&mut self, world: Obj<World>, delta: f32) -> Result<()> {
+        tick::tick_world(self, world, delta)
+    }
+
+    fn end_world(&mut self, world: Obj<World>) -> Result<()> {
+        levels::end(self, world)
+    }
+
+    fn stream_in(&mut self, world: Obj<World>, package: &str) -> Result<Obj<Level>> {
+        levels::stream_in(self, world, package)
+    }
+
+    fn stream_out(&mut self, level: Obj<Level>) -> Result<()> {
+        levels::stream_out(self, level)
+    }
+
+    fn world_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<World>> {
+        world_of(self, object.erase())
+    }
+
+    fn spawn_actor<T: UClass + IsA<Actor>>(
+        &mut self,
+        world: Obj<impl IsA<InWorld>>,
+    ) -> SpawnBuilder<'_, T> {
+        SpawnBuilder::new(self, world.erase())
+    }
+
+    fn finish_spawning(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
+        spawn::finish(self, actor.upcast())
+    }
+
+    fn rerun_construction(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
+        spawn::require_in_world(self, actor.upcast())?;
+        arrival::construct(self, actor.upcast())
+    }
+
+    fn destroy_actor(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
+        departure::destroy_actor(self, actor.upcast())
+    }
+
+    fn add_component<T: UClass + IsA<Component>>(
+        &mut self,
+        actor: Obj<impl IsA<Actor>>,
+    ) -> ComponentBuilder<'_, T> {
+        ComponentBuilder::new(self, actor.upcast())
+    }
+
+    fn register_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
+        spawn::register(self, component.upcast())
+    }
+
+    fn unregister_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
+        let mut failures = Failures::default();
+        self.slot(component)?;
+        departure::unregister(self, component.upcast(), &mut failures);
+        failures.finish()
+    }
+
+    fn destroy_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
+        departure::destroy_component(self, component.upcast())
+    }
+
+    fn component<T: ObjectType + ?Sized>(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<T>> {
+        self.get(actor.upcast::<Actor>())?
+            .components
+            .iter()
+            .find_map(|&component| self.cast(component))
+    }
+
+    fn actors<T: ObjectType + ?Sized>(&self, world: Obj<World>) -> Vec<Obj<T>> {
+        let actors = self.registered_class::<T>().map(|class| self.actors_of(world, class));
+        actors.into_iter().flatten().map(Obj::retype).collect()
+    }
+
+    fn actors_of(&self, world: Obj<World>, class: ClassId) -> Vec<Obj<Actor>> {
+        let is_there = |actor: &Actor| actor.world == Some(world) && actor.stage != Stage::Ending;
+        self.objects_of(class)
+            .map(Obj::retype)
+            .filter(|&actor| self.get(actor).is_some_and(is_there))
+            .collect()
+    }
+
+    fn actors_with_tag(&self, world: Obj<World>, tag: &str) -> Vec<Obj<Actor>> {
+        let mut actors = self.actors::<Actor>(world);
+        actors.retain(|&actor| self[actor].has_tag(tag));
+        actors
+    }
+
+    fn for_each_actor<T: ObjectType + ?Sized>(
+        &mut self,
+        world: Obj<World>,
+        mut visit: impl FnMut(&mut Runtime, Obj<T>) -> Result<()>,
+    ) -> Result<()> {
+        self.actors::<T>(world).into_iter().try_for_each(|actor| {
+            match arrival::stage(self, actor.retype()) {
+                Stage::Ending => Ok(()),
+                _ => visit(self, actor),
+            }
+        })
+    }
+
+    fn attach(
+        &mut self,
+        child: Obj<impl IsA<Spatial>>,
+        parent: Obj<impl IsA<Spatial>>,
+        keep: Keep,
+    ) -> Result<()> {
+        attachment::set_parent(self, child.erase(), Some(parent.erase()), keep)
+    }
+
+    fn detach(&mut self, child: Obj<impl IsA<Spatial>>, keep: Keep) -> Result<()> {
+        self.slot(child)?;
+        attachment::set_parent(self, child.erase(), None, keep)
+    }
+
+    fn attach_parent(&self, child: Obj<impl IsA<Spatial>>) -> Option<Obj> {
+        attachment::link(self, child.erase()).ok()?.1
+    }
+
+    fn world_transform(&self, object: Obj<impl IsA<Spatial>>) -> Result<Transform> {
+        attachment::world_transform(self, object.erase())
+    }
+
+    fn set_world_transform(
+        &mut self,
+        object: Obj<impl IsA<Spatial>>,
+        transform: impl Into<Transform>,
+    ) -> Result<()> {
+        attachment::set_world_transform(self, object.erase(), transform.into())
+    }
+
+    fn set_timer<T: UClass + IsA<InWorld>, R: Outcome>(
+        &mut self,
+        object: Obj<T>,
+        timer: Timer,
+        mut callback: impl FnMut(This<'_, T>) -> R + Send + 'static,
+    ) -> Result<TimerId> {
+        let object = object.erase();
+        timers::set(
+            self,
+            object,
+            timer,
+            Box::new(move |rt| callback(This::new(rt, object)).into_result()),
+        )
+    }
+
+    fn clear_timer(&mut self, timer: TimerId) -> bool {
+        timers::clear(self, timer)
+    }
+
+    fn time_left(&self, timer: TimerId) -> Option<f32> {
+        timers::time_left(self, timer)
+    }
+}
+
+/// The commonest of [`RuntimeWorlds`]' calls, for the object that a hook or function runs on.
+pub trait ThisInWorld<T>: sealed::Sealed {
+    /// Starts to describe a new actor in this object's world.
+    fn spawn_actor<U: UClass + IsA<Actor>>(&mut self) -> SpawnBuilder<'_, U>;
+
+    /// Starts to describe another component for this actor.
+    fn add_component<U: UClass + IsA<Component>>(&mut self) -> ComponentBuilder<'_, U>
+    where
+        T: IsA<Actor>;
+
+    /// As [`RuntimeWorlds::set_timer`].
+    fn set_timer<R: Outcome>(
+        &mut self,
+        timer: Timer,
+        callback: impl FnMut(This<'_, T>) -> R + Send + 'static,
+    ) -> Result<TimerId>;
+
+    /// Destroys this actor. It can still be read and written until the hook returns.
+    fn destroy(&mut self) -> Result<()>
+    where
+        T: IsA<Actor>;
+}
+
+impl<T: UClass + IsA<InWorld>> ThisInWorld<T> for This<'_, T> {
+    fn spawn_actor<U: UClass + IsA<Actor>>(&mut self) -> SpawnBuilder<'_, U> {
+        let context = self.handle();
+        self.rt_mut().spawn_actor(context)
+    }
+
+    fn add_component<U: UClass + IsA<Component>>(&mut self) -> ComponentBuilder<'_, U>
+    where
+        T: IsA<Actor>,
+    {
+        let actor = self.handle();
+        self.rt_mut().add_component(actor)
+    }
+
+    fn set_timer<R: Outcome>(
+        &mut self,
+        timer: Timer,
+        callback: impl FnMut(This<'_, T>) -> R + Send + 'static,
+    ) -> Result<TimerId> {
+        let object = self.handle();
+        self.rt_mut().set_timer(object, timer, callback)
+    }
+
+    fn destroy(&mut self) -> Result<()>
+    where
+        T: IsA<Actor>,
+    {
+        let actor = self.handle();
+        self.rt_mut().destroy_actor(actor)
+    }
+}

@@ -1,0 +1,133 @@
+//! The steps by which actors and components leave play. All of them run, whichever fail.
+
+use crate::actor::{END_PLAY, Stage};
+use crate::component::{ON_UNREGISTER, UNINITIALIZE};
+use crate::failures::Failures;
+use crate::{Actor, Component, EndPlayReason, attachment};
+use uobject_core::internal::Method;
+use uobject_core::{Obj, Result, Runtime, bail};
+
+/// Runs a hook for every class in the object's chain, derived first.
+fn run_backwards<F: Copy + Send + Sync + 'static>(
+    rt: &mut Runtime,
+    (method, object): (&Method<F>, Obj),
+    failures: &mut Failures,
+    call: impl Fn(&mut Runtime, F) -> Result<()>,
+) {
+    let Ok(class) = rt.class_of(object).map(|class| class.id()) else { return };
+    for position in (0..rt[class].implementations(method).len()).rev() {
+        if let Some(function) = method.function(&rt[class].implementations(method)[position]) {
+            failures.note(rt.as_hook(object, &mut |rt| call(rt, function)));
+        }
+    }
+}
+
+fn end_play(rt: &mut Runtime, object: Obj, reason: EndPlayReason, failures: &mut Failures) {
+    run_backwards(rt, (&END_PLAY, object), failures, |rt, hook| hook(rt, object, reason));
+}
+
+fn undo(
+    rt: &mut Runtime,
+    component: Obj<Component>,
+    step: impl Fn(&mut Component) -> &mut bool,
+) -> bool {
+    rt.get_mut(component).is_some_and(|component| std::mem::take(step(component)))
+}
+
+pub(crate) fn unregister(rt: &mut Runtime, component: Obj<Component>, failures: &mut Failures) {
+    if undo(rt, component, |own| &mut own.steps.is_registered) {
+        rt[component].steps.was_unregistered = true;
+        run_backwards(rt, (&ON_UNREGISTER, component.erase()), failures, |rt, hook| {
+            hook(rt, component.erase())
+        });
+    }
+}
+
+fn retire_components(
+    rt: &mut Runtime,
+    components: &[Obj<Component>],
+    reason: EndPlayReason,
+    failures: &mut Failures,
+) {
+    for &component in components {
+        rt.get_mut(component).into_iter().for_each(|own| own.steps.is_leaving = true);
+    }
+    for &component in components {
+        if undo(rt, component, |own| &mut own.steps.is_playing) {
+            end_play(rt, component.erase(), reason, failures);
+        }
+    }
+    for &component in components {
+        if undo(rt, component, |own| &mut own.steps.is_initialized) {
+            run_backwards(rt, (&UNINITIALIZE, component.erase()), failures, |rt, hook| {
+                hook(rt, component.erase())
+            });
+        }
+    }
+    components.iter().for_each(|&component| unregister(rt, component, failures));
+}
+
+/// Ends play for an actor and its components. False if that has been started before.
+pub(crate) fn leave_world(
+    rt: &mut Runtime,
+    actor: Obj<Actor>,
+    reason: EndPlayReason,
+    failures: &mut Failures,
+) -> bool {
+    match rt.get_mut(actor).map(|actor| std::mem::replace(&mut actor.stage, Stage::Ending)) {
+        None | Some(Stage::Ending) => return false,
+        Some(Stage::Playing) => end_play(rt, actor.erase(), reason, failures),
+        Some(_) => {}
+    }
+    let components = rt.get(actor).map(|actor| actor.components.clone()).unwrap_or_default();
+    retire_components(rt, &components, reason, failures);
+    attachment::release_children(rt, actor, actor.erase());
+    true
+}
+
+fn require_instance(rt: &Runtime, object: Obj) -> Result<()> {
+    if rt.is_fixture(object.slot()) {
+        bail!(
+            InvalidOperation,
+            "`{}` belongs to its class, and cannot be destroyed",
+            rt.path_at(object.slot())
+        );
+    }
+    Ok(())
+}
+
+/// Whether the object is there to be destroyed. A handle of another runtime is an error.
+fn is_left(rt: &Runtime, object: Obj) -> Result<bool> {
+    match rt.valid_slot(object) {
+        Ok(_) => require_instance(rt, object).map(|()| true),
+        Err(error) if error.kind() == uobject_core::ErrorKind::StaleHandle => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) fn destroy_actor(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    let mut failures = Failures::default();
+    if is_left(rt, actor.erase())?
+        && leave_world(rt, actor, EndPlayReason::Destroyed, &mut failures)
+    {
+        if !rt.try_get(actor)?.on_destroyed.is_empty() {
+            failures.note(rt.broadcast(actor, |actor| &mut actor.on_destroyed, (actor,)));
+        }
+        failures.note(rt.mark_as_garbage(actor));
+    }
+    failures.finish()
+}
+
+pub(crate) fn destroy_component(rt: &mut Runtime, component: Obj<Component>) -> Result<()> {
+    let mut failures = Failures::default();
+    if is_left(rt, component.erase())? && !rt[component].steps.is_leaving {
+        retire_components(rt, &[component], EndPlayReason::Destroyed, &mut failures);
+        if let Some(actor) = rt.try_get(component)?.actor {
+            attachment::release_children(rt, actor, component.erase());
+            rt[actor].components.retain(|own| *own != component);
+            rt[actor].added_components.retain(|own| *own != component);
+        }
+        failures.note(rt.mark_as_garbage(component));
+    }
+    failures.finish()
+}

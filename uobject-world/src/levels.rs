@@ -1,0 +1,271 @@
+//! Opening and ending worlds, and streaming their levels.
+
+use crate::actor::{Stage, enter_level, gather_components};
+use crate::arrival::{self, advance};
+use crate::failures::{Failures, abandon};
+use crate::world::{Phase, inners_of, open_world_of};
+use crate::{Actor, EndPlayReason, Level, World, attachment, departure};
+use uobject_core::{
+    Lifecycle, Name, Obj, ObjectFlags, Package, Result, Runtime, This, bail, error, umethods,
+};
+use uobject_gc::RuntimeGc;
+use uobject_serialize::RuntimePackages;
+
+#[umethods]
+impl Lifecycle for World {
+    fn post_load(mut this: This<Self>) -> Result<()> {
+        this.was_restored = this.phase != Phase::Closed;
+        Ok(())
+    }
+}
+
+fn leaf(package: &str) -> &str {
+    package.rsplit('/').next().unwrap_or(package)
+}
+
+fn empty_package(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
+    if rt.find_package(name).is_some_and(|package| inners_of::<World>(rt, package).next().is_some())
+    {
+        bail!(NameTaken, "`{name}` has a world already: end it, or choose another name");
+    }
+    rt.create_package(name)
+}
+
+pub(crate) fn create(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
+    let world = rt.atomically(|rt| {
+        let package = empty_package(rt, name)?;
+        let flags = ObjectFlags::PUBLIC | ObjectFlags::STANDALONE;
+        let world = rt.object::<World>().outer(package).name(leaf(name)).flags(flags).build()?;
+        rt[world].persistent_level = Some(
+            rt.object().outer(world).name("PersistentLevel").flags(ObjectFlags::PUBLIC).build()?,
+        );
+        Ok(world)
+    })?;
+    open(rt, world).map(|()| world)
+}
+
+/// The world in a package, which is loaded if need be, and its own level.
+fn find(rt: &mut Runtime, name: &str) -> Result<(Obj<World>, Obj<Level>)> {
+    // What is in memory without being from the file was created, duplicated or restored there.
+    let is_made = |world: Obj<World>| !rt.table.flags(world.slot()).contains(ObjectFlags::LOADED);
+    let in_memory = rt.find_package(name).filter(|&package| inners_of(rt, package).any(is_made));
+    let package =
+        in_memory.map_or_else(|| rt.load_package(name).map(|loaded| loaded.package), Ok)?;
+    let world = inners_of::<World>(rt, package)
+        .next()
+        .ok_or_else(|| error!(NotFound, "the package `{name}` holds no world"))?;
+    let level = inners_of(rt, world)
+        .next()
+        .ok_or_else(|| rt.blame(world.erase(), error!(Corrupt, "the world has no level")))?;
+    Ok((world, level))
+}
+
+pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
+    let (world, level) = find(rt, name)?;
+    match rt[level].world {
+        None => {
+            rt[world].persistent_level = Some(level);
+            open(rt, world)?;
+        }
+        Some(own) if own == world => {
+            let mut failures = Failures::default();
+            take_in_restored(rt, world, &mut failures);
+            failures.finish()?;
+        }
+        Some(other) => {
+            bail!(InvalidOperation, "`{name}` is streamed into `{}`", rt.path_at(other.slot()))
+        }
+    }
+    Ok(world)
+}
+
+/// Brings the world's own level and those that it had streamed in to life. After an error it has ended.
+fn open(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    let level = rt[world].persistent_level();
+    (rt[world].phase, rt[level].world) = (Phase::Open, Some(world));
+    rt[world].levels.insert(0, level);
+    let mut failures = Failures::default();
+    failures.note(link_streamed(rt, world));
+    take_in(rt, world, &rt[world].levels.clone(), &mut failures);
+    failures.finish().map_err(|error| abandon(error, end(rt, world)))
+}
+
+fn streamed_level(rt: &Runtime, world: Obj<World>, name: &str) -> Option<Obj<Level>> {
+    rt[world].levels.iter().copied().find(|&level| {
+        rt.is_valid(level) && rt[level].streamed_as.as_ref().is_some_and(|own| own == name)
+    })
+}
+
+/// Makes the level of a package part of the world, as one cluster. None of its hooks runs yet.
+fn link(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
+    if let Some(level) = streamed_level(rt, world, name) {
+        return Ok(level);
+    }
+    let (source, level) = find(rt, name)?;
+    if let Some(user) = rt[level].world {
+        bail!(
+            InvalidOperation,
+            "`{name}` is in use by `{}`: stream it out there, or end that world",
+            rt.path_at(user.slot())
+        );
+    }
+    let members: Vec<_> = rt.descendants(source).chain([source.erase()]).collect();
+    rt[level].cluster = Some(rt.create_cluster(members)?);
+    (rt[level].world, rt[level].streamed_as) = (Some(world), Some(name.into()));
+    rt[world].levels.push(level);
+    if !rt[world].streamed.iter().any(|streamed| streamed == name) {
+        rt[world].streamed.push(name.into());
+    }
+    Ok(level)
+}
+
+fn link_streamed(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    rt[world].streamed.clone().iter().try_for_each(|name| link(rt, world, name).map(drop))
+}
+
+fn actors_in(rt: &Runtime, levels: &[Obj<Level>]) -> Vec<Obj<Actor>> {
+    levels.iter().flat_map(|&level| inners_of::<Actor>(rt, level)).collect()
+}
+
+/// Takes the levels' loaded actors through each step together, so that all are initialized before any plays.
+fn take_in(rt: &mut Runtime, world: Obj<World>, levels: &[Obj<Level>], failures: &mut Failures) {
+    let actors = actors_in(rt, levels);
+    for &actor in &actors {
+        gather_components(rt, actor);
+        enter_level(rt, actor);
+        let parts: Vec<_> = rt[actor]
+            .components
+            .iter()
+            .map(|component| component.erase())
+            .chain([actor.erase()])
+            .collect();
+        parts.into_iter().for_each(|part| attachment::note_child(rt, part));
+    }
+    let register = |rt: &mut Runtime, actor| match arrival::stage(rt, actor) {
+        Stage::Data => arrival::enter_world(rt, actor, world)
+            .map(|()| _ = advance(rt, actor, Stage::Registering, Stage::Loaded)),
+        Stage::Ending => Ok(()),
+        // A save game may have given it components.
+        _ => arrival::register_components(rt, actor),
+    };
+    each(rt, &actors, failures, register);
+    each(rt, &actors, failures, |rt, actor| {
+        match advance(rt, actor, Stage::Loaded, Stage::Registered) {
+            true => arrival::initialize(rt, actor),
+            false => Ok(()),
+        }
+    });
+    each(rt, &actors, failures, arrival::begin_play);
+}
+
+fn each(
+    rt: &mut Runtime,
+    actors: &[Obj<Actor>],
+    failures: &mut Failures,
+    step: impl Fn(&mut Runtime, Obj<Actor>) -> Result<()>,
+) {
+    actors.iter().for_each(|&actor| failures.note(step(rt, actor)));
+}
+
+/// Catches up with a save game that was restored into the open world.
+pub(crate) fn take_in_restored(rt: &mut Runtime, world: Obj<World>, failures: &mut Failures) {
+    if !std::mem::take(&mut rt[world].was_restored) {
+        return;
+    }
+    for level in rt[world].levels.clone() {
+        for actor in rt[level]
+            .actors
+            .clone()
+            .into_iter()
+            .filter(|&actor| !rt.is_valid(actor))
+            .collect::<Vec<_>>()
+        {
+            departure::leave_world(rt, actor, EndPlayReason::Destroyed, failures);
+        }
+        if rt[level].streamed_as.as_ref().is_some_and(|name| !rt[world].streamed.contains(name)) {
+            failures.note(stream_out(rt, level));
+        }
+    }
+    failures.note(link_streamed(rt, world));
+    take_in(rt, world, &rt[world].levels.clone(), failures);
+}
+
+pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    let mut failures = Failures::default();
+    take_in_restored(rt, open_world_of(rt, world.erase())?, &mut failures);
+    if rt[world].phase == Phase::Open {
+        rt[world].phase = Phase::Playing;
+        each(rt, &actors_in(rt, &rt[world].levels), &mut failures, arrival::begin_play);
+    }
+    failures.finish()
+}
+
+pub(crate) fn stream_in(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
+    if let Some(level) = streamed_level(rt, open_world_of(rt, world.erase())?, name) {
+        return Ok(level);
+    }
+    let (level, mut failures) = (link(rt, world, name)?, Failures::default());
+    take_in(rt, world, &[level], &mut failures);
+    failures.finish().map(|()| level).map_err(|error| abandon(error, stream_out(rt, level)))
+}
+
+/// Ends play in the levels, all before any is unloaded.
+fn leave(rt: &mut Runtime, levels: &[Obj<Level>], reason: EndPlayReason) -> Result<()> {
+    let mut failures = Failures::default();
+    levels.iter().for_each(|&level| rt[level].is_leaving = true);
+    for actor in actors_in(rt, levels) {
+        departure::leave_world(rt, actor, reason, &mut failures);
+    }
+    for &level in levels {
+        rt.try_get_mut(level)?.cluster.take().map(|cluster| rt.dissolve_cluster(cluster));
+        if rt.is_valid(level) {
+            failures.note(rt.unload_package(rt.package(level)?));
+        }
+    }
+    failures.finish()
+}
+
+pub(crate) fn stream_out(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
+    let own = rt.try_get(level)?;
+    if own.is_leaving {
+        return Ok(());
+    }
+    let (Some(world), Some(name)) = (own.world, own.streamed_as.clone()) else {
+        bail!(
+            InvalidOperation,
+            "`{}` was not streamed in: `end_world` ends a persistent level",
+            rt.path_at(level.slot())
+        );
+    };
+    let own = rt.try_get_mut(world)?;
+    own.levels.retain(|&own| own != level);
+    own.streamed.retain(|own| *own != name);
+    leave(rt, &[level], EndPlayReason::StreamedOut)
+}
+
+pub(crate) fn end(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    if rt.try_get(world)?.phase == Phase::Ending {
+        return Ok(());
+    }
+    open_world_of(rt, world.erase())?;
+    let own = &mut rt[world];
+    own.phase = Phase::Ending;
+    let levels = own.levels.clone();
+    leave(rt, &levels, EndPlayReason::WorldEnded)
+}
+
+pub(crate) fn duplicate(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<World>> {
+    let mut sources = vec![(open_world_of(rt, world.erase())?.erase(), Name::new(name))];
+    for (number, &level) in rt[world].levels.iter().enumerate().skip(1) {
+        sources.extend(rt.outer(level)?.map(|source| (source, format!("{name}_{number}").into())));
+    }
+    let copy = rt.atomically(|rt| {
+        let trees = sources.iter().map(|(source, name)| {
+            Ok((*source, empty_package(rt, name)?.erase(), Some(leaf(name))))
+        });
+        let trees = trees.collect::<Result<Vec<_>>>()?;
+        Ok(rt.duplicate_together(&trees)?[0].retype::<World>())
+    })?;
+    rt[copy].streamed = sources.into_iter().skip(1).map(|(_, name)| name).collect();
+    open(rt, copy).map(|()| copy)
+}

@@ -1,0 +1,27 @@
+//! Worlds, levels, actors and components. Depend on the `uobject` crate, not on this one.
+#![forbid(unsafe_code)]
+
+#[allow(missing_docs)]
+mod actor;
+mod arrival;
+mod attachment;
+mod calls;
+mod component;
+mod departure;
+mod failures;
+mod levels;
+mod spawn;
+mod tick;
+mod timers;
+mod transform;
+mod world;
+
+pub use actor::{Actor, ActorHooks, EndPlayReason};
+pub use attachment::{Keep, Spatial};
+pub use calls::{RuntimeWorlds, ThisInWorld};
+pub use component::{Component, ComponentHooks, SceneComponent};
+pub use spawn::{ComponentBuilder, SpawnBuilder};
+pub use tick::{Tick, TickGroup};
+pub use timers::{Timer, TimerId};
+pub use transform::Transform;
+pub use world::{InWorld, Level, World};

@@ -1,0 +1,158 @@
+//! Worlds and levels.
+
+use crate::tick::Schedule;
+use crate::timers::Timers;
+use crate::{Actor, Component};
+use uobject_core::{IsA, Multicast, Name, Obj, Result, Runtime, UClass, bail, error};
+use uobject_gc::ClusterId;
+
+/// Stands for what leads to a world: a [`World`], [`Level`], [`Actor`] or [`Component`].
+#[derive(Debug)]
+pub enum InWorld {}
+
+#[diagnostic::do_not_recommend]
+impl IsA<InWorld> for World {}
+#[diagnostic::do_not_recommend]
+impl IsA<InWorld> for Level {}
+#[diagnostic::do_not_recommend]
+impl IsA<InWorld> for Actor {}
+#[diagnostic::do_not_recommend]
+impl IsA<InWorld> for Component {}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Phase {
+    /// Only data: loaded, but not yet through `load_world`.
+    #[default]
+    Closed,
+    Open,
+    Playing,
+    Ending,
+}
+
+/// A map in which actors live. It is the one asset of its package.
+#[derive(UClass)]
+#[uclass(module = "Engine")]
+pub struct World {
+    /// The level that is saved with the world.
+    #[uproperty(visible_anywhere)]
+    pub(crate) persistent_level: Option<Obj<Level>>,
+    /// The seconds that have been played.
+    #[uproperty(visible_anywhere, save_game)]
+    pub(crate) time: f64,
+    /// The packages of the levels that are streamed in.
+    #[uproperty(visible_anywhere, save_game)]
+    pub(crate) streamed: Vec<Name>,
+    /// The levels that are in play, the persistent one first.
+    #[uproperty(transient)]
+    pub(crate) levels: Vec<Obj<Level>>,
+    /// Broadcast as the last step of each spawn.
+    pub on_actor_spawned: Multicast<fn(Obj<Actor>)>,
+    pub(crate) phase: Phase,
+    /// A save game has been restored into the open world, which has yet to take in its actors.
+    pub(crate) was_restored: bool,
+    pub(crate) schedule: Schedule,
+    pub(crate) timers: Timers,
+}
+
+impl World {
+    /// The level that is saved with the world, and that actors are spawned in unless told otherwise.
+    ///
+    /// # Panics
+    /// If the world did not come from `create_world`, `load_world` or `duplicate_world`.
+    pub fn persistent_level(&self) -> Obj<Level> {
+        self.persistent_level.expect("an open world has its level")
+    }
+
+    /// The persistent level, then those that are streamed in.
+    pub fn levels(&self) -> &[Obj<Level>] {
+        &self.levels
+    }
+
+    /// The seconds that have been played.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// Whether play has begun, and not ended.
+    pub fn has_begun_play(&self) -> bool {
+        self.phase == Phase::Playing
+    }
+}
+
+/// The outer of actors.
+#[derive(UClass)]
+#[uclass(module = "Engine", within = World)]
+pub struct Level {
+    /// Only keeps them alive. The collector takes out those that are destroyed.
+    #[uproperty(transient)]
+    pub(crate) actors: Vec<Obj<Actor>>,
+    #[uclass(untraced)]
+    pub(crate) world: Option<Obj<World>>,
+    /// The name that a streamed level was asked for by.
+    pub(crate) streamed_as: Option<Name>,
+    pub(crate) cluster: Option<ClusterId>,
+    pub(crate) is_leaving: bool,
+}
+
+impl Level {
+    /// The world that it is in play in. For a streamed level, that is not its outer.
+    pub fn world(&self) -> Option<Obj<World>> {
+        self.world
+    }
+}
+
+/// The object or its nearest outer that is a `T`.
+#[inline]
+pub(crate) fn enclosing<T: UClass>(rt: &Runtime, object: Obj) -> Option<Obj<T>> {
+    let slot = rt.slot(object).ok()?;
+    std::iter::once(slot)
+        .chain(rt.table.outers(slot))
+        .find_map(|slot| rt.cast(rt.table.handle(slot)))
+}
+
+#[inline]
+pub(crate) fn world_of(rt: &Runtime, object: Obj) -> Result<Obj<World>> {
+    let world = rt.cast(object).or_else(|| rt[enclosing::<Level>(rt, object)?].world);
+    rt.slot(object)?;
+    world.ok_or_else(|| {
+        rt.blame(
+            object,
+            error!(InvalidOperation, "it is in no open world: spawn it, or call `load_world`"),
+        )
+    })
+}
+
+/// The object's world, if that can still gain actors, levels and timers.
+#[inline]
+pub(crate) fn open_world_of(rt: &Runtime, object: Obj) -> Result<Obj<World>> {
+    let world = world_of(rt, object)?;
+    match rt.try_get(world)?.phase {
+        Phase::Closed => {
+            bail!(InvalidOperation, "`{}` is not open: call `load_world`", rt.path_at(world.slot()))
+        }
+        Phase::Ending => bail!(InvalidOperation, "`{}` has ended", rt.path_at(world.slot())),
+        Phase::Open | Phase::Playing => rt.valid_slot(world).map(|_| world),
+    }
+}
+
+pub(crate) fn inners_of<T: UClass>(
+    rt: &Runtime,
+    outer: Obj<impl Sized>,
+) -> impl Iterator<Item = Obj<T>> {
+    rt.inners(outer).filter_map(|inner| rt.cast(inner))
+}
+
+impl std::fmt::Debug for World {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("World")
+            .field("time", &self.time)
+            .field("levels", &self.levels)
+            .finish_non_exhaustive()
+    }
+}
+
+impl std::fmt::Debug for Level {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Level").field("world", &self.world).finish_non_exhaustive()
+    }
+}
