@@ -263,7 +263,7 @@ fn a_frame_follows_groups_intervals_and_switches() -> Result<()> {
     let mut rt = runtime();
     let world = rt.create_world("/Game/Map")?;
     assert_fails(rt.tick_world(world, 1.0), ErrorKind::InvalidOperation, &["begin_play"]);
-    let [late, slow, off] = ["Late", "Slow", "Off"].map(|name| tower(&mut rt, world, name));
+    let [late, slow, off] = ["Late", "Slow", "Switched"].map(|name| tower(&mut rt, world, name));
     for actor in [slow, off] {
         rt.destroy_component(rt[actor].lamp.unwrap())?;
     }
@@ -274,7 +274,7 @@ fn a_frame_follows_groups_intervals_and_switches() -> Result<()> {
     let frame = |rt: &mut Runtime| rt.tick_world(world, 1.0).map(|()| logged("tick"));
     assert_eq!(frame(&mut rt)?, ["Lamp.tick 1", "timer tick", "Late.tick 1"]);
     (rt[off].tick.enabled, rt[late].tick.group) = (true, TickGroup::PrePhysics);
-    assert_eq!(frame(&mut rt)?, ["Slow.tick 2", "Off.tick 1", "Lamp.tick 1", "Late.tick 1"]);
+    assert_eq!(frame(&mut rt)?, ["Slow.tick 2", "Switched.tick 1", "Lamp.tick 1", "Late.tick 1"]);
 
     react(move |rt, object, hook| match object == off.erase() && hook.starts_with("tick") {
         true => rt
@@ -284,8 +284,12 @@ fn a_frame_follows_groups_intervals_and_switches() -> Result<()> {
             .and_then(|_| rt.tick_world(world, 1.0)),
         false => Ok(()),
     });
-    assert_fails(rt.tick_world(world, 1.0), ErrorKind::InvalidOperation, &["Off", "cannot tick"]);
-    assert_eq!(logged("tick"), ["Off.tick 1", "Late.tick 1", "Lamp.tick 1"]);
+    assert_fails(
+        rt.tick_world(world, 1.0),
+        ErrorKind::InvalidOperation,
+        &["Switched", "cannot tick"],
+    );
+    assert_eq!(logged("tick"), ["Switched.tick 1", "Late.tick 1", "Lamp.tick 1"]);
     react(|_, _, _| panic!("in a hook"));
     assert_eq!(panic_message(|| rt.tick_world(world, 0.0)), "in a hook");
     react(|_, _, _| Ok(()));
@@ -294,7 +298,7 @@ fn a_frame_follows_groups_intervals_and_switches() -> Result<()> {
         frame(&mut rt)?,
         [
             "Slow.tick 2",
-            "Off.tick 1",
+            "Switched.tick 1",
             "Late.tick 1",
             "New.tick 1",
             "subclass tick",

@@ -355,3 +355,50 @@ fn an_interface_in_a_property_is_checked_traced_and_saved() -> Result<()> {
     }
     Ok(())
 }
+
+#[derive(UClass)]
+#[uclass(manual)]
+struct Owl;
+
+#[umethods]
+impl Owl {
+    #[ufunction(overridable, name = "Call")]
+    fn hoot(&self) -> u8 {
+        1
+    }
+}
+
+#[derive(UClass)]
+#[uclass(manual)]
+struct Owlet(#[uclass(base)] Owl);
+
+#[umethods]
+impl Owlet {
+    #[ufunction(override)]
+    fn hoot(&self) -> u8 {
+        2
+    }
+}
+
+#[derive(UClass)]
+#[uclass(manual)]
+struct Mimic(#[uclass(base)] Dog);
+
+#[umethods]
+impl Mimic {
+    #[expect(dead_code)]
+    fn describe(&self) {}
+}
+
+#[test]
+fn an_override_goes_by_the_rust_name_and_cannot_be_left_unmarked() -> Result<()> {
+    let mut rt = Runtime::builder().class::<Owlet>().build()?;
+    let owlet = rt.new_object::<Owlet>()?;
+    assert_eq!((owlet.hoot(&mut rt)?, rt.call_by_name(owlet, "Call", &[])?), (2, 2.into()));
+    assert_fails(
+        rt.register_class::<Mimic>(),
+        ErrorKind::NameTaken,
+        &["Mimic", "#[ufunction(override)]"],
+    );
+    Ok(())
+}

@@ -282,3 +282,150 @@ fn a_reference_to_the_actor_itself_belongs_in_post_initialize_components() -> Re
     }
     Ok(())
 }
+
+#[derive(UClass)]
+struct Lantern {
+    #[uclass(base)]
+    base: Component,
+    #[uproperty]
+    oil: u32,
+}
+
+#[umethods]
+impl Lifecycle for Lantern {
+    fn construct(init: &mut ObjectInitializer<Self>) -> Result<()> {
+        init.create_default_subobject::<Lamp>("Wick").map(drop)
+    }
+}
+
+#[derive(UClass)]
+struct Inn {
+    #[uclass(base)]
+    base: Actor,
+    #[uproperty]
+    lantern: Option<Obj<Lantern>>,
+    #[uproperty(save_game)]
+    guests: u32,
+    #[uproperty]
+    neighbour: SoftObj<Tower>,
+}
+
+#[umethods]
+impl ActorHooks for Inn {
+    fn construction_script(mut this: This<Self>) -> Result<()> {
+        let lantern = this.add_component::<Lantern>().register()?;
+        (this.lantern, this.guests, this.rt_mut()[lantern].oil) = (Some(lantern), 1, 9);
+        Ok(())
+    }
+}
+
+#[test]
+fn a_restored_actor_has_what_its_script_made_in_a_world_that_was_never_saved() -> Result<()> {
+    let mut rt = runtime();
+    let world = playing(&mut rt);
+    let inn = rt.spawn_actor::<Inn>(world).spawn()?;
+    assert_eq!(
+        logged("Wick"),
+        ["Wick.created", "Wick.register", "Wick.initialize", "Wick.begin_play"]
+    );
+    let wick = rt.component::<Lamp>(inn).unwrap();
+    (rt[inn].guests, rt[wick].brightness) = (4, 7);
+    for name in ["Z", "B"] {
+        rt.add_component::<Lamp>(inn).name(name).register()?;
+    }
+    let (saved, _) =
+        rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new().strict())?;
+    let copy = rt.spawn_actor::<Inn>(world).template(inn).spawn()?;
+    rt.destroy_actor(inn)?;
+    let (_, report) = rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new())?;
+    assert_mentions(&report.dropped[0], &[&rt.path_name(copy)?, "is destroyed"]);
+
+    let mut rt = runtime();
+    rt.load_game_from_bytes(&saved, LoadOptions::new().strict())?;
+    rt.collect_garbage()?;
+    let world = rt.load_world("/Game/Map")?;
+    let inn = rt.actors::<Inn>(world)[0];
+    let (lantern, wick) = (rt[inn].lantern.unwrap(), rt.component::<Lamp>(inn).unwrap());
+    assert_eq!((rt[inn].guests, rt[lantern].oil, rt[wick].brightness), (4, 9, 7));
+    let names: Vec<_> = rt[inn].components().iter().map(|&part| rt.name(part).unwrap()).collect();
+    assert_eq!(names, ["Lantern_0", "Wick", "Z", "B"]);
+    take_log();
+    rt.destroy_component(lantern)?;
+    assert_eq!(
+        (take_log(), rt[inn].components().len()),
+        (vec!["Wick.uninitialize".into(), "Wick.unregister".into()], 2)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_duplicate_streams_and_saves_games_as_its_original_would() -> Result<()> {
+    let content = MemoryFolder::new();
+    build_map(&content, "/Game/Keep", &["A", "B"], Encoding::Tagged)?;
+    let mut rt = mounted(&content);
+    let (world, cave) = (rt.load_world("/Game/Keep")?, rt.create_world("/Game/Cave")?);
+    let (first, far, inn) =
+        (find(&rt, world, "A"), tower(&mut rt, cave, "C"), rt.spawn_actor::<Inn>(world).spawn()?);
+    (rt[far].ally, rt[inn].neighbour) = (Some(first), SoftObj::to(&rt, first)?);
+    ["/Game/Keep", "/Game/Cave"].into_iter().for_each(|package| _ = save(&mut rt, package));
+    rt.end_world(cave)?;
+
+    let copy = rt.duplicate_world(world, "/Temp/Play")?;
+    let level = rt.stream_in(copy, "/Game/Cave")?;
+    assert_eq!((rt.stream_in(copy, "/Game/Cave")?, rt.find_package("/Game/Cave")), (level, None));
+    rt.destroy_actor(find(&rt, copy, "B"))?;
+    let (saved, _) =
+        rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new().strict())?;
+    let mut later = mounted(&content);
+    later.load_game_from_bytes(&saved, LoadOptions::new().strict())?;
+    assert!(later.find_package("/Game/Keep").is_some());
+    for mut rt in [rt, later] {
+        let copy = rt.load_world("/Temp/Play")?;
+        let (first, inn) = (find(&rt, copy, "A"), rt.actors::<Inn>(copy)[0]);
+        assert_eq!(roll_call(&rt, copy), ["A", "C", "Inn_0"]);
+        assert_eq!(
+            (rt[first].floors, rt[find(&rt, copy, "C")].ally, rt[inn].neighbour.get(&rt)),
+            (1, Some(first), Some(first))
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn the_object_models_own_calls_cannot_skip_the_hooks_of_a_world() -> Result<()> {
+    let mut rt = mounted(&MemoryFolder::new());
+    let world = playing(&mut rt);
+    let class = rt.define_class(
+        ClassBuilder::new("Keep", rt.class::<Actor>()).subobject("Old", rt.class::<Lamp>()),
+    )?;
+    let (actor, package) =
+        (rt.spawn_actor::<Actor>(world).class(class).spawn()?, rt.package(world)?);
+    rt.save_package(package)?;
+    let refused = ErrorKind::InvalidOperation;
+    assert_fails(rt.mark_as_garbage(actor), refused, &["destroy_actor"]);
+    assert_fails(rt.set_outer(actor, package), refused, &["destroy_actor"]);
+    assert_fails(rt.mark_as_garbage(rt[actor].components()[0]), refused, &["destroy_component"]);
+    assert_fails(rt.mark_as_garbage(rt[world].persistent_level()), refused, &["end_world"]);
+    assert_fails(rt.unload_package(package), refused, &["end_world"]);
+    assert_fails(rt.reload_package(package, LoadOptions::new()), refused, &["end_world"]);
+
+    take_log();
+    rt.redefine_class(
+        ClassBuilder::new("Keep", rt.class::<Actor>()).subobject("New", rt.class::<Lamp>()),
+    )?;
+    let expected = [
+        "Old.end_play Destroyed",
+        "Old.uninitialize",
+        "Old.unregister",
+        "New.created",
+        "New.register",
+        "New.initialize",
+        "New.begin_play",
+    ];
+    assert_eq!(take_log(), expected);
+    let twin = rt.duplicate_object(actor)?;
+    rt.tick_world(world, 1.0)?;
+    assert!(rt[twin].has_begun_play() && rt[twin].components().len() == 1);
+    assert_eq!(logged("tick"), ["New.tick 1"; 2]);
+    Ok(())
+}

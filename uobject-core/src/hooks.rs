@@ -68,6 +68,12 @@ pub trait Lifecycle: UClass {
         Ok(())
     }
 
+    /// Runs on each object of a run-time class once that, or a parent, has been redefined. It cannot
+    /// undo that: an error is logged.
+    fn post_redefine(this: This<Self>) -> Result<()> {
+        Ok(())
+    }
+
     /// Names the objects that `untraced` fields keep alive.
     fn report_references(&self, report: &mut dyn FnMut(Obj)) {}
 
@@ -102,6 +108,7 @@ pub trait Lifecycle: UClass {
         pre_edit: PRE_EDIT = |rt, object, change| Self::pre_edit(This::new(rt, object), change),
         post_edit: POST_EDIT = |rt, object, change| Self::post_edit(This::new(rt, object), change),
         post_reload_config: POST_RELOAD_CONFIG = |rt, object| Self::post_reload_config(This::new(rt, object)),
+        post_redefine: POST_REDEFINE = |rt, object| Self::post_redefine(This::new(rt, object)),
         report_references: REPORT_REFERENCES = |rt, object, report| rt[object.retype::<Self>()].report_references(report),
         begin_destroy: BEGIN_DESTROY = |rt, object| Self::begin_destroy(Dying(rt, object.retype())),
         is_ready_for_finish_destroy: IS_READY = |rt, object| Self::is_ready_for_finish_destroy(Dying(rt, object.retype())),
@@ -142,6 +149,7 @@ type ReportHook = Method<fn(&Runtime, Obj, &mut dyn FnMut(Obj))>;
 pub(crate) static CONFIGURE_SUBOBJECTS: Method<fn(&mut SubobjectChoices)> = Method::new();
 pub(crate) static CONSTRUCT: Hook = Method::new();
 pub(crate) static POST_INIT_PROPERTIES: Hook = Method::new();
+pub(crate) static POST_REDEFINE: Hook = Method::new();
 pub(crate) static POST_DUPLICATE: Hook = Method::new();
 #[doc(hidden)]
 pub static PRE_SAVE: Hook = Method::new();

@@ -14,6 +14,8 @@ pub enum Entry {
     Methods(fn() -> &'static ClassInfo, &'static [Option<MethodImpl>]),
     /// A class, and the functions of one impl.
     Functions(fn() -> &'static ClassInfo, &'static [Function]),
+    /// A class, and the names of the methods in a `#[umethods]` impl that are not reflected.
+    Unreflected(fn() -> &'static ClassInfo, &'static [&'static str]),
     /// A class, and an interface that it implements.
     Interface(fn() -> &'static ClassInfo, fn() -> &'static ClassInfo),
 }

@@ -143,6 +143,13 @@ pub fn parse(
     attributes.retain(|attribute| !is_marker(attribute));
     naming.name.iter().for_each(|name| crate::check::identifier(name, errors));
 
+    if naming.name.is_some() && flags & OVERRIDABLE != 0 {
+        // An override knows it by its Rust name.
+        naming
+            .aliases
+            .push(syn::LitStr::new(&signature.ident.unraw().to_string(), signature.ident.span()));
+    }
+
     let before = errors.count();
     if let Some(parameter) = signature.generics.params.first() {
         errors.at(parameter, "a reflected function has one signature, so it cannot be generic");

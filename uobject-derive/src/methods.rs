@@ -80,9 +80,9 @@ pub fn expand(arguments: TokenStream, input: TokenStream) -> TokenStream {
     output
 }
 
-/// The names of the impl's functions, as the elements of an array.
-fn names(block: &ItemImpl) -> TokenStream {
-    let names = block.items.iter().filter_map(|item| {
+/// The names of the functions, as the elements of an array.
+fn names<'a>(items: impl Iterator<Item = &'a ImplItem>) -> TokenStream {
+    let names = items.filter_map(|item| {
         let ImplItem::Fn(function) = item else { return None };
         let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
         let name = function.sig.ident.to_string();
@@ -92,7 +92,7 @@ fn names(block: &ItemImpl) -> TokenStream {
 }
 
 fn hooks(block: &mut ItemImpl, hook_trait: &syn::Path, root: &TokenStream) -> TokenStream {
-    let names = names(block);
+    let names = names(block.items.iter());
     block.items.push(parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static ::core::primitive::str] = &[#names];));
     let class = &block.self_ty;
     let entry = quote!(__uobject::Entry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS));
@@ -130,12 +130,17 @@ fn functions(
     root: &TokenStream,
     errors: &mut Errors,
 ) -> TokenStream {
+    let is_plain = |item: &ImplItem| matches!(item, ImplItem::Fn(item) if !item.attrs.iter().any(function::is_marker));
+    let (plain, this) = (names(block.items.iter().filter(|item| is_plain(item))), &block.self_ty);
+    let entry = quote!(__uobject::submit!(__uobject::Entry::Unreflected(<#this as __uobject::UClass>::info, &[#plain])););
+    let unreflected = (!plain.is_empty()).then(|| emit::anonymous(root, entry));
     let functions = take_functions(block, false, errors);
     let class = function::last_segment(&block.self_ty).map(|segment| segment.ident.clone());
     let calls = options.calls.unwrap_or_else(|| {
         format_ident!("{}Functions", class.unwrap_or_else(|| format_ident!("Class")))
     });
-    emit::functions::of_class(&block.self_ty, &functions, &calls, root)
+    let reflected = emit::functions::of_class(&block.self_ty, &functions, &calls, root);
+    quote!(#reflected #unreflected)
 }
 
 fn interface(
@@ -145,7 +150,7 @@ fn interface(
     root: &TokenStream,
     errors: &mut Errors,
 ) -> TokenStream {
-    let names = names(block);
+    let names = names(block.items.iter());
     let functions = take_functions(block, true, errors);
     let marker = emit::interface::marker();
     block.items.push(parse_quote!(fn #marker() {}));

@@ -4,6 +4,7 @@
 
 mod assets;
 mod codec;
+mod copies;
 mod definitions;
 mod document;
 mod format;
@@ -30,6 +31,12 @@ pub use serde_bridge::{RuntimeSerde, Serializable};
 use std::io::Read;
 use std::path::Path;
 use uobject_core::{ClassId, Obj, Package, Result, Runtime, RuntimeBuilder, UClass, bail};
+
+/// What the other uobject crates share. It is no part of the public API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::copies::{CopyOrigin, copy_packages, origin_of};
+}
 
 mod sealed {
     pub trait Sealed {}

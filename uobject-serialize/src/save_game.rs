@@ -1,5 +1,6 @@
 //! Snapshots of a player's progress.
 
+use crate::copies::{self, CopyOrigin};
 use crate::format::{LARGEST_FILE, PackageFile, Summary, read_summary};
 use crate::save::{self, Scope};
 use crate::{Encoding, LoadOptions, LoadReport, SaveOptions, SaveReport, load};
@@ -16,6 +17,9 @@ use uobject_core::{Error, Name, Obj, Object, ObjectFlags, Result, Runtime, bail,
 const REMOVED: &str = "removed ";
 /// Starts the key of each path whose object is elsewhere now. Its value is the new path.
 const MOVED: &str = "moved ";
+
+/// Starts the key of each package that is a copy. Its value is the source, a space and the family.
+const COPIED: &str = "copied ";
 
 /// What a menu shows of a save game. It is read without the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +91,9 @@ pub(crate) fn to_bytes(
             ("slot".into(), header.slot.clone()),
             ("time".into(), format!("{}.{:09}", time.as_secs(), time.subsec_nanos())),
         ]);
+        save_game.extend(copies::all(rt).map(|(name, origin)| {
+            (format!("{COPIED}{name}"), format!("{} {}", origin.source, origin.family))
+        }));
         for (package, departures) in &rt.departures {
             for (path, departure) in
                 departures.iter().filter(|(path, _)| find_loaded(rt, path).is_none())
@@ -176,6 +183,16 @@ pub(crate) fn restore(
                 _ => {}
             }
         }
+        let copied = notes.iter().filter_map(|(key, origin)| {
+            let (name, (source, family)) = (key.strip_prefix(COPIED)?, origin.split_once(' ')?);
+            rt.find_package(name)
+                .is_none()
+                .then(|| (name.into(), CopyOrigin { source: source.into(), family: family.into() }))
+        });
+        let copied: Vec<_> = copied.collect();
+        copies::copy_packages(rt, &copied).map_err(|error| {
+            error.while_doing("the game was played in a copy of a package").in_file(origin)
+        })?;
         let mut moved = foldhash::HashMap::default();
         for (path, _) in removed().filter(|(_, package)| !package.is_empty()) {
             let Some(object) = redirects.object(path)?.and_then(|path| find_loaded(rt, &path))

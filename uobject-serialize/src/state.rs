@@ -38,6 +38,7 @@ pub(crate) struct PackageState {
     /// The definitions of its classes that this build could not make.
     pub(crate) undefined: BTreeMap<String, String>,
     pub(crate) cluster: Option<ClusterId>,
+    pub(crate) copy_of: Option<crate::copies::CopyOrigin>,
 }
 
 pub(crate) fn packages(rt: &mut Runtime) -> &mut Packages {

@@ -1,7 +1,7 @@
 //! Actors and their hooks.
 
 use crate::tick::Ticking;
-use crate::world::{enclosing, inners_of};
+use crate::world::enclosing;
 use crate::{Component, Level, Tick, Transform, World};
 use smallvec::SmallVec;
 use uobject_core::internal::{Hook, Method, MethodImpl};
@@ -65,7 +65,7 @@ pub struct Actor {
     #[uproperty(save_game)]
     pub(crate) attached_to: WeakObj,
     /// Those that no constructor makes, so that they are saved and copied.
-    #[uproperty]
+    #[uproperty(save_game)]
     pub(crate) added_components: Vec<Obj<Component>>,
     /// Broadcast when it is destroyed, after play has ended and its components have left.
     pub on_destroyed: Multicast<fn(Obj<Actor>)>,
@@ -80,6 +80,8 @@ pub struct Actor {
     pub(crate) ticking: Ticking,
     pub(crate) is_in_level: bool,
     pub(crate) is_running_script: bool,
+    /// The script-made components that a save game has restored, and the script has yet to ask for.
+    pub(crate) restored_components: Vec<WeakObj<Component>>,
 }
 
 impl Actor {
@@ -104,18 +106,27 @@ impl Actor {
     }
 }
 
+/// The components at any depth inside an actor or component.
+pub(crate) fn components_in(rt: &Runtime, outer: Obj) -> impl Iterator<Item = Obj<Component>> {
+    rt.descendants(outer).filter_map(|inner| rt.cast(inner))
+}
+
 /// Lists the components that are inside the actor now.
 pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
-    let mut components: SmallVec<_> = inners_of::<Component>(rt, actor).collect();
+    let mut components: SmallVec<_> = components_in(rt, actor.erase()).collect();
     let is_added = |component: &Obj<Component>| {
         !rt.table.flags(component.slot()).contains(ObjectFlags::DEFAULT_SUBOBJECT)
     };
     if components.iter().any(is_added) || !rt[actor].added_components.is_empty() {
         // A load makes them in the order of their names, and the list has the order of their arrival.
-        let listed = &rt[actor].added_components;
-        components.sort_by_key(|component| {
-            is_added(component)
-                .then(|| listed.iter().position(|listed| listed == component).unwrap_or(usize::MAX))
+        let positions: foldhash::HashMap<_, _> =
+            rt[actor].added_components.iter().copied().zip(0..).collect();
+        components.sort_by_cached_key(|component| {
+            let mut upwards =
+                std::iter::once(component.slot()).chain(rt.table.outers(component.slot()));
+            let listed =
+                upwards.find_map(|slot| positions.get(&rt.table.handle(slot).retype()).copied());
+            listed.or(is_added(component).then_some(usize::MAX))
         });
         rt[actor].added_components = components.iter().copied().filter(is_added).collect();
     }
@@ -140,9 +151,20 @@ impl Lifecycle for Actor {
 
     fn post_load(mut this: This<Self>) -> Result<()> {
         let actor = this.handle();
-        gather_components(this.rt_mut(), actor);
+        // One that is in play keeps its list until those that have gone from it have left play.
+        if this.stage == Stage::Data {
+            gather_components(this.rt_mut(), actor);
+        }
         enter_level(this.rt_mut(), actor);
+        if let Ok(world) = crate::world::open_world_of(this.rt(), actor.erase()) {
+            this.rt_mut()[world].has_newcomers = true;
+        }
         Ok(())
+    }
+
+    fn post_redefine(mut this: This<Self>) -> Result<()> {
+        let actor = this.handle();
+        crate::arrival::reconcile(this.rt_mut(), actor)
     }
 
     fn report_references(&self, report: &mut dyn FnMut(Obj)) {

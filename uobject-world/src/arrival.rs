@@ -2,14 +2,13 @@
 //!
 //! Any hook may destroy anything, so each step first asks whether it is still wanted.
 
-use crate::actor::{
-    BEGIN_PLAY, CONSTRUCTION_SCRIPT, ON_CONSTRUCTION, POST_INITIALIZE, PRE_INITIALIZE, Stage,
-};
+use crate::actor::{BEGIN_PLAY, POST_INITIALIZE, PRE_INITIALIZE, Stage, gather_components};
 use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, Steps};
+use crate::failures::Failures;
 use crate::world::Phase;
-use crate::{Actor, Component, World, departure, tick};
+use crate::{Actor, Component, EndPlayReason, World, departure, tick};
 use uobject_core::internal::Hook;
-use uobject_core::{Obj, Result, Runtime, bail};
+use uobject_core::{Obj, Result, Runtime};
 
 /// `Ending` for an actor that is gone.
 #[inline]
@@ -111,9 +110,7 @@ fn each_component(
 /// Registers the components that do so by themselves, and have not yet.
 pub(crate) fn register_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     each_component(rt, actor, |rt, actor, component| match rt.get(component) {
-        Some(own) if own.auto_register && !own.steps.was_unregistered => {
-            register(rt, actor, component)
-        }
+        Some(own) if own.auto_register && !own.steps.is_held => register(rt, actor, component),
         _ => take_step(rt, component, &ON_CREATED, |steps| Some(&mut steps.is_created)),
     })
 }
@@ -126,32 +123,23 @@ pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>
     Ok(())
 }
 
-/// Removes what the construction scripts made before, and runs them.
-pub(crate) fn construct(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    /// Ends the script even if a hook panics.
-    struct Script<'a>(&'a mut Runtime, Obj<Actor>);
-
-    impl Drop for Script<'_> {
-        fn drop(&mut self) {
-            self.0.get_mut(self.1).into_iter().for_each(|actor| actor.is_running_script = false);
-        }
+/// Catches up with a restore or redefinition that has given the actor components, taken some away, or changed its hooks.
+pub(crate) fn reconcile(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    let mut failures = Failures::default();
+    let gone: Vec<_> = rt
+        .try_get(actor)?
+        .components
+        .iter()
+        .copied()
+        .filter(|&component| !rt.is_valid(component))
+        .collect();
+    departure::retire_components(rt, &gone, EndPlayReason::Destroyed, &mut failures);
+    gather_components(rt, actor);
+    if !matches!(stage(rt, actor), Stage::Data | Stage::Ending) {
+        failures.note(register_components(rt, actor));
+        tick::schedule(rt, actor, actor);
     }
-
-    if std::mem::replace(&mut rt[actor].is_running_script, true) {
-        bail!(
-            InvalidOperation,
-            "the construction script of `{}` is running already",
-            rt.path_at(actor.slot())
-        );
-    }
-    let script = Script(rt, actor);
-    for component in script.0[actor].added_components.clone() {
-        if script.0.get(component).is_some_and(Component::is_script_made) {
-            departure::destroy_component(script.0, component)?;
-        }
-    }
-    run(script.0, &CONSTRUCTION_SCRIPT, actor)?;
-    run(script.0, &ON_CONSTRUCTION, actor)
+    failures.finish()
 }
 
 pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {

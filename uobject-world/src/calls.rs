@@ -5,7 +5,7 @@ use crate::failures::Failures;
 use crate::world::world_of;
 use crate::{
     Actor, Component, ComponentBuilder, InWorld, Keep, Level, Spatial, SpawnBuilder, Timer,
-    TimerId, Transform, World, arrival, attachment, departure, levels, spawn, tick, timers,
+    TimerId, Transform, World, arrival, attachment, departure, levels, script, spawn, tick, timers,
 };
 use uobject_core::{ClassId, IsA, Obj, ObjectType, Outcome, Result, Runtime, This, UClass};
 
@@ -186,7 +186,7 @@ impl RuntimeWorlds for Runtime {
 
     fn rerun_construction(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
         spawn::require_in_world(self, actor.upcast())?;
-        arrival::construct(self, actor.upcast())
+        script::rerun(self, actor.upcast())
     }
 
     fn destroy_actor(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {

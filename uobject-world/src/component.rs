@@ -29,7 +29,8 @@ pub struct Component {
 pub(crate) struct Steps {
     pub(crate) is_created: bool,
     pub(crate) is_registered: bool,
-    pub(crate) was_unregistered: bool,
+    /// Waits for `register_component`, whatever `auto_register` says.
+    pub(crate) is_held: bool,
     pub(crate) is_initialized: bool,
     pub(crate) is_playing: bool,
     pub(crate) is_leaving: bool,
@@ -75,6 +76,10 @@ impl Lifecycle for Component {
     fn post_load(mut this: This<Self>) -> Result<()> {
         this.steps.is_created = true;
         Ok(())
+    }
+
+    fn post_redefine(mut this: This<Self>) -> Result<()> {
+        this.actor.map_or(Ok(()), |actor| crate::arrival::reconcile(this.rt_mut(), actor))
     }
 }
 

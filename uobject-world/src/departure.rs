@@ -1,10 +1,11 @@
 //! The steps by which actors and components leave play. All of them run, whichever fail.
 
-use crate::actor::{END_PLAY, Stage};
+use crate::actor::{END_PLAY, Stage, components_in};
 use crate::component::{ON_UNREGISTER, UNINITIALIZE};
 use crate::failures::Failures;
-use crate::{Actor, Component, EndPlayReason, attachment};
-use uobject_core::internal::Method;
+use crate::world::inners_of;
+use crate::{Actor, Component, EndPlayReason, Level, World, attachment};
+use uobject_core::internal::{Method, Slot};
 use uobject_core::{Obj, Result, Runtime, bail};
 
 /// Runs a hook for every class in the object's chain, derived first.
@@ -36,14 +37,14 @@ fn undo(
 
 pub(crate) fn unregister(rt: &mut Runtime, component: Obj<Component>, failures: &mut Failures) {
     if undo(rt, component, |own| &mut own.steps.is_registered) {
-        rt[component].steps.was_unregistered = true;
+        rt[component].steps.is_held = true;
         run_backwards(rt, (&ON_UNREGISTER, component.erase()), failures, |rt, hook| {
             hook(rt, component.erase())
         });
     }
 }
 
-fn retire_components(
+pub(crate) fn retire_components(
     rt: &mut Runtime,
     components: &[Obj<Component>],
     reason: EndPlayReason,
@@ -121,13 +122,40 @@ pub(crate) fn destroy_actor(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
 pub(crate) fn destroy_component(rt: &mut Runtime, component: Obj<Component>) -> Result<()> {
     let mut failures = Failures::default();
     if is_left(rt, component.erase())? && !rt[component].steps.is_leaving {
-        retire_components(rt, &[component], EndPlayReason::Destroyed, &mut failures);
+        let leaving: Vec<_> =
+            std::iter::once(component).chain(components_in(rt, component.erase())).collect();
+        retire_components(rt, &leaving, EndPlayReason::Destroyed, &mut failures);
         if let Some(actor) = rt.try_get(component)?.actor {
             attachment::release_children(rt, actor, component.erase());
-            rt[actor].components.retain(|own| *own != component);
+            rt[actor].components.retain(|own| !leaving.contains(own));
             rt[actor].added_components.retain(|own| *own != component);
         }
         failures.note(rt.mark_as_garbage(component));
     }
     failures.finish()
+}
+
+/// Refuses the object model's own ways to remove what is in a world, since they run none of its hooks.
+pub(crate) fn require_removable(rt: &Runtime, slot: Slot) -> Result<()> {
+    let object = rt.table.handle(slot);
+    let is_in_world =
+        |actor| !matches!(crate::arrival::stage(rt, actor), Stage::Data | Stage::Ending);
+    let is_open = |level: Obj<Level>| rt[level].world.is_some() && !rt[level].is_leaving;
+    let has_open_level = |world: Obj<World>| inners_of(rt, world).any(is_open);
+    let call = if rt.cast(object).is_some_and(is_in_world) {
+        "`destroy_actor`"
+    } else if rt
+        .get(object.retype::<Component>())
+        .is_some_and(|own| !own.steps.is_leaving && own.actor.is_some_and(is_in_world))
+    {
+        "`destroy_component`"
+    } else if rt.cast(object).is_some_and(is_open)
+        || rt.cast(object).is_some_and(has_open_level)
+        || rt.table.outer(slot) == Slot::NONE && inners_of(rt, object).any(has_open_level)
+    {
+        "`stream_out` or `end_world`"
+    } else {
+        return Ok(());
+    };
+    bail!(InvalidOperation, "`{}` is part of an open world: call {call}", rt.path_at(slot))
 }

@@ -1,20 +1,22 @@
 //! Opening and ending worlds, and streaming their levels.
 
-use crate::actor::{Stage, enter_level, gather_components};
+use crate::actor::{Stage, components_in, enter_level};
 use crate::arrival::{self, advance};
 use crate::failures::{Failures, abandon};
 use crate::world::{Phase, inners_of, open_world_of};
-use crate::{Actor, EndPlayReason, Level, World, attachment, departure};
+use crate::{Actor, EndPlayReason, Level, World, attachment, departure, script};
+use uobject_core::internal::ObjectName;
 use uobject_core::{
-    Lifecycle, Name, Obj, ObjectFlags, Package, Result, Runtime, This, bail, error, umethods,
+    Lifecycle, Name, Obj, ObjectFlags, Result, Runtime, This, bail, error, umethods,
 };
 use uobject_gc::RuntimeGc;
 use uobject_serialize::RuntimePackages;
+use uobject_serialize::internal::{CopyOrigin, copy_packages, origin_of};
 
 #[umethods]
 impl Lifecycle for World {
     fn post_load(mut this: This<Self>) -> Result<()> {
-        this.was_restored = this.phase != Phase::Closed;
+        this.has_newcomers = this.phase != Phase::Closed;
         Ok(())
     }
 }
@@ -23,17 +25,12 @@ fn leaf(package: &str) -> &str {
     package.rsplit('/').next().unwrap_or(package)
 }
 
-fn empty_package(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
-    if rt.find_package(name).is_some_and(|package| inners_of::<World>(rt, package).next().is_some())
-    {
-        bail!(NameTaken, "`{name}` has a world already: end it, or choose another name");
-    }
-    rt.create_package(name)
-}
-
 pub(crate) fn create(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
     let world = rt.atomically(|rt| {
-        let package = empty_package(rt, name)?;
+        let package = rt.create_package(name)?;
+        if inners_of::<World>(rt, package).next().is_some() {
+            bail!(NameTaken, "`{name}` has a world already: end it, or choose another name");
+        }
         let flags = ObjectFlags::PUBLIC | ObjectFlags::STANDALONE;
         let world = rt.object::<World>().outer(package).name(leaf(name)).flags(flags).build()?;
         rt[world].persistent_level = Some(
@@ -69,7 +66,7 @@ pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
         }
         Some(own) if own == world => {
             let mut failures = Failures::default();
-            take_in_restored(rt, world, &mut failures);
+            take_in_newcomers(rt, world, &mut failures);
             failures.finish()?;
         }
         Some(other) => {
@@ -81,6 +78,7 @@ pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
 
 /// Brings the world's own level and those that it had streamed in to life. After an error it has ended.
 fn open(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    rt.services.require_removable = Some(departure::require_removable);
     let level = rt[world].persistent_level();
     (rt[world].phase, rt[level].world) = (Phase::Open, Some(world));
     rt[world].levels.insert(0, level);
@@ -96,12 +94,28 @@ fn streamed_level(rt: &Runtime, world: Obj<World>, name: &str) -> Option<Obj<Lev
     })
 }
 
+/// The package in which a duplicated world has its own copy of a level.
+fn copy_in(family: &Name, source: &str) -> (Name, CopyOrigin) {
+    (
+        format!("{family}{source}").into(),
+        CopyOrigin { source: source.into(), family: family.clone() },
+    )
+}
+
 /// Makes the level of a package part of the world, as one cluster. None of its hooks runs yet.
 fn link(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
     if let Some(level) = streamed_level(rt, world, name) {
         return Ok(level);
     }
-    let (source, level) = find(rt, name)?;
+    let package =
+        match origin_of(rt, rt.package(world)?).map(|origin| copy_in(&origin.family, name)) {
+            Some(copy) if rt.find_package(&copy.0).is_none() => {
+                copy_packages(rt, std::slice::from_ref(&copy)).map(|()| copy.0)?
+            }
+            Some(copy) => copy.0,
+            None => name.into(),
+        };
+    let (source, level) = find(rt, &package)?;
     if let Some(user) = rt[level].world {
         bail!(
             InvalidOperation,
@@ -123,30 +137,37 @@ fn link_streamed(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     rt[world].streamed.clone().iter().try_for_each(|name| link(rt, world, name).map(drop))
 }
 
+/// Each level's in the order of their names, which is the same however they came to be there.
 fn actors_in(rt: &Runtime, levels: &[Obj<Level>]) -> Vec<Obj<Actor>> {
-    levels.iter().flat_map(|&level| inners_of::<Actor>(rt, level)).collect()
+    let name = |actor: &Obj<Actor>| rt.table.name(actor.slot()).parts();
+    let of_level = |&level| {
+        let mut actors: Vec<_> = inners_of::<Actor>(rt, level).collect();
+        actors.sort_by(|a, b| ObjectName::order_parts(name(a), name(b)));
+        actors
+    };
+    levels.iter().flat_map(of_level).collect()
 }
 
 /// Takes the levels' loaded actors through each step together, so that all are initialized before any plays.
 fn take_in(rt: &mut Runtime, world: Obj<World>, levels: &[Obj<Level>], failures: &mut Failures) {
     let actors = actors_in(rt, levels);
     for &actor in &actors {
-        gather_components(rt, actor);
         enter_level(rt, actor);
-        let parts: Vec<_> = rt[actor]
-            .components
-            .iter()
-            .map(|component| component.erase())
-            .chain([actor.erase()])
-            .collect();
+        let parts: Vec<_> =
+            components_in(rt, actor.erase()).map(Obj::erase).chain([actor.erase()]).collect();
         parts.into_iter().for_each(|part| attachment::note_child(rt, part));
     }
     let register = |rt: &mut Runtime, actor| match arrival::stage(rt, actor) {
-        Stage::Data => arrival::enter_world(rt, actor, world)
-            .map(|()| _ = advance(rt, actor, Stage::Registering, Stage::Loaded)),
+        Stage::Data => {
+            arrival::reconcile(rt, actor)?;
+            let restored = script::Restored::hold(rt, actor);
+            arrival::enter_world(rt, actor, world)?;
+            restored.map_or(Ok(()), |restored| restored.rebuild(rt, actor))?;
+            advance(rt, actor, Stage::Registering, Stage::Loaded);
+            Ok(())
+        }
         Stage::Ending => Ok(()),
-        // A save game may have given it components.
-        _ => arrival::register_components(rt, actor),
+        _ => arrival::reconcile(rt, actor),
     };
     each(rt, &actors, failures, register);
     each(rt, &actors, failures, |rt, actor| {
@@ -167,9 +188,9 @@ fn each(
     actors.iter().for_each(|&actor| failures.note(step(rt, actor)));
 }
 
-/// Catches up with a save game that was restored into the open world.
-pub(crate) fn take_in_restored(rt: &mut Runtime, world: Obj<World>, failures: &mut Failures) {
-    if !std::mem::take(&mut rt[world].was_restored) {
+/// Catches up with a restore into the open world, or a duplication inside it.
+pub(crate) fn take_in_newcomers(rt: &mut Runtime, world: Obj<World>, failures: &mut Failures) {
+    if !std::mem::take(&mut rt[world].has_newcomers) {
         return;
     }
     for level in rt[world].levels.clone() {
@@ -192,7 +213,7 @@ pub(crate) fn take_in_restored(rt: &mut Runtime, world: Obj<World>, failures: &m
 
 pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     let mut failures = Failures::default();
-    take_in_restored(rt, open_world_of(rt, world.erase())?, &mut failures);
+    take_in_newcomers(rt, open_world_of(rt, world.erase())?, &mut failures);
     if rt[world].phase == Phase::Open {
         rt[world].phase = Phase::Playing;
         each(rt, &actors_in(rt, &rt[world].levels), &mut failures, arrival::begin_play);
@@ -244,10 +265,11 @@ pub(crate) fn stream_out(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
 }
 
 pub(crate) fn end(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
-    if rt.try_get(world)?.phase == Phase::Ending {
-        return Ok(());
+    match rt.try_get(world)?.phase {
+        Phase::Ending => return Ok(()),
+        Phase::Closed => return rt.unload_package(rt.package(world)?),
+        Phase::Open | Phase::Playing => {}
     }
-    open_world_of(rt, world.erase())?;
     let own = &mut rt[world];
     own.phase = Phase::Ending;
     let levels = own.levels.clone();
@@ -255,17 +277,18 @@ pub(crate) fn end(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
 }
 
 pub(crate) fn duplicate(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<World>> {
-    let mut sources = vec![(open_world_of(rt, world.erase())?.erase(), Name::new(name))];
-    for (number, &level) in rt[world].levels.iter().enumerate().skip(1) {
-        sources.extend(rt.outer(level)?.map(|source| (source, format!("{name}_{number}").into())));
+    let (world, family) = (open_world_of(rt, world.erase())?, Name::new(name));
+    let mut copies = Vec::new();
+    for &level in &rt[world].levels {
+        let own = rt[level]
+            .streamed_as
+            .as_ref()
+            .map_or(family.clone(), |streamed| copy_in(&family, streamed).0);
+        copies.push((
+            own,
+            CopyOrigin { source: rt.name(rt.package(level)?)?, family: family.clone() },
+        ));
     }
-    let copy = rt.atomically(|rt| {
-        let trees = sources.iter().map(|(source, name)| {
-            Ok((*source, empty_package(rt, name)?.erase(), Some(leaf(name))))
-        });
-        let trees = trees.collect::<Result<Vec<_>>>()?;
-        Ok(rt.duplicate_together(&trees)?[0].retype::<World>())
-    })?;
-    rt[copy].streamed = sources.into_iter().skip(1).map(|(_, name)| name).collect();
-    open(rt, copy).map(|()| copy)
+    copy_packages(rt, &copies)?;
+    load(rt, name)
 }

@@ -10,6 +10,7 @@ mod component;
 mod departure;
 mod failures;
 mod levels;
+mod script;
 mod spawn;
 mod tick;
 mod timers;

@@ -1,10 +1,10 @@
 //! Spawning actors, and adding components to them.
 
-use crate::actor::{POST_ACTOR_CREATED, Stage, enter_level};
+use crate::actor::{POST_ACTOR_CREATED, Stage, components_in, enter_level};
 use crate::arrival::{self, advance, stage};
 use crate::failures::abandon;
 use crate::world::{enclosing, open_world_of};
-use crate::{Actor, Component, Level, Transform, World, departure};
+use crate::{Actor, Component, Level, Transform, World, departure, script};
 use std::fmt;
 use std::marker::PhantomData;
 use uobject_core::{ClassId, IsA, Name, Obj, ObjectFlags, Result, Runtime, UClass, bail, error};
@@ -171,7 +171,8 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
         let own = &mut rt[actor];
         (own.transform, own.attached_to) = (transform.unwrap_or(own.transform), Default::default());
         (own.owner, own.instigator) = (owner, instigator);
-        let result = arrival::enter_world(rt, actor, world)
+        let result = script::remove_components(rt, actor)
+            .and_then(|()| arrival::enter_world(rt, actor, world))
             .and_then(|()| arrival::run(rt, &POST_ACTOR_CREATED, actor));
         advance(rt, actor, Stage::Registering, Stage::Deferred);
         result.map_err(|error| abandon(error, departure::destroy_actor(rt, actor)))?;
@@ -198,7 +199,7 @@ pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
         bail!(InvalidOperation, "`{}` is not waiting to finish spawning", rt.path_at(actor.slot()));
     }
     let mut steps = || {
-        arrival::construct(rt, actor)?;
+        script::rerun(rt, actor)?;
         arrival::initialize(rt, actor)?;
         arrival::begin_play(rt, actor)?;
         let is_heard = |&world: &Obj<World>| {
@@ -253,13 +254,20 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
     /// Adds the component and runs none of its [`ComponentHooks`](crate::ComponentHooks), so that
     /// properties can be set before [`register_component`](crate::RuntimeWorlds::register_component).
     pub fn unregistered(self) -> Result<Obj<T>> {
-        self.create().map(|(_, component)| component.retype())
+        let (rt, component) = self.create()?;
+        rt[component].steps.is_held = true;
+        Ok(component.retype())
     }
 
     fn create(self) -> Result<(&'a mut Runtime, Obj<Component>)> {
         let Self { rt, actor, class, name, .. } = self;
         refuse_in_constructor(rt, "a component")?;
         require_in_world(rt, actor)?;
+        if let Some(restored) =
+            script::claim_restored(rt, actor, class.or(rt.registered_class::<T>()), name.as_ref())
+        {
+            return Ok((rt, restored));
+        }
         let mut builder = rt.object::<T>().outer(actor);
         if let Some(class) = class {
             builder = builder.class(class);
@@ -269,7 +277,8 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
         }
         let component = builder.build()?.upcast();
         rt[component].is_script_made = rt[actor].is_running_script;
-        rt[actor].components.push(component);
+        let parts: smallvec::SmallVec<[_; 4]> = components_in(rt, component.erase()).collect();
+        rt[actor].components.extend(std::iter::once(component).chain(parts));
         rt[actor].added_components.push(component);
         Ok((rt, component))
     }
@@ -292,7 +301,7 @@ pub(crate) fn require_in_world(rt: &Runtime, actor: Obj<Actor>) -> Result<()> {
 
 pub(crate) fn register(rt: &mut Runtime, component: Obj<Component>) -> Result<()> {
     rt.valid_slot(component)?;
-    let actor = rt[component].actor.filter(|&actor| rt[actor].components.contains(&component));
+    let actor = rt[component].actor;
     let actor = actor.ok_or_else(|| {
         rt.blame(
             component.erase(),
@@ -300,7 +309,13 @@ pub(crate) fn register(rt: &mut Runtime, component: Obj<Component>) -> Result<()
         )
     })?;
     require_in_world(rt, actor)?;
-    arrival::register(rt, actor, component)
+    // One that was made with `rt.object()` is on no list yet.
+    if !rt[actor].components.iter().rev().any(|&own| own == component) {
+        crate::actor::gather_components(rt, actor);
+    }
+    let parts: smallvec::SmallVec<[_; 4]> =
+        components_in(rt, component.erase()).filter(|&part| rt[part].auto_register).collect();
+    std::iter::once(component).chain(parts).try_for_each(|part| arrival::register(rt, actor, part))
 }
 
 impl<T> fmt::Debug for SpawnBuilder<'_, T> {

@@ -211,7 +211,7 @@ pub(crate) fn tick_world(rt: &mut Runtime, world: Obj<World>, delta: f32) -> Res
         bail!(InvalidOperation, "`{}` is not playing: call `begin_play`", rt.path_at(world.slot()));
     }
     let mut failures = Failures::default();
-    levels::take_in_restored(rt, world, &mut failures);
+    levels::take_in_newcomers(rt, world, &mut failures);
     rt.as_hook(world.erase(), &mut |rt| {
         let own = rt.try_get_mut(world)?;
         own.time += f64::from(delta);

@@ -34,7 +34,7 @@ pub(crate) enum Phase {
 #[uclass(module = "Engine")]
 pub struct World {
     /// The level that is saved with the world.
-    #[uproperty(visible_anywhere)]
+    #[uproperty(visible_anywhere, save_game)]
     pub(crate) persistent_level: Option<Obj<Level>>,
     /// The seconds that have been played.
     #[uproperty(visible_anywhere, save_game)]
@@ -48,8 +48,8 @@ pub struct World {
     /// Broadcast as the last step of each spawn.
     pub on_actor_spawned: Multicast<fn(Obj<Actor>)>,
     pub(crate) phase: Phase,
-    /// A save game has been restored into the open world, which has yet to take in its actors.
-    pub(crate) was_restored: bool,
+    /// A restore or a duplication has changed the open world, which has yet to catch up.
+    pub(crate) has_newcomers: bool,
     pub(crate) schedule: Schedule,
     pub(crate) timers: Timers,
 }

@@ -47,6 +47,9 @@ impl Runtime {
             self[class].properties.iter().map(|field| field.name().clone()).collect();
 
         self.atomically(|rt| {
+            // Asked for first, so that it runs last, when the subobjects that were set aside are garbage.
+            let notified = objects.clone();
+            rt.on_commit(|rt| rt.notify_of_redefinition(notified));
             rt.install(relinked)?;
             let new_properties: Vec<_> =
                 rt[class].properties.iter().map(|field| field.name().clone()).collect();
@@ -80,6 +83,16 @@ impl Runtime {
             }
             Ok(class)
         })
+    }
+
+    fn notify_of_redefinition(&mut self, objects: Vec<Obj>) {
+        for object in objects {
+            if self.is_valid(object)
+                && let Err(error) = self.run_hook(&crate::hooks::POST_REDEFINE, object)
+            {
+                tracing::warn!("{error}");
+            }
+        }
     }
 
     /// The class and its subclasses as they would be, parents first.

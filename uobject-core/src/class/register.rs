@@ -12,6 +12,7 @@ struct Code {
     methods: Vec<MethodImpl>,
     functions: Vec<Function>,
     interfaces: Vec<&'static ClassInfo>,
+    unreflected: Vec<&'static str>,
 }
 
 type CodeByClass = foldhash::HashMap<usize, Code>;
@@ -19,8 +20,10 @@ type CodeByClass = foldhash::HashMap<usize, Code>;
 fn linked_code() -> CodeByClass {
     let mut all = CodeByClass::default();
     for entry in linked::entries() {
-        let (Entry::Methods(class, _) | Entry::Functions(class, _) | Entry::Interface(class, _)) =
-            entry
+        let (Entry::Methods(class, _)
+        | Entry::Functions(class, _)
+        | Entry::Interface(class, _)
+        | Entry::Unreflected(class, _)) = entry
         else {
             continue;
         };
@@ -29,6 +32,7 @@ fn linked_code() -> CodeByClass {
             Entry::Methods(_, methods) => code.methods.extend(methods.iter().flatten()),
             Entry::Functions(_, functions) => code.functions.extend_from_slice(functions),
             Entry::Interface(_, interface) => code.interfaces.push(interface()),
+            Entry::Unreflected(_, names) => code.unreflected.extend(*names),
             Entry::Class(_) | Entry::Type(_) => {}
         }
     }
@@ -77,8 +81,20 @@ impl Runtime {
         }
         let parent = info.base().map(|base| self.link_native(base, code)).transpose()?;
         let (native, details) = (info.native(), &info.details);
-        let Code { methods, functions, interfaces } =
+        let Code { methods, functions, interfaces, unreflected } =
             code.get(&native.index).cloned().unwrap_or_default();
+        let inherited = parent.into_iter().flat_map(|parent| self[parent].functions());
+        let is_hidden = |function: &&Function| {
+            function.flags().contains(crate::FunctionFlags::OVERRIDABLE)
+                && unreflected.iter().any(|name| function.name() == name)
+        };
+        if let Some(hidden) = { inherited }.find(is_hidden) {
+            bail!(
+                NameTaken,
+                "`{}` has a plain method that hides `{hidden}`: mark it `#[ufunction(override)]`, or rename it",
+                info.path
+            );
+        }
         let interfaces = interfaces.into_iter().map(|interface| {
             self.link_native(interface, code)
                 .map(|interface| (interface, self[interface].functions().to_vec()))

@@ -212,7 +212,9 @@ impl Runtime {
             );
         }
         match replaced {
-            Some(old) if replace_existing => self.check_replaceable(old, class, archetype)?,
+            Some(old) if replace_existing => self
+                .require_removable(old)
+                .and_then(|()| self.check_replaceable(old, class, archetype))?,
             // A constructor that runs again over a replaced object finds what it made before.
             Some(old) if self.table.state(old).contains(State::LEFT_OVER) => {
                 self.check_replaceable(old, class, archetype)?

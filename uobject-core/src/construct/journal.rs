@@ -117,15 +117,19 @@ impl Runtime {
     #[inline]
     fn commit(&mut self) {
         const KEPT_CAPACITY: usize = 1024;
-        while let Some(entry) = self.construction.journal.pop() {
+        let journal = &mut self.construction.journal;
+        if journal.capacity() <= KEPT_CAPACITY
+            && journal.iter().all(|entry| matches!(entry, Entry::Created(_)))
+        {
+            return journal.clear();
+        }
+        // Taken out, since what runs here may commit work of its own.
+        for entry in std::mem::take(journal).into_iter().rev() {
             match entry {
                 Entry::Replaced { object, hidden } => self.destroy_replaced(object, hidden),
                 Entry::Commit(action) => action(self),
                 Entry::Created(_) | Entry::Undo(_) => {}
             }
-        }
-        if self.construction.journal.capacity() > KEPT_CAPACITY {
-            self.construction.journal = Vec::new();
         }
     }
 

@@ -51,7 +51,8 @@ impl<C: ?Sized, S> std::fmt::Debug for FunctionRef<C, S> {
 /// What a function is called on: a handle, or [`This::parent`].
 #[diagnostic::on_unimplemented(
     message = "this function is called on a handle, and `{Self}` is none",
-    note = "a call on the object itself would skip any override: write `handle.function(arguments, &mut rt)`"
+    note = "a call on the object itself would skip any override: write `handle.function(arguments, &mut rt)`",
+    note = "inside a function, take `this: This<Self>` and write `this.handle().function(arguments, this.rt_mut())`"
 )]
 pub trait Receiver: Copy {
     /// The class or interface that the object is known to be.

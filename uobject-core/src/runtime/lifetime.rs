@@ -73,9 +73,15 @@ impl Runtime {
                 self.path_at(slot)
             );
         }
+        self.require_removable(slot)?;
         self.note_departure(slot, false);
         self.table.mark_garbage(slot);
         Ok(())
+    }
+
+    #[doc(hidden)]
+    pub fn require_removable(&self, slot: crate::Slot) -> Result<()> {
+        self.services.require_removable.map_or(Ok(()), |check| check(self, slot))
     }
 
     /// The dead objects that have had `begin_destroy`.

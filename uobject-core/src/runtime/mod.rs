@@ -79,6 +79,8 @@ pub struct Services {
     pub load_config: Option<LoadConfig>,
     /// Loads the object at a path.
     pub load_object: Option<LoadObject>,
+    /// Refuses to let an object be killed, moved or replaced behind the back of its world.
+    pub require_removable: Option<fn(&Runtime, crate::Slot) -> Result<()>>,
     /// The present name of a function that has been renamed.
     pub redirect_function: Option<RedirectFunction>,
 }

@@ -208,6 +208,7 @@ impl Runtime {
             return refuse("it would be inside itself");
         }
         self.check_within(self.class_at(slot), outer)?;
+        self.require_removable(slot)?;
         self.relocate(slot, outer, self.table.name(slot).to_name())
     }
 

@@ -42,7 +42,7 @@ pub fn call(
     let (constant, rt) = (constant_name(function), Ident::new("rt", Span::mixed_site()));
     quote! {
         #(#conditions)* #(#docs)* #[inline]
-        #[allow(clippy::too_many_arguments, clippy::wrong_self_convention, clippy::used_underscore_binding)]
+        #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::wrong_self_convention, clippy::used_underscore_binding)]
         fn #ident(self, #(#names: #types,)* #rt: &mut #root::__private::Runtime) -> #root::__private::Result<#output> #bound {
             #rt.call(self, const { &<#owner>::#constant }, (#(#names,)*))
         }
@@ -155,16 +155,30 @@ pub fn of_class(
         },
     );
 
-    let on_objects: Vec<_> =
-        declared.into_iter().filter(|function| function.has_object()).collect();
-    let width = |visibility: &&Visibility| match visibility {
-        Visibility::Public(_) => 2,
-        Visibility::Inherited => 0,
-        _ => 1,
-    };
+    let on_objects = declared.into_iter().filter(|function| function.has_object());
+    let (private, exported): (Vec<_>, Vec<_>) =
+        on_objects.partition(|function| matches!(function.visibility, Visibility::Inherited));
+    let private_calls =
+        if exported.is_empty() { calls.clone() } else { format_ident!("Private{calls}") };
+    let traits = [
+        calls_trait(class, &exported, calls, root),
+        calls_trait(class, &private, &private_calls, root),
+    ];
+    quote!(#hidden #(#traits)*)
+}
+
+/// A trait that is as visible as the most visible of the functions.
+fn calls_trait(
+    class: &Type,
+    on_objects: &[&Function],
+    calls: &Ident,
+    root: &TokenStream,
+) -> TokenStream {
+    let owner = quote!(#class);
+    let width = |visibility: &&Visibility| matches!(visibility, Visibility::Public(_));
     let Some(visibility) = on_objects.iter().map(|function| &function.visibility).max_by_key(width)
     else {
-        return hidden;
+        return TokenStream::new();
     };
     let methods = on_objects.iter().map(|function| call(function, &owner, quote!(), root));
     let bound = quote!(#root::__private::Receiver<Class: #root::__private::IsA<#class>>);
@@ -172,11 +186,10 @@ pub fn of_class(
         "The functions of `{owner}`, as calls on a handle. Each reaches the override of the object's class."
     );
     quote! {
-        #hidden
-        #[doc = #docs]
-        #[allow(dead_code, missing_docs, private_bounds, private_interfaces)]
-        #visibility trait #calls: #bound { #(#methods)* }
-        #[automatically_derived]
-        impl<__Receiver: #bound> #calls for __Receiver {}
-    }
+    #[doc = #docs]
+            #[allow(dead_code, missing_docs, private_bounds, private_interfaces)]
+            #visibility trait #calls: #bound { #(#methods)* }
+            #[automatically_derived]
+            impl<__Receiver: #bound> #calls for __Receiver {}
+        }
 }

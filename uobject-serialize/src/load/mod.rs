@@ -138,6 +138,7 @@ pub(crate) fn reload(
 ) -> Result<LoadedPackage> {
     finish_background(rt);
     let name = rt.path_at(rt.valid_slot(package)?);
+    rt.require_removable(package.slot())?;
     let mounts = &packages(rt).mounts;
     let file = Arc::new(mounts.read(&name)?.ok_or_else(|| mounts.not_found(&name))?);
     link(

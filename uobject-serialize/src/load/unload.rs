@@ -16,6 +16,7 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
     if package == rt.transient_package() {
         bail!(InvalidOperation, "the transient package cannot be unloaded");
     }
+    rt.require_removable(slot)?;
     if let Some(cluster) =
         packages(rt).known.get_mut(&package.erase()).and_then(|state| state.cluster.take())
     {

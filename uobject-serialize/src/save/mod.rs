@@ -51,6 +51,7 @@ pub(crate) fn to_mount(
             source: None,
             file_name: name.as_str().into(),
             weak_targets,
+            copy_of: None,
             ..old
         },
     );
@@ -213,10 +214,21 @@ fn repoint_unsavable_archetypes(
         {
             continue;
         }
-        if rt.table.is_living(archetype) && !rt.is_instanced_subobject(slot) {
-            let why = "its values are saved in full, and will no longer follow it; move the template into a package";
+        let is_game = selection.scope == Scope::Game;
+        if (rt.table.is_living(archetype) || is_game && !is_provided(rt, slot))
+            && !rt.is_instanced_subobject(slot)
+        {
+            let what = if rt.table.is_living(archetype) { "transient" } else { "destroyed" };
+            let why = match is_game {
+                true => {
+                    "only its `save_game` values will be restored; keep the template in a package"
+                }
+                false => {
+                    "its values are saved in full, and will no longer follow it; move the template into a package"
+                }
+            };
             report.dropped.push(
-                error!(Unsavable, "the template `{}` is transient: {why}", rt.path_at(archetype))
+                error!(Unsavable, "the template `{}` is {what}: {why}", rt.path_at(archetype))
                     .in_object(rt.path_at(slot)),
             );
         }

@@ -1,0 +1,110 @@
+//! Running construction scripts, and the components that they make.
+
+use crate::actor::{CONSTRUCTION_SCRIPT, ON_CONSTRUCTION};
+use crate::{Actor, Component, arrival, departure};
+use uobject_core::internal::ObjectName;
+use uobject_core::reflect::OwnedValue;
+use uobject_core::{ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail};
+
+fn script_made(rt: &Runtime, actor: Obj<Actor>) -> Vec<Obj<Component>> {
+    let added = rt[actor].added_components.iter().copied();
+    added.filter(|&component| rt.get(component).is_some_and(Component::is_script_made)).collect()
+}
+
+pub(crate) fn remove_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    script_made(rt, actor)
+        .into_iter()
+        .try_for_each(|component| departure::destroy_component(rt, component))
+}
+
+/// Removes what the scripts made before, and runs them.
+pub(crate) fn rerun(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    run(rt, actor, remove_components)
+}
+
+fn run(
+    rt: &mut Runtime,
+    actor: Obj<Actor>,
+    first: fn(&mut Runtime, Obj<Actor>) -> Result<()>,
+) -> Result<()> {
+    /// Ends the script even if a hook panics.
+    struct Script<'a>(&'a mut Runtime, Obj<Actor>);
+
+    impl Drop for Script<'_> {
+        fn drop(&mut self) {
+            self.0.get_mut(self.1).into_iter().for_each(|actor| actor.is_running_script = false);
+        }
+    }
+
+    if std::mem::replace(&mut rt[actor].is_running_script, true) {
+        bail!(
+            InvalidOperation,
+            "the construction script of `{}` is running already",
+            rt.path_at(actor.slot())
+        );
+    }
+    let script = Script(rt, actor);
+    first(script.0, actor)?;
+    arrival::run(script.0, &CONSTRUCTION_SCRIPT, actor)?;
+    arrival::run(script.0, &ON_CONSTRUCTION, actor)
+}
+
+/// The `save_game` values of a restored actor and its components. No package has what its script
+/// did, so that runs again, on the components that were restored, and these values then go on top.
+pub(crate) struct Restored(Vec<(Obj, usize, OwnedValue)>);
+
+impl Restored {
+    /// `None` if a package has all that the script made. Otherwise its components wait for it.
+    pub(crate) fn hold(rt: &mut Runtime, actor: Obj<Actor>) -> Option<Self> {
+        let made = script_made(rt, actor);
+        let is_loaded = |object: Obj| rt.table.flags(object.slot()).contains(ObjectFlags::LOADED);
+        if is_loaded(actor.erase()) && made.iter().all(|component| is_loaded(component.erase())) {
+            return None;
+        }
+        made.iter().for_each(|&component| rt[component].steps.is_held = true);
+        rt[actor].restored_components = made.into_iter().map(Into::into).collect();
+        let mut values = Vec::new();
+        for object in rt.descendants(actor).chain([actor.erase()]) {
+            let properties = rt.properties(object).ok()?.enumerate();
+            let saved = properties
+                .filter(|(_, (field, _))| field.flags().contains(PropertyFlags::SAVE_GAME));
+            values.extend(saved.map(|(position, (_, value))| (object, position, value.to_owned())));
+        }
+        Some(Self(values))
+    }
+
+    pub(crate) fn rebuild(self, rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+        let result = run(rt, actor, |_, _| Ok(()));
+        for (object, position, value) in self.0 {
+            if rt.is_valid(object) {
+                rt.table.store.value_mut(object.slot(), position).copy_from(value.as_ref());
+            }
+        }
+        // The script may depend on values that have changed since it made these.
+        std::mem::take(&mut rt[actor].restored_components).into_iter().for_each(|left| {
+            left.get(rt).into_iter().for_each(|left| rt[left].steps.is_held = false);
+        });
+        result.and_then(|()| arrival::reconcile(rt, actor))
+    }
+}
+
+/// The restored component that stands for one which the script asks for.
+pub(crate) fn claim_restored(
+    rt: &mut Runtime,
+    actor: Obj<Actor>,
+    class: Option<ClassId>,
+    name: Option<&Name>,
+) -> Option<Obj<Component>> {
+    let fits = |component: Obj<Component>| {
+        let has_name = match (rt.table.name(component.slot()), name) {
+            (own, Some(name)) => own.to_name() == *name,
+            (own, None) => matches!(own, ObjectName::Numbered(..)),
+        };
+        has_name && Some(rt.class_at(component.slot()).id()) == class
+    };
+    let position = rt[actor]
+        .restored_components
+        .iter()
+        .position(|restored| restored.get(rt).is_some_and(fits))?;
+    rt[actor].restored_components.remove(position).get(rt)
+}
