@@ -225,14 +225,14 @@ impl<'a, T: UClass> This<'a, T> {
 impl<T: UClass> Deref for This<'_, T> {
     type Target = T;
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &T {
         &self.rt[self.handle]
     }
 }
 
 impl<T: UClass> DerefMut for This<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         &mut self.rt[self.handle]
     }
@@ -303,31 +303,43 @@ impl Runtime {
         object: Obj,
         mut call: impl FnMut(&mut Runtime, F) -> Result<()>,
     ) -> Result<()> {
+        self.run_chain_while(method, object, |_| true, &mut call)
+    }
+
+    /// Asks `is_wanted` between one class's hook and the next.
+    #[inline(always)]
+    pub fn run_chain_while<F: Copy + Send + Sync + 'static>(
+        &mut self,
+        method: &Method<F>,
+        object: Obj,
+        is_wanted: impl Fn(&Runtime) -> bool,
+        mut call: impl FnMut(&mut Runtime, F) -> Result<()>,
+    ) -> Result<()> {
         let class = self.class_of(object)?;
-        let (id, count) = (class.id(), class.implementations(method).len());
-        let is_constructor = method.index() == CONSTRUCT.index();
-        for position in 0..count {
-            if let Some(function) = self[id]
-                .implementations(method)
-                .get(position)
-                .and_then(|found| method.function(found))
-            {
-                self.enter_hook(RunningHook { object, is_constructor }, &mut |rt| {
-                    call(rt, function)
-                })?;
-            }
+        let [first, rest @ ..] = class.implementations(method) else { return Ok(()) };
+        let (id, count, mut next) = (class.id(), rest.len(), method.function(first));
+        let hook = RunningHook { object, is_constructor: std::ptr::addr_eq(method, &CONSTRUCT) };
+        let mut position = 0;
+        while let Some(function) = next {
+            self.enter_hook(hook, |rt| call(rt, function))?;
+            position += 1;
+            next = (position <= count && is_wanted(self))
+                .then(|| method.function(self[id].implementations(method).get(position)?))
+                .flatten();
         }
         Ok(())
     }
 
-    pub(crate) fn enter_hook(
+    #[inline(always)]
+    fn enter_hook(
         &mut self,
         hook: RunningHook,
-        call: &mut dyn FnMut(&mut Runtime) -> Result<()>,
+        call: impl FnOnce(&mut Runtime) -> Result<()>,
     ) -> Result<()> {
         struct Leave<'a>(&'a mut Runtime, u32, usize);
 
         impl Drop for Leave<'_> {
+            #[inline]
             fn drop(&mut self) {
                 if self.0.id == self.1 {
                     self.0.running_hooks.truncate(self.2);
@@ -337,18 +349,26 @@ impl Runtime {
 
         let (id, depth) = (self.id, self.running_hooks.len());
         if depth == DEEPEST_HOOK {
-            let class = self.class_at(hook.object.slot()).path();
-            bail!(
-                LimitExceeded,
-                "hooks are nested {DEEPEST_HOOK} deep: does `{class}` create or contain itself?"
-            );
+            return Err(self.nested_too_deep(hook.object));
         }
         self.running_hooks.push(hook);
         let result = call(Leave(self, id, depth).0);
         if self.id != id {
-            bail!(InvalidOperation, "a hook replaced the runtime that it was lent");
+            return Err(crate::Error::new(
+                crate::ErrorKind::InvalidOperation,
+                "a hook replaced the runtime that it was lent",
+            ));
         }
         result.map_err(|error| self.blame(hook.object, error))
+    }
+
+    #[cold]
+    fn nested_too_deep(&self, object: Obj) -> crate::Error {
+        let class = self.class_at(object.slot()).path();
+        crate::error!(
+            LimitExceeded,
+            "hooks are nested {DEEPEST_HOOK} deep: does `{class}` create or contain itself?"
+        )
     }
 
     pub(crate) fn is_running_user_code(&self) -> bool {
@@ -356,6 +376,7 @@ impl Runtime {
     }
 
     /// The object whose constructor is the innermost hook.
+    #[inline]
     pub fn constructing(&self) -> Option<Obj> {
         self.running_hooks.last().filter(|hook| hook.is_constructor).map(|hook| hook.object)
     }

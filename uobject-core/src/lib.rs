@@ -3,6 +3,8 @@
 extern crate self as uobject_core;
 
 mod archive;
+#[allow(missing_docs)]
+mod bytes;
 mod class;
 mod construct;
 mod defaults;
@@ -78,6 +80,7 @@ pub mod reflect {
 /// What the other uobject crates share. It is safe, and no part of the public API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::bytes::bytes_equal;
     pub use crate::defaults::Inherited;
     pub use crate::error::{Printable, nearest};
     pub use crate::handle::Slot;

@@ -1,5 +1,6 @@
 //! Names that ignore ASCII case.
 
+use crate::bytes::bytes_equal;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -76,7 +77,14 @@ impl hashbrown::Equivalent<Name> for Caseless<'_> {
 /// Orders two texts as [`Name`]s are ordered.
 pub fn compare_caseless(a: &str, b: &str) -> Ordering {
     let lower = |byte: u8| byte.to_ascii_lowercase();
-    a.bytes().map(lower).cmp(b.bytes().map(lower))
+    let words = a.as_bytes().as_chunks::<8>().0.iter().zip(b.as_bytes().as_chunks::<8>().0);
+    let same = words.take_while(|(a, b)| a == b).count() * 8;
+    let differing = a.as_bytes()[same..]
+        .iter()
+        .copied()
+        .zip(b.as_bytes()[same..].iter().copied())
+        .find(|&(a, b)| a != b && lower(a) != lower(b));
+    differing.map_or(a.len().cmp(&b.len()), |(a, b)| lower(a).cmp(&lower(b)))
 }
 
 /// Whether two names differ only in case and underscores, as `MaxHealth` and `max_health` do.
@@ -135,7 +143,8 @@ impl From<&Name> for Name {
 impl PartialEq<str> for Name {
     #[inline]
     fn eq(&self, other: &str) -> bool {
-        self.as_str() == other || self.eq_ignore_ascii_case(other)
+        self.len() == other.len()
+            && (bytes_equal(self.as_bytes(), other.as_bytes()) || self.eq_ignore_ascii_case(other))
     }
 }
 

@@ -54,6 +54,11 @@ impl<T: ObjectType + ?Sized> WeakObj<T> {
         Self(Some(object))
     }
 
+    #[inline]
+    pub(crate) fn is_unset(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// The object, unless it is destroyed or marked as garbage.
     pub fn get(self, rt: &Runtime) -> Option<Obj<T>> {
         self.0.filter(|&object| rt.is_valid(object))

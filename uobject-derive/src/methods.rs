@@ -93,6 +93,15 @@ fn names<'a>(items: impl Iterator<Item = &'a ImplItem>) -> TokenStream {
 
 fn hooks(block: &mut ItemImpl, hook_trait: &syn::Path, root: &TokenStream) -> TokenStream {
     let names = names(block.items.iter());
+    for item in &mut block.items {
+        // So that it can be part of the loop over a frame's objects.
+        if let ImplItem::Fn(hook) = item
+            && hook.sig.ident == "tick"
+            && !hook.attrs.iter().any(|attribute| attribute.path().is_ident("inline"))
+        {
+            hook.attrs.push(parse_quote!(#[inline(always)]));
+        }
+    }
     block.items.push(parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static ::core::primitive::str] = &[#names];));
     let class = &block.self_ty;
     let entry = quote!(__uobject::Entry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS));

@@ -209,12 +209,18 @@ impl Marking {
 
     /// Scans one word. Members of clusters are scanned only if they have a way out.
     #[inline(always)]
-    fn scan(&mut self, rt: &Runtime, shared: &mut Shared<'_>, word: usize, mask: u64) -> usize {
+    fn scan(
+        &mut self,
+        rt: &Runtime,
+        shared: &mut Shared<'_>,
+        (word, mask): (usize, u64),
+        verifies: bool,
+    ) -> usize {
         let mask = self.enter_clusters(rt, shared.clusters, word, mask);
         if mask == 0 {
             return 1;
         }
-        let unverified = shared.unverified.word(word) & mask;
+        let unverified = if verifies { shared.unverified.word(word) & mask } else { 0 };
         shared.unverified.remove_word(word, unverified);
         let (scanner, colours) = (Scanner { rt, doomed: &self.doomed }, &mut self.colours);
         scanner.scan_word(word, mask, unverified, &mut self.findings, |slot| colours.reach(slot))
@@ -263,7 +269,8 @@ impl Marking {
             if let Some((word, mask)) = self.rescans.pop() {
                 let taken = meter.affordable(mask);
                 self.rescans.insert_word(word, mask ^ taken);
-                meter.spend(self.scan(rt, shared, word, taken));
+                // Each serial is a cache miss. A stale handle that was written just now waits for the next cycle.
+                meter.spend(self.scan(rt, shared, (word, taken), false));
                 self.rescan_slices
                     .extend(self.findings.large.drain(..).map(|(slot, len)| (slot, 0..len)));
             } else if let Some(slice) = self.rescan_slices.pop_first() {
@@ -315,7 +322,7 @@ impl Marking {
                 let mask = self.colours.grey.take(word as usize);
                 let taken = meter.affordable(mask);
                 self.colours.grey.insert_word(word as usize, mask ^ taken);
-                meter.spend(self.scan(rt, shared, word as usize, taken));
+                meter.spend(self.scan(rt, shared, (word as usize, taken), true));
             } else if !self.colours.grey.is_empty() {
                 self.colours.grey.start_round(&mut self.round);
                 if self.round.len() >= WORDS_WORTH_SORTING {

@@ -106,16 +106,12 @@ impl<'a> Scanner<'a> {
     /// Written objects lie far apart, and a scan would wait for each in turn.
     pub(crate) fn warm(self, words: impl Iterator<Item = (usize, u64)>) {
         let (table, mut sum) = (&self.rt.table, 0);
-        let mut targets = smallvec::SmallVec::<[Obj; 256]>::new();
         for (word, mask) in words.filter(|(_, mask)| mask.count_ones() <= 4) {
             let mask = mask & table.store.occupied().word(word);
-            table.store.scan_direct(word, mask, |_, target| targets.push(target));
+            slots_in(word, mask).for_each(|slot| table.store.prefetch(slot));
             table.scan_parents(word, mask, |_, outer, _| sum ^= outer.0);
         }
-        std::hint::black_box((
-            sum,
-            targets.iter().filter(|&&target| table.store.holds(target)).count(),
-        ));
+        std::hint::black_box(sum);
     }
 
     /// Scans containers, run-time properties, the annex, and what the class reports.

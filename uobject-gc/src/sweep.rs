@@ -126,11 +126,20 @@ impl Sweep {
             let has_hooks = has_destroy_hooks(rt, slots_in(word, left).next().expect("not empty"));
             let taken = if has_hooks { left & left.wrapping_neg() } else { meter.affordable(left) };
             self.position.1 |= taken;
-            for slot in slots_in(word, taken) {
-                if rt.table.inners(slot).next().is_some() {
-                    self.outers.insert(slot);
-                } else {
-                    self.destroy(rt, slot, has_hooks, report);
+            let is_alone =
+                |slot| !rt.table.has_inners(slot) && !self.outers.contains(rt.table.outer(slot));
+            if !has_hooks
+                && slots_in(word, taken).all(is_alone)
+                && rt.free_collected_quickly(word, taken)
+            {
+                report.destroyed += taken.count_ones() as usize;
+            } else {
+                for slot in slots_in(word, taken) {
+                    if rt.table.has_inners(slot) {
+                        self.outers.insert(slot);
+                    } else {
+                        self.destroy(rt, slot, has_hooks, report);
+                    }
                 }
             }
             if has_hooks { meter.spend_unknown() } else { meter.spend(taken.count_ones() as usize) }

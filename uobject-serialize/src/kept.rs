@@ -45,6 +45,7 @@ pub(crate) fn keep_inner(rt: &mut Runtime, outer: Slot, inner: uobject_core::Obj
     }
 }
 
+#[inline]
 pub(crate) fn detail<'a>(rt: &'a Runtime, slot: Slot, name: &str) -> Option<&'a Value> {
     rt.table
         .annex(slot)?

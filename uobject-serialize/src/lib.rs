@@ -11,6 +11,7 @@ mod format;
 mod kept;
 mod load;
 mod mount;
+mod numbers;
 mod options;
 mod save;
 mod save_game;

@@ -1,6 +1,6 @@
 //! Actors and their hooks.
 
-use crate::tick::Ticking;
+use crate::tick::{Ticking, Turns};
 use crate::world::enclosing;
 use crate::{Component, Level, Tick, Transform, World};
 use smallvec::SmallVec;
@@ -46,6 +46,8 @@ pub(crate) enum Stage {
 /// Something in a level.
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine")]
+// What a frame reads comes first, within one cache line.
+#[repr(C)]
 pub struct Actor {
     /// Where it is: in the world, or relative to what it is attached to.
     #[uproperty(edit_anywhere, save_game)]
@@ -53,6 +55,10 @@ pub struct Actor {
     /// Whether, when and how often it ticks.
     #[uproperty(edit_anywhere, save_game)]
     pub tick: Tick,
+    pub(crate) stage: Stage,
+    pub(crate) ticking: Ticking,
+    pub(crate) is_in_level: bool,
+    pub(crate) is_running_script: bool,
     /// The actor that it belongs to. That is not its outer, and can be destroyed without it.
     #[uproperty(visible_instance_only, save_game)]
     pub owner: Option<Obj<Actor>>,
@@ -71,20 +77,26 @@ pub struct Actor {
     pub on_destroyed: Multicast<fn(Obj<Actor>)>,
     // Not properties, since a copy of a playing actor has not begun to play.
     #[uclass(untraced)]
-    pub(crate) components: SmallVec<[Obj<Component>; 4]>,
+    pub(crate) components: SmallVec<[Obj<Component>; 3]>,
     #[uclass(untraced)]
     pub(crate) world: Option<Obj<World>>,
+    pub(crate) rare: Option<Box<Rare>>,
+}
+
+/// What few actors have. The smaller an actor is, the quicker is a frame.
+#[derive(Debug, Default)]
+pub(crate) struct Rare {
     /// The other actors, and their components, that may be attached to it or to its components.
     pub(crate) attached: Vec<WeakObj>,
-    pub(crate) stage: Stage,
-    pub(crate) ticking: Ticking,
-    pub(crate) is_in_level: bool,
-    pub(crate) is_running_script: bool,
     /// The script-made components that a save game has restored, and the script has yet to ask for.
     pub(crate) restored_components: Vec<WeakObj<Component>>,
 }
 
 impl Actor {
+    pub(crate) fn rare_mut(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_default()
+    }
+
     /// Its world. `None` for a template, and until the world is open.
     pub fn world(&self) -> Option<Obj<World>> {
         self.world
@@ -231,6 +243,7 @@ pub trait ActorHooks: UClass + IsA<Actor> {
         post_initialize_components: POST_INITIALIZE = |rt, object| Self::post_initialize_components(This::new(rt, object)),
         begin_play: BEGIN_PLAY = |rt, object| Self::begin_play(This::new(rt, object)),
         tick: TICK = |rt, object, delta| Self::tick(This::new(rt, object), delta),
+        tick: TICK_MANY = |rt, turns| turns.take::<Actor>(rt, |rt, object, delta| Self::tick(This::new(rt, object), delta)),
         end_play: END_PLAY = |rt, object, reason| Self::end_play(This::new(rt, object), reason),
     );
 }
@@ -243,7 +256,9 @@ pub static POST_INITIALIZE: Hook = Method::new();
 // No class is both an actor and a component, so they share these.
 pub static BEGIN_PLAY: Hook = Method::new();
 pub static TICK: Method<TickFn> = Method::new();
+/// The same hook, for neighbours in a frame's list.
+pub static TICK_MANY: Method<fn(&mut Runtime, &mut Turns<'_>)> = Method::new();
 pub static END_PLAY: Method<EndPlayFn> = Method::new();
 
-pub(crate) type TickFn = fn(&mut Runtime, Obj, f32) -> Result<()>;
+type TickFn = fn(&mut Runtime, Obj, f32) -> Result<()>;
 type EndPlayFn = fn(&mut Runtime, Obj, EndPlayReason) -> Result<()>;

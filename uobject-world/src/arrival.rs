@@ -8,66 +8,58 @@ use crate::failures::Failures;
 use crate::world::Phase;
 use crate::{Actor, Component, EndPlayReason, World, departure, tick};
 use uobject_core::internal::Hook;
-use uobject_core::{Obj, Result, Runtime};
+use uobject_core::{Obj, Result, Runtime, UClass};
 
 /// `Ending` for an actor that is gone.
 #[inline]
 pub(crate) fn stage(rt: &Runtime, actor: Obj<Actor>) -> Stage {
-    rt.get(actor).filter(|_| rt.is_valid(actor)).map_or(Stage::Ending, |actor| actor.stage)
+    rt.get(actor)
+        .filter(|_| !rt.table.garbage().contains(actor.slot()))
+        .map_or(Stage::Ending, |actor| actor.stage)
+}
+
+/// Borrows what is not garbage.
+#[inline(always)]
+fn living<T: UClass>(rt: &mut Runtime, object: Obj<T>) -> Option<&mut T> {
+    if rt.table.garbage().contains(object.slot()) { None } else { rt.get_mut(object) }
 }
 
 /// Says whether the actor was at `from`.
 #[inline]
 pub(crate) fn advance(rt: &mut Runtime, actor: Obj<Actor>, from: Stage, to: Stage) -> bool {
-    let is_there = stage(rt, actor) == from;
-    if is_there {
-        rt[actor].stage = to;
-    }
-    is_there
+    living(rt, actor).filter(|own| own.stage == from).map(|own| own.stage = to).is_some()
 }
 
-/// Runs the hook of each class for as long as `is_wanted`.
-#[inline]
-fn run_while(
-    rt: &mut Runtime,
-    hook: &Hook,
-    object: Obj,
-    is_wanted: impl Fn(&Runtime) -> bool,
-) -> Result<()> {
-    rt.run_chain(
-        hook,
-        object,
-        |rt, function| if is_wanted(rt) { function(rt, object) } else { Ok(()) },
-    )
-}
-
-#[inline]
+/// Runs the hook of each class for as long as the actor stays.
 pub(crate) fn run(rt: &mut Runtime, hook: &Hook, actor: Obj<Actor>) -> Result<()> {
-    run_while(rt, hook, actor.erase(), |rt| stage(rt, actor) != Stage::Ending)
-}
-
-fn is_staying(rt: &Runtime, component: Obj<Component>) -> bool {
-    rt.is_valid(component) && !rt[component].steps.is_leaving
+    let is_staying = |rt: &Runtime| stage(rt, actor) != Stage::Ending;
+    if !is_staying(rt) {
+        return Ok(());
+    }
+    rt.run_chain_while(hook, actor.erase(), is_staying, |rt, function| function(rt, actor.erase()))
 }
 
 /// Runs the hook if `due` gives a step that has not been taken.
-#[inline]
+#[inline(always)]
 fn take_step(
     rt: &mut Runtime,
     component: Obj<Component>,
     hook: &Hook,
     due: impl Fn(&mut Steps) -> Option<&mut bool>,
 ) -> Result<()> {
-    let is_due = is_staying(rt, component)
-        && due(&mut rt[component].steps).is_some_and(|is_taken| !std::mem::replace(is_taken, true));
-    if is_due {
-        run_while(rt, hook, component.erase(), |rt| is_staying(rt, component))?;
+    let step = living(rt, component)
+        .filter(|own| !own.steps.is_leaving)
+        .and_then(|own| due(&mut own.steps));
+    if step.is_none_or(|is_taken| std::mem::replace(is_taken, true)) {
+        return Ok(());
     }
-    Ok(())
+    let is_staying = |rt: &Runtime| rt.is_valid(component) && !rt[component].steps.is_leaving;
+    rt.run_chain_while(hook, component.erase(), is_staying, |rt, function| {
+        function(rt, component.erase())
+    })
 }
 
 /// Registers a component, and takes it as far as its actor has come.
-#[inline]
 pub(crate) fn register(
     rt: &mut Runtime,
     actor: Obj<Actor>,
@@ -75,22 +67,27 @@ pub(crate) fn register(
 ) -> Result<()> {
     take_step(rt, component, &ON_CREATED, |steps| Some(&mut steps.is_created))?;
     take_step(rt, component, &ON_REGISTER, |steps| Some(&mut steps.is_registered))?;
-    catch_up(rt, actor, component)
+    if stage(rt, actor) >= Stage::InitializingComponents {
+        initialize_component(rt, actor, component)?;
+        if stage(rt, actor) >= Stage::Beginning {
+            begin_component(rt, actor, component)?;
+        }
+    }
+    Ok(())
 }
 
-#[inline]
-fn catch_up(rt: &mut Runtime, actor: Obj<Actor>, component: Obj<Component>) -> Result<()> {
-    if (Stage::InitializingComponents..Stage::Ending).contains(&stage(rt, actor)) {
-        take_step(rt, component, &INITIALIZE, |steps| {
-            steps.is_registered.then_some(&mut steps.is_initialized)
-        })?;
-    }
-    if (Stage::Beginning..Stage::Ending).contains(&stage(rt, actor)) {
-        take_step(rt, component, &BEGIN_PLAY, |steps| {
-            (steps.is_registered && steps.is_initialized).then_some(&mut steps.is_playing)
-        })?;
-        tick::schedule(rt, actor, component);
-    }
+// The components of an actor that is ending are leaving, and take no step.
+fn initialize_component(rt: &mut Runtime, _: Obj<Actor>, component: Obj<Component>) -> Result<()> {
+    take_step(rt, component, &INITIALIZE, |steps| {
+        steps.is_registered.then_some(&mut steps.is_initialized)
+    })
+}
+
+fn begin_component(rt: &mut Runtime, actor: Obj<Actor>, component: Obj<Component>) -> Result<()> {
+    take_step(rt, component, &BEGIN_PLAY, |steps| {
+        (steps.is_registered && steps.is_initialized).then_some(&mut steps.is_playing)
+    })?;
+    tick::schedule(rt, actor, component);
     Ok(())
 }
 
@@ -100,11 +97,8 @@ fn each_component(
     actor: Obj<Actor>,
     step: impl Fn(&mut Runtime, Obj<Actor>, Obj<Component>) -> Result<()>,
 ) -> Result<()> {
-    rt.try_get(actor)?
-        .components
-        .clone()
-        .into_iter()
-        .try_for_each(|component| step(rt, actor, component))
+    let components = smallvec::SmallVec::<[_; 8]>::from_slice(&rt.try_get(actor)?.components);
+    components.iter().try_for_each(|&component| step(rt, actor, component))
 }
 
 /// Registers the components that do so by themselves, and have not yet.
@@ -147,7 +141,7 @@ pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
         run(rt, &PRE_INITIALIZE, actor)?;
     }
     if advance(rt, actor, Stage::Constructed, Stage::InitializingComponents) {
-        each_component(rt, actor, catch_up)?;
+        each_component(rt, actor, initialize_component)?;
         run(rt, &POST_INITIALIZE, actor)?;
         advance(rt, actor, Stage::InitializingComponents, Stage::Initialized);
     }
@@ -160,7 +154,7 @@ pub(crate) fn begin_play(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     if world.is_some_and(|world| world.phase == Phase::Playing)
         && advance(rt, actor, Stage::Initialized, Stage::Beginning)
     {
-        each_component(rt, actor, catch_up)?;
+        each_component(rt, actor, begin_component)?;
         if advance(rt, actor, Stage::Beginning, Stage::Playing) {
             run(rt, &BEGIN_PLAY, actor)?;
             tick::schedule(rt, actor, actor);

@@ -128,7 +128,7 @@ pub(crate) fn set_parent(
 pub(crate) fn note_child(rt: &mut Runtime, child: Obj) {
     let parent = link(rt, child).ok().and_then(|(_, parent)| enclosing::<Actor>(rt, parent?));
     if let Some(parent) = parent.filter(|&parent| Some(parent) != enclosing::<Actor>(rt, child)) {
-        let mut children = std::mem::take(&mut rt[parent].attached);
+        let mut children = std::mem::take(&mut rt[parent].rare_mut().attached);
         // Tidying only before the list grows keeps this cheap.
         if children.len() == children.capacity() {
             children.retain(|child| child.get(rt).is_some());
@@ -137,7 +137,7 @@ pub(crate) fn note_child(rt: &mut Runtime, child: Obj) {
             children.reserve(children.len());
         }
         children.push(child.into());
-        rt[parent].attached = children;
+        rt[parent].rare_mut().attached = children;
     }
 }
 
@@ -149,8 +149,13 @@ pub(crate) fn release_children(rt: &mut Runtime, actor: Obj<Actor>, leaving: Obj
         .iter()
         .map(|component| component.erase())
         .filter(|_| leaving != actor.erase());
-    let candidates: Vec<_> =
-        own.attached.iter().filter_map(|child| child.get(rt)).chain(siblings).collect();
+    let candidates: Vec<_> = own
+        .rare
+        .iter()
+        .flat_map(|rare| &rare.attached)
+        .filter_map(|child| child.get(rt))
+        .chain(siblings)
+        .collect();
     for child in candidates {
         let parent = link(rt, child).ok().and_then(|(_, parent)| parent);
         if parent.is_some_and(|parent| parent == leaving || rt.is_inside(parent, leaving))

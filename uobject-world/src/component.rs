@@ -1,6 +1,6 @@
 //! Components and their hooks.
 
-use crate::actor::{BEGIN_PLAY, END_PLAY, TICK};
+use crate::actor::{BEGIN_PLAY, END_PLAY, TICK, TICK_MANY};
 use crate::tick::Ticking;
 use crate::{Actor, EndPlayReason, Tick, Transform};
 use uobject_core::internal::{Hook, Method, MethodImpl};
@@ -152,6 +152,7 @@ pub trait ComponentHooks: UClass + IsA<Component> {
         initialize_component: INITIALIZE = |rt, object| Self::initialize_component(This::new(rt, object)),
         begin_play: BEGIN_PLAY = |rt, object| Self::begin_play(This::new(rt, object)),
         tick: TICK = |rt, object, delta| Self::tick(This::new(rt, object), delta),
+        tick: TICK_MANY = |rt, turns| turns.take::<Component>(rt, |rt, object, delta| Self::tick(This::new(rt, object), delta)),
         end_play: END_PLAY = |rt, object, reason| Self::end_play(This::new(rt, object), reason),
         uninitialize_component: UNINITIALIZE = |rt, object| Self::uninitialize_component(This::new(rt, object)),
         on_unregister: ON_UNREGISTER = |rt, object| Self::on_unregister(This::new(rt, object)),

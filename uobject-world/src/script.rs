@@ -12,6 +12,9 @@ fn script_made(rt: &Runtime, actor: Obj<Actor>) -> Vec<Obj<Component>> {
 }
 
 pub(crate) fn remove_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    if rt[actor].added_components.is_empty() {
+        return Ok(());
+    }
     script_made(rt, actor)
         .into_iter()
         .try_for_each(|component| departure::destroy_component(rt, component))
@@ -62,7 +65,9 @@ impl Restored {
             return None;
         }
         made.iter().for_each(|&component| rt[component].steps.is_held = true);
-        rt[actor].restored_components = made.into_iter().map(Into::into).collect();
+        if !made.is_empty() {
+            rt[actor].rare_mut().restored_components = made.into_iter().map(Into::into).collect();
+        }
         let mut values = Vec::new();
         for object in rt.descendants(actor).chain([actor.erase()]) {
             let properties = rt.properties(object).ok()?.enumerate();
@@ -81,9 +86,15 @@ impl Restored {
             }
         }
         // The script may depend on values that have changed since it made these.
-        std::mem::take(&mut rt[actor].restored_components).into_iter().for_each(|left| {
-            left.get(rt).into_iter().for_each(|left| rt[left].steps.is_held = false);
-        });
+        rt[actor]
+            .rare
+            .as_mut()
+            .map(|rare| std::mem::take(&mut rare.restored_components))
+            .into_iter()
+            .flatten()
+            .for_each(|left| {
+                left.get(rt).into_iter().for_each(|left| rt[left].steps.is_held = false);
+            });
         result.and_then(|()| arrival::reconcile(rt, actor))
     }
 }
@@ -103,8 +114,10 @@ pub(crate) fn claim_restored(
         has_name && Some(rt.class_at(component.slot()).id()) == class
     };
     let position = rt[actor]
+        .rare
+        .as_ref()?
         .restored_components
         .iter()
         .position(|restored| restored.get(rt).is_some_and(fits))?;
-    rt[actor].restored_components.remove(position).get(rt)
+    rt[actor].rare_mut().restored_components.remove(position).get(rt)
 }

@@ -1,6 +1,6 @@
 //! A frame: who ticks, and in which order.
 
-use crate::actor::{Stage, TICK, TickFn};
+use crate::actor::{Stage, TICK, TICK_MANY};
 use crate::failures::Failures;
 use crate::{Actor, Component, World, levels, timers};
 use uobject_core::{Obj, Result, Runtime, UClass, UEnum, UStruct, bail};
@@ -93,6 +93,7 @@ impl Ticks for Component {
 
 struct Entry {
     object: Obj,
+    class: u32,
     /// The seconds since it last ticked, while it waits out an interval.
     waited: f32,
 }
@@ -114,7 +115,13 @@ pub(crate) fn schedule<T: Ticks>(rt: &mut Runtime, actor: Obj<Actor>, object: Ob
         && let Some(world) = rt[actor].world
         && !std::mem::replace(&mut rt[object].ticking().is_scheduled, true)
     {
-        arrive::<T>(rt, world, settings.group, Entry { object: object.erase(), waited: 0.0 });
+        let class = rt.class_at(object.slot()).id().index() as u32;
+        arrive::<T>(
+            rt,
+            world,
+            settings.group,
+            Entry { object: object.erase(), class, waited: 0.0 },
+        );
     }
 }
 
@@ -141,64 +148,109 @@ impl Drop for Frame<'_> {
     }
 }
 
-/// The `tick` hooks of one class. Neighbours in a list are mostly of the same.
-#[derive(Default)]
-struct Hooks {
-    class: Option<uobject_core::ClassId>,
-    functions: Vec<TickFn>,
+/// One list's part of a frame.
+pub struct Turns<'a> {
+    /// Those that have yet to take their turn.
+    entries: &'a mut [Entry],
+    world: Obj<World>,
+    group: TickGroup,
+    delta: f32,
+    failures: &'a mut Failures,
+    /// Some entry has been blanked, and must be taken out.
+    has_gaps: bool,
 }
 
-impl Hooks {
+#[inline(always)]
+fn settings<T: Ticks>(rt: &Runtime, object: Obj) -> Option<Tick> {
+    rt.get(object.retype::<T>()).filter(|_| !rt.table.garbage().contains(object.slot()))?.settings()
+}
+
+impl Turns<'_> {
+    /// Goes on while the entries are of one class. Each class has a copy of this loop with its hook
+    /// inside, which spares every object a call and a second look at its handle.
     #[inline(always)]
-    fn of(&mut self, rt: &Runtime, object: Obj) -> &[TickFn] {
-        let class = rt.class_at(object.slot());
-        if self.class != Some(class.id()) {
-            self.class = Some(class.id());
-            self.functions.clear();
-            self.functions.extend(
-                class.implementations(&TICK).iter().filter_map(|found| TICK.function(found)),
-            );
+    pub(crate) fn take<T: Ticks>(
+        &mut self,
+        rt: &mut Runtime,
+        mut hook: impl FnMut(&mut Runtime, Obj, f32) -> Result<()>,
+    ) {
+        let (entries, delta, group) = (std::mem::take(&mut self.entries), self.delta, self.group);
+        let (class, mut taken) = (entries[0].class, 0);
+        for entry in entries.iter_mut().take_while(|entry| entry.class == class) {
+            taken += 1;
+            let object = entry.object;
+            let Some(tick) = settings::<T>(rt, object) else {
+                self.remove::<T>(rt, entry, None);
+                continue;
+            };
+            let waited = if tick.enabled { entry.waited + delta } else { 0.0 };
+            // A sum of frames can fall short of an interval that they add up to, by a rounding.
+            if tick.enabled && waited >= tick.interval * 0.9999 {
+                if let Err(error) = hook(rt, object, waited) {
+                    self.failures.add(rt.blame(object, error));
+                }
+                entry.waited = 0.0;
+            } else {
+                entry.waited = waited;
+            }
+            if tick.group != group {
+                self.remove::<T>(rt, entry, Some(tick.group));
+            }
         }
-        &self.functions
+        self.entries = &mut entries[taken..];
+    }
+
+    #[cold]
+    fn remove<T: Ticks>(
+        &mut self,
+        rt: &mut Runtime,
+        entry: &mut Entry,
+        new_group: Option<TickGroup>,
+    ) {
+        match new_group {
+            Some(group) => arrive::<T>(rt, self.world, group, Entry { ..*entry }),
+            None => rt
+                .get_mut(entry.object.retype::<T>())
+                .into_iter()
+                .for_each(|own| own.ticking().is_scheduled = false),
+        }
+        (entry.object, self.has_gaps) = (Obj::PLACEHOLDER, true);
     }
 }
 
 impl Frame<'_> {
     fn run<T: Ticks>(&mut self, group: TickGroup) {
-        let Self { rt, world, delta, failures, .. } = self;
-        let (rt, mut hooks) = (&mut **rt, Hooks::default());
-        self.lists[group as usize][T::ORDER].retain_mut(|entry| {
-            let object = entry.object;
-            let settings = |rt: &Runtime| {
-                rt.get(object.retype::<T>())
-                    .filter(|_| !rt.table.garbage().contains(object.slot()))?
-                    .settings()
-            };
-            let Some(tick) = settings(rt) else {
-                rt.get_mut(object.retype::<T>())
-                    .into_iter()
-                    .for_each(|own| own.ticking().is_scheduled = false);
-                return false;
-            };
-            entry.waited = if tick.enabled { entry.waited + *delta } else { 0.0 };
-            // A sum of frames can fall short of an interval that they add up to, by a rounding.
-            if tick.enabled && entry.waited >= tick.interval * 0.9999 {
-                let waited = std::mem::take(&mut entry.waited);
-                for (position, hook) in hooks.of(rt, object).iter().enumerate() {
-                    if position > 0 && settings(rt).is_none() {
-                        break;
-                    }
-                    if let Err(error) = hook(rt, object, waited) {
-                        failures.add(rt.blame(object, error));
-                        break;
-                    }
-                }
+        let (rt, list) = (&mut *self.rt, &mut self.lists[group as usize][T::ORDER]);
+        let mut turns = Turns {
+            entries: list,
+            world: self.world,
+            group,
+            delta: self.delta,
+            failures: self.failures,
+            has_gaps: false,
+        };
+        while let Some(first) = turns.entries.first() {
+            if settings::<T>(rt, first.object).is_none() {
+                let first = turns.entries.split_off_first_mut().expect("just seen");
+                turns.remove::<T>(rt, first, None);
+                continue;
             }
-            if tick.group != group {
-                arrive::<T>(rt, *world, tick.group, Entry { ..*entry });
+            let class = rt.class_at(first.object.slot());
+            match (class.implementations(&TICK), class.implementations(&TICK_MANY)) {
+                ([_], [many]) if let Some(take) = TICK_MANY.function(many) => take(rt, &mut turns),
+                _ => turns.take::<T>(rt, |rt, object, delta| {
+                    rt.run_chain_while(
+                        &TICK,
+                        object,
+                        |rt| settings::<T>(rt, object).is_some(),
+                        |rt, hook| hook(rt, object, delta),
+                    )
+                }),
             }
-            tick.group == group
-        });
+        }
+        if turns.has_gaps {
+            list.retain(|entry| entry.object != Obj::PLACEHOLDER);
+        }
     }
 }
 

@@ -13,8 +13,10 @@ pub(crate) use define::DefaultValue;
 pub use object::{IsA, Object, ObjectType, Package};
 pub(crate) use registry::{Classes, find_native_type};
 
+use crate::bytes::Shortcuts;
 use crate::construct::SubobjectChoices;
 use crate::function::{Function, Functions};
+use crate::hooks::{CONSTRUCT, POST_INIT_PROPERTIES};
 use crate::name::{Caseless, NameMap};
 use crate::raw::{Method, MethodImpl, Native};
 use crate::types::{check_field_names, find_field};
@@ -54,6 +56,11 @@ pub struct Class {
     properties: Vec<Field>,
     inherited_count: usize,
     by_name: NameMap<u32>,
+    shortcuts: Shortcuts<u32>,
+    /// No hook, subobject or config takes part in making an object of it.
+    pub(crate) is_only_copied: bool,
+    /// It has instances, and any object can be their outer.
+    pub(crate) can_be_anywhere: bool,
     /// The positions of the properties that can hold a handle.
     pub(crate) with_handles: Vec<usize>,
     /// For each method, its implementations, base first.
@@ -129,8 +136,17 @@ impl Class {
         };
         link_functions().map_err(|error| error.in_object(&path))?;
 
-        Ok(Self {
+        let mut shortcuts = Shortcuts::with_room_for(properties.len() * 2);
+        properties
+            .iter()
+            .zip(0..)
+            .for_each(|(field, position)| shortcuts.insert(field.name(), position));
+
+        let mut class = Self {
             id,
+            shortcuts,
+            is_only_copied: false,
+            can_be_anywhere: false,
             functions,
             interfaces,
             name,
@@ -167,7 +183,16 @@ impl Class {
             default_object: None,
             declared,
             path,
-        })
+        };
+        class.is_only_copied = [&CONSTRUCT, &POST_INIT_PROPERTIES]
+            .iter()
+            .all(|hook| class.implementations(hook).is_empty())
+            && class.added_subobjects.is_empty()
+            && !class.flags.contains(ClassFlags::PER_OBJECT_CONFIG);
+        class.can_be_anywhere = !class.flags.contains(ClassFlags::ABSTRACT)
+            && class.within.is_none()
+            && !std::ptr::eq(class.native.info, <Package as crate::UClass>::info());
+        Ok(class)
     }
 
     /// A struct of the properties that are not native.
@@ -286,12 +311,14 @@ impl Class {
     /// The position of a property, found by its name, an alias, or Unreal's spelling of either.
     #[inline]
     pub fn find_property(&self, name: &str) -> Option<usize> {
-        self.find_by_own_name(name).or_else(|| find_field(&self.properties, name))
+        let by_name = || self.by_name.get(&Caseless(name)).map(|&index| index as usize);
+        self.find_quickly(name).or_else(by_name).or_else(|| find_field(&self.properties, name))
     }
 
-    #[inline]
-    pub(crate) fn find_by_own_name(&self, name: &str) -> Option<usize> {
-        self.by_name.get(&Caseless(name)).map(|&index| index as usize)
+    /// Finds most properties, if they are spelt exactly.
+    #[inline(always)]
+    pub(crate) fn find_quickly(&self, name: &str) -> Option<usize> {
+        self.shortcuts.get(name).map(|index| index as usize)
     }
 
     #[doc(hidden)]

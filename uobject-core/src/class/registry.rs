@@ -1,6 +1,7 @@
 //! Finding classes, structs and enums.
 
 use super::{Class, ClassId};
+use crate::bytes::Shortcuts;
 use crate::linked::{self, Entry};
 use crate::name::{Caseless, NameMap};
 use crate::raw::ClassInfo;
@@ -16,6 +17,8 @@ pub(crate) struct Classes {
     /// By path and by short name, each of which may also be an alias.
     by_name: NameMap<SmallVec<[ClassId; 1]>>,
     by_alias: NameMap<SmallVec<[ClassId; 1]>>,
+    /// The short names that only one class has.
+    shortcuts: Shortcuts<ClassId>,
     by_native_index: Vec<Option<ClassId>>,
     types: NameMap<Type>,
 }
@@ -36,6 +39,21 @@ impl Classes {
     pub(super) fn push(&mut self, class: Class) {
         self.all.push(class);
         self.index(self.all.len() - 1);
+        let newest = &self.all[self.all.len() - 1];
+        match self.by_name[&newest.name].len() {
+            1 if self.shortcuts.has_room_for(self.all.len()) => {
+                self.shortcuts.insert(&newest.name, newest.id)
+            }
+            1 | 2 => self.renew_shortcuts(),
+            _ => {}
+        }
+    }
+
+    fn renew_shortcuts(&mut self) {
+        self.shortcuts = Shortcuts::with_room_for(self.all.len() * 2);
+        for class in self.all.iter().filter(|class| self.by_name[&class.name].len() == 1) {
+            self.shortcuts.insert(&class.name, class.id);
+        }
     }
 
     fn index(&mut self, index: usize) {
@@ -60,6 +78,7 @@ impl Classes {
         (self.by_name, self.by_alias, self.by_native_index) = Default::default();
         self.all.iter_mut().for_each(|class| class.family.truncate(1));
         (0..self.all.len()).for_each(|index| self.index(index));
+        self.renew_shortcuts();
     }
 
     #[inline]
@@ -151,6 +170,10 @@ impl Runtime {
     /// The class with this path, short name or alias.
     #[inline]
     pub fn find_class(&self, name: &str) -> Result<ClassId> {
+        self.classes.shortcuts.get(name).map_or_else(|| self.search_class(name), Ok)
+    }
+
+    fn search_class(&self, name: &str) -> Result<ClassId> {
         let found = self
             .classes
             .by_name

@@ -29,7 +29,19 @@ impl Runtime {
     /// Creates an object with a generated name in the transient package.
     #[inline]
     pub fn new_object<T: UClass>(&mut self) -> Result<Obj<T>> {
-        self.object().build()
+        let (class, outer) = (self.native_class(T::info())?, self.transient_package().slot());
+        self.create_unnamed(class, outer, ObjectFlags::empty()).map(Obj::retype)
+    }
+
+    fn create_unnamed(&mut self, class: ClassId, outer: Slot, flags: ObjectFlags) -> Result<Obj> {
+        let archetype = self.check_creation(class, outer, None)?;
+        if self.is_only_copied(class, archetype) && self.constructing().is_none() {
+            return Ok(self.create_by_copying(
+                class,
+                Birth { outer, name: NewName::Generated, archetype, flags, state: State::empty() },
+            ));
+        }
+        self.create_checked(class, outer, (None, false), None, flags, Default::default())
     }
 
     /// Starts to describe a new object of class `T`, or of a subclass.
@@ -51,8 +63,30 @@ impl Runtime {
     }
 
     /// Checks all that does not depend on the name, and gives the archetype.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_creation(
+        &mut self,
+        class: ClassId,
+        outer: Slot,
+        template: Option<Slot>,
+    ) -> Result<Slot> {
+        let described = self.checked_class(class)?;
+        match described.default_object {
+            Some(default_object)
+                if described.can_be_anywhere
+                    && template.is_none()
+                    && !self
+                        .table
+                        .state(default_object.slot())
+                        .contains(State::UNDER_CONSTRUCTION) =>
+            {
+                Ok(default_object.slot())
+            }
+            _ => self.check_unusual_creation(class, outer, template),
+        }
+    }
+
+    fn check_unusual_creation(
         &mut self,
         class: ClassId,
         outer: Slot,
@@ -84,7 +118,6 @@ impl Runtime {
     /// Creates an object for a loader, which vouches that the name is valid, and free unless it is
     /// that of `replaced`. A subobject's template may be of any class.
     #[doc(hidden)]
-    #[inline]
     pub fn create_loaded(
         &mut self,
         class: ClassId,
@@ -102,6 +135,9 @@ impl Runtime {
             flags: flags & (ObjectFlags::SETTABLE | ObjectFlags::LOADED),
             state: self.table.state(outer) & State::IN_DEFAULTS,
         };
+        if replaced.is_none() && self.is_only_copied(class, archetype) {
+            return Ok(self.create_by_copying(class, birth));
+        }
         self.atomically(|rt| rt.create(class, birth, replaced, Default::default()))
     }
 }
@@ -157,7 +193,7 @@ impl<'a, T: UClass> ObjectBuilder<'a, T> {
     }
 
     /// Creates the object. After an error, no object is left behind.
-    #[inline]
+    #[inline(always)]
     pub fn build(self) -> Result<Obj<T>> {
         let class = match self
             .class
@@ -180,6 +216,14 @@ impl<'a, T: UClass> ObjectBuilder<'a, T> {
         } = self;
         let outer = rt.valid_slot(outer.unwrap_or(rt.transient_package().erase()))?;
         let template = template.map(|template| rt.valid_slot(template)).transpose()?;
+        if name.is_none()
+            && template.is_none()
+            && external_package.is_none()
+            && graph.is_none()
+            && !transients_from_defaults
+        {
+            return rt.create_unnamed(class, outer, flags).map(Obj::retype);
+        }
         let options = super::steps::Options { graph, transients_from_defaults, external_package };
         rt.create_checked(class, outer, (name, replace_existing), template, flags, options)
             .map(Obj::retype)

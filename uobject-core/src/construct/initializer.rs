@@ -154,11 +154,12 @@ impl Runtime {
         owner: Slot,
         name: &str,
     ) -> Option<Option<&'static ClassInfo>> {
-        if std::iter::once(owner)
-            .chain(self.table.outers(owner))
-            .all(|slot| self.class_at(slot).subobject_choices.0.is_empty())
-        {
-            return None;
+        let mut part = owner;
+        while self.class_at(part).subobject_choices.0.is_empty() {
+            if !self.table.flags(part).contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+                return None;
+            }
+            part = self.table.outer(part);
         }
         self.paths_from_owners(owner, name)
             .filter_map(|(slot, path)| self.class_at(slot).subobject_choices.get(&path))
@@ -173,7 +174,6 @@ impl Runtime {
         is_optional: bool,
     ) -> Result<Option<Obj>> {
         let owner = self.valid_slot(owner)?;
-        check_object_name(name)?;
         if self.table.is_in_defaults(owner) {
             let consulted = self.paths_from_owners(owner, name).last().map(|(_, path)| path);
             self.construction.consulted_choices.extend(consulted);
@@ -212,6 +212,9 @@ impl Runtime {
         }
         let flags = ObjectFlags::DEFAULT_SUBOBJECT
             | self.table.flags(owner) & (ObjectFlags::LOADED | ObjectFlags::ARCHETYPE);
+        if template.is_none() {
+            check_object_name(name)?;
+        }
         // The template's own name is shared rather than copied.
         let shared_name = template
             .map(|template| self.table.name(template).to_name())

@@ -112,10 +112,12 @@ impl Runtime {
         slot: Slot,
         graph: Option<&InstancingGraph>,
     ) -> Result<()> {
-        let (word, bit) = slot.word_and_bit();
-        let mut may_refer = self.table.store.has_indirect(word);
-        self.table.store.scan_direct(word, bit, |_, _| may_refer = true);
-        for position in 0..if may_refer { self.class_at(slot).with_handles.len() } else { 0 } {
+        if !self.table.store.may_refer(slot)
+            || graph.is_none() && self.instance_default_subobjects(slot)
+        {
+            return Ok(());
+        }
+        for position in 0..self.class_at(slot).with_handles.len() {
             let property = self.class_at(slot).with_handles[position];
             let Some(source) = self.source_of(slot, property) else { continue };
             let edges = self.edges(slot, property, self.table.store.value(slot, property));
@@ -128,6 +130,51 @@ impl Runtime {
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn holds_indirect_handle(&self, slot: Slot) -> bool {
+        let mut found = false;
+        if self.table.store.has_indirect(slot.word_and_bit().0) {
+            self.table.store.scan_indirect(slot, |value| {
+                found = found || value.any_handle(PropertyFlags::empty(), |_| true)
+            });
+        }
+        found
+    }
+
+    /// The commonest case: plain references from a default object to its own default subobjects,
+    /// whose copies the constructors have just made. Says whether that was all.
+    fn instance_default_subobjects(&mut self, slot: Slot) -> bool {
+        const MOST_PAIRS: usize = 16;
+        let (table, source) = (&self.table, self.table.archetype(slot));
+        if !table.flags(source).contains(ObjectFlags::CLASS_DEFAULT)
+            || table.class_index(source) != table.class_index(slot)
+            || self.holds_indirect_handle(slot)
+        {
+            return false;
+        }
+        let mut pairs = SmallVec::<[(Obj, Obj); MOST_PAIRS]>::new();
+        for part in table.inners(slot).take(MOST_PAIRS) {
+            let (template, is_new) =
+                (table.archetype(part), table.state(part).contains(State::UNDER_CONSTRUCTION));
+            if is_new
+                && table.flags(part).contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                && table.outer(template) == source
+            {
+                pairs.push((table.handle(template), table.handle(part)));
+            }
+        }
+        let (copy_of, (word, bit)) = (
+            |target| pairs.iter().find(|pair| pair.0 == target).map(|pair| pair.1),
+            slot.word_and_bit(),
+        );
+        let mut are_all_known = true;
+        table.store.scan_direct(word, bit, |_, target| are_all_known &= copy_of(target).is_some());
+        if are_all_known {
+            self.table.store.map_direct(slot, |target| copy_of(target).unwrap_or(target));
+        }
+        are_all_known
     }
 
     fn edges(&self, slot: Slot, property: usize, value: ValueRef<'_>) -> SmallVec<[Edge; 4]> {

@@ -1,12 +1,14 @@
 //! Undoes a construction, load or edit that fails or panics.
 
+use super::Construction;
 use crate::table::{Birth, NewName};
 use crate::{ClassId, Obj, ObjectFlags, Result, Runtime, Slot, ValueRef};
 
 type Action = Box<dyn FnOnce(&mut Runtime) + Send + Sync>;
 
 pub(super) enum Entry {
-    Created(Obj),
+    /// Objects in these slots, in this order.
+    Created(std::ops::Range<u32>),
     /// The old contents of `object` wait in `hidden`.
     Replaced {
         object: Obj,
@@ -47,6 +49,7 @@ impl Runtime {
         self.construction.open += 1;
         let (runtime, journal, pending) =
             (self.id, self.construction.journal.len(), self.construction.pending.len());
+        self.construction.joinable_from = journal;
         let mut guard = Guard { rt: self, runtime, journal, pending, succeeded: false };
         let result = work(guard.rt)?;
         guard.succeeded = true;
@@ -108,10 +111,21 @@ impl Runtime {
     #[inline]
     pub(crate) fn allocate(&mut self, class: ClassId, birth: Birth) -> Obj {
         let object = self.table.allocate(class.index, birth);
-        if self.construction.is_open() {
-            self.construction.journal.push(Entry::Created(object));
-        }
+        self.note_created(object);
         object
+    }
+
+    #[inline(always)]
+    pub(super) fn note_created(&mut self, object: Obj) {
+        let (Construction { journal, open: 1.., joinable_from, .. }, slot) =
+            (&mut self.construction, object.slot().0)
+        else {
+            return;
+        };
+        match journal.get_mut(*joinable_from..) {
+            Some([.., Entry::Created(slots)]) if slots.end == slot => slots.end += 1,
+            _ => journal.push(Entry::Created(slot..slot + 1)),
+        }
     }
 
     #[inline]
@@ -137,7 +151,7 @@ impl Runtime {
     fn roll_back(&mut self, mark: usize) {
         while self.construction.journal.len() > mark {
             match self.construction.journal.pop().expect("longer than the mark") {
-                Entry::Created(object) => self.discard(object.slot()),
+                Entry::Created(slots) => slots.rev().for_each(|slot| self.discard(Slot(slot))),
                 Entry::Replaced { object, hidden } => self.restore_replaced(object, hidden),
                 Entry::Undo(undo) => undo(self),
                 Entry::Commit(_) => {}

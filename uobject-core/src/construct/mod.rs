@@ -20,6 +20,8 @@ use crate::Obj;
 #[derive(Default)]
 pub(crate) struct Construction {
     journal: Vec<journal::Entry>,
+    /// No `atomically` that is open has begun after this entry, so from here on they can grow.
+    joinable_from: usize,
     /// How many calls of `atomically` have not returned.
     open: u32,
     /// Objects whose constructors have started, owners first, until they are finished.

@@ -45,6 +45,39 @@ impl Runtime {
         Ok(object)
     }
 
+    /// Whether every step but the copy of the archetype's properties would find nothing to do.
+    #[inline(always)]
+    pub(super) fn is_only_copied(&self, class: ClassId, archetype: Slot) -> bool {
+        let class = &self.classes.all[class.index()];
+        class.is_only_copied
+            && self.table.class_index(archetype) == class.id().index
+            && (class.with_handles.is_empty() || !self.table.store.may_refer(archetype))
+    }
+
+    #[inline(always)]
+    pub(super) fn create_by_copying(&mut self, class: ClassId, birth: Birth) -> Obj {
+        /// A `Clone` or `Hash` of the user's may panic in the copy.
+        struct Unfinished<'a>(&'a mut Runtime, Slot);
+
+        impl Drop for Unfinished<'_> {
+            fn drop(&mut self) {
+                self.0.table.free(self.1);
+            }
+        }
+
+        let (archetype, count) =
+            (birth.archetype, self.classes.all[class.index()].properties().len());
+        let object = self.table.allocate(class.index, birth);
+        let guard = Unfinished(self, object.slot());
+        if cfg!(debug_assertions) {
+            guard.0.check_first_values(object.slot());
+        }
+        guard.0.table.store.copy_properties(object.slot(), archetype, count);
+        std::mem::forget(guard);
+        self.note_created(object);
+        object
+    }
+
     fn copies_since(&self, first: usize) -> Vec<(Obj, Obj)> {
         let pairs = self.construction.pending[first..]
             .iter()
@@ -151,8 +184,12 @@ impl Runtime {
     /// Runs `post_init_properties` on the pending objects from `first` on, subobjects before their owners.
     #[inline]
     pub(super) fn finish(&mut self, first: usize) -> Result<()> {
-        if self.construction.pending.len() > first + 1 {
-            let table = &self.table;
+        let (table, pending) = (&self.table, &mut self.construction.pending[first..]);
+        if let [owner, parts @ ..] = pending
+            && parts.iter().all(|part| table.outer(part.object.slot()) == owner.object.slot())
+        {
+            pending.rotate_left(1);
+        } else {
             self.construction.pending[first..].sort_by_cached_key(|pending| {
                 std::cmp::Reverse(table.outers(pending.object.slot()).count())
             });

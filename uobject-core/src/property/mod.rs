@@ -42,10 +42,19 @@ impl Runtime {
     }
 
     /// Borrows the value at `path`.
-    #[inline]
+    #[inline(always)]
     pub fn property<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<ValueRef<'_>> {
         let slot = self.slot(object)?;
-        match self.class_at(slot).find_by_own_name(path) {
+        match self.class_at(slot).find_quickly(path) {
+            Some(property) => Ok(self.table.store.value(slot, property)),
+            None => self.property_at_path(slot, path),
+        }
+    }
+
+    #[inline(never)]
+    fn property_at_path(&self, slot: crate::Slot, path: &str) -> Result<ValueRef<'_>> {
+        let is_name = !path.contains(['.', '[']);
+        match is_name.then(|| self.class_at(slot).find_property(path)).flatten() {
             Some(property) => Ok(self.table.store.value(slot, property)),
             None => self.locate(slot, path).map(|place| place.value(self)),
         }

@@ -27,6 +27,7 @@ fn stored_as<S: Default + Send + Sync>(kind: Kind, access: Access) -> TypeInfo {
         layout: Layout::new::<S>(),
         traits,
         id: None,
+        is_empty: None,
         init: init::<S>,
         drop: drop_native::<S>,
     }

@@ -1,6 +1,6 @@
 //! Descriptors of the standard library's types and of our own.
 
-use super::info::{Access, HANDLES, PLAIN, Reflect, TypeInfo};
+use super::info::{Access, HANDLES, NUMBERS, PLAIN, Reflect, TypeInfo};
 use crate::types::{
     ClassLink, Declaration, Field, Inner, Kind, Meta, ReferenceKind, ReferenceType, Scalar,
 };
@@ -15,11 +15,17 @@ use std::mem::offset_of;
 
 /// Describes a type that has a `Default`, and makes it a property.
 macro_rules! describe {
-    ([$($generics:tt)*] $type:ty => $kind:expr, $access:expr, $traits:expr) => {
+    ([$($generics:tt)*] $type:ty => $kind:expr, $access:expr, $traits:expr $(, empty if $is_empty:expr)?) => {
         // SAFETY: `access.rs` reads each kind as the type that is paired with it here, or as one
         // that it transparently wraps. Every `Access` casts to `Self`.
         unsafe impl<$($generics)*> Reflect for $type {
-            const INFO: &'static TypeInfo = &TypeInfo::native::<Self>($kind, $access, $traits);
+            const INFO: &'static TypeInfo = &{
+                #[allow(unused_mut)]
+                let mut info = TypeInfo::native::<Self>($kind, $access, $traits);
+                // SAFETY: the caller gives the address of a `Self`.
+                $(info.is_empty = Some(|address| $is_empty(unsafe { &*address.cast::<Self>() }));)?
+                info
+            };
 
             #[inline]
             fn initial() -> Self {
@@ -38,9 +44,10 @@ macro_rules! scalars {
     };
 }
 
-scalars!(PLAIN; Bool: bool, Char: char, F32: f32, F64: f64, Guid: Guid);
-scalars!(PLAIN; I8: i8, I16: i16, I32: i32, I64: i64, I128: i128, Isize: isize);
-scalars!(PLAIN; U8: u8, U16: u16, U32: u32, U64: u64, U128: u128, Usize: usize);
+scalars!(PLAIN; Bool: bool, Char: char, Guid: Guid);
+scalars!(PLAIN | NUMBERS; F32: f32, F64: f64);
+scalars!(PLAIN | NUMBERS; I8: i8, I16: i16, I32: i32, I64: i64, I128: i128, Isize: isize);
+scalars!(PLAIN | NUMBERS; U8: u8, U16: u16, U32: u32, U64: u64, U128: u128, Usize: usize);
 scalars!(0; String: String, Name: Name, Text: Text, Duration: std::time::Duration, Path: std::path::PathBuf);
 
 // `Uuid` promises the layout of `[u8; 16]`, as `Guid` has.
@@ -56,7 +63,7 @@ const fn reference<T: ObjectType + ?Sized>(kind: ReferenceKind) -> Kind {
     Kind::Reference(ReferenceType { kind, class: ClassLink::Native(T::class_info) })
 }
 
-describe!([T: ObjectType + ?Sized] WeakObj<T> => reference::<T>(ReferenceKind::Weak), Access::ByKind, PLAIN | HANDLES);
+describe!([T: ObjectType + ?Sized] WeakObj<T> => reference::<T>(ReferenceKind::Weak), Access::ByKind, PLAIN | HANDLES, empty if Self::is_unset);
 describe!([T: ObjectType + ?Sized] SoftObj<T> => reference::<T>(ReferenceKind::Soft), Access::ByKind, 0);
 describe!([T: ObjectType + ?Sized] LazyObj<T> => reference::<T>(ReferenceKind::Lazy), Access::ByKind, PLAIN);
 describe!([T: UClass] SubclassOf<T> => reference::<T>(ReferenceKind::Class), Access::ByKind, 0);
@@ -103,16 +110,16 @@ macro_rules! through {
     };
 }
 
-describe!([T: Reflect] Option<T> => option_kind(T::INFO), through!(Optional), option_traits(T::INFO));
-describe!([T: Reflect] Vec<T> => Kind::List(Inner::lazy::<T>()), through!(List), HANDLES);
-describe!([T: Reflect] VecDeque<T> => Kind::List(Inner::lazy::<T>()), through!(List), HANDLES);
-describe!([T: Reflect + Ord] BTreeSet<T> => Kind::Set(Inner::lazy::<T>()), through!(Entries), HANDLES);
+describe!([T: Reflect] Option<T> => option_kind(T::INFO), through!(Optional), option_traits(T::INFO), empty if Self::is_none);
+describe!([T: Reflect] Vec<T> => Kind::List(Inner::lazy::<T>()), through!(List), HANDLES, empty if Self::is_empty);
+describe!([T: Reflect] VecDeque<T> => Kind::List(Inner::lazy::<T>()), through!(List), HANDLES, empty if Self::is_empty);
+describe!([T: Reflect + Ord] BTreeSet<T> => Kind::Set(Inner::lazy::<T>()), through!(Entries), HANDLES, empty if Self::is_empty);
 describe!([T: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] HashSet<T, S>
-    => Kind::Set(Inner::lazy::<T>()), through!(Entries), HANDLES);
+    => Kind::Set(Inner::lazy::<T>()), through!(Entries), HANDLES, empty if Self::is_empty);
 describe!([K: Reflect + Ord, V: Reflect] BTreeMap<K, V>
-    => Kind::Map(Inner::lazy::<K>(), Inner::lazy::<V>()), through!(Entries), HANDLES);
+    => Kind::Map(Inner::lazy::<K>(), Inner::lazy::<V>()), through!(Entries), HANDLES, empty if Self::is_empty);
 describe!([K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync + 'static] HashMap<K, V, S>
-    => Kind::Map(Inner::lazy::<K>(), Inner::lazy::<V>()), through!(Entries), HANDLES);
+    => Kind::Map(Inner::lazy::<K>(), Inner::lazy::<V>()), through!(Entries), HANDLES, empty if Self::is_empty);
 describe!([T: Clone + Send + Sync + 'static, P: Proxy<T>] Via<T, P> => proxy_kind::<T, P>(), through!(Proxied), 0);
 
 const fn proxy_kind<T, P: Proxy<T>>() -> Kind {

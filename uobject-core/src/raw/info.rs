@@ -44,8 +44,15 @@ pub(super) const PLAIN: u8 = 1;
 /// A handle may be inside, as far as is known without following a heap container.
 pub(super) const HANDLES: u8 = 2;
 
+/// Any bytes are a value. Implies `PLAIN`.
+pub(super) const NUMBERS: u8 = 4;
+
+/// Whether a value holds nothing, and so equals every other such value of its type.
+pub(super) type IsEmpty = unsafe fn(*const u8) -> bool;
+
 #[doc(hidden)]
 pub struct TypeInfo {
+    pub(super) is_empty: Option<IsEmpty>,
     pub(super) kind: Kind,
     pub(super) access: Access,
     pub(super) layout: Layout,
@@ -70,7 +77,7 @@ fn drop_nothing(_: *mut u8, _: &TypeInfo) {}
 
 /// The traits that `fields` give together, and their total size.
 const fn combine(fields: &[Field]) -> (u8, usize) {
-    let (mut plain, mut handles, mut size, mut index) = (PLAIN, 0, 0, 0);
+    let (mut plain, mut handles, mut size, mut index) = (PLAIN | NUMBERS, 0, 0, 0);
     while index < fields.len() {
         let info = fields[index].ty().native_info();
         plain &= info.traits;
@@ -91,6 +98,7 @@ impl TypeInfo {
             layout: Layout::new::<T>(),
             traits,
             id: Some(TypeId::of::<T>()),
+            is_empty: None,
             init: init_native::<T>,
             drop: if needs_drop::<T>() { drop_native::<T> } else { drop_nothing },
         }
@@ -105,7 +113,7 @@ impl TypeInfo {
     ) -> Self {
         let (mut traits, size) = combine(fields);
         if size != size_of::<T>() || needs_drop::<T>() {
-            traits &= !PLAIN;
+            traits &= !(PLAIN | NUMBERS);
         }
         let structure = StructType { declaration, fields: Cow::Borrowed(fields) };
         let kind = if is_tuple { Kind::Tuple(structure) } else { Kind::Struct(structure) };
@@ -173,6 +181,12 @@ impl Type {
     /// Whether it is a Rust type, rather than one made at run time.
     pub fn is_native(&self) -> bool {
         self.info().id.is_some()
+    }
+
+    /// Whether its values consist of nothing but integers and floats.
+    #[doc(hidden)]
+    pub fn is_numbers(&self) -> bool {
+        self.info().traits & NUMBERS != 0
     }
 
     /// Whether both describe the very same type.

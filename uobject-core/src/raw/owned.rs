@@ -1,47 +1,9 @@
 //! An owned value of any described type.
 
+use super::memory::Block;
 use super::{Reflect, ValueMut, ValueRef};
 use crate::Type;
-use std::alloc::{self, Layout};
-use std::ptr::NonNull;
-
-/// Uninitialized memory that is freed on drop.
-pub(super) struct Block {
-    pub(super) address: NonNull<u8>,
-    layout: Layout,
-}
-
-// SAFETY: a block is only memory. Its owners put nothing in it that is not `Send + Sync`.
-unsafe impl Send for Block {}
-// SAFETY: as above.
-unsafe impl Sync for Block {}
-
-impl Block {
-    pub(super) fn new(layout: Layout) -> Self {
-        let address = match layout.size() {
-            0 => std::ptr::without_provenance_mut(layout.align()),
-            // SAFETY: the size is not zero.
-            _ => unsafe { alloc::alloc(layout) },
-        };
-        Self {
-            address: NonNull::new(address).unwrap_or_else(|| alloc::handle_alloc_error(layout)),
-            layout,
-        }
-    }
-
-    pub(super) fn size(&self) -> usize {
-        self.layout.size()
-    }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        if self.layout.size() > 0 {
-            // SAFETY: `new` allocated it with this layout.
-            unsafe { alloc::dealloc(self.address.as_ptr(), self.layout) };
-        }
-    }
-}
+use std::alloc::Layout;
 
 /// A value on the heap, whose type is known at run time.
 pub struct OwnedValue {

@@ -3,7 +3,7 @@
 //! One invariant makes this safe: a slot's serial is odd exactly while its chunk holds an
 //! initialized object there. A handle's serial is always odd.
 
-use super::owned::Block;
+use super::memory::{Piece, Slabs};
 use super::{ClassInfo, Native, OwnedValue, UClass, ValueMut, ValueRef};
 use crate::table::{Bitmap, Leases, WriteRecord, slots_in};
 use crate::{Obj, Slot, Type};
@@ -23,9 +23,11 @@ pub(crate) struct Layout {
 }
 
 struct Chunk {
-    block: Block,
+    block: Piece,
     info: &'static ClassInfo,
     native: &'static Native,
+    /// That of `native`, a step nearer.
+    chain: &'static [(&'static ClassInfo, usize)],
     stride: usize,
     class: u32,
     capacity: u32,
@@ -34,15 +36,21 @@ struct Chunk {
 }
 
 impl Chunk {
-    fn new(class: u32, native: &'static Native, capacity: usize) -> Self {
+    fn new(
+        class: u32,
+        native: &'static Native,
+        capacity: usize,
+        slabs: Option<&mut Slabs>,
+    ) -> Self {
         let (info, stride) = (native.info, native.size());
         let size = stride.checked_mul(capacity).expect("a chunk fits in memory");
         let layout = std::alloc::Layout::from_size_align(size, info.layout.align())
             .expect("a chunk fits in memory");
         Self {
-            block: Block::new(layout),
+            block: Piece::new(layout, slabs),
             info,
             native,
+            chain: &native.chain,
             stride,
             class,
             capacity: capacity as u32,
@@ -51,7 +59,7 @@ impl Chunk {
     }
 
     fn vacant() -> Self {
-        Self::new(0, crate::Object::info().native(), 0)
+        Self::new(0, crate::Object::info().native(), 0, None)
     }
 
     /// # Safety
@@ -60,6 +68,12 @@ impl Chunk {
     unsafe fn address(&self, slot: Slot) -> NonNull<u8> {
         // SAFETY: the block spans the capacity.
         unsafe { self.block.address.add(slot.index() % CHUNK_SLOTS * self.stride) }
+    }
+
+    #[inline(never)]
+    fn replace_added(&mut self, slot: Slot, added: Option<OwnedValue>) -> Option<OwnedValue> {
+        self.added.resize_with(self.capacity as usize, || None);
+        std::mem::replace(&mut self.added[slot.index() % CHUNK_SLOTS], added)
     }
 
     #[inline]
@@ -115,13 +129,19 @@ pub struct Store {
 
 impl Store {
     /// Gives the chunk at `position`, which must be empty or the next new one, room for objects.
-    pub(crate) fn open_chunk(&mut self, position: usize, layout: &Layout, capacity: usize) {
+    pub(crate) fn open_chunk(
+        &mut self,
+        position: usize,
+        layout: &Layout,
+        capacity: usize,
+        slabs: Option<&mut Slabs>,
+    ) {
         assert!(
             capacity <= CHUNK_SLOTS
                 && position <= self.chunks.len()
                 && position < (1 << 32) / CHUNK_SLOTS
         );
-        let chunk = Chunk::new(layout.class, layout.native, capacity);
+        let chunk = Chunk::new(layout.class, layout.native, capacity, slabs);
         if position == self.chunks.len() {
             let first = self.leases.first(position);
             self.chunks.push(chunk);
@@ -151,19 +171,18 @@ impl Store {
 
     pub(crate) fn reserved_bytes(&self) -> usize {
         self.serials.len() * size_of::<u32>()
-            + self.chunks.iter().map(|chunk| size_of::<Chunk>() + chunk.block.size()).sum::<usize>()
+            + self.chunks.iter().map(|chunk| size_of::<Chunk>() + chunk.block.size).sum::<usize>()
     }
 
     /// Puts an object with its field defaults into a free slot. `None` if its serials are used up.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fill(&mut self, slot: Slot, added: Option<&Type>) -> Option<Obj> {
         let (position, within) = (slot.index() / CHUNK_SLOTS, slot.index() % CHUNK_SLOTS);
         let (chunk, serial) = (&mut self.chunks[position], &mut self.serials[slot.index()]);
         assert!(within < chunk.capacity as usize && *serial % 2 == 0);
         let next = self.leases.next(position, *serial)? | 1;
         if let Some(ty) = added {
-            chunk.added.resize_with(chunk.capacity as usize, || None);
-            chunk.added[within] = Some(OwnedValue::default_of(ty));
+            chunk.replace_added(slot, Some(OwnedValue::default_of(ty)));
         }
         // SAFETY: the slot is within the capacity, and holds no object. A panic leaves it so.
         unsafe { (chunk.info.init)(chunk.address(slot).as_ptr()) };
@@ -186,6 +205,21 @@ impl Store {
             // SAFETY: the slot held an object, and is now marked as empty.
             unsafe { drop(address.as_ptr()) };
         }
+    }
+
+    /// Whether the objects of this word have anything to drop.
+    #[inline]
+    pub(crate) fn needs_drop(&self, word: usize) -> bool {
+        let chunk = &self.chunks[word / CHUNK_WORDS];
+        chunk.info.drop.is_some() || !chunk.added.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn empty_without_drop(&mut self, word: usize, mask: u64) {
+        let mask = mask & self.occupied.word(word);
+        slots_in(word, mask).for_each(|slot| self.serials[slot.index()] += 1);
+        self.occupied.remove_word(word, mask);
+        self.condemned.remove_word(word, mask);
     }
 
     #[inline(always)]
@@ -247,7 +281,7 @@ impl Store {
             let offset = if std::ptr::eq(chunk.info, info) {
                 0
             } else {
-                chunk.native.offset_of(info, depth)?
+                chunk.chain.get(depth).filter(|link| std::ptr::eq(link.0, info))?.1
             };
             Some(chunk.address(handle.slot()).add(offset))
         }
@@ -347,6 +381,37 @@ impl Store {
         }
     }
 
+    /// The native properties of an object, by their positions: `value` with less work for each.
+    #[inline(always)]
+    pub fn native_values<'a>(&'a self, slot: Slot) -> impl Fn(usize) -> Option<ValueRef<'a>> {
+        let (fields, address) = (&self.chunk(slot).native.fields[..], self.occupied_address(slot));
+        // SAFETY: the class vouches for the offsets and types.
+        move |index| {
+            fields
+                .get(index)
+                .map(|field| unsafe { ValueRef::at(address.add(field.offset()), field.ty()) })
+        }
+    }
+
+    /// Has the processor fetch the start and the end of whatever the slot holds.
+    #[inline(always)]
+    pub fn prefetch(&self, slot: Slot) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(chunk) = self.chunks.get(slot.index() / CHUNK_SLOTS) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let start = chunk
+                .block
+                .address
+                .as_ptr()
+                .wrapping_add(slot.index() % CHUNK_SLOTS * chunk.stride);
+            for address in [start, start.wrapping_add(chunk.stride).wrapping_sub(1)] {
+                // SAFETY: a prefetch reads nothing, and every x86-64 processor has it.
+                unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+            }
+        }
+        let _ = slot;
+    }
+
     /// Every property, in the order of the class's table.
     #[inline]
     pub fn values(&self, slot: Slot) -> impl Iterator<Item = ValueRef<'_>> {
@@ -361,7 +426,7 @@ impl Store {
         native.chain((0..).map_while(move |index| added?.struct_member(index)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value_mut(&mut self, slot: Slot, index: usize) -> ValueMut<'_> {
         let address = self.occupied_address(slot);
         self.writes.record(slot);
@@ -388,14 +453,27 @@ impl Store {
         added: Option<OwnedValue>,
     ) -> Option<OwnedValue> {
         self.writes.record(slot);
-        let chunk = &mut self.chunks[slot.index() / CHUNK_SLOTS];
-        chunk.added.resize_with(chunk.capacity as usize, || None);
-        std::mem::replace(&mut chunk.added[slot.index() % CHUNK_SLOTS], added)
+        self.chunks[slot.index() / CHUNK_SLOTS].replace_added(slot, added)
     }
 
     /// Copies the first `count` properties, which the two classes must have in common.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn copy_properties(&mut self, target: Slot, source: Slot, count: usize) {
+        let native = self.chunk(target).native;
+        if !std::ptr::eq(native, self.chunk(source).native)
+            || count != native.fields.len()
+            || target == source
+        {
+            return self.copy_some_or_more(target, source, count);
+        }
+        let (to, from) = (self.occupied_address(target), self.occupied_address(source));
+        self.writes.record(target);
+        // SAFETY: two distinct objects of one class, and the store is borrowed exclusively.
+        unsafe { native.plan.copy(to, from) };
+    }
+
+    #[inline(never)]
+    fn copy_some_or_more(&mut self, target: Slot, source: Slot, count: usize) {
         let (to, from) = (self.occupied_address(target), self.occupied_address(source));
         let (native, other) = (self.chunk(target).native, self.chunk(source).native);
         if target == source {
@@ -449,9 +527,7 @@ impl Store {
             return 0;
         }
         // SAFETY: two objects of one class.
-        unsafe {
-            native.plan.equal_plain_fields(self.occupied_address(a), self.occupied_address(b))
-        }
+        unsafe { native.plan.evidently_equal(self.occupied_address(a), self.occupied_address(b)) }
     }
 
     /// Exchanges the contents of two objects of one class.
@@ -476,6 +552,29 @@ impl Store {
                 chunk.native.plan.scan_direct(chunk.address(slot), |target| visit(slot, target))
             };
         }
+    }
+
+    /// Whether an object has a handle anywhere. It errs towards yes.
+    #[inline(always)]
+    pub(crate) fn may_refer(&self, slot: Slot) -> bool {
+        let (chunk, address, mut found) = (self.chunk(slot), self.occupied_address(slot), false);
+        // SAFETY: the slot is occupied by an object of this class, and the store is borrowed.
+        unsafe {
+            chunk.native.plan.scan_direct(address, |_| found = true);
+            chunk.native.plan.scan_indirect(address, |_| found = true);
+        }
+        found
+            || chunk
+                .added(slot)
+                .is_some_and(|added| added.as_ref().any_handle(Default::default(), |_| true))
+    }
+
+    /// Replaces each handle that lies directly in an object.
+    #[inline]
+    pub(crate) fn map_direct(&mut self, slot: Slot, map: impl FnMut(Obj) -> Obj) {
+        self.writes.record(slot);
+        // SAFETY: the slot is occupied by an object of this class, and the store is borrowed exclusively.
+        unsafe { self.chunk(slot).native.plan.map_direct(self.occupied_address(slot), map) };
     }
 
     /// Whether the objects of this word have values that `scan_indirect` would visit.

@@ -64,7 +64,7 @@ impl Runtime {
     }
 
     /// As [`get`](Self::get), with an error that says why the handle is bad.
-    #[inline]
+    #[inline(always)]
     pub fn try_get<T: UClass>(&self, object: Obj<T>) -> Result<&T> {
         self.get(object).ok_or_else(|| {
             explain(&self.table.store, graves!(self), object.erase(), Some(T::info()))
@@ -72,7 +72,7 @@ impl Runtime {
     }
 
     /// As [`get_mut`](Self::get_mut), with an error that says why the handle is bad.
-    #[inline]
+    #[inline(always)]
     pub fn try_get_mut<T: UClass>(&mut self, object: Obj<T>) -> Result<&mut T> {
         let graves = graves!(self);
         self.table
@@ -147,22 +147,45 @@ impl Runtime {
     pub fn valid_slot<T: ?Sized>(&self, object: Obj<T>) -> Result<Slot> {
         let slot = self.slot(object)?;
         if self.table.garbage().contains(slot) {
-            bail!(StaleHandle, "`{}` is marked as garbage", self.path_at(slot));
+            Err(self.marked_as_garbage(slot))
+        } else {
+            Ok(slot)
         }
-        Ok(slot)
+    }
+
+    #[cold]
+    fn marked_as_garbage(&self, slot: Slot) -> Error {
+        error!(StaleHandle, "`{}` is marked as garbage", self.path_at(slot))
     }
 
     /// Frees an object for the collector. Debug builds remember what it was.
     #[doc(hidden)]
     #[inline]
     pub fn free_collected(&mut self, slot: Slot) {
+        self.dig_grave(slot);
+        self.table.free(slot);
+    }
+
+    /// Frees a word of objects that have no inners, if that runs no code of the user's. Says whether it did.
+    #[doc(hidden)]
+    pub fn free_collected_quickly(&mut self, word: usize, mask: u64) -> bool {
+        let can = !self.table.store.needs_drop(word);
+        if can && mask != 0 {
+            crate::table::slots_in(word, mask).for_each(|slot| self.dig_grave(slot));
+            self.table.free_word(word, mask);
+        }
+        can
+    }
+
+    #[inline]
+    fn dig_grave(&mut self, slot: Slot) {
         #[cfg(debug_assertions)]
         {
             let description =
                 format!("the `{}` named `{}`", self.class_at(slot).path(), self.table.name(slot));
             self.graves.insert(slot, Grave { object: self.table.handle(slot), description });
         }
-        self.table.free(slot);
+        let _ = slot;
     }
 }
 
@@ -175,7 +198,7 @@ fn bad_handle(error: Error) -> ! {
 impl<T: UClass> Index<Obj<T>> for Runtime {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn index(&self, object: Obj<T>) -> &T {
         match self.try_get(object) {
@@ -186,7 +209,7 @@ impl<T: UClass> Index<Obj<T>> for Runtime {
 }
 
 impl<T: UClass> IndexMut<Obj<T>> for Runtime {
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn index_mut(&mut self, object: Obj<T>) -> &mut T {
         match self.try_get_mut(object) {

@@ -157,6 +157,7 @@ impl Runtime {
     }
 
     #[doc(hidden)]
+    #[inline]
     pub fn package_at(&self, slot: Slot) -> Slot {
         let mut outermost = slot;
         for part in std::iter::once(slot).chain(self.table.outers(slot)) {

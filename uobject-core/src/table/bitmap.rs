@@ -110,9 +110,16 @@ impl SlotSet {
     #[inline(always)]
     pub fn insert(&mut self, slot: Slot) {
         let (word, bit) = slot.word_and_bit();
-        if self.bits.word(word) & bit == 0 {
-            self.insert_word(word, bit);
+        match self.bits.0.get_mut(word) {
+            Some(bits) if *bits & bit != 0 => {}
+            Some(bits) if *bits != 0 => *bits |= bit,
+            _ => self.insert_first(word, bit),
         }
+    }
+
+    #[inline(never)]
+    fn insert_first(&mut self, word: usize, bit: u64) {
+        self.insert_word(word, bit);
     }
 
     #[inline]

@@ -14,7 +14,7 @@ pub use names::{NewName, ObjectName};
 pub use writes::WriteCursor;
 pub(crate) use writes::WriteRecord;
 
-use crate::raw::{CHUNK_SLOTS, Store};
+use crate::raw::{CHUNK_SLOTS, Column, Store};
 use crate::{Guid, Obj, ObjectFlags, Slot};
 
 bitflags::bitflags! {
@@ -59,8 +59,8 @@ struct Parents {
 
 #[derive(Default)]
 struct Columns {
-    rows: Box<[Row]>,
-    parents: Box<[Parents]>,
+    rows: Column<Row>,
+    parents: Column<Parents>,
     free: [u64; CHUNK_SLOTS / 64],
     used: u32,
 }
@@ -89,6 +89,17 @@ pub struct Table {
     garbage: Bitmap,
     count: usize,
     allocations: u64,
+    moves: u64,
+}
+
+/// Whether an object that is not garbage is a root, and whether iteration yields it.
+#[inline(always)]
+fn memberships(flags: ObjectFlags, state: State) -> (bool, bool) {
+    let is_hidden = state.intersects(State::IN_DEFAULTS | State::LOADING);
+    (
+        is_hidden || flags.contains(ObjectFlags::STANDALONE) || state.contains(State::IN_ROOT_SET),
+        !is_hidden,
+    )
 }
 
 impl Table {
@@ -113,17 +124,29 @@ impl Table {
     }
 
     /// Adds an object with its field defaults. Its name must be free.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn allocate(&mut self, class: u32, birth: Birth) -> Obj {
         let object = self.allocate_unlinked(class);
         let slot = object.slot();
         let name = self.encode_name(class, birth.outer, birth.name);
-        *self.row_mut(slot) =
-            Row { name, flags: birth.flags, state: birth.state, ..Row::default() };
-        *self.parents_mut(slot) = Parents { outer: birth.outer, archetype: birth.archetype };
-        self.row_mut(birth.archetype).state |= State::HAS_INSTANCES;
-        self.link(slot);
-        self.update_sets(slot, birth.flags, birth.state);
+        let Birth { outer, archetype, flags, state, .. } = birth;
+        let previous = self.append(slot, outer);
+        let (columns, within) =
+            (&mut self.columns[slot.index() / CHUNK_SLOTS], slot.index() % CHUNK_SLOTS);
+        columns.rows[within] =
+            Row { name, flags, state: state | State::LINKED, previous, ..Row::default() };
+        columns.parents[within] = Parents { outer, archetype };
+        self.row_mut(archetype).state |= State::HAS_INSTANCES;
+        if self.is_indexed(outer) {
+            self.index_name(slot, outer);
+        }
+        let (is_rooted, is_listed) = memberships(flags, state);
+        if is_rooted {
+            self.rooted.insert(slot);
+        }
+        if is_listed {
+            self.listed.insert(slot);
+        }
         object
     }
 
@@ -140,7 +163,27 @@ impl Table {
         for set in [&mut self.listed, &mut self.rooted, &mut self.garbage] {
             set.remove(slot);
         }
-        self.release(slot);
+        let (word, bit) = slot.word_and_bit();
+        // The books are put in order even if the object's `Drop` panics.
+        let dropped =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.store.empty(slot)));
+        self.note_released(word, bit);
+        dropped.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    }
+
+    /// Frees the objects in `mask`, a word of slots, which have no inners. Their `Drop` must do nothing.
+    #[inline]
+    pub(crate) fn free_word(&mut self, word: usize, mask: u64) {
+        for slot in slots_in(word, mask) {
+            self.unlink(slot);
+            self.release_name(slot);
+        }
+        slots_in(word, mask & self.annexed.word(word)).for_each(|slot| self.take_annex(slot));
+        for set in [&mut self.listed, &mut self.rooted, &mut self.garbage] {
+            set.remove_word(word, mask);
+        }
+        self.store.empty_without_drop(word, mask);
+        self.note_released(word, mask);
     }
 
     /// Moves an object's contents to a hidden slot, which it returns, and gives it fresh ones.
@@ -179,40 +222,45 @@ impl Table {
         self.refresh_sets(slot);
     }
 
-    #[inline]
+    /// Makes `slot` the last of the outer's inners, and gives what its `previous` must be.
+    #[inline(always)]
+    fn append(&mut self, slot: Slot, outer: Slot) -> Slot {
+        let first_inner = &mut self.row_mut(outer).first_inner;
+        let Some(first) = first_inner.some() else {
+            *first_inner = slot;
+            return slot;
+        };
+        let last = std::mem::replace(&mut self.row_mut(first).previous, slot);
+        self.row_mut(last).next = slot;
+        last
+    }
+
     fn link(&mut self, slot: Slot) {
         let outer = self.outer(slot);
-        let last = match self.row(outer).first_inner.some() {
-            Some(first) => {
-                let last = std::mem::replace(&mut self.row_mut(first).previous, slot);
-                self.row_mut(last).next = slot;
-                last
-            }
-            None => {
-                self.row_mut(outer).first_inner = slot;
-                slot
-            }
-        };
+        let previous = self.append(slot, outer);
         let row = self.row_mut(slot);
-        (row.previous, row.next, row.state) = (last, Slot::NONE, row.state | State::LINKED);
+        (row.previous, row.next, row.state) = (previous, Slot::NONE, row.state | State::LINKED);
         self.index_name(slot, outer);
     }
 
-    #[inline]
+    #[inline(always)]
     fn unlink(&mut self, slot: Slot) {
-        let (row, outer) = (*self.row(slot), self.outer(slot));
-        if !row.state.contains(State::LINKED) {
+        let (Row { state, previous, next, .. }, outer) = (*self.row(slot), self.outer(slot));
+        if !state.contains(State::LINKED) {
             return;
         }
-        self.unindex_name(slot, outer);
-        self.row_mut(slot).state -= State::LINKED;
-        let first = self.row(outer).first_inner;
-        if first == slot {
-            self.row_mut(outer).first_inner = row.next;
-        } else {
-            self.row_mut(row.previous).next = row.next;
+        if self.is_indexed(outer) {
+            self.unindex_name(slot, outer);
         }
-        self.row_mut(row.next.some().unwrap_or(first)).previous = row.previous;
+        self.row_mut(slot).state -= State::LINKED;
+        // Only the first inner's `previous`, which is the last one, does not lead back to it.
+        match &mut self.row_mut(previous).next {
+            link if *link == slot => *link = next,
+            _ => self.row_mut(outer).first_inner = next,
+        }
+        if let Some(follower) = next.some().or_else(|| self.row(outer).first_inner.some()) {
+            self.row_mut(follower).previous = previous;
+        }
     }
 
     /// Gives an object another outer and name, which must be free there.
@@ -220,22 +268,17 @@ impl Table {
         self.unlink(slot);
         self.release_name(slot);
         self.row_mut(slot).name = self.encode_name(self.class_index(slot), outer, name);
-        self.parents_mut(slot).outer = outer;
+        self.moves +=
+            u64::from(std::mem::replace(&mut self.parents_mut(slot).outer, outer) != outer);
         self.link(slot);
         self.record_write(slot);
     }
 
-    #[inline]
-    fn update_sets(&mut self, slot: Slot, flags: ObjectFlags, state: State) {
-        let valid = !self.garbage.contains(slot);
-        let keeps = flags.contains(ObjectFlags::STANDALONE)
-            || state.intersects(State::IN_ROOT_SET | State::IN_DEFAULTS | State::LOADING);
-        self.rooted.set(slot, valid && keeps);
-        self.listed.set(slot, valid && !state.intersects(State::IN_DEFAULTS | State::LOADING));
-    }
-
     fn refresh_sets(&mut self, slot: Slot) {
-        self.update_sets(slot, self.flags(slot), self.state(slot));
+        let ((is_rooted, is_listed), is_valid) =
+            (memberships(self.flags(slot), self.state(slot)), !self.garbage.contains(slot));
+        self.rooted.set(slot, is_valid && is_rooted);
+        self.listed.set(slot, is_valid && is_listed);
         self.record_write(slot);
     }
 
@@ -272,6 +315,7 @@ impl Table {
     }
 
     /// The object's outer, that one's outer and so on, ending with its package.
+    #[inline]
     pub fn outers(&self, slot: Slot) -> impl Iterator<Item = Slot> {
         std::iter::successors(self.outer(slot).some(), |&slot| self.outer(slot).some())
     }
@@ -282,12 +326,21 @@ impl Table {
         std::iter::successors(self.row(slot).first_inner.some(), |&slot| self.row(slot).next.some())
     }
 
+    #[inline]
+    pub fn has_inners(&self, slot: Slot) -> bool {
+        self.row(slot).first_inner != Slot::NONE
+    }
+
     /// Everything inside `root`, each outer before its inners.
+    #[inline]
     pub fn descendants(&self, root: Slot) -> impl Iterator<Item = Slot> {
         std::iter::successors(self.row(root).first_inner.some(), move |&slot| {
             self.row(slot).first_inner.some().or_else(|| {
-                let upwards = std::iter::once(slot).chain(self.outers(slot));
-                upwards.take_while(|&slot| slot != root).find_map(|slot| self.row(slot).next.some())
+                let mut part = slot;
+                while part != root && self.row(part).next == Slot::NONE {
+                    part = self.outer(part);
+                }
+                (part != root).then(|| self.row(part).next)
             })
         })
     }
@@ -380,6 +433,7 @@ impl Table {
         }
     }
 
+    #[inline]
     pub fn garbage(&self) -> &Bitmap {
         &self.garbage
     }
@@ -417,6 +471,11 @@ impl Table {
 
     pub fn is_empty(&self) -> bool {
         self.count == 0
+    }
+
+    /// How often an object has changed its outer.
+    pub fn moves(&self) -> u64 {
+        self.moves
     }
 
     /// The number of objects ever created.

@@ -4,6 +4,7 @@
 //! index of their names when it is first searched.
 
 use super::Table;
+use crate::bytes::bytes_equal;
 use crate::name::{Caseless, NameMap, compare_caseless};
 use crate::{Name, Slot};
 use hashbrown::HashTable;
@@ -63,10 +64,22 @@ impl<'a> ObjectName<'a> {
         }
     }
 
+    /// Where two keys differ, they are in the order of [`order_parts`](Self::order_parts).
+    pub fn sort_key((stem, number): (&str, Option<u32>)) -> ([u64; 2], u32) {
+        let mut start = [0; 16];
+        start.iter_mut().zip(stem.bytes()).for_each(|(own, byte)| *own = byte.to_ascii_lowercase());
+        let start = u128::from_be_bytes(start);
+        (
+            [(start >> 64) as u64, start as u64],
+            if stem.len() < 16 { number.map_or(0, |number| number + 1) } else { 0 },
+        )
+    }
+
     /// An order in which `Monster_9` comes before `Monster_10`.
     #[inline]
     pub fn order_parts(a: (&str, Option<u32>), b: (&str, Option<u32>)) -> Ordering {
-        let stems = if a.0 == b.0 { Ordering::Equal } else { compare_caseless(a.0, b.0) };
+        let stems =
+            if std::ptr::eq(a.0, b.0) { Ordering::Equal } else { compare_caseless(a.0, b.0) };
         stems.then(a.1.cmp(&b.1))
     }
 }
@@ -97,13 +110,22 @@ impl Key<'_> {
 type Index = [Option<HashTable<(Slot, u32)>>; 2];
 
 #[derive(Default)]
+struct Indexes {
+    by_outer: foldhash::HashMap<Slot, Index>,
+    /// Its keys, which are asked for whenever an object comes or goes.
+    outers: super::Bitmap,
+}
+
+#[derive(Default)]
 pub(super) struct Names {
     given: Vec<Name>,
     unused: Vec<u32>,
+    /// How many of `given` end in a number. Only those can be in the way of a new class.
+    given_with_number: usize,
     /// Classes with the same short name share a counter, which stays above every number in use.
     stems: NameMap<u32>,
     counters: Vec<u64>,
-    indexes: RwLock<foldhash::HashMap<Slot, Index>>,
+    indexes: RwLock<Indexes>,
     hasher: foldhash::fast::RandomState,
 }
 
@@ -119,6 +141,7 @@ impl Table {
             let numbers = names
                 .given
                 .iter()
+                .take(if names.given_with_number == 0 { 0 } else { usize::MAX })
                 .filter_map(|name| ObjectName::split(name))
                 .filter(|(stem, _)| class_name == stem);
             names
@@ -128,8 +151,19 @@ impl Table {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn encode_name(&mut self, class: u32, outer: Slot, name: NewName) -> u32 {
+        let counter = &mut self.names.counters[self.pools.by_class[class as usize].stem as usize];
+        let number = match name {
+            NewName::Generated if *counter < u64::from(GIVEN) => *counter as u32,
+            NewName::Numbered(number) => number & !GIVEN,
+            name => return self.encode_other_name(class, outer, name),
+        };
+        *counter = (*counter).max(u64::from(number) + 1);
+        number
+    }
+
+    fn encode_other_name(&mut self, class: u32, outer: Slot, name: NewName) -> u32 {
         let pool = &self.pools.by_class[class as usize];
         let stem = pool.stem;
         match name {
@@ -155,6 +189,7 @@ impl Table {
                     if text == pool.class_name.as_str() {
                         return self.reserve_number(stem, number);
                     }
+                    self.names.given_with_number += 1;
                     if let Some(&other) = self.names.stems.get(&Caseless(text)) {
                         self.reserve_number(other, number);
                     }
@@ -186,12 +221,13 @@ impl Table {
     pub(super) fn release_name(&mut self, slot: Slot) {
         let name = std::mem::take(&mut self.row_mut(slot).name);
         if name & GIVEN != 0 {
-            self.names.given[(name & !GIVEN) as usize] = Name::default();
+            let given = std::mem::take(&mut self.names.given[(name & !GIVEN) as usize]);
+            self.names.given_with_number -= usize::from(ObjectName::split(&given).is_some());
             self.names.unused.push(name & !GIVEN);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn name(&self, slot: Slot) -> ObjectName<'_> {
         match self.row(slot).name {
             name if name & GIVEN != 0 => {
@@ -219,7 +255,11 @@ impl Table {
     #[inline]
     fn answers_to(&self, slot: Slot, key: Key<'_>) -> bool {
         let same = match (self.key(slot), key) {
-            (Key::Given(own), Key::Given(wanted)) => own.0.eq_ignore_ascii_case(wanted.0),
+            (Key::Given(own), Key::Given(wanted)) => {
+                own.0.len() == wanted.0.len()
+                    && (bytes_equal(own.0.as_bytes(), wanted.0.as_bytes())
+                        || own.0.eq_ignore_ascii_case(wanted.0))
+            }
             (
                 Key::Numbered { stem, number },
                 Key::Numbered { stem: wanted_stem, number: wanted },
@@ -273,6 +313,7 @@ impl Table {
         if let Some(table) = indexes
             .read()
             .unwrap_or_else(PoisonError::into_inner)
+            .by_outer
             .get(&outer)
             .and_then(|index| index[key.kind()].as_ref())
         {
@@ -284,8 +325,9 @@ impl Table {
             table.insert_unique(widen(hash), (slot, hash), |entry| widen(entry.1));
         }
         let found = search(&table);
-        indexes.write().unwrap_or_else(PoisonError::into_inner).entry(outer).or_default()
-            [key.kind()] = Some(table);
+        let mut indexes = indexes.write().unwrap_or_else(PoisonError::into_inner);
+        indexes.outers.insert(outer);
+        indexes.by_outer.entry(outer).or_default()[key.kind()] = Some(table);
         found
     }
 
@@ -299,30 +341,35 @@ impl Table {
     ) {
         let kind = usize::from(self.row(slot).name & GIVEN != 0);
         let indexes = self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if indexes.is_empty() || indexes.get(&outer).is_none_or(|index| index[kind].is_none()) {
+        if indexes.by_outer.get(&outer).is_none_or(|index| index[kind].is_none()) {
             return;
         }
         let hash = self.names.hasher.hash_one(self.key(slot)) as u32;
         let indexes = self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let index = indexes.get_mut(&outer).expect("checked above");
+        let index = indexes.by_outer.get_mut(&outer).expect("checked above");
         update(index[kind].as_mut().expect("checked above"), hash);
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn is_indexed(&mut self, outer: Slot) -> bool {
+        self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner).outers.contains(outer)
+    }
+
     pub(super) fn index_name(&mut self, slot: Slot, outer: Slot) {
         self.update_index(slot, outer, |table, hash| {
             _ = table.insert_unique(widen(hash), (slot, hash), |entry| widen(entry.1))
         });
     }
 
-    #[inline]
     pub(super) fn unindex_name(&mut self, slot: Slot, outer: Slot) {
         self.update_index(slot, outer, |table, hash| {
             _ = table.find_entry(widen(hash), |entry| entry.0 == slot).map(|entry| entry.remove().0)
         });
         if self.row(slot).previous == slot {
             // The last inner is leaving, and the outer's slot may be reused.
-            self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner).remove(&outer);
+            let indexes = self.names.indexes.get_mut().unwrap_or_else(PoisonError::into_inner);
+            indexes.by_outer.remove(&outer);
+            indexes.outers.remove(outer);
         }
     }
 }

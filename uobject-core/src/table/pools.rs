@@ -1,13 +1,15 @@
 //! Which chunks belong to which class, and which of their slots are free.
 
 use super::{Columns, Table};
-use crate::raw::{CHUNK_SLOTS, ObjectLayout};
+use crate::raw::{CHUNK_SLOTS, Column, ObjectLayout, Slabs};
 use crate::{Name, Obj, Object, Slot, Type, UClass};
 use std::collections::BTreeSet;
 
 /// Many classes have nothing but a default object.
 const FIRST_CAPACITY: usize = 4;
 const LARGEST_CHUNK_BYTES: usize = 1 << 20;
+/// A class with fewer objects could leave most of one unused.
+const WORTH_HUGE_PAGES: usize = 8192;
 const CHUNK_WORDS: usize = CHUNK_SLOTS / 64;
 
 pub(super) struct Pool {
@@ -26,6 +28,7 @@ pub(super) struct Pool {
 pub(super) struct Pools {
     pub(super) by_class: Vec<Pool>,
     vacant: BTreeSet<usize>,
+    slabs: Slabs,
 }
 
 impl Table {
@@ -36,10 +39,11 @@ impl Table {
             0,
             &ObjectLayout { class: 0, native: Object::info().native(), added: None },
             0,
+            None,
         );
         table.columns.push(Columns {
-            rows: [Default::default()].into(),
-            parents: [Default::default()].into(),
+            rows: Column::new(1, None),
+            parents: Column::new(1, None),
             ..Columns::default()
         });
         table
@@ -83,7 +87,7 @@ impl Table {
         self.words_of(class).map(listed).filter(|&(_, mask)| mask != 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn allocate_unlinked(&mut self, class: u32) -> Obj {
         loop {
             let pool = &mut self.pools.by_class[class as usize];
@@ -122,11 +126,12 @@ impl Table {
             (LARGEST_CHUNK_BYTES / pool.layout.native.size().max(1)).clamp(1, CHUNK_SLOTS);
         let capacity = (pool.count * 4).max(FIRST_CAPACITY).min(largest);
         let chunk = self.pools.vacant.pop_first().unwrap_or(self.store.chunk_count());
-        self.store.open_chunk(chunk, &pool.layout, capacity);
+        let mut slabs = (pool.count >= WORTH_HUGE_PAGES).then_some(&mut self.pools.slabs);
+        self.store.open_chunk(chunk, &pool.layout, capacity, slabs.as_deref_mut());
         self.columns.resize_with(self.store.chunk_count(), Columns::default);
         self.columns[chunk] = Columns {
-            rows: vec![Default::default(); capacity].into(),
-            parents: vec![Default::default(); capacity].into(),
+            rows: Column::new(capacity, slabs.as_deref_mut()),
+            parents: Column::new(capacity, slabs),
             free: std::array::from_fn(|word| match capacity.saturating_sub(word * 64) {
                 64.. => u64::MAX,
                 slots => (1 << slots) - 1,
@@ -137,27 +142,35 @@ impl Table {
         pool.filling = Some(chunk);
     }
 
+    /// Notes that the slots in `mask`, a word of them, are empty now.
     #[inline]
-    pub(super) fn release(&mut self, slot: Slot) {
-        let (chunk, class) = (slot.index() / CHUNK_SLOTS, self.class_index(slot));
+    pub(super) fn note_released(&mut self, word: usize, mask: u64) {
+        let (chunk, class, count) =
+            (word / CHUNK_WORDS, self.class_index(Slot(word as u32 * 64)), mask.count_ones());
         let (pool, columns) = (&mut self.pools.by_class[class as usize], &mut self.columns[chunk]);
-        if columns.free == [0; CHUNK_WORDS] && pool.filling != Some(chunk) {
+        if columns.free[word % CHUNK_WORDS] == 0
+            && columns.free == [0; CHUNK_WORDS]
+            && pool.filling != Some(chunk)
+        {
             pool.with_room.insert(chunk);
         }
-        let (word, bit) = slot.word_and_bit();
-        columns.free[word % CHUNK_WORDS] |= bit;
-        columns.used -= 1;
-        pool.count -= 1;
-        self.count -= 1;
-        // The books are in order by now, in case the object's `Drop` panics.
-        self.store.empty(slot);
+        columns.free[word % CHUNK_WORDS] |= mask;
+        columns.used -= count;
+        pool.count -= count as usize;
+        self.count -= count as usize;
         if columns.used == 0 {
-            *columns = Columns::default();
-            pool.filling = pool.filling.filter(|&filling| filling != chunk);
-            pool.with_room.remove(&chunk);
-            pool.chunks.remove(&chunk);
-            self.pools.vacant.insert(chunk);
-            self.store.close_chunk(chunk);
+            self.close(chunk, class);
         }
+    }
+
+    #[cold]
+    fn close(&mut self, chunk: usize, class: u32) {
+        let pool = &mut self.pools.by_class[class as usize];
+        self.columns[chunk] = Columns::default();
+        pool.filling = pool.filling.filter(|&filling| filling != chunk);
+        pool.with_room.remove(&chunk);
+        pool.chunks.remove(&chunk);
+        self.pools.vacant.insert(chunk);
+        self.store.close_chunk(chunk);
     }
 }

@@ -92,8 +92,9 @@ impl Field {
         &self.ty
     }
 
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn offset(&self) -> usize {
+    pub fn offset(&self) -> usize {
         self.offset as usize
     }
 

@@ -9,7 +9,7 @@ pub(crate) mod view;
 
 pub use assign::{Assignment, VERSION_MEMBER};
 pub use handles::Edge;
-pub(crate) use ops::{bytes_equal, require_shape};
+pub(crate) use ops::require_shape;
 
 use crate::types::{Field, FlagsType};
 use crate::{Guid, Name, Obj, Text, ValueRef};

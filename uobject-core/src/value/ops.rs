@@ -1,6 +1,7 @@
 //! Copying, comparing and measuring values of any type.
 
 use super::view::{View, ViewMut};
+use crate::bytes::bytes_equal;
 use crate::raw::Reflect;
 use crate::{InstancedStruct, Kind, OwnedValue, Result, Type, ValueMut, ValueRef, bail};
 use std::cmp::Ordering;
@@ -119,17 +120,6 @@ impl PartialEq for ValueRef<'_> {
             (Some(a), Some(b)) if self.ty().is_same(other.ty()) => bytes_equal(a, b),
             _ => equal(self.view(), other.view()),
         }
-    }
-}
-
-/// Spares the common sizes a call to `memcmp`.
-#[inline]
-pub(crate) fn bytes_equal(a: &[u8], b: &[u8]) -> bool {
-    match a.len() {
-        1 => a[..1] == b[..1],
-        4 => a[..4] == b[..4],
-        8 => a[..8] == b[..8],
-        _ => a == b,
     }
 }
 

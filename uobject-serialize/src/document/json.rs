@@ -14,10 +14,14 @@ const LARGEST_NUMBER: u128 = 1 << 53;
 /// Escapes all control characters, so that the text is safe on a terminal too.
 pub(super) fn put_string(out: &mut String, text: &str) {
     out.push('"');
+    let is_plain = text.bytes().fold(true, |all, byte| {
+        all & matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\')
+    });
     let mut rest = text;
-    while let Some((at, special)) = rest
-        .char_indices()
-        .find(|&(_, c)| matches!(c, '"' | '\\' | '\u{2028}' | '\u{2029}') || c.is_control())
+    while !is_plain
+        && let Some((at, special)) = rest
+            .char_indices()
+            .find(|&(_, c)| matches!(c, '"' | '\\' | '\u{2028}' | '\u{2029}') || c.is_control())
     {
         out.push_str(&rest[..at]);
         match special {
@@ -64,14 +68,14 @@ fn put_members(out: &mut String, members: &[(Name, Value)], is_report: bool) {
 
 fn put_float(
     out: &mut String,
-    shortest: &dyn std::fmt::Debug,
+    float: impl zmij::Float + std::fmt::Debug,
     is_finite: bool,
     odd_nan: Option<u64>,
 ) {
     _ = match odd_nan {
         Some(bits) => write!(out, "\"NaN:{bits:#x}\""),
-        None if is_finite => write!(out, "{shortest:?}"),
-        None => write!(out, "\"{shortest:?}\""),
+        None if is_finite => out.write_str(zmij::Buffer::new().format_finite(float)),
+        None => write!(out, "\"{float:?}\""),
     };
 }
 
@@ -85,18 +89,18 @@ pub(super) fn put_value(out: &mut String, value: &Value, is_report: bool) {
     match value {
         Value::Bool(value) => _ = write!(out, "{value}"),
         Value::Int(value) if is_report || value.unsigned_abs() <= LARGEST_NUMBER => {
-            _ = write!(out, "{value}")
+            out.push_str(itoa::Buffer::new().format(*value))
         }
         Value::F32(value) => put_float(
             out,
-            value,
+            *value,
             value.is_finite(),
             (value.is_nan() && value.to_bits() != f32::NAN.to_bits())
                 .then(|| value.to_bits().into()),
         ),
         Value::F64(value) => put_float(
             out,
-            value,
+            *value,
             value.is_finite(),
             (value.is_nan() && value.to_bits() != f64::NAN.to_bits()).then(|| value.to_bits()),
         ),

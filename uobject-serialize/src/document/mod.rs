@@ -57,12 +57,12 @@ impl DocumentExport {
 
     /// Its own name.
     pub fn name(&self) -> &str {
-        self.path.rsplit('.').next().unwrap_or_default()
+        self.outer().map_or(&self.path, |outer| &self.path[outer.len() + 1..])
     }
 
     /// The path of its outer, unless that is the package.
     pub fn outer(&self) -> Option<&str> {
-        self.path.rsplit_once('.').map(|(outer, _)| outer)
+        self.path.bytes().rposition(|byte| byte == b'.').map(|dot| &self.path[..dot])
     }
 
     /// Every path that it refers to: its outer, its template, and its strong and weak references.
@@ -170,6 +170,31 @@ impl Document {
     }
 
     pub(crate) fn from_file(file: &PackageFile) -> Result<Self> {
+        let mut document = Self::without_exports(file);
+        Self::decode_each(file, |export| document.exports.push(export))?;
+        Ok(document)
+    }
+
+    /// The text form of a tagged file, which is never in memory as values all at once.
+    pub(crate) fn text_of(tagged: &[u8]) -> Result<String> {
+        let (file, mut result) = (PackageFile::parse_binary(tagged, usize::MAX)?, Ok(()));
+        let text = text_write::write(&Self::without_exports(&file), file.exports.len(), |put| {
+            result = Self::decode_each(&file, |export| put(&export));
+        });
+        result.map(|()| text)
+    }
+
+    fn without_exports(file: &PackageFile) -> Self {
+        Self {
+            summary: file.summary.clone(),
+            schema: file.schema.clone(),
+            exports: Vec::new(),
+            encoding: file.encoding,
+            is_compressed: file.is_compressed,
+        }
+    }
+
+    fn decode_each(file: &PackageFile, mut take: impl FnMut(DocumentExport)) -> Result<()> {
         if file.encoding == Encoding::Unversioned {
             bail!(
                 Unsupported,
@@ -220,18 +245,8 @@ impl Document {
         let place = |error: uobject_core::Error, index: usize| {
             error.while_doing("in the export data").in_object(&paths[index])
         };
-        let exports = file
-            .exports
-            .iter()
-            .enumerate()
-            .map(|export| decode(export).map_err(|error| place(error, export.0)))
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            summary: file.summary.clone(),
-            schema: file.schema.clone(),
-            exports,
-            encoding: file.encoding,
-            is_compressed: file.is_compressed,
+        file.exports.iter().enumerate().try_for_each(|export| {
+            decode(export).map(&mut take).map_err(|error| place(error, export.0))
         })
     }
 
@@ -385,15 +400,26 @@ impl Document {
                 .map(|(position, export)| (export.path.clone(), position as u32))
                 .collect(),
         );
+        let mut last_class = None;
         for export in &self.exports {
             let mut write = || -> Result<()> {
-                let class = (writer.name(&export.class_key), class_leaf(&export.class_key));
-                let outer = positions.find(export.outer().unwrap_or(OWN_PACKAGE), &mut writer)?;
+                let key = export.class_key.as_str();
+                let (_, class, declared) = match last_class.filter(|&(last, _, _)| last == key) {
+                    Some(last) => last,
+                    None => *last_class.insert((
+                        key,
+                        (writer.name(key), class_leaf(key)),
+                        self.schema.class(&export.class_key)?,
+                    )),
+                };
+                let outer = export
+                    .outer()
+                    .map_or(Ok(Ref::Package), |outer| positions.find(outer, &mut writer))?;
                 let template = export
                     .template
                     .as_ref()
                     .map_or(Ok(Ref::None), |template| positions.find(template, &mut writer))?;
-                let properties = &self.schema.class(&export.class_key)?.properties;
+                let properties = &declared.properties;
                 Encoder { writer: &mut writer, schema: &self.schema, targets: &mut positions }
                     .members(properties, &export.properties, 0)?;
                 let name = if export.outer().is_some() {
@@ -418,7 +444,7 @@ impl Document {
 
     /// The text form.
     pub fn to_text(&self) -> String {
-        text_write::write(self)
+        text_write::write(self, self.exports.len(), |put| self.exports.iter().for_each(put))
     }
 
     /// A JSON report of the file's tables and values. Unlike the text form, it cannot be read back.

@@ -22,12 +22,6 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document> {
     if let Some((_, what)) = FOREIGN.iter().find(|(mark, _)| bytes.starts_with(mark)) {
         bail!(Unsupported, "the file is {what}");
     }
-    let not_ours = || {
-        error!(
-            Corrupt,
-            "the file is not a uobject package: it starts with neither the binary header nor `{{`"
-        )
-    };
     let decoded = uobject_config::internal::decode(bytes).map_err(|_| not_ours())?.text;
     // Only line feeds are counted, so old Mac line endings become them.
     let text = if decoded.contains('\n') { decoded } else { decoded.replace('\r', "\n") };
@@ -37,19 +31,61 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document> {
     if !text.trim_start().starts_with(['{', '/']) {
         return Err(not_ours());
     }
-    if let Some(line) = text.find("\n<<<<<<<").map(|at| text[..=at].matches('\n').count() + 1) {
+    if let Some(line) = text
+        .contains('<')
+        .then(|| text.find("\n<<<<<<<"))
+        .flatten()
+        .map(|at| text[..=at].matches('\n').count() + 1)
+    {
         return Err(error!(Syntax, "the file has an unresolved merge conflict").at_line(line));
     }
-    let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
-    let root = parsed
+    let mut document = read_in_pieces(&text).map_or_else(|| read_whole(&text), Ok)?;
+    document.sort()?;
+    Ok(document)
+}
+
+/// A file that is laid out as we write it is parsed a few exports at a time, which stay in the cache.
+/// A piece parses only if it was cut between two exports. `None` leaves any doubt to `read_whole`.
+fn read_in_pieces(text: &str) -> Option<Document> {
+    const PIECE: usize = 1 << 14;
+    const BETWEEN: &str = "\n    },\n";
+    let (head, exports) = text.split_once("\n  \"exports\": {\n")?;
+    let (mut document, mut rest) = (
+        read_whole(&format!("{head}\n\"exports\": {{}}}}")).ok()?,
+        exports.strip_suffix("\n  }\n}\n")?,
+    );
+    while !rest.is_empty() {
+        let least = rest.ceil_char_boundary(PIECE);
+        let end = rest[least..].find(BETWEEN).map_or(rest.len(), |at| least + at + BETWEEN.len());
+        let piece = format!("{{{}\n}}", &rest[..end]);
+        let reader = JsonReader { text: &piece, schema: &document.schema };
+        reader.exports(&parse(&piece).ok()?, &mut document.exports).ok()?;
+        rest = &rest[end..];
+    }
+    Some(document)
+}
+
+fn not_ours() -> uobject_core::Error {
+    error!(
+        Corrupt,
+        "the file is not a uobject package: it starts with neither the binary header nor `{{`"
+    )
+}
+
+fn parse(text: &str) -> Result<Json<'_>> {
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
+    parsed
         .map_err(|error| {
             error!(Syntax, "not JSON: {}", error.kind()).at_line(error.line_display())
         })?
         .value
-        .ok_or_else(not_ours)?;
+        .ok_or_else(not_ours)
+}
 
+fn read_whole(text: &str) -> Result<Document> {
+    let root = parse(text)?;
     let mut document = Document { encoding: Encoding::Text, ..Document::default() };
-    let reader = JsonReader { text: &text, schema: &Schema::default() };
+    let reader = JsonReader { text, schema: &Schema::default() };
     let version = reader
         .object(&root)?
         .iter()
@@ -85,21 +121,24 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document> {
     };
     schema.validate()?;
 
-    let reader = JsonReader { text: &text, schema: &schema };
-    for entry in exports.map_or(Ok(&[][..]), |exports| reader.object(exports))? {
-        let path = entry.name.as_str();
-        document.exports.push(
-            reader
-                .export(path, &entry.value)
-                .map_err(|error| reader.at(entry, error).in_object(path))?,
-        );
-    }
+    let reader = JsonReader { text, schema: &schema };
+    exports.map_or(Ok(()), |exports| reader.exports(exports, &mut document.exports))?;
     document.schema = schema;
-    document.sort()?;
     Ok(document)
 }
 
 impl JsonReader<'_> {
+    fn exports(&self, json: &Json<'_>, all: &mut Vec<DocumentExport>) -> Result<()> {
+        for entry in self.object(json)? {
+            let path = entry.name.as_str();
+            all.push(
+                self.export(path, &entry.value)
+                    .map_err(|error| self.at(entry, error).in_object(path))?,
+            );
+        }
+        Ok(())
+    }
+
     /// The values of these keys. Any other is an error, since it would be lost.
     fn fields<'j, 't, const N: usize>(
         &self,

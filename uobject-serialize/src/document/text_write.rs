@@ -24,7 +24,7 @@ impl<'a> Block<'a> {
 
     fn new_line(&mut self, indent: usize) {
         self.out.push('\n');
-        self.out.extend(std::iter::repeat_n("  ", indent));
+        self.out.push_str(&"                "[..indent * 2]);
     }
 
     fn element(&mut self) -> &mut String {
@@ -142,19 +142,24 @@ fn put_details(block: &mut Block<'_>, export: &DocumentExport) {
     export.guid.iter().for_each(|guid| put_string(block.entry("guid"), &guid.to_string()));
 }
 
-pub(super) fn write(document: &Document) -> String {
-    let mut out = String::with_capacity(document.exports.len() * 200);
+/// `each_export` must give all `count` of them, in order.
+pub(super) fn write(
+    document: &Document,
+    count: usize,
+    each_export: impl FnOnce(&mut dyn FnMut(&DocumentExport)),
+) -> String {
+    let mut out = String::with_capacity(count * 256);
     let mut root = Block::open(&mut out, 0, ['{', '}']);
     put_value(root.entry("uobject"), &FORMAT_VERSION.into(), false);
     put_summary(&mut root, document);
     put_schema(&mut root, document);
     let mut exports = root.nested("exports");
-    for export in &document.exports {
+    each_export(&mut |export| {
         let mut block = exports.nested(&export.path);
         put_string(block.entry("class"), &export.class_key);
         put_details(&mut block, export);
         block.properties(export, false);
-    }
+    });
     drop(exports);
     drop(root);
     out + "\n"

@@ -68,30 +68,31 @@ pub(crate) fn is_binary(bytes: &[u8]) -> bool {
         || differing == 1 && bytes.len() >= MAGIC.len()
 }
 
-pub(super) fn pack(sections: [&[u8]; SECTIONS.len()], compress: bool) -> Result<Vec<u8>> {
+/// The file takes over the memory of the last section, which is nearly all of it.
+pub(super) fn pack(sections: [Vec<u8>; SECTIONS.len()], compress: bool) -> Result<Vec<u8>> {
     if sections.iter().map(|section| section.len() as u64).sum::<u64>() + HEADER_BYTES as u64
         > LARGEST_FILE
     {
         bail!(LimitExceeded, "the package is larger than {} GiB", LARGEST_FILE >> 30);
     }
-    let stored =
-        sections.map(|section| match compress.then(|| lz4_flex::block::compress(section)) {
-            Some(packed) if packed.len() < section.len() => Cow::Owned(packed),
-            _ => Cow::Borrowed(section),
-        });
-    let mut file = Vec::with_capacity(
-        HEADER_BYTES + stored.iter().map(|section| section.len()).sum::<usize>(),
-    );
-    file.extend(MAGIC.iter().chain(&FORMAT_VERSION.to_le_bytes()));
-    for (stored, plain) in stored.iter().zip(sections) {
-        file.extend(
-            [stored.len() as u32, plain.len() as u32, crc32fast::hash(stored)]
+    let mut start: Vec<u8> = MAGIC.iter().copied().chain(FORMAT_VERSION.to_le_bytes()).collect();
+    let [tables @ .., mut file] = sections.map(|plain| {
+        let (len, packed) = (plain.len(), compress.then(|| lz4_flex::block::compress(&plain)));
+        let stored = packed.filter(|packed| packed.len() < len).unwrap_or(plain);
+        start.extend(
+            [stored.len() as u32, len as u32, crc32fast::hash(&stored)]
                 .into_iter()
                 .flat_map(u32::to_le_bytes),
         );
-    }
-    file.extend(crc32fast::hash(&file).to_le_bytes());
-    stored.iter().for_each(|section| file.extend_from_slice(section));
+        stored
+    });
+    start.extend(crc32fast::hash(&start).to_le_bytes());
+    tables.iter().for_each(|table| start.extend_from_slice(table));
+    let data = file.len();
+    file.reserve_exact(start.len());
+    file.resize(data + start.len(), 0);
+    file.copy_within(..data, start.len());
+    file[..start.len()].copy_from_slice(&start);
     Ok(file)
 }
 

@@ -22,7 +22,7 @@ impl Tags {
     }
 
     /// Lets `write` add the member's value. If it says that it had none to add, nothing is left of it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn member<W: AsMut<Vec<u8>>>(
         &self,
         target: &mut W,
@@ -57,28 +57,64 @@ impl Tags {
         count: usize,
         mut read: impl FnMut(&mut Reader<'a>, usize) -> Result<()>,
     ) -> Result<()> {
-        let mut read = |reader: &mut Reader<'a>, position| {
-            if position < count {
-                read(reader, position)
-            } else {
-                bail!(Corrupt, "there is no member {position}")
-            }
-        };
-        if is_masked {
-            for (index, &byte) in reader.bytes(count / 8 + 1)?.iter().enumerate() {
-                let mut bits = byte;
-                while bits != 0 {
-                    read(reader, index * 8 + bits.trailing_zeros() as usize)?;
-                    bits &= bits - 1;
-                }
-            }
-            return Ok(());
-        }
-        while let Some(position) = reader.u32()?.checked_sub(1) {
-            read(reader, position as usize)?;
+        let mut present = Self::present(reader, is_masked, count)?;
+        while let Some(position) = present.next(reader)? {
+            read(reader, position)?;
         }
         Ok(())
     }
+
+    #[inline(always)]
+    pub(crate) fn present<'a>(
+        reader: &mut Reader<'a>,
+        is_masked: bool,
+        count: usize,
+    ) -> Result<Present<'a>> {
+        let mask = if is_masked { Some(reader.bytes(count / 8 + 1)?) } else { None };
+        Ok(Present { mask, bits: 0, end: 0, count })
+    }
+
+    #[inline]
+    pub(crate) fn is_masked(&self) -> bool {
+        self.mask_at.is_some()
+    }
+}
+
+/// The positions of the members that are present. Each value must be read before the next is asked for.
+pub(crate) struct Present<'a> {
+    /// The bytes that have not been in `bits` yet.
+    mask: Option<&'a [u8]>,
+    bits: u8,
+    /// The position after the last of `bits`.
+    end: usize,
+    count: usize,
+}
+
+impl Present<'_> {
+    #[inline(always)]
+    pub(crate) fn next(&mut self, reader: &mut Reader<'_>) -> Result<Option<usize>> {
+        let position = match &mut self.mask {
+            Some(mask) => {
+                while self.bits == 0 {
+                    let Some(&byte) = mask.split_off_first() else { return Ok(None) };
+                    (self.bits, self.end) = (byte, self.end + 8);
+                }
+                let bit = self.bits.trailing_zeros() as usize;
+                self.bits &= self.bits - 1;
+                self.end - 8 + bit
+            }
+            None => match reader.u32()? {
+                0 => return Ok(None),
+                tag => tag as usize - 1,
+            },
+        };
+        if position < self.count { Ok(Some(position)) } else { Err(no_member(position)) }
+    }
+}
+
+#[cold]
+fn no_member(position: usize) -> uobject_core::Error {
+    error!(Corrupt, "there is no member {position}")
 }
 
 /// Says what a file's references stand for.

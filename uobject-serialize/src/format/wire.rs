@@ -36,8 +36,12 @@ impl Put for Vec<u8> {
     }
 
     #[inline]
-    fn put_len(&mut self, len: usize) {
-        if len < 0x80 { self.push(len as u8) } else { self.put_unsigned(len as u128) }
+    fn put_len(&mut self, mut len: usize) {
+        while len >= 0x80 {
+            self.push(len as u8 | 0x80);
+            len >>= 7;
+        }
+        self.push(len as u8);
     }
 
     #[inline]
@@ -115,8 +119,16 @@ impl<'a> Reader<'a> {
         self.unsigned().map(|value| (value >> 1) as i128 ^ -((value & 1) as i128))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn u32(&mut self) -> Result<u32> {
+        if let [byte @ ..0x80, rest @ ..] = self.0 {
+            self.0 = rest;
+            return Ok((*byte).into());
+        }
+        self.longer_u32()
+    }
+
+    fn longer_u32(&mut self) -> Result<u32> {
         let value = self.unsigned()?;
         value.try_into().map_err(|_| error!(Corrupt, "{value} is too large here"))
     }
@@ -165,6 +177,7 @@ impl<'a> Reader<'a> {
         (0..self.count()?).map(|_| item(self)).collect()
     }
 
+    #[inline]
     pub(crate) fn finish(self) -> Result<()> {
         if !self.0.is_empty() {
             bail!(Corrupt, "{} bytes are left over", self.0.len());

@@ -1,8 +1,9 @@
 //! Builds a package's tables beside its data.
 
 use super::{Definition, Members, Put, Ref, Schema, Summary, container};
-use std::hash::{Hash, Hasher};
-use uobject_core::internal::ObjectName;
+use hashbrown::HashTable;
+use std::hash::BuildHasher;
+use uobject_core::internal::{ObjectName, bytes_equal};
 use uobject_core::{Guid, Name, ObjectFlags, Result};
 
 // A row stores only what differs from the one before it.
@@ -13,23 +14,6 @@ pub(super) const HAS_FLAGS: u8 = 1 << 3;
 pub(super) const HAS_NAME: u8 = 1 << 4;
 pub(super) const HAS_NUMBER: u8 = 1 << 5;
 pub(super) const HAS_GUID: u8 = 1 << 6;
-
-/// The table keeps every spelling.
-struct Spelt(Name);
-
-impl PartialEq for Spelt {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
-    }
-}
-
-impl Eq for Spelt {}
-
-impl Hash for Spelt {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(self.0.as_bytes());
-    }
-}
 
 pub(crate) struct Row<'a> {
     /// The key's position in the name table, and the class's short name.
@@ -43,7 +27,11 @@ pub(crate) struct Row<'a> {
 
 pub(crate) struct Writer {
     pub(crate) data: Vec<u8>,
-    positions: foldhash::HashMap<Spelt, u32>,
+    /// Each name's position and hash. The table keeps every spelling.
+    positions: HashTable<(u32, u32)>,
+    /// Where each name is in `names`.
+    spans: Vec<std::ops::Range<u32>>,
+    hasher: foldhash::fast::RandomState,
     names: Vec<u8>,
     import_positions: foldhash::HashMap<Name, u32>,
     imports: Vec<u8>,
@@ -59,7 +47,9 @@ impl Writer {
         rows.put_len(exports);
         Self {
             data: Vec::with_capacity(exports * 32),
-            positions: Default::default(),
+            positions: HashTable::new(),
+            spans: Vec::new(),
+            hasher: Default::default(),
             names: Vec::new(),
             import_positions: Default::default(),
             imports: Vec::new(),
@@ -71,12 +61,22 @@ impl Writer {
     }
 
     /// The name's position in the table.
-    pub(crate) fn name(&mut self, name: &Name) -> u32 {
-        let next = self.positions.len() as u32;
-        *self.positions.entry(Spelt(name.clone())).or_insert_with(|| {
-            self.names.put_str(name);
-            next
-        })
+    pub(crate) fn name(&mut self, name: &str) -> u32 {
+        let (hash, widen) = (self.hasher.hash_one(name) as u32, |hash: u32| {
+            u64::from(hash) << 32 | u64::from(hash)
+        });
+        let is_it = |&(position, own): &(u32, u32)| {
+            let span = || self.spans[position as usize].clone();
+            own == hash
+                && self.names[span().start as usize..span().end as usize] == *name.as_bytes()
+        };
+        let entry =
+            self.positions.entry(widen(hash), is_it, |entry| widen(entry.1)).or_insert_with(|| {
+                self.names.put_str(name);
+                self.spans.push((self.names.len() - name.len()) as u32..self.names.len() as u32);
+                (self.spans.len() as u32 - 1, hash)
+            });
+        entry.get().0
     }
 
     pub(crate) fn put_name(&mut self, name: &Name) {
@@ -100,25 +100,37 @@ impl Writer {
             &mut self.previous,
             (row.class.0, row.outer, row.template, row.flags),
         );
-        let name = match row.name.parts() {
-            (stem, Some(number)) if stem == row.class.1 => {
-                let is_next = number == std::mem::replace(&mut self.next_number, number + 1);
-                (HAS_NUMBER, !is_next, number.into())
-            }
-            _ => (HAS_NAME, true, self.name(&row.name.to_name()).into()),
+        let (start, rows) = (self.rows.len(), &mut self.rows);
+        rows.push(0);
+        let put = |rows: &mut Vec<u8>, bit, number| {
+            rows[start] |= bit;
+            rows.put_unsigned(number);
         };
-        let start = self.rows.len();
-        self.rows.push(0);
-        for (bit, is_present, number) in [
-            (HAS_CLASS, class != row.class.0, row.class.0.into()),
-            (HAS_OUTER, outer != row.outer, row.outer.number()),
-            (HAS_TEMPLATE, template != row.template, row.template.number()),
-            (HAS_FLAGS, flags != row.flags, row.flags.bits().into()),
-            name,
-        ] {
-            if is_present {
-                self.rows[start] |= bit;
-                self.rows.put_unsigned(number);
+        if class != row.class.0 {
+            put(rows, HAS_CLASS, row.class.0.into());
+        }
+        if outer != row.outer {
+            put(rows, HAS_OUTER, row.outer.number());
+        }
+        if template != row.template {
+            put(rows, HAS_TEMPLATE, row.template.number());
+        }
+        if flags != row.flags {
+            put(rows, HAS_FLAGS, row.flags.bits().into());
+        }
+        match (row.name.parts(), row.name) {
+            ((stem, Some(number)), _) if bytes_equal(stem.as_bytes(), row.class.1.as_bytes()) => {
+                if number != std::mem::replace(&mut self.next_number, number + 1) {
+                    put(rows, HAS_NUMBER, number.into());
+                }
+            }
+            (_, name) => {
+                let position = if let ObjectName::Given(name) = name {
+                    self.name(name)
+                } else {
+                    self.name(&name.to_string())
+                };
+                put(&mut self.rows, HAS_NAME, position.into());
             }
         }
         if let Some(guid) = row.guid {
@@ -195,7 +207,7 @@ impl Writer {
             counted(self.import_positions.len(), &self.imports),
         );
         container::pack(
-            [&summary.write(), &names, &self.data, &imports, &self.rows, &export_data],
+            [summary.write(), names, self.data, imports, self.rows, export_data],
             compress,
         )
     }

@@ -313,8 +313,8 @@ impl Linker {
         self.adopt_one(rt, slot);
     }
 
-    #[inline]
-    fn enter(&mut self, rt: &mut Runtime, node: Node, object: Obj) {
+    #[inline(always)]
+    pub(super) fn enter(&mut self, rt: &mut Runtime, node: Node, object: Obj) {
         let linked = &mut self.batch[node.0 as usize];
         (linked.objects[node.1 as usize], linked.status[node.1 as usize]) =
             (Some(object), Status::Fresh);

@@ -94,8 +94,8 @@ impl Linker {
         self.read_properties(rt, node, false).map(drop)
     }
 
-    #[inline]
-    pub(super) fn load_data(&mut self, rt: &mut Runtime, position: usize) -> Result<()> {
+    /// Gives the position of the export's plan.
+    pub(super) fn load_data(&mut self, rt: &mut Runtime, position: usize) -> Result<usize> {
         let node = self.fresh[position];
         if position >= self.first_round_end
             && self.batch[node.0 as usize].mode != super::Mode::Overlay
@@ -103,16 +103,10 @@ impl Linker {
             self.inherit_references(rt, node)?;
         }
         let (slot, plan, stored) = self.read_properties(rt, node, true)?;
-        let own = &self.plans.all[plan];
-        if stored.is_empty()
-            && own.newer_versions.is_empty()
-            && own.class_conversion.is_none()
-            && !own.reads_archive
-            && !own.migrates
-        {
-            return Ok(());
+        if !stored.is_empty() || self.plans.all[plan].needs_finishing() {
+            self.finish_export(rt, node, (slot, plan), stored)?;
         }
-        self.finish_export(rt, node, (slot, plan), stored)
+        Ok(plan)
     }
 
     /// When the object was constructed, its template still lacked its references to later objects.
@@ -149,8 +143,8 @@ impl Linker {
         let (plan, codecs) = (&self.plans.all[position], &self.plans.codecs);
         let (mut reader, mut all_stored, findings) =
             (linked.file.data_of(export), Vec::new(), &mut self.findings);
-        Tags::read(&mut reader, plan.is_masked, plan.steps.len(), |reader, step| {
-            let Step { name, destination, origin, conversion } = &plan.steps[step];
+        let mut read = |rt: &mut Runtime, reader: &mut Reader<'_>, step: usize| -> Result<()> {
+            let Step { name, destination, origin, conversion, .. } = &plan.steps[step];
             if let Destination::Direct(property, codec) = *destination
                 && !plan.migrates
                 && conversion.is_none()
@@ -194,7 +188,21 @@ impl Linker {
             }
             all_stored.push(stored);
             Ok(())
-        })?;
+        };
+        let mut present = Tags::present(&mut reader, plan.is_masked, plan.steps.len())?;
+        while let Some(step) = present.next(&mut reader)? {
+            let (start, numbers) =
+                (reader, plan.steps[step].numbers.as_ref().filter(|_| !plan.migrates));
+            if let Some((property, numbers)) = numbers
+                && let Some(bytes) = rt.table.store.value_mut(slot, *property).number_bytes()
+                && matches!(numbers.read(bytes, plan.is_masked, &mut reader), Ok(false))
+            {
+                continue;
+            }
+            // The longer way also finds what to pin, and says what is wrong.
+            reader = start;
+            read(rt, &mut reader, step)?;
+        }
         reader.finish()?;
         Ok((slot, position, all_stored))
     }

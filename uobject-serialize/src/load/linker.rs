@@ -42,7 +42,7 @@ pub(crate) struct Linker {
     stage: Stage,
     cursor: usize,
     /// The exports that this round tries, and those that have to wait for the next.
-    pending: Vec<Node>,
+    pub(super) pending: Vec<Node>,
     postponed: Vec<Node>,
     rounds: usize,
     /// The exports that get data, in the order of their construction.
@@ -192,10 +192,16 @@ impl Linker {
     }
 
     /// Notes an object that this load has made or will fill, with what its constructors made inside it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn adopt(&mut self, rt: &mut Runtime, root: Slot) {
         let first = self.objects.len();
         self.adopt_one(rt, root);
+        if rt.table.has_inners(root) || self.roots.is_some() {
+            self.adopt_inside(rt, root, first);
+        }
+    }
+
+    fn adopt_inside(&mut self, rt: &mut Runtime, root: Slot, first: usize) {
         for slot in rt.table.descendants(root) {
             if rt.table.is_living(slot)
                 && !rt.table.is_left_over(slot)
@@ -226,7 +232,8 @@ impl Linker {
 
     /// Works until the load is done or the time is up, and says whether it is done. The caller rolls back.
     pub(super) fn advance(&mut self, rt: &mut Runtime, deadline: Option<Instant>) -> Result<bool> {
-        for done in 1.. {
+        let batch = if deadline.is_some() { EXPORTS_BETWEEN_CLOCKS } else { usize::MAX };
+        loop {
             let end = match self.stage {
                 Stage::Construct => self.pending.len(),
                 Stage::Preload | Stage::Data => self.fresh.len(),
@@ -235,47 +242,66 @@ impl Linker {
                 Stage::Done => break,
             };
             if self.cursor < end {
-                self.step(rt)?;
-                self.cursor += 1;
+                self.steps(rt, end.min(self.cursor.saturating_add(batch)))?;
             } else {
                 self.next_stage(rt)?;
             }
-            if done % EXPORTS_BETWEEN_CLOCKS == 0
-                && deadline.is_some_and(|deadline| Instant::now() >= deadline)
-            {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 break;
             }
         }
         Ok(self.stage == Stage::Done)
     }
 
-    #[inline]
-    fn step(&mut self, rt: &mut Runtime) -> Result<()> {
-        let (node, result) = match self.stage {
+    /// Takes the stage's steps up to `end`.
+    fn steps(&mut self, rt: &mut Runtime, end: usize) -> Result<()> {
+        let mut steps = std::mem::replace(&mut self.cursor, end)..end;
+        match self.stage {
             Stage::Construct => {
-                let node = self.pending[self.cursor];
-                (
-                    node,
-                    self.construct(rt, node)
-                        .map(|is_done| self.postponed.extend((!is_done).then_some(node))),
-                )
+                while let Some(position) = steps.next() {
+                    let node = self.pending[position];
+                    match self.construct(rt, node).map_err(|error| self.place(rt, node, error))? {
+                        true => steps.start = self.construct_alike(rt, steps.clone())?,
+                        false => self.postponed.push(node),
+                    }
+                }
+                Ok(())
             }
-            Stage::Preload => (self.fresh[self.cursor], self.preload(rt, self.fresh[self.cursor])),
-            Stage::Data => (self.fresh[self.cursor], self.load_data(rt, self.cursor)),
+            Stage::Preload => steps.try_for_each(|position| {
+                self.preload(rt, self.fresh[position])
+                    .map_err(|error| self.place(rt, self.fresh[position], error))
+            }),
+            Stage::Data => {
+                while let Some(position) = steps.next() {
+                    let plan = self
+                        .load_data(rt, position)
+                        .map_err(|error| self.place(rt, self.fresh[position], error))?;
+                    steps.start = self.load_numbers_alike(rt, plan, steps.clone());
+                }
+                Ok(())
+            }
             // Backwards, so that subobjects come before their owners.
-            Stage::PostLoad => {
-                return Some(self.objects[self.objects.len() - 1 - self.cursor])
-                    .filter(|&object| rt.is_valid(object))
-                    .map_or(Ok(()), |object| rt.run_hook(&POST_LOAD, object));
-            }
+            Stage::PostLoad => steps.try_for_each(|position| {
+                match self.objects[self.objects.len() - 1 - position] {
+                    object
+                        if !rt.is_valid(object)
+                            || rt
+                                .class_at(object.slot())
+                                .implementations(&POST_LOAD)
+                                .is_empty() =>
+                    {
+                        Ok(())
+                    }
+                    object => rt.run_hook(&POST_LOAD, object),
+                }
+            }),
             Stage::Reveal | Stage::Done => {
-                rt.slot(self.objects[self.cursor])
-                    .into_iter()
-                    .for_each(|slot| rt.table.set_loading(slot, false));
-                return Ok(());
+                for &object in &self.objects[steps] {
+                    rt.slot(object).into_iter().for_each(|slot| rt.table.set_loading(slot, false));
+                }
+                Ok(())
             }
-        };
-        result.map_err(|error| self.place(rt, node, error))
+        }
     }
 
     /// Gives an error the export's path and file.

@@ -1,5 +1,6 @@
 //! Loading.
 
+mod alike;
 mod background;
 mod construct;
 mod data;
@@ -8,6 +9,7 @@ mod gather;
 mod linked;
 mod linker;
 mod plan;
+mod referrers;
 mod restore;
 mod unload;
 

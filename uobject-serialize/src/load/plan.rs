@@ -4,6 +4,7 @@ use super::linked::Linked;
 use crate::codec::{Codec, Codecs, versions_of};
 use crate::format::{Definition, Export, FileType, Schema, unsuffixed};
 use crate::kept::{ARCHIVED, Origin};
+use crate::numbers::Numbers;
 use std::sync::Arc;
 use uobject_config::internal::{Redirected, Redirects};
 use uobject_core::internal::{MIGRATE, SERIALIZE};
@@ -29,6 +30,8 @@ pub(super) struct Step {
     pub(super) origin: Arc<Origin>,
     /// What to report when the first such value is met.
     pub(super) conversion: Option<String>,
+    /// The property, if it is read straight into its bytes.
+    pub(super) numbers: Option<(usize, Numbers)>,
 }
 
 pub(super) struct Plan {
@@ -41,6 +44,16 @@ pub(super) struct Plan {
     pub(super) migrates: bool,
     pub(super) reads_archive: bool,
     pub(super) class_conversion: Option<String>,
+}
+
+impl Plan {
+    /// Whether an export has more to it than its values.
+    pub(super) fn needs_finishing(&self) -> bool {
+        !self.newer_versions.is_empty()
+            || self.class_conversion.is_some()
+            || self.reads_archive
+            || self.migrates
+    }
 }
 
 #[derive(Default)]
@@ -155,7 +168,16 @@ impl Plans {
                 schema: schema.clone(),
                 is_from_save_game: linked.mode == super::Mode::Overlay,
             });
+            let numbers = match destination {
+                Destination::Direct(property, codec)
+                    if conversion.is_none() && class.properties()[property].ty().is_numbers() =>
+                {
+                    Numbers::of(&self.codecs, codec).map(|numbers| (property, numbers))
+                }
+                _ => None,
+            };
             Ok(Step {
+                numbers,
                 name: format!("{name}{}", &stored_name[base.len()..]).into(),
                 destination,
                 origin,

@@ -34,7 +34,13 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
         );
         shaken.extend(rt.external_package_at(member));
     }
-    keep_references_by_path(rt, slot, &on_disk);
+    let transient = rt.transient_package().slot();
+    let mut holders = super::referrers::of(rt, &tops);
+    holders.retain(|&holder| {
+        !on_disk.contains(holder)
+            && rt.table.outers(holder).last().is_some_and(|own| own != slot && own != transient)
+    });
+    keep_references_by_path(rt, holders, &on_disk);
     tops.into_iter().for_each(|top| rt.table.mark_garbage(top));
     shaken.into_iter().for_each(|package| mark_partial(rt, rt.table.handle(package)));
     rt.departures.remove(&rt.table.name(slot).to_name());
@@ -42,15 +48,7 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
 }
 
 /// Leaves the other packages as if they had been loaded while this one was missing.
-fn keep_references_by_path(rt: &mut Runtime, package: Slot, leaving: &Bitmap) {
-    let others = rt
-        .table
-        .inners(Slot::NONE)
-        .filter(|&other| other != package && other != rt.transient_package().slot());
-    let holders: Vec<_> = others
-        .flat_map(|other| rt.table.descendants(other))
-        .filter(|&slot| rt.table.is_living(slot) && !leaving.contains(slot))
-        .collect();
+fn keep_references_by_path(rt: &mut Runtime, holders: Vec<Slot>, leaving: &Bitmap) {
     let is_leaving =
         |rt: &Runtime, target: Obj| rt.is_valid(target) && leaving.contains(target.slot());
     for holder in holders {

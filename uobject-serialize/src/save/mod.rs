@@ -154,7 +154,7 @@ pub(crate) fn to_bytes(
     );
     repointed.into_iter().for_each(|(slot, archetype)| rt.table.set_archetype(slot, archetype));
     let bytes = if encoding == Encoding::Text {
-        Document::from_bytes(&written?)?.to_text().into_bytes()
+        Document::text_of(&written?)?.into_bytes()
     } else {
         written?
     };
@@ -167,9 +167,15 @@ fn prepare(rt: &mut Runtime, scope: Scope) -> Result<Selection> {
     let (mut archived, mut prepared) = (select::Archived::default(), foldhash::HashSet::default());
     for _ in 0..MOST_ROUNDS {
         let mut selection = Selection::new(rt, scope, archived);
-        let has_hooks = |slot: Slot| {
-            !(rt.class_at(slot).implementations(&PRE_SAVE).is_empty()
-                && rt.class_at(slot).implementations(&SERIALIZE).is_empty())
+        let mut last = None;
+        let mut has_hooks = |slot: Slot| {
+            let class = rt.class_at(slot);
+            let known = last.filter(|&(id, _)| id == class.id());
+            let ask = || {
+                !(class.implementations(&PRE_SAVE).is_empty()
+                    && class.implementations(&SERIALIZE).is_empty())
+            };
+            last.insert(known.unwrap_or_else(|| (class.id(), ask()))).1
         };
         let new: Vec<_> = selection
             .exports
@@ -207,11 +213,14 @@ fn repoint_unsavable_archetypes(
     report: &mut SaveReport,
 ) -> Vec<(Slot, Slot)> {
     let mut repointed = Vec::new();
+    let mut savable = Slot::NONE;
     for &slot in &selection.exports {
         let archetype = rt.table.archetype(slot);
-        if selection.can_be_archetype(rt, archetype)
-            || kept::detail(rt, slot, kept::TEMPLATE).is_some()
-        {
+        if archetype == savable || selection.can_be_archetype(rt, archetype) {
+            savable = archetype;
+            continue;
+        }
+        if kept::detail(rt, slot, kept::TEMPLATE).is_some() {
             continue;
         }
         let is_game = selection.scope == Scope::Game;

@@ -103,7 +103,9 @@ impl Selection {
                 if rt.table.flags(slot).intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE) {
                     self.choose(slot, Slot::NONE);
                 }
-                outers.extend(rt.table.inners(slot).next().map(|_| slot));
+                if rt.table.has_inners(slot) {
+                    outers.push(slot);
+                }
             }
         };
         external.for_each(|slot| admit(slot, &mut outers));
@@ -215,12 +217,26 @@ impl Selection {
 
     /// Orders the exports by their names alone, so that neither their age nor their slots reach the file.
     fn sort(&mut self, rt: &Runtime) {
-        let mut all: Vec<_> = self
-            .chosen
-            .iter()
-            .map(|&(slot, _)| (rt.table.outer(slot), rt.table.name(slot).parts(), slot))
-            .collect();
-        all.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| ObjectName::order_parts(a.1, b.1)));
+        let mut all: Vec<_> =
+            self.chosen.iter().map(|&(slot, _)| (rt.table.outer(slot), slot)).collect();
+        let name = |slot| rt.table.name(slot).parts();
+        let order = |a: &(Slot, Slot), b: &(Slot, Slot)| {
+            a.0.cmp(&b.0).then_with(|| ObjectName::order_parts(name(a.1), name(b.1)))
+        };
+        let keys = all.iter().map(|&(outer, slot)| (outer, name(slot)));
+        if !keys.is_sorted_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| ObjectName::order_parts(a.1, b.1)).is_le()
+        }) {
+            // Sorting by the first letters alone settles most, without a look at the names.
+            let mut keyed: Vec<_> = all
+                .iter()
+                .map(|&(outer, slot)| (outer, ObjectName::sort_key(name(slot)), slot))
+                .collect();
+            keyed.sort_by(|a, b| {
+                (a.0, a.1).cmp(&(b.0, b.1)).then_with(|| order(&(a.0, a.2), &(b.0, b.2)))
+            });
+            all = keyed.into_iter().map(|(outer, _, slot)| (outer, slot)).collect();
+        }
         let (mut inners, mut start) = (foldhash::HashMap::<Slot, Range<usize>>::default(), 0);
         for siblings in all.chunk_by(|a, b| a.0 == b.0) {
             inners.insert(siblings[0].0, start..start + siblings.len());
@@ -239,15 +255,18 @@ impl Selection {
             .map(|(&outer, range)| (path(outer), range.clone()))
             .collect();
         tops.sort_by(|a, b| compare_caseless(&b.0, &a.0));
+        self.exports.reserve(all.len());
         let mut levels: Vec<_> = tops.into_iter().map(|top| top.1).collect();
         while let Some(level) = levels.last_mut() {
-            let Some(slot) = level.next().map(|position| all[position].2) else {
+            let Some(slot) = level.next().map(|position| all[position].1) else {
                 levels.pop();
                 continue;
             };
             self.marks[slot.index()] = FIRST_POSITION + self.exports.len() as u32;
             self.exports.push(slot);
-            levels.extend(rt.table.inners(slot).next().and_then(|_| inners.get(&slot).cloned()));
+            if rt.table.has_inners(slot) {
+                levels.extend(inners.get(&slot).cloned());
+            }
         }
     }
 

@@ -4,12 +4,12 @@ use super::Scope;
 use super::select::{Fate, Selection, is_provided};
 use super::values::{References, ValueWriter};
 use crate::SaveReport;
-use crate::codec::{Codecs, NOT_SAVED, UNDECLARED, schema_hash, versions_of};
+use crate::codec::{Codec, Codecs, NOT_SAVED, UNDECLARED, schema_hash, versions_of};
 use crate::format::{
     Encoder, Ref, Row, STORED_FLAGS, Summary, Tags, Writer, class_leaf, unsuffixed,
 };
 use crate::kept;
-use std::ops::Range;
+use crate::numbers::Numbers;
 use std::rc::Rc;
 use uobject_core::internal::{Edge, Slot};
 use uobject_core::reflect::{OwnedValue, ValueRef};
@@ -20,10 +20,19 @@ struct ClassPlan {
     key: Name,
     key_position: u32,
     leaf: String,
-    members: Range<usize>,
+    /// In the file's order.
+    properties: Vec<PropertyPlan>,
     is_masked: bool,
-    /// For each of the class's properties.
-    holds_handles: Vec<bool>,
+}
+
+struct PropertyPlan {
+    /// Its position in the class.
+    property: usize,
+    /// Its bit in a mask of properties. Those past the 64th have none.
+    bit: u64,
+    codec: Codec,
+    holds_handles: bool,
+    numbers: Option<Numbers>,
 }
 
 /// The path and versions differ from the class's own for an object that a newer build wrote.
@@ -46,6 +55,8 @@ struct Saver<'a> {
     is_unversioned: bool,
     plans: foldhash::HashMap<PlanKey, Rc<ClassPlan>>,
     usual_plans: Vec<Option<Rc<ClassPlan>>>,
+    /// Neighbours nearly always have the same.
+    last_outer: (Slot, Ref),
     report: &'a mut SaveReport,
 }
 
@@ -68,6 +79,7 @@ pub(super) fn write(
         is_unversioned,
         plans: Default::default(),
         usual_plans: Vec::new(),
+        last_outer: (Slot::NONE, Ref::None),
         report,
     };
     for &slot in &selection.exports {
@@ -137,16 +149,23 @@ impl<'a> Saver<'a> {
                     ));
                 }
                 let members = codecs.declare_class(key.clone(), class, versions, required);
-                let holds_handles = (0..class.properties().len())
-                    .map(|property| class.properties_with_handles().contains(&property))
+                let properties = codecs.members[members]
+                    .iter()
+                    .map(|&(property, codec)| PropertyPlan {
+                        property,
+                        bit: 1_u64.checked_shl(property as u32).unwrap_or(0),
+                        codec,
+                        holds_handles: class.properties_with_handles().contains(&property),
+                        numbers: Numbers::of(codecs, codec)
+                            .filter(|_| class.properties()[property].ty().is_numbers()),
+                    })
                     .collect();
                 Rc::new(ClassPlan {
                     key_position: self.writer.name(&key),
                     leaf: class_leaf(&key).into(),
                     key,
-                    members,
+                    properties,
                     is_masked,
-                    holds_handles,
                 })
             });
         plan.clone()
@@ -156,20 +175,25 @@ impl<'a> Saver<'a> {
     fn export(&mut self, slot: Slot) -> Result<()> {
         let (rt, plan) = (self.rt, self.plan(slot));
         self.references.holder = slot;
-        let outer =
-            match self.references.to(rt.table.handle(rt.table.outer(slot)), &mut self.writer)? {
-                Ref::None => {
-                    return Err(error!(
-                        Unsavable,
-                        "its outer `{}` is transient",
-                        rt.path_at(rt.table.outer(slot))
-                    ));
-                }
-                outer => outer,
-            };
+        if self.last_outer.0 != rt.table.outer(slot) {
+            self.last_outer = (
+                rt.table.outer(slot),
+                self.references.to(rt.table.handle(rt.table.outer(slot)), &mut self.writer)?,
+            );
+        }
+        let outer = match self.last_outer.1 {
+            Ref::None => {
+                return Err(error!(
+                    Unsavable,
+                    "its outer `{}` is transient",
+                    rt.path_at(rt.table.outer(slot))
+                ));
+            }
+            outer => outer,
+        };
         let template = self.template(slot)?;
-        let tags = Tags::begin(&mut self.writer.data, plan.is_masked, plan.members.len());
-        let extras = self.extras(slot);
+        let tags = Tags::begin(&mut self.writer.data, plan.is_masked, plan.properties.len());
+        let extras = if rt.table.annex(slot).is_some() { self.extras(slot) } else { Vec::new() };
         let written = self.properties(slot, &plan, &tags, &extras)?;
         if !extras.is_empty() || self.selection.archived.contains_key(&slot) {
             self.write_extras(slot, &plan, &tags, extras, written)?;
@@ -282,70 +306,100 @@ impl<'a> Saver<'a> {
             rt.table.store.evidently_equal(slot, archetype)
         };
         let mut written = Vec::new();
-        for (position, member) in plan.members.clone().enumerate() {
-            let (property, codec) =
-                if plan.is_masked { &self.masked } else { &self.tagged }.members[member];
-            if property < 64 && equal >> property & 1 == 1 && !plan.holds_handles[property] {
+        let (values, defaults) = (
+            rt.table.store.native_values(slot),
+            rt.table.store.native_values(if shared == 0 { slot } else { archetype }),
+        );
+        let with_numbers = if has_pins || !extras.is_empty() { 0 } else { shared };
+        for (position, own) in plan.properties.iter().enumerate() {
+            let refers = || {
+                rt.table
+                    .store
+                    .value(slot, own.property)
+                    .any_handle(PropertyFlags::empty(), |_| true)
+            };
+            if equal & own.bit != 0 && !(own.holds_handles && refers()) {
                 continue;
             }
-            let (mut value, name) =
-                (rt.table.store.value(slot, property), class.properties()[property].name());
-            let (inherited, savable, savable_default);
-            let mut default =
-                (property < shared).then(|| rt.table.store.value(archetype, property));
-            if plan.holds_handles[property] || default.is_none() {
-                inherited =
-                    rt.inherited(slot, property).filter(|_| self.selection.scope != Scope::Game);
-                savable = self.without_unsavable(value, |_| false);
-                if let Some(savable) = &savable {
-                    self.report_unsavable(slot, name, value);
-                    value = savable.as_ref();
-                }
-                // A subobject that the object no longer has would come back, and so is a difference.
-                savable_default = inherited.as_ref().and_then(|inherited| {
-                    self.without_unsavable(inherited.value(), |edge| {
-                        edge.target.slot() == Slot::NONE
-                    })
-                });
-                default = savable_default
-                    .as_ref()
-                    .map(OwnedValue::as_ref)
-                    .or(inherited.as_ref().map(|inherited| inherited.value()));
-            }
-            let pins = if has_pins { rt.pinned_members(slot, property) } else { Vec::new() };
-            if default == Some(value) && pins.is_empty()
-                || extras.iter().any(|extra| extra.replaces == Some(property))
+            if let Some(numbers) = own.numbers.as_ref().filter(|_| own.property < with_numbers)
+                && let Some(value) = values(own.property).and_then(ValueRef::plain_bytes)
+                && let Some(default) = defaults(own.property).and_then(ValueRef::plain_bytes)
             {
-                continue;
-            }
-            let (codecs, hashes) = if plan.is_masked {
-                (&mut self.masked, Some(&mut self.hashes))
-            } else {
-                (&mut self.tagged, None)
-            };
-            let mut values = ValueWriter {
-                writer: &mut self.writer,
-                references: &mut self.references,
-                codecs,
-                hashes,
-            };
-            let write = |values: &mut ValueWriter<'_, '_>| match default {
-                Some(default) => values.delta(
-                    value,
-                    default,
-                    codec,
-                    &pins.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-                    0,
-                ),
-                None => values.whole(value, codec, 0).map(|()| true),
-            };
-            if tags.member(&mut values, position, write).map_err(|error| error.in_member(name))?
-                && !extras.is_empty()
+                numbers.write_delta((value, default), (tags, position), &mut self.writer.data);
+            } else if self.property(
+                slot,
+                (plan, tags, position),
+                (own.property < shared, has_pins),
+                extras,
+            )? && !extras.is_empty()
             {
                 written.push(position);
             }
         }
         Ok(written)
+    }
+
+    /// Writes what the object overrides of one property, and says whether that was anything.
+    #[inline(never)]
+    fn property(
+        &mut self,
+        slot: Slot,
+        (plan, tags, position): (&ClassPlan, &Tags, usize),
+        (is_in_archetype, has_pins): (bool, bool),
+        extras: &[Extra<'_>],
+    ) -> Result<bool> {
+        let (rt, class, archetype) =
+            (self.rt, self.rt.class_at(slot), self.rt.table.archetype(slot));
+        let PropertyPlan { property, codec, holds_handles, .. } = plan.properties[position];
+        let (mut value, name) =
+            (rt.table.store.value(slot, property), class.properties()[property].name());
+        let (inherited, savable, savable_default);
+        let mut default = is_in_archetype.then(|| rt.table.store.value(archetype, property));
+        if holds_handles || default.is_none() {
+            inherited =
+                rt.inherited(slot, property).filter(|_| self.selection.scope != Scope::Game);
+            savable = self.without_unsavable(value, |_| false);
+            if let Some(savable) = &savable {
+                self.report_unsavable(slot, name, value);
+                value = savable.as_ref();
+            }
+            // A subobject that the object no longer has would come back, and so is a difference.
+            savable_default = inherited.as_ref().and_then(|inherited| {
+                self.without_unsavable(inherited.value(), |edge| edge.target.slot() == Slot::NONE)
+            });
+            default = savable_default
+                .as_ref()
+                .map(OwnedValue::as_ref)
+                .or(inherited.as_ref().map(|inherited| inherited.value()));
+        }
+        let pins = if has_pins { rt.pinned_members(slot, property) } else { Vec::new() };
+        if default == Some(value) && pins.is_empty()
+            || extras.iter().any(|extra| extra.replaces == Some(property))
+        {
+            return Ok(false);
+        }
+        let (codecs, hashes) = if plan.is_masked {
+            (&mut self.masked, Some(&mut self.hashes))
+        } else {
+            (&mut self.tagged, None)
+        };
+        let mut values = ValueWriter {
+            writer: &mut self.writer,
+            references: &mut self.references,
+            codecs,
+            hashes,
+        };
+        let write = |values: &mut ValueWriter<'_, '_>| match default {
+            Some(default) => values.delta(
+                value,
+                default,
+                codec,
+                &pins.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+                0,
+            ),
+            None => values.whole(value, codec, 0).map(|()| true),
+        };
+        tags.member(&mut values, position, write).map_err(|error| error.in_member(name))
     }
 
     /// The values that the object was loaded with and the code has no place for, as far as they still hold.

@@ -1,0 +1,103 @@
+//! Copies and compares short runs of bytes without a call, by their two ends, which may overlap.
+
+#[inline(always)]
+fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+    Some((bytes.first_chunk()?, bytes.last_chunk()?))
+}
+
+#[inline(always)]
+pub fn bytes_equal(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len()
+        && match a.len() {
+            0 => true,
+            1..4 => a[0] == b[0] && a[a.len() / 2] == b[a.len() / 2] && a.last() == b.last(),
+            4..=8 => ends::<4>(a) == ends(b),
+            9..=16 => ends::<8>(a) == ends(b),
+            17..=32 => ends::<16>(a) == ends(b),
+            33..=64 => ends::<32>(a) == ends(b),
+            _ => a == b,
+        }
+}
+
+#[inline(always)]
+pub(crate) fn copy_bytes(target: &mut [u8], source: &[u8]) {
+    #[inline(always)]
+    fn by_ends<const N: usize>(target: &mut [u8], source: &[u8]) {
+        let last = target.len() - N;
+        target[..N].copy_from_slice(&source[..N]);
+        target[last..].copy_from_slice(&source[last..][..N]);
+    }
+    let source = &source[..target.len()];
+    match target.len() {
+        1 => target[0] = source[0],
+        4..=8 => by_ends::<4>(target, source),
+        9..=16 => by_ends::<8>(target, source),
+        17..=32 => by_ends::<16>(target, source),
+        33..=64 => by_ends::<32>(target, source),
+        _ => target.copy_from_slice(source),
+    }
+}
+
+/// A table of names as they are spelt, for the lookups that a program makes in every frame. It may
+/// miss a name that it was given, so it stands in front of a complete one.
+#[derive(Clone)]
+pub(crate) struct Shortcuts<V>(Box<[(Key, Option<V>)]>);
+
+/// The whole of a name of up to 16 bytes.
+type Key = (u64, u64, u32);
+
+#[inline(always)]
+fn key(name: &[u8]) -> Option<Key> {
+    let (first, last) = match name.len() {
+        4..8 => ends(name).map(|(first, last)| {
+            (u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into())
+        })?,
+        8..=16 => ends(name)
+            .map(|(first, last)| (u64::from_le_bytes(*first), u64::from_le_bytes(*last)))?,
+        1..4 => {
+            (u64::from(name[0]) << 8 | u64::from(name[name.len() / 2]), name[name.len() - 1].into())
+        }
+        _ => return None,
+    };
+    Some((first, last, name.len() as u32))
+}
+
+impl<V: Copy> Shortcuts<V> {
+    pub(crate) fn with_room_for(count: usize) -> Self {
+        Self(vec![(Key::default(), None); (count * 2).next_power_of_two()].into())
+    }
+
+    pub(crate) fn has_room_for(&self, count: usize) -> bool {
+        count * 2 <= self.0.len()
+    }
+
+    /// The two places where a key can be.
+    #[inline(always)]
+    fn places(&self, key: Key) -> [usize; 2] {
+        let hash = (key.0 ^ key.1.rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        [hash >> 48, hash >> 32].map(|part| part as usize & self.0.len().wrapping_sub(1))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, name: &str) -> Option<V> {
+        let key = key(name.as_bytes())?;
+        let [first, second] = self.places(key);
+        let at = |place: usize| self.0.get(place).filter(|entry| entry.0 == key);
+        at(first).or_else(|| at(second))?.1
+    }
+
+    pub(crate) fn insert(&mut self, name: &str, value: V) {
+        if let Some(key) = key(name.as_bytes())
+            && let Some(free) =
+                self.places(key).into_iter().find(|&place| self.0[place].1.is_none())
+        {
+            self.0[free] = (key, Some(value));
+        }
+    }
+}
+
+impl<V: Copy> Default for Shortcuts<V> {
+    fn default() -> Self {
+        Self::with_room_for(0)
+    }
+}

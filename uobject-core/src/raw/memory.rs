@@ -1,0 +1,167 @@
+//! Raw memory. That of a large class comes in huge pages, where the system has them: a million
+//! objects then cost a few dozen page faults and address translations rather than tens of thousands.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+const HUGE_PAGE: usize = 2 << 20;
+const CACHE_LINE: usize = 64;
+
+/// Uninitialized memory that is freed on drop.
+pub(super) struct Block {
+    pub(super) address: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: a block is only memory. Its owners put nothing in it that is not `Send + Sync`.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    pub(super) fn new(layout: Layout) -> Self {
+        let address = match layout.size() {
+            0 => std::ptr::without_provenance_mut(layout.align()),
+            // SAFETY: the size is not zero.
+            _ => unsafe { alloc::alloc(layout) },
+        };
+        Self {
+            address: NonNull::new(address).unwrap_or_else(|| alloc::handle_alloc_error(layout)),
+            layout,
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if self.layout.size() > 0 {
+            // SAFETY: `new` allocated it with this layout.
+            unsafe { alloc::dealloc(self.address.as_ptr(), self.layout) };
+        }
+    }
+}
+
+/// A huge page, cut into pieces of one size.
+struct Slab {
+    block: Block,
+    /// The offsets of the pieces that are not in use, the lowest last.
+    free: Mutex<Vec<usize>>,
+}
+
+impl Slab {
+    fn new(piece: usize) -> Self {
+        let block =
+            Block::new(Layout::from_size_align(HUGE_PAGE, HUGE_PAGE).expect("a power of two"));
+        // SAFETY: the range is ours, and the advice changes nothing that can be read. It may be ignored.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::madvise(block.address.as_ptr().cast(), HUGE_PAGE, libc::MADV_HUGEPAGE)
+        };
+        Self {
+            block,
+            free: Mutex::new(
+                (0..HUGE_PAGE / piece).rev().map(|position| position * piece).collect(),
+            ),
+        }
+    }
+
+    fn take(self: Arc<Self>, size: usize) -> Option<Piece> {
+        let offset = self.free.lock().unwrap_or_else(PoisonError::into_inner).pop()?;
+        // SAFETY: every offset that was ever on the list lies within the block.
+        let address = unsafe { self.block.address.add(offset) };
+        Some(Piece { address, size, origin: Origin::Slab(self, offset) })
+    }
+}
+
+/// The slabs for each size of piece. A slab is freed with the last of its pieces.
+#[derive(Default)]
+pub(crate) struct Slabs(foldhash::HashMap<usize, Vec<Weak<Slab>>>);
+
+enum Origin {
+    Own { _block: Block },
+    Slab(Arc<Slab>, usize),
+}
+
+/// Uninitialized memory, alone or in a slab.
+pub(super) struct Piece {
+    pub(super) address: NonNull<u8>,
+    pub(super) size: usize,
+    origin: Origin,
+}
+
+// SAFETY: as for a block.
+unsafe impl Send for Piece {}
+// SAFETY: as for a block.
+unsafe impl Sync for Piece {}
+
+impl Piece {
+    pub(super) fn new(layout: Layout, slabs: Option<&mut Slabs>) -> Self {
+        let size = layout.size().next_multiple_of(CACHE_LINE);
+        let fits = layout.align() <= CACHE_LINE && (1..=HUGE_PAGE / 8).contains(&size);
+        let Some(slabs) = slabs.filter(|_| fits).map(|slabs| slabs.0.entry(size).or_default())
+        else {
+            let block = Block::new(layout);
+            return Self {
+                address: block.address,
+                size: layout.size(),
+                origin: Origin::Own { _block: block },
+            };
+        };
+        slabs.iter().rev().find_map(|slab| slab.upgrade()?.take(size)).unwrap_or_else(|| {
+            let slab = Arc::new(Slab::new(size));
+            slabs.retain(|slab| slab.strong_count() > 0);
+            slabs.push(Arc::downgrade(&slab));
+            slab.take(size).expect("a new slab has room")
+        })
+    }
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        if let Origin::Slab(slab, offset) = &self.origin {
+            slab.free.lock().unwrap_or_else(PoisonError::into_inner).push(*offset);
+        }
+    }
+}
+
+/// A boxed slice that may lie in a slab.
+pub(crate) struct Column<T> {
+    piece: Piece,
+    len: usize,
+    elements: std::marker::PhantomData<T>,
+}
+
+impl<T: Copy + Default> Column<T> {
+    pub(crate) fn new(len: usize, slabs: Option<&mut Slabs>) -> Self {
+        let piece = Piece::new(Layout::array::<T>(len).expect("a column fits in memory"), slabs);
+        // SAFETY: the piece has room for `len` elements, and their alignment.
+        (0..len)
+            .for_each(|index| unsafe { piece.address.cast::<T>().add(index).write(T::default()) });
+        Self { piece, len, elements: std::marker::PhantomData }
+    }
+}
+
+impl<T: Copy + Default> Default for Column<T> {
+    fn default() -> Self {
+        Self::new(0, None)
+    }
+}
+
+impl<T> std::ops::Deref for Column<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: `new` initialized this many.
+        unsafe { std::slice::from_raw_parts(self.piece.address.as_ptr().cast(), self.len) }
+    }
+}
+
+impl<T> std::ops::DerefMut for Column<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as above, and nothing else has the piece.
+        unsafe { std::slice::from_raw_parts_mut(self.piece.address.as_ptr().cast(), self.len) }
+    }
+}
