@@ -64,6 +64,12 @@ pub mod package {
     pub use uobject_serialize::*;
 }
 
+/// Classes that are written in text files, and scripted.
+#[cfg(feature = "script")]
+pub mod script {
+    pub use uobject_script::*;
+}
+
 /// Worlds, levels, actors and components.
 pub mod world {
     pub use uobject_world::*;
@@ -80,6 +86,8 @@ pub mod prelude {
         SaveHeader, SaveOptions,
     };
     pub use crate::reflect::{Field, Type};
+    #[cfg(feature = "script")]
+    pub use crate::script::RuntimeBlueprints;
     pub use crate::world::{
         Actor, ActorHooks, Component, ComponentHooks, EndPlayReason, Keep, Level, RuntimeWorlds,
         SceneComponent, ThisInWorld, TickGroup, Timer, Transform, World,
@@ -115,5 +123,7 @@ mod manual {
             save_games: "../docs/save-games.md",
     functions: "../docs/functions.md",
     worlds: "../docs/worlds.md"
-        );
+    );
+    #[cfg(feature = "script")]
+    pages!(blueprints: "../docs/blueprints.md");
 }

@@ -68,8 +68,8 @@ fn program(subject: &str, types: usize) -> String {
         }
         _ => "Runtime::new().unwrap().classes().map(|class| class.name())".into(),
     };
-    text + &format!(
-        "fn main() {{ print!(\"{{}}\", {names}.filter(|name| name.starts_with(\"Type\")).count()); }}"
+    format!(
+        "{text} fn main() {{ print!(\"{{}}\", {names}.filter(|name| name.starts_with(\"Type\")).count()); }}"
     )
 }
 

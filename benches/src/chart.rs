@@ -61,5 +61,5 @@ pub fn draw(figures: &str) -> String {
         )
         .unwrap();
     }
-    svg + &format!("<path d='M{AXIS} 4V{height}' stroke='black'/>\n</svg>\n")
+    format!("{svg}<path d='M{AXIS} 4V{height}' stroke='black'/>\n</svg>\n")
 }

@@ -198,16 +198,24 @@ pub fn run(bench: &Bench) {
 /// Memory that the allocator has kept from an earlier run would favour one subject or the other.
 fn allocate(bench: &Bench, count: usize) {
     let in_own_process = |workload, subject| {
-        let arguments = ["--only", workload, "--apart", subject, "--scale", &bench.scale.to_string()];
-        let output = Command::new(std::env::current_exe().unwrap()).args(arguments).output().unwrap();
+        let arguments =
+            ["--only", workload, "--apart", subject, "--scale", &bench.scale.to_string()];
+        let output =
+            Command::new(std::env::current_exe().unwrap()).args(arguments).output().unwrap();
         String::from_utf8(output.stdout).unwrap().trim().parse().unwrap()
     };
-    bench.compare("allocate", Unit::Each(count), Within(1.25, PEER), &mut [
-        ("uobject", &mut || in_own_process("allocate", "uobject")),
-        (PEER, &mut || in_own_process("allocate", PEER)),
-    ]);
+    bench.compare(
+        "allocate",
+        Unit::Each(count),
+        Within(1.25, PEER),
+        &mut [
+            ("uobject", &mut || in_own_process("allocate", "uobject")),
+            (PEER, &mut || in_own_process("allocate", PEER)),
+        ],
+    );
     if bench.wants(&["overhead"]) {
-        let figures = ["uobject", PEER].map(|subject| (subject, in_own_process("overhead", subject)));
+        let figures =
+            ["uobject", PEER].map(|subject| (subject, in_own_process("overhead", subject)));
         bench.report("overhead", Unit::Plain("bytes"), Limit(1.0, 40.0), &figures);
     }
 }
@@ -219,7 +227,11 @@ pub fn apart(bench: &Bench, subject: &str) -> f64 {
         overhead_of(subject, count)
     } else if subject == PEER {
         let peer = theirs(&forest(1, 1));
-        let (elapsed, ()) = time(|| peer.mutate(|mutation, _| (0..count).for_each(|_| _ = Gc::new(mutation, Lock::new(PeerNode::default())))));
+        let (elapsed, ()) = time(|| {
+            peer.mutate(|mutation, _| {
+                (0..count).for_each(|_| _ = Gc::new(mutation, Lock::new(PeerNode::default())))
+            })
+        });
         assert_eq!(peer.metrics().total_gc_count(), count + 1);
         elapsed
     } else {

@@ -157,23 +157,37 @@ fn call(bench: &Bench) {
 fn broadcast(bench: &Bench) {
     const LISTENERS: u64 = 10;
     static TOTAL: AtomicU64 = AtomicU64::new(0);
-    let (add, total) = (|amount| TOTAL.store(TOTAL.load(Relaxed) + amount, Relaxed), || TOTAL.load(Relaxed) / LISTENERS);
+    let (add, total) = (
+        |amount| TOTAL.store(TOTAL.load(Relaxed) + amount, Relaxed),
+        || TOTAL.load(Relaxed) / LISTENERS,
+    );
     let (count, mut rt) = (500_000 * bench.scale, Runtime::new().unwrap());
-    let (sender, mut plain) = (rt.new_object::<Counter>().unwrap(), Vec::<Box<dyn FnMut(u64)>>::new());
+    let (sender, mut plain) =
+        (rt.new_object::<Counter>().unwrap(), Vec::<Box<dyn FnMut(u64)>>::new());
     for _ in 0..LISTENERS {
         rt[sender].on_add.bind(move |_, amount| add(amount));
         plain.push(Box::new(add));
     }
-    bench.compare("broadcast", Unit::Each(count), Within(3.0, "closures"), &mut [
-        ("uobject", &mut || add_up(count, |amount| {
-            rt.broadcast(black_box(sender), |sender| &mut sender.on_add, (amount,)).unwrap();
-            total()
-        })),
-        ("closures", &mut || add_up(count, |amount| {
-            black_box(&mut plain).iter_mut().for_each(|listener| listener(amount));
-            total()
-        })),
-    ]);
+    bench.compare(
+        "broadcast",
+        Unit::Each(count),
+        Within(3.0, "closures"),
+        &mut [
+            ("uobject", &mut || {
+                add_up(count, |amount| {
+                    rt.broadcast(black_box(sender), |sender| &mut sender.on_add, (amount,))
+                        .unwrap();
+                    total()
+                })
+            }),
+            ("closures", &mut || {
+                add_up(count, |amount| {
+                    black_box(&mut plain).iter_mut().for_each(|listener| listener(amount));
+                    total()
+                })
+            }),
+        ],
+    );
 }
 
 fn tick(bench: &Bench) {

@@ -99,7 +99,7 @@ fn types_may_recurse_mutually_and_classes_may_be_empty_or_over_aligned() -> Resu
 #[test]
 fn each_flag_specifier_sets_its_flags() {
     #[derive(UClass)]
-    #[uclass(abstract, per_object_config, config = "Input")]
+    #[uclass(abstract, per_object_config, blueprintable, config = "Input")]
     struct Flagged {
         #[uproperty(transient, instanced, config, edit_defaults_only)]
         a: u8,

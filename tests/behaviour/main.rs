@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 
 mod actors;
+#[cfg(feature = "script")]
+mod blueprints;
 mod config;
 mod construction;
 mod damage;
@@ -13,6 +15,8 @@ mod evolution;
 mod functions;
 mod gc;
 mod gc_model;
+#[cfg(feature = "script")]
+mod hot_reload;
 mod levels;
 mod linking;
 mod objects;
@@ -21,6 +25,10 @@ mod reflection;
 mod runtime_classes;
 mod save_games;
 mod scale;
+#[cfg(feature = "script")]
+mod script_limits;
+#[cfg(feature = "script")]
+mod script_support;
 mod support;
 mod world_model;
 mod world_support;

@@ -47,6 +47,10 @@ bitflags::bitflags! {
         const VISIBLE_DEFAULTS = 1 << 9;
         /// An editor shows it on instances.
         const VISIBLE_INSTANCE = 1 << 10;
+        /// A script may read it, and bind to it if it is a delegate.
+        const BLUEPRINT_READ = 1 << 11;
+        /// A script may write it, and broadcast it if it is a delegate.
+        const BLUEPRINT_WRITE = 1 << 12;
     }
 
     /// The specifiers of a class.
@@ -58,6 +62,8 @@ bitflags::bitflags! {
         const PER_OBJECT_CONFIG = 1 << 1;
         /// Describes a `#[uinterface]` trait.
         const INTERFACE = 1 << 2;
+        /// A Blueprint may derive from it or implement it, and a script may create its objects. Not inherited.
+        const BLUEPRINTABLE = 1 << 3;
     }
 
     /// The specifiers of a function.
@@ -69,6 +75,8 @@ bitflags::bitflags! {
         const CONST = 1 << 1;
         /// A subclass may override it.
         const OVERRIDABLE = 1 << 2;
+        /// A script may call it, and override it if it is overridable.
+        const BLUEPRINT_CALLABLE = 1 << 3;
     }
 }
 

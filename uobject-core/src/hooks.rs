@@ -148,7 +148,8 @@ type ReportHook = Method<fn(&Runtime, Obj, &mut dyn FnMut(Obj))>;
 
 pub(crate) static CONFIGURE_SUBOBJECTS: Method<fn(&mut SubobjectChoices)> = Method::new();
 pub(crate) static CONSTRUCT: Hook = Method::new();
-pub(crate) static POST_INIT_PROPERTIES: Hook = Method::new();
+#[doc(hidden)]
+pub static POST_INIT_PROPERTIES: Hook = Method::new();
 pub(crate) static POST_REDEFINE: Hook = Method::new();
 pub(crate) static POST_DUPLICATE: Hook = Method::new();
 #[doc(hidden)]

@@ -85,8 +85,8 @@ pub mod internal {
     pub use crate::error::{Printable, nearest};
     pub use crate::handle::Slot;
     pub use crate::hooks::{
-        BEGIN_DESTROY, FINISH_DESTROY, Hook, IS_READY, MIGRATE, POST_LOAD, POST_RELOAD_CONFIG,
-        PRE_SAVE, REPORT_REFERENCES, SERIALIZE, is_listed,
+        BEGIN_DESTROY, FINISH_DESTROY, Hook, IS_READY, MIGRATE, POST_INIT_PROPERTIES, POST_LOAD,
+        POST_RELOAD_CONFIG, PRE_SAVE, REPORT_REFERENCES, SERIALIZE, is_listed,
     };
     pub use crate::literal::{Item, Literal, Shape, quote, write_literal};
     pub use crate::name::{Caseless, NameMap, compare_caseless, have_same_letters};

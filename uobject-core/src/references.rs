@@ -191,7 +191,12 @@ impl<T: UClass> SubclassOf<T> {
         &self.0
     }
 
-    /// The class in `rt`.
+    /// The class, loaded if need be.
+    pub fn load(&self, rt: &mut Runtime) -> Result<ClassId> {
+        rt.load_class(&self.0).and_then(|_| self.resolve(rt))
+    }
+
+    /// The class, if it is in memory.
     pub fn resolve(&self, rt: &Runtime) -> Result<ClassId> {
         let class = rt.find_class(&self.0)?;
         rt.require_subclass::<T>(class)?;

@@ -9,6 +9,7 @@ const CONFLICTS: &[(&str, &str, &str)] = &[
     ("transient", "save_game", "a transient property is never saved"),
     ("deprecated", "save_game", "a deprecated property is never saved"),
     ("transient", "deprecated", "a transient property is never loaded"),
+    ("blueprint_read_only", "blueprint_read_write", "a script may write it or not"),
     ("config", "global_config", "`global_config` includes `config`"),
 ];
 
@@ -101,7 +102,10 @@ fn fields(fields: &[Field], derive: Derive, errors: &mut Errors) {
             if let Some((first, why)) = conflict {
                 errors
                     .at(second, format!("`{second}` conflicts with `{first}`: {why}; remove one"));
-            } else if derive != Derive::Class && (second == "config" || second == "global_config") {
+            } else if derive != Derive::Class
+                && (second.to_string().ends_with("config")
+                    || second.to_string().starts_with("blueprint_"))
+            {
                 errors.at(second, format!("`{second}` has no effect on a member; put it on the class's property that holds this value"));
             }
         }

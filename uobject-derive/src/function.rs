@@ -14,7 +14,7 @@ use syn::{
 pub const STATIC: u32 = 1;
 pub const CONST: u32 = 1 << 1;
 pub const OVERRIDABLE: u32 = 1 << 2;
-const FLAGS: &[(&str, u32)] = &[("overridable", OVERRIDABLE)];
+const FLAGS: &[(&str, u32)] = &[("overridable", OVERRIDABLE), ("blueprint_callable", 1 << 3)];
 
 /// Ends the name under which an overridable body is kept, where no call reaches it by accident.
 const BODY_SUFFIX: &str = "_implementation";

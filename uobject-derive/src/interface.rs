@@ -22,16 +22,16 @@ pub fn expand(arguments: TokenStream, input: TokenStream) -> TokenStream {
 
 fn interface(mut item: ItemTrait, arguments: TokenStream, errors: &mut Errors) -> TokenStream {
     let (mut root, mut naming) = (None, parse::naming(&[]));
-    let (mut module, mut is_manual) = (None, false);
+    let (mut module, mut flags) = (None, Vec::new());
     for specifier in specifiers::parse_list(arguments, errors) {
         match specifier.name().as_str() {
             "crate" => root = parse::crate_specifier(&specifier, errors),
             "module" => module = specifier.text(errors),
-            "manual" => is_manual = specifier.flag(errors),
+            "manual" | "blueprintable" if specifier.flag(errors) => flags.push(specifier.key),
             _ if naming.take(&specifier, errors) => {}
             _ => specifier.unknown(
                 "an interface",
-                &[&["crate", "module", "manual"][..], &parse::NAMING].concat(),
+                &[&["crate", "module", "manual", "blueprintable"][..], &parse::NAMING].concat(),
                 errors,
             ),
         }
@@ -72,10 +72,10 @@ fn interface(mut item: ItemTrait, arguments: TokenStream, errors: &mut Errors) -
         let key = quote::format_ident!("r#{key}");
         quote!(meta(#key = #value))
     });
-    let (module, manual) = (module.iter(), is_manual.then(|| quote!(manual,)));
+    let module = module.iter();
     let root = root.unwrap_or_else(parse::crate_root);
     let class = parse_quote! {
-        #[uclass(crate = #root, name = #name, abstract, __interface, #manual #(module = #module,)* #(alias = #aliases,)* #(category = #category,)* #(#meta,)*)]
+        #[uclass(crate = #root, name = #name, abstract, __interface, #(#flags,)* #(module = #module,)* #(alias = #aliases,)* #(category = #category,)* #(#meta,)*)]
     };
     emit::interface::declaration(item, class, functions, &root)
 }

@@ -26,10 +26,13 @@ pub const PROPERTY_FLAGS: &[(&str, u32)] = &[
     ("visible_anywhere", 0b1100 << 7),
     ("visible_defaults_only", 0b0100 << 7),
     ("visible_instance_only", 0b1000 << 7),
+    ("blueprint_read_only", 1 << 11),
+    ("blueprint_read_write", 0b11 << 11),
 ];
 
 /// As above, for `ClassFlags`.
-pub const CLASS_FLAGS: &[(&str, u32)] = &[("abstract", 1), ("per_object_config", 1 << 1)];
+pub const CLASS_FLAGS: &[(&str, u32)] =
+    &[("abstract", 1), ("per_object_config", 1 << 1), ("blueprintable", 1 << 3)];
 
 /// What `#[uinterface]` gives the class that describes it.
 pub const INTERFACE: u32 = 1 << 2;

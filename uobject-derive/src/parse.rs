@@ -64,9 +64,15 @@ pub fn item(input: &DeriveInput, derive: Derive, errors: &mut Errors) -> Option<
             _ if naming.take(&specifier, errors) => {}
             _ => {
                 let own: &[&str] = match derive {
-                    Derive::Class => {
-                        &["abstract", "per_object_config", "manual", "within", "config", "version"]
-                    }
+                    Derive::Class => &[
+                        "abstract",
+                        "blueprintable",
+                        "per_object_config",
+                        "manual",
+                        "within",
+                        "config",
+                        "version",
+                    ],
                     Derive::Struct => &["version", "migrate"],
                     Derive::Enum | Derive::Flags => &[],
                 };

@@ -80,7 +80,8 @@ const REFERENCES: [(&str, ReferenceKind); 6] = [
     ("Class", ReferenceKind::Class),
 ];
 
-fn scalar_type(name: &str) -> Option<Type> {
+/// The type without members that is spelt so.
+pub fn scalar_type(name: &str) -> Option<Type> {
     macro_rules! all {
         ($($type:ty),*) => { [$(Type::of::<$type>()),*] };
     }
@@ -155,7 +156,7 @@ fn describe_type(rt: &Runtime, ty: &Type) -> Result<TypeRecipe> {
                 .map_or("", |known| known.0);
             TypeRecipe::Reference(kind.into(), reference.class_path().into())
         }
-        Kind::Struct(structure) if !ty.is_native() => {
+        Kind::Struct(structure) if !ty.is_native() && ty.delegate_parameters().is_none() => {
             TypeRecipe::Struct(path, describe_fields(rt, structure.fields())?)
         }
         Kind::Enum(enumeration) if !ty.is_native() => {

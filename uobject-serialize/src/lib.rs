@@ -17,6 +17,7 @@ mod save;
 mod save_game;
 #[cfg(feature = "serde")]
 mod serde_bridge;
+mod sources;
 mod state;
 
 pub use assets::Asset;
@@ -37,6 +38,8 @@ use uobject_core::{ClassId, Obj, Package, Result, Runtime, RuntimeBuilder, UClas
 #[doc(hidden)]
 pub mod internal {
     pub use crate::copies::{CopyOrigin, copy_packages, origin_of};
+    pub use crate::definitions::scalar_type;
+    pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
 }
 
 mod sealed {
@@ -142,6 +145,8 @@ pub trait RuntimePackages: sealed::Sealed {
 impl RuntimePackages for Runtime {
     fn mount(&mut self, point: &str, mount: impl Into<Mount>) -> Result<()> {
         self.services.load_object = Some(|rt, path| load::object(rt, path, false));
+        self.services.load_package =
+            Some(|rt, name| load::package(rt, name, LoadOptions::new()).map(drop));
         state::packages(self).mounts.add(point, mount.into())
     }
 

@@ -1,6 +1,7 @@
 //! Where packages are kept: `/Game/Lair` is `Lair.uobj` in whatever is mounted at `/Game`.
 
 use crate::format::{LARGEST_FILE, PackageFile};
+use crate::sources::Source;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,6 +10,7 @@ use uobject_core::internal::check_package_name;
 use uobject_core::{Error, Name, Result, bail, error};
 
 const EXTENSION: &str = "uobj";
+const LARGEST_SOURCE: u64 = 4 << 20;
 
 /// Packages in memory, to mount in place of a folder. Its clones share their contents.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +31,7 @@ impl MemoryFolder {
         self.files().get(&Name::new(name)).cloned()
     }
 
-    /// Adds or replaces a package's bytes.
+    /// Adds or replaces a package's bytes. The name of a Blueprint ends in `.ubp`.
     pub fn insert(&self, name: &str, bytes: impl Into<Arc<[u8]>>) {
         self.files().insert(name.into(), bytes.into());
     }
@@ -156,6 +158,21 @@ impl Mounts {
                     .transpose()
             }
         }
+    }
+
+    pub(crate) fn read_source(&self, package: &str, extension: &str) -> Result<Option<Source>> {
+        let (mount, name) = self.locate(package)?;
+        let name = format!("{name}.{extension}");
+        Ok(match mount {
+            Mount::Memory(memory) => memory.get(&name).map(|bytes| Source {
+                file: format!("{package}.{extension}").into(),
+                bytes: bytes.to_vec(),
+            }),
+            Mount::Folder(folder) => {
+                let file = folder_below(folder, name.split('/'));
+                read_limited(&file, LARGEST_SOURCE)?.map(|bytes| Source { file, bytes })
+            }
+        })
     }
 
     pub(crate) fn read_tables(&self, package: &str) -> Result<PackageFile> {

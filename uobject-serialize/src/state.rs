@@ -12,6 +12,7 @@ use uobject_gc::ClusterId;
 #[derive(Default)]
 pub(crate) struct Packages {
     pub(crate) mounts: Mounts,
+    pub(crate) source_kind: Option<crate::sources::SourceKind>,
     pub(crate) known: foldhash::HashMap<Obj, PackageState>,
     /// The objects that the latest save games that were written or restored hold.
     pub(crate) in_save_games: foldhash::HashSet<Obj>,
@@ -27,6 +28,7 @@ pub(crate) struct PackageState {
     /// Its public objects that nothing keeps alive. Once one is collected, only the file has it.
     pub(crate) collectable: Vec<Obj>,
     pub(crate) is_partial: bool,
+    pub(crate) is_from_source: bool,
     /// The name that its file has, which a rename of the package does not change.
     pub(crate) file_name: Name,
     /// Its classes have outlived a load that was cancelled, or an unload, and their defaults must be read again.

@@ -45,28 +45,28 @@ pub(crate) enum Stage {
 
 /// Something in a level.
 #[derive(UClass, Debug)]
-#[uclass(module = "Engine")]
+#[uclass(module = "Engine", blueprintable)]
 // What a frame reads comes first, within one cache line.
 #[repr(C)]
 pub struct Actor {
     /// Where it is: in the world, or relative to what it is attached to.
-    #[uproperty(edit_anywhere, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
     pub transform: Transform,
     /// Whether, when and how often it ticks.
-    #[uproperty(edit_anywhere, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
     pub tick: Tick,
     pub(crate) stage: Stage,
     pub(crate) ticking: Ticking,
     pub(crate) is_in_level: bool,
     pub(crate) is_running_script: bool,
     /// The actor that it belongs to. That is not its outer, and can be destroyed without it.
-    #[uproperty(visible_instance_only, save_game)]
+    #[uproperty(visible_instance_only, blueprint_read_write, save_game)]
     pub owner: Option<Obj<Actor>>,
     /// The actor that is answerable for what it does.
-    #[uproperty(visible_instance_only, save_game)]
+    #[uproperty(visible_instance_only, blueprint_read_write, save_game)]
     pub instigator: Option<Obj<Actor>>,
     /// Names to find it by.
-    #[uproperty(edit_anywhere, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
     pub tags: Vec<Name>,
     #[uproperty(save_game)]
     pub(crate) attached_to: WeakObj,

@@ -8,10 +8,10 @@ use uobject_core::{IsA, Lifecycle, Obj, Result, This, UClass, WeakObj, implement
 
 /// A part of an actor.
 #[derive(UClass, Debug)]
-#[uclass(module = "Engine", name = "ActorComponent")]
+#[uclass(module = "Engine", name = "ActorComponent", alias = "Component", blueprintable)]
 pub struct Component {
     /// Whether, when and how often it ticks.
-    #[uproperty(edit_anywhere, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
     pub tick: Tick,
     /// Whether it registers with its actor. If not, it waits for `register_component`.
     #[uproperty(edit_anywhere, save_game, default = true)]
@@ -69,7 +69,10 @@ impl Component {
 #[umethods]
 impl Lifecycle for Component {
     fn post_init_properties(mut this: This<Self>) -> Result<()> {
-        this.actor = crate::world::enclosing(this.rt(), this.handle().erase());
+        this.actor = this
+            .rt()
+            .outer(this.handle())?
+            .and_then(|outer| crate::world::enclosing(this.rt(), outer));
         Ok(())
     }
 
@@ -85,12 +88,12 @@ impl Lifecycle for Component {
 
 /// A component that has a place.
 #[derive(UClass, Debug)]
-#[uclass(module = "Engine")]
+#[uclass(module = "Engine", blueprintable)]
 pub struct SceneComponent {
     #[uclass(base)]
     base: Component,
     /// Where it is, relative to what it is attached to: its actor, unless it was told otherwise.
-    #[uproperty(edit_anywhere, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
     pub transform: Transform,
     #[uproperty(save_game, instanced)]
     pub(crate) attached_to: WeakObj,

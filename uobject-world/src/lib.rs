@@ -6,6 +6,7 @@ mod actor;
 mod arrival;
 mod attachment;
 mod calls;
+#[allow(missing_docs)]
 mod component;
 mod departure;
 mod failures;
@@ -16,6 +17,16 @@ mod tick;
 mod timers;
 mod transform;
 mod world;
+
+/// What the other uobject crates share. It is no part of the public API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::actor::{
+        BEGIN_PLAY, CONSTRUCTION_SCRIPT, END_PLAY, ON_CONSTRUCTION, POST_ACTOR_CREATED,
+        POST_INITIALIZE, PRE_INITIALIZE, TICK,
+    };
+    pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
+}
 
 pub use actor::{Actor, ActorHooks, EndPlayReason};
 pub use attachment::{Keep, Spatial};

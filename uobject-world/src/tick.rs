@@ -115,7 +115,7 @@ pub(crate) fn schedule<T: Ticks>(rt: &mut Runtime, actor: Obj<Actor>, object: Ob
         && let Some(world) = rt[actor].world
         && !std::mem::replace(&mut rt[object].ticking().is_scheduled, true)
     {
-        let class = rt.class_at(object.slot()).id().index() as u32;
+        let class = rt.table.class_index(object.slot());
         arrive::<T>(
             rt,
             world,
@@ -261,6 +261,9 @@ pub(crate) fn tick_world(rt: &mut Runtime, world: Obj<World>, delta: f32) -> Res
     }
     if !rt[crate::world::open_world_of(rt, world.erase())?].has_begun_play() {
         bail!(InvalidOperation, "`{}` is not playing: call `begin_play`", rt.path_at(world.slot()));
+    }
+    if let Some(before_frame) = rt.services.before_frame {
+        before_frame(rt);
     }
     let mut failures = Failures::default();
     levels::take_in_newcomers(rt, world, &mut failures);

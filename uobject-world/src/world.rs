@@ -104,10 +104,13 @@ impl Level {
 /// The object or its nearest outer that is a `T`.
 #[inline]
 pub(crate) fn enclosing<T: UClass>(rt: &Runtime, object: Obj) -> Option<Obj<T>> {
-    let slot = rt.slot(object).ok()?;
-    std::iter::once(slot)
-        .chain(rt.table.outers(slot))
-        .find_map(|slot| rt.cast(rt.table.handle(slot)))
+    let mut slot = rt.slot(object).ok()?;
+    loop {
+        if let Some(found) = rt.cast(rt.table.handle(slot)) {
+            return Some(found);
+        }
+        slot = rt.table.outer(slot).some()?;
+    }
 }
 
 #[inline]

@@ -74,6 +74,13 @@ impl ClassBuilder {
         self
     }
 
+    /// Adds a hook, which runs once however many run-time classes in a chain add it.
+    #[doc(hidden)]
+    pub fn hook(mut self, hook: crate::raw::MethodImpl) -> Self {
+        self.declared.methods.push(hook);
+        self
+    }
+
     /// Adds specifiers.
     pub fn flags(mut self, flags: ClassFlags) -> Self {
         self.declared.flags |= flags;
@@ -114,7 +121,8 @@ impl ClassBuilder {
             let ty = Type::new_reference(ReferenceKind::Strong, rt.checked_class(*class)?.path());
             let flags = PropertyFlags::INSTANCED
                 | PropertyFlags::VISIBLE_DEFAULTS
-                | PropertyFlags::VISIBLE_INSTANCE;
+                | PropertyFlags::VISIBLE_INSTANCE
+                | PropertyFlags::BLUEPRINT_READ;
             declared.properties.push(Field::new(name, ty).with_flags(flags));
         }
         Ok(declared)

@@ -13,7 +13,6 @@ pub(crate) use define::DefaultValue;
 pub use object::{IsA, Object, ObjectType, Package};
 pub(crate) use registry::{Classes, find_native_type};
 
-use crate::bytes::Shortcuts;
 use crate::construct::SubobjectChoices;
 use crate::function::{Function, Functions};
 use crate::hooks::{CONSTRUCT, POST_INIT_PROPERTIES};
@@ -56,7 +55,6 @@ pub struct Class {
     properties: Vec<Field>,
     inherited_count: usize,
     by_name: NameMap<u32>,
-    shortcuts: Shortcuts<u32>,
     /// No hook, subobject or config takes part in making an object of it.
     pub(crate) is_only_copied: bool,
     /// It has instances, and any object can be their outer.
@@ -65,6 +63,7 @@ pub struct Class {
     pub(crate) with_handles: Vec<usize>,
     /// For each method, its implementations, base first.
     methods: Vec<Vec<MethodImpl>>,
+    run_time_hooks: Vec<usize>,
     pub(crate) functions: Functions,
     interfaces: Vec<ClassId>,
     pub(crate) subobject_choices: SubobjectChoices,
@@ -114,9 +113,14 @@ impl Class {
         check_field_names(properties.iter().map(Field::name))
             .map_err(|error| error.in_object(&path))?;
         let mut methods = inherit(parent, |parent| &parent.methods);
+        let mut run_time_hooks = inherit(parent, |parent| &parent.run_time_hooks);
         for method in &declared.methods {
             methods.resize(methods.len().max(method.method_index() + 1), Vec::new());
-            methods[method.method_index()].push(*method);
+            // The hook of a run-time class serves all of them in the chain.
+            if declared.native.is_some() || !run_time_hooks.contains(&method.method_index()) {
+                methods[method.method_index()].push(*method);
+                run_time_hooks.extend(declared.native.is_none().then(|| method.method_index()));
+            }
         }
         let mut interfaces = inherit(parent, |parent| &parent.interfaces);
         let mut functions = inherit(parent, |parent| &parent.functions);
@@ -136,15 +140,8 @@ impl Class {
         };
         link_functions().map_err(|error| error.in_object(&path))?;
 
-        let mut shortcuts = Shortcuts::with_room_for(properties.len() * 2);
-        properties
-            .iter()
-            .zip(0..)
-            .for_each(|(field, position)| shortcuts.insert(field.name(), position));
-
         let mut class = Self {
             id,
-            shortcuts,
             is_only_copied: false,
             can_be_anywhere: false,
             functions,
@@ -174,6 +171,7 @@ impl Class {
                 .collect(),
             properties,
             methods,
+            run_time_hooks,
             subobject_choices: inherit(parent, |parent| &parent.subobject_choices),
             added_subobjects: [
                 inherit(parent, |parent| &parent.added_subobjects),
@@ -312,13 +310,12 @@ impl Class {
     #[inline]
     pub fn find_property(&self, name: &str) -> Option<usize> {
         let by_name = || self.by_name.get(&Caseless(name)).map(|&index| index as usize);
-        self.find_quickly(name).or_else(by_name).or_else(|| find_field(&self.properties, name))
-    }
-
-    /// Finds most properties, if they are spelt exactly.
-    #[inline(always)]
-    pub(crate) fn find_quickly(&self, name: &str) -> Option<usize> {
-        self.shortcuts.get(name).map(|index| index as usize)
+        self.native
+            .shortcuts
+            .get(name)
+            .map(|index| index as usize)
+            .or_else(by_name)
+            .or_else(|| find_field(&self.properties, name))
     }
 
     #[doc(hidden)]

@@ -85,6 +85,19 @@ impl Runtime {
         })
     }
 
+    /// Lets a parent's functions change in ways that this class's would not fit. The caller then
+    /// redefines both, or rolls back.
+    #[doc(hidden)]
+    pub fn forget_own_functions(&mut self, class: ClassId) {
+        let declared = &mut self.classes.all[class.index()].declared;
+        let old =
+            (std::mem::take(&mut declared.functions), std::mem::take(&mut declared.interfaces));
+        self.on_rollback(move |rt| {
+            let declared = &mut rt.classes.all[class.index()].declared;
+            (declared.functions, declared.interfaces) = old;
+        });
+    }
+
     fn notify_of_redefinition(&mut self, objects: Vec<Obj>) {
         for object in objects {
             if self.is_valid(object)

@@ -34,7 +34,7 @@ impl PartialEq for Binding {
 }
 
 impl Binding {
-    fn new<T: ?Sized>(object: Obj<T>, function: &Name) -> Self {
+    pub(super) fn new<T: ?Sized>(object: Obj<T>, function: &Name) -> Self {
         Self {
             object: object.erase().into(),
             function: function.clone(),

@@ -1,5 +1,6 @@
 //! Delegates: lists of listeners that an object keeps in its fields.
 
+mod by_name;
 mod dynamic;
 mod native;
 

@@ -187,7 +187,8 @@ impl Runtime {
         Ok(())
     }
 
-    pub(crate) fn converted(&self, ty: &Type, value: &Value) -> Result<Value> {
+    #[doc(hidden)]
+    pub fn converted(&self, ty: &Type, value: &Value) -> Result<Value> {
         let mut typed = OwnedValue::default_of(ty);
         self.pass(typed.as_mut(), value)?;
         Ok(typed.as_ref().to_value())

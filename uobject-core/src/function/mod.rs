@@ -159,7 +159,8 @@ impl Function {
     }
 
     /// Whether values of these types pass in and out unchanged.
-    fn has_signature<'a>(
+    #[doc(hidden)]
+    pub fn has_signature<'a>(
         &self,
         parameters: impl ExactSizeIterator<Item = &'a Type>,
         output: &Type,

@@ -44,15 +44,15 @@ impl Runtime {
     /// Borrows the value at `path`.
     #[inline(always)]
     pub fn property<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<ValueRef<'_>> {
-        let slot = self.slot(object)?;
-        match self.class_at(slot).find_quickly(path) {
-            Some(property) => Ok(self.table.store.value(slot, property)),
-            None => self.property_at_path(slot, path),
-        }
+        self.table
+            .store
+            .value_named(object.erase(), path)
+            .map_or_else(|| self.property_at_path(object.erase(), path), Ok)
     }
 
     #[inline(never)]
-    fn property_at_path(&self, slot: crate::Slot, path: &str) -> Result<ValueRef<'_>> {
+    fn property_at_path(&self, object: Obj, path: &str) -> Result<ValueRef<'_>> {
+        let slot = self.slot(object)?;
         let is_name = !path.contains(['.', '[']);
         match is_name.then(|| self.class_at(slot).find_property(path)).flatten() {
             Some(property) => Ok(self.table.store.value(slot, property)),

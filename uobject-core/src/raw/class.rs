@@ -1,6 +1,7 @@
 //! The constant descriptor of a native class, and what is computed from it once per process.
 
 use super::plan::Plan;
+use crate::bytes::Shortcuts;
 use crate::types::{Field, Meta};
 use std::alloc::Layout;
 use std::sync::OnceLock;
@@ -63,6 +64,8 @@ pub(crate) struct Native {
     /// Inherited ones first, with their offsets in this class.
     pub(super) fields: Vec<Field>,
     pub(super) plan: Plan,
+    /// The positions of most of `fields`.
+    pub(crate) shortcuts: Shortcuts<u32>,
 }
 
 impl ClassInfo {
@@ -118,7 +121,13 @@ impl Native {
         }
         chain.push((info, 0));
         fields.extend_from_slice(info.fields);
+        let mut shortcuts = Shortcuts::with_room_for(fields.len() * 2);
+        fields
+            .iter()
+            .zip(0..)
+            .for_each(|(field, position)| shortcuts.insert(field.name(), position));
         Self {
+            shortcuts,
             info,
             index: COUNT.fetch_add(1, Ordering::Relaxed),
             chain,

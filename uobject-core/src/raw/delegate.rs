@@ -22,7 +22,7 @@ macro_rules! describe {
                 let fields: &'static [Field] = const {
                     &[Field::native::<$type>(stringify!($field), std::mem::offset_of!(Self, $field), EDITABLE.bits(), &[])]
                 };
-                let meta: &'static [Meta] = const { &[Meta::Parameters(S::Arguments::types)] };
+                let meta: &'static [Meta] = const { &[Meta::Signature(S::Arguments::types, crate::Type::described::<S::Output>)] };
                 let declaration = Declaration::new(concat!("/Script/CoreUObject.", stringify!($delegate)), meta);
                 // SAFETY: as above.
                 unsafe { TypeInfo::structure::<Self>(declaration, fields, false) }

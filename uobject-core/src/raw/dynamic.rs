@@ -124,6 +124,17 @@ impl Type {
         lay_out(declare(path)?, fields.into_iter().collect(), Kind::Struct)
     }
 
+    /// A [`DynamicMulticast`](crate::DynamicMulticast) that passes these types.
+    pub fn new_multicast(parameters: impl IntoIterator<Item = Type>) -> Self {
+        let Kind::Struct(native) = Type::described::<crate::DynamicMulticast<fn()>>().kind() else {
+            unreachable!("described as one")
+        };
+        let meta = vec![Meta::ParameterList(parameters.into_iter().collect())].into();
+        let declaration = Declaration { path: native.declaration.path.clone(), meta };
+        lay_out(declaration, native.fields().to_vec(), Kind::Struct)
+            .expect("its one field is valid")
+    }
+
     /// A tuple of these types.
     pub fn new_tuple(members: impl IntoIterator<Item = Type>) -> Result<Self> {
         let fields =

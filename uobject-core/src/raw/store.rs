@@ -381,15 +381,29 @@ impl Store {
         }
     }
 
+    /// Finds most native properties, if they are spelt exactly.
+    #[inline(always)]
+    pub(crate) fn value_named(&self, handle: Obj, name: &str) -> Option<ValueRef<'_>> {
+        if !self.holds(handle) || self.condemned.contains(handle.slot()) {
+            return None;
+        }
+        // SAFETY: as in `locate`. The shortcuts have positions of the class's fields, and it vouches for those.
+        unsafe {
+            let chunk = self.chunks.get_unchecked(handle.slot().index() / CHUNK_SLOTS);
+            let field =
+                chunk.native.fields.get_unchecked(chunk.native.shortcuts.get(name)? as usize);
+            Some(ValueRef::at(chunk.address(handle.slot()).add(field.offset()), field.ty()))
+        }
+    }
+
     /// The native properties of an object, by their positions: `value` with less work for each.
     #[inline(always)]
     pub fn native_values<'a>(&'a self, slot: Slot) -> impl Fn(usize) -> Option<ValueRef<'a>> {
         let (fields, address) = (&self.chunk(slot).native.fields[..], self.occupied_address(slot));
-        // SAFETY: the class vouches for the offsets and types.
         move |index| {
-            fields
-                .get(index)
-                .map(|field| unsafe { ValueRef::at(address.add(field.offset()), field.ty()) })
+            let field = fields.get(index)?;
+            // SAFETY: the class vouches for the offsets and types.
+            Some(unsafe { ValueRef::at(address.add(field.offset()), field.ty()) })
         }
     }
 

@@ -70,6 +70,7 @@ impl Extensions {
 /// Takes the object, and a test for the properties to load.
 type LoadConfig = fn(&mut Runtime, Obj, &dyn Fn(&crate::Name) -> bool) -> Result<()>;
 type RedirectFunction = fn(&Runtime, &crate::Class, &str) -> Result<crate::Name>;
+type LoadPackage = fn(&mut Runtime, &str) -> Result<()>;
 type LoadObject = fn(&mut Runtime, &str) -> Result<Obj>;
 
 /// What other crates do on the runtime's behalf.
@@ -79,8 +80,11 @@ pub struct Services {
     pub load_config: Option<LoadConfig>,
     /// Loads the object at a path.
     pub load_object: Option<LoadObject>,
+    pub load_package: Option<LoadPackage>,
     /// Refuses to let an object be killed, moved or replaced behind the back of its world.
     pub require_removable: Option<fn(&Runtime, crate::Slot) -> Result<()>>,
+    /// Runs before each frame of a world.
+    pub before_frame: Option<fn(&mut Runtime)>,
     /// The present name of a function that has been renamed.
     pub redirect_function: Option<RedirectFunction>,
 }
@@ -118,6 +122,16 @@ impl Runtime {
             (None, Some(load)) => load(self, path),
             (None, None) => self.find_path(path),
         }
+    }
+
+    /// The class with this name or path. One in a package, such as `/Game/Goblin.Goblin_C`, is loaded if need be.
+    pub fn load_class(&mut self, name: &str) -> Result<crate::ClassId> {
+        if name.starts_with('/') && !name.starts_with("/Script/") && self.find_class(name).is_err()
+        {
+            let package = name.split('.').next().unwrap_or(name);
+            self.services.load_package.map_or(Ok(()), |load| load(self, package))?;
+        }
+        self.find_class(name)
     }
 
     /// Logs a warning unless one with this key has been logged before.

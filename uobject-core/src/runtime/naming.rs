@@ -8,12 +8,22 @@ use std::fmt::Write;
 const TRANSIENT_PACKAGE: &str = "/Engine/Transient";
 const LONGEST_NAME: usize = 1023;
 
+/// The bytes of nearly every name.
+static SIMPLE: [bool; 256] = {
+    let (mut simple, mut byte) = ([false; 256], 0_u8);
+    while byte < 128 {
+        simple[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    simple
+};
+
 /// Checks that `name` can stand in a path name and in a literal.
 #[inline]
 pub fn check_object_name(name: &str) -> Result<()> {
     let is_forbidden =
         |c: char| c.is_control() || c.is_whitespace() || "\"'.,:/\\|()[]=".contains(c);
-    let is_simple = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_simple = name.bytes().fold(true, |all, byte| all & SIMPLE[usize::from(byte)]);
     if name.is_empty() || name.len() > LONGEST_NAME {
         bail!(InvalidName, "a name has 1 to {LONGEST_NAME} bytes, not {}", name.len());
     }

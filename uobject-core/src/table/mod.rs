@@ -305,7 +305,7 @@ impl Table {
     }
 
     #[inline]
-    pub(crate) fn class_index(&self, slot: Slot) -> u32 {
+    pub fn class_index(&self, slot: Slot) -> u32 {
         self.store.class_index(slot)
     }
 

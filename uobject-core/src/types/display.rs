@@ -34,6 +34,15 @@ impl fmt::Display for Type {
                     ReferenceKind::Class => write!(f, "SubclassOf<{class}>"),
                 }
             }
+            Kind::Struct(_)
+                if let (Some(path), Some(parameters)) =
+                    (self.path(), self.delegate_parameters()) =>
+            {
+                let parameters: Vec<_> = parameters.iter().map(Type::to_string).collect();
+                let output = self.delegate_output().filter(|output| !output.is::<()>());
+                let output = output.map_or(String::new(), |output| format!(" -> {output}"));
+                write!(f, "{}<fn({}){output}>", leaf(path), parameters.join(", "))
+            }
             Kind::Struct(_) | Kind::Enum(_) | Kind::Flags(_) => {
                 f.write_str(self.path().map_or("", |path| leaf(path)))
             }

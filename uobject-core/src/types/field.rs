@@ -174,9 +174,12 @@ pub enum Meta {
     Version(u32),
     #[doc(hidden)]
     Migration(fn(crate::ValueMut<'_>, &mut crate::OldValues) -> Result<()>),
-    /// What a dynamic delegate passes to its listeners.
+    /// What a dynamic delegate passes to its listeners, and what they give back.
     #[doc(hidden)]
-    Parameters(fn() -> &'static [Type]),
+    Signature(fn() -> &'static [Type], fn() -> &'static Type),
+    /// What a multicast that was made at run time passes.
+    #[doc(hidden)]
+    ParameterList(Vec<Type>),
     /// The first value of a field that is made at run time.
     Default(OwnedValue),
 }

@@ -10,6 +10,7 @@ pub use diff::Change;
 
 use crate::Encoding;
 use crate::format::*;
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use uobject_config::internal::{read_limited, write_atomically};
@@ -58,6 +59,11 @@ impl DocumentExport {
     /// Its own name.
     pub fn name(&self) -> &str {
         self.outer().map_or(&self.path, |outer| &self.path[outer.len() + 1..])
+    }
+
+    fn parts_of_name(&self) -> (&str, Option<u32>) {
+        let name = self.name();
+        ObjectName::split(name).map_or((name, None), |(stem, number)| (stem, Some(number)))
     }
 
     /// The path of its outer, unless that is the package.
@@ -116,21 +122,25 @@ impl Resolve for &Paths<'_> {
     }
 }
 
-struct Positions(NameMap<u32>);
+/// Finds exports by their paths. Many packages never ask.
+struct Positions<'a>(&'a [DocumentExport], OnceCell<NameMap<u32>>);
 
-impl Positions {
+impl Positions<'_> {
     fn find(&self, path: &str, writer: &mut Writer) -> Result<Ref> {
-        match self.0.get(&Caseless(path)) {
+        let index = self
+            .1
+            .get_or_init(|| self.0.iter().map(|export| export.path.clone()).zip(0..).collect());
+        match index.get(&Caseless(path)) {
             Some(&position) => Ok(Ref::Export(position)),
             None if path == OWN_PACKAGE => Ok(Ref::Package),
             None if path.starts_with('/') => Ok(writer.import(&path.into())),
             None => Err(error!(NotFound, "there is no export `{path}`")
-                .suggest(path, self.0.keys().take(10_000))),
+                .suggest(path, index.keys().take(10_000))),
         }
     }
 }
 
-impl Targets for Positions {
+impl Targets for Positions<'_> {
     fn reference(&mut self, target: &Value, writer: &mut Writer) -> Result<Ref> {
         if let Value::SoftPath(path) = target { self.find(path, writer) } else { Ok(Ref::None) }
     }
@@ -332,8 +342,26 @@ impl Document {
         (hard, soft)
     }
 
+    /// Whether the exports are valid, all inside the package, and in the order of a file.
+    fn is_sorted(&self) -> bool {
+        // From the package down: each outer of the last export, with the name of its last inner.
+        let mut levels = vec![(None, None)];
+        self.exports.iter().all(|export| {
+            let (outer, name) = (export.outer(), export.parts_of_name());
+            while levels.pop_if(|level| level.0 != outer).is_some() {}
+            let is_next = levels.last_mut().is_some_and(|level| {
+                level.1.replace(name).is_none_or(|last| ObjectName::order_parts(last, name).is_lt())
+            });
+            levels.push((Some(export.path.as_str()), None));
+            is_next && check_object_name(export.name()).is_ok()
+        })
+    }
+
     /// Puts the exports in the order of a file: each outer before its inners, and siblings by name.
     fn sort(&mut self) -> Result<()> {
+        if self.is_sorted() {
+            return Ok(());
+        }
         let mut positions =
             NameMap::<usize>::with_capacity_and_hasher(self.exports.len(), Default::default());
         for (position, export) in self.exports.iter().enumerate() {
@@ -353,17 +381,8 @@ impl Document {
                 _ => tops.push(position),
             }
         }
-        let keys: Vec<_> = self
-            .exports
-            .iter()
-            .map(|export| {
-                (
-                    export.outer(),
-                    ObjectName::split(export.name())
-                        .map_or((export.name(), None), |(stem, number)| (stem, Some(number))),
-                )
-            })
-            .collect();
+        let keys: Vec<_> =
+            self.exports.iter().map(|export| (export.outer(), export.parts_of_name())).collect();
         let outers = |a: Option<&str>, b: Option<&str>| {
             uobject_core::internal::compare_caseless(a.unwrap_or_default(), b.unwrap_or_default())
         };
@@ -393,13 +412,7 @@ impl Document {
     /// The tagged binary form.
     pub fn to_tagged(&self, compress: bool) -> Result<Vec<u8>> {
         let mut writer = Writer::new(self.exports.len());
-        let mut positions = Positions(
-            self.exports
-                .iter()
-                .enumerate()
-                .map(|(position, export)| (export.path.clone(), position as u32))
-                .collect(),
-        );
+        let mut positions = Positions(&self.exports, OnceCell::new());
         let mut last_class = None;
         for export in &self.exports {
             let mut write = || -> Result<()> {

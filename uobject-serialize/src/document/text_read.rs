@@ -129,10 +129,11 @@ fn read_whole(text: &str) -> Result<Document> {
 
 impl JsonReader<'_> {
     fn exports(&self, json: &Json<'_>, all: &mut Vec<DocumentExport>) -> Result<()> {
+        let mut last_class = None;
         for entry in self.object(json)? {
             let path = entry.name.as_str();
             all.push(
-                self.export(path, &entry.value)
+                self.export(path, &entry.value, &mut last_class)
                     .map_err(|error| self.at(entry, error).in_object(path))?,
             );
         }
@@ -225,14 +226,22 @@ impl JsonReader<'_> {
         })
     }
 
-    fn export(&self, path: &str, json: &Json<'_>) -> Result<DocumentExport> {
+    fn export<'s>(
+        &'s self,
+        path: &str,
+        json: &Json<'_>,
+        last_class: &mut Option<(&'s Name, &'s ClassSchema)>,
+    ) -> Result<DocumentExport> {
         let [class, flags, template, guid, properties] =
             self.fields(json, ["class", "flags", "template", "guid", "properties"])?;
         let class = class.ok_or_else(|| error!(Syntax, "the export has no `class`"))?;
-        let wanted = Name::new(self.string(class)?);
-        let (class_key, schema) = self.schema.classes.get_key_value(&wanted).ok_or_else(|| {
-            self.at(class, self.schema.class(&wanted).expect_err("not found above"))
-        })?;
+        let wanted = self.string(class)?;
+        let found = last_class
+            .filter(|last| last.0 == wanted)
+            .or_else(|| self.schema.classes.get_key_value(&wanted.into()));
+        let (class_key, schema) = *last_class.insert(found.ok_or_else(|| {
+            self.at(class, self.schema.class(&wanted.into()).expect_err("not found above"))
+        })?);
         let flag = |json: &Json<'_>| {
             let name = self.string(json)?;
             let found = STORED_FLAGS

@@ -76,7 +76,7 @@ impl Linker {
         let linked = &self.batch[before.0 as usize];
         let classes = |rt: &Runtime, export: u32| {
             let slot = rt.slot(linked.objects[export as usize]?).ok()?;
-            Some((slot, (linked.file.exports[export as usize].class, rt.class_at(slot).id())))
+            Some((slot, (linked.file.exports[export as usize].class, rt.table.class_index(slot))))
         };
         let Some((_, model)) = classes(rt, before.1).filter(|_| !plan.needs_finishing()) else {
             return positions.start;

@@ -92,6 +92,10 @@ pub(super) fn gather(
         }
         next += 1;
     }
+    // A source has made its classes by now.
+    for linked in &mut batch {
+        (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
+    }
     Ok(batch)
 }
 

@@ -217,7 +217,7 @@ impl Linker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn adopt_one(&mut self, rt: &Runtime, slot: Slot) {
         self.in_this_round.insert(slot);
         if !self.touched.contains(slot) {

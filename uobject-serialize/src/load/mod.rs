@@ -52,7 +52,11 @@ fn file_to_link(rt: &mut Runtime, name: &str) -> Result<Option<Arc<PackageFile>>
     let file_name =
         in_memory.and_then(|package| state(rt, package)).map(|state| state.file_name.clone());
     let (mounts, name) = (&packages(rt).mounts, file_name.as_deref().unwrap_or(name));
-    Ok(if mounts.is_mounted(name) { mounts.read(name)?.map(Arc::new) } else { None })
+    let file = if mounts.is_mounted(name) { mounts.read(name)?.map(Arc::new) } else { None };
+    if file.is_none() {
+        crate::sources::load(rt, name)?;
+    }
+    Ok(file)
 }
 
 fn link(rt: &mut Runtime, request: Request, options: LoadOptions) -> Result<LoadedPackage> {
@@ -141,6 +145,11 @@ pub(crate) fn reload(
     finish_background(rt);
     let name = rt.path_at(rt.valid_slot(package)?);
     rt.require_removable(package.slot())?;
+    if state(rt, package.erase()).is_some_and(|state| state.is_from_source)
+        && crate::sources::load(rt, &name)?
+    {
+        return Ok(LoadedPackage { package, report: LoadReport::default() });
+    }
     let mounts = &packages(rt).mounts;
     let file = Arc::new(mounts.read(&name)?.ok_or_else(|| mounts.not_found(&name))?);
     link(

@@ -72,6 +72,9 @@ pub(crate) fn package_to_bytes(
             rt.path_at(slot)
         );
     }
+    if state(rt, package.erase()).is_some_and(|state| state.is_from_source) {
+        bail!(Unsavable, "`{}` comes from a source file: edit that", rt.path_at(slot));
+    }
     load::finish_background(rt);
     if state(rt, package.erase()).is_some() && !is_complete(rt, package.erase()) {
         load::complete(rt, package).map_err(|error| {

@@ -1,0 +1,238 @@
+//! What scripts can do with any object, apart from its class's own functions.
+
+use crate::access::{Parent, callable, living};
+use crate::convert::{Handle, from_script, to_script};
+use crate::define::load_blueprintable;
+use crate::frame::{self, with_runtime};
+use crate::listing;
+use rhai::{Array, Dynamic, ImmutableString, Module};
+use uobject_core::reflect::{OwnedValue, Type};
+use uobject_core::{Error, Name, Obj, Property, Result, Runtime, Value, bail, error};
+use uobject_world::{
+    Actor, Component, Keep, RuntimeWorlds, SceneComponent, Timer, TimerId, Transform, World,
+};
+
+const OPERATIONS_TO_CREATE: u64 = 100;
+
+pub(crate) struct Method {
+    name: &'static str,
+    pub(crate) usage: &'static str,
+    pub(crate) docs: &'static str,
+    counts: std::ops::RangeInclusive<usize>,
+    run: fn(&mut Runtime, Obj, &[&mut Dynamic]) -> Result<Dynamic>,
+}
+
+macro_rules! methods {
+    ($($(#[doc = $docs:literal])* $name:ident $usage:literal $counts:expr => $run:expr;)*) => {
+        [$(Method { name: stringify!($name), usage: concat!(stringify!($name), $usage), docs: concat!($($docs),*), counts: $counts, run: $run }),*]
+    };
+}
+
+pub(crate) static METHODS: [Method; 17] = methods! {
+    /// False for a destroyed object, and for `()`.
+    is_valid "() -> bool" 0..=0 => |rt, this, _| Ok(rt.is_valid(this).into());
+    /// The object's name.
+    name "() -> String" 0..=0 => |rt, this, _| Ok(rt.name(this)?.as_str().into());
+    /// Whether the object's class is this one, derives from it or implements it.
+    is_a "(class) -> bool" 1..=1 => |rt, this, given| {
+        let class = rt.load_class(&argument::<Name>(rt, given[0])?)?;
+        Ok(rt.is_a(this, class).into())
+    };
+    /// Gives the functions that this Blueprint inherits: `this.parent().roar()`.
+    parent "()" 0..=0 => |_, this, _| Ok(Dynamic::from(Parent(this)));
+    /// Spawns an actor in this object's world, at a `Vec3` or a transform.
+    spawn_actor "(class, [place]) -> Obj" 1..=2 => spawn_actor;
+    /// Destroys an actor or component.
+    destroy "()" 0..=0 => |rt, this, _| match rt.cast::<Component>(this) {
+        Some(component) => rt.destroy_component(component),
+        None => rt.destroy_actor(rt.try_cast::<Actor>(this)?),
+    }.map(Dynamic::from);
+    /// Adds a component to an actor.
+    add_component "(class, [name]) -> Obj" 1..=2 => add_component;
+    /// An actor's first component of a class or interface, or `()`.
+    component "(class) -> Obj" 1..=1 => |rt, this, given| {
+        let class = rt.load_class(&argument::<Name>(rt, given[0])?)?;
+        let found = rt[rt.try_cast::<Actor>(this)?].components().iter().find(|&&component| rt.is_a(component, class));
+        Ok(found.map_or(Dynamic::UNIT, |found| handle(*found)))
+    };
+    /// The actor that a component is part of.
+    actor "() -> Obj" 0..=0 => |rt, this, _| {
+        let outers = rt.table.outers(this.slot()).map(|outer| rt.table.handle(outer));
+        Ok({ outers }.find_map(|outer| rt.cast::<Actor>(outer)).map_or(Dynamic::UNIT, handle))
+    };
+    /// The actors of a class or interface in this object's world.
+    actors "(class) -> Array" 1..=1 => |rt, this, given| {
+        let class = rt.load_class(&argument::<Name>(rt, given[0])?)?;
+        Ok(handles(rt.actors_of(world(rt, this)?, class)))
+    };
+    /// The actors in this object's world that have a tag.
+    actors_with_tag "(tag) -> Array" 1..=1 => |rt, this, given| Ok(handles(rt.actors_with_tag(world(rt, this)?, &argument::<Name>(rt, given[0])?)));
+    /// The seconds that this object's world has played.
+    world_time "() -> f64" 0..=0 => |rt, this, _| Ok(rt[world(rt, this)?].time().into());
+    /// Where an actor or scene component is in the world.
+    world_transform "() -> Transform" 0..=0 => |rt, this, _| {
+        to_script(rt, &Value::of(&rt.world_transform(spatial(rt, this)?)?), &Type::of::<Transform>())
+    };
+    /// Has an actor or scene component move with another. Its `transform` is then relative to that one.
+    attach_to "(parent)" 1..=1 => |rt, this, given| {
+        let parent = argument::<Option<Obj>>(rt, given[0])?.ok_or_else(|| error!(NotFound, "there is no object to attach to"))?;
+        rt.attach(spatial(rt, this)?, spatial(rt, parent)?, Keep::Relative).map(Dynamic::from)
+    };
+    /// Undoes `attach_to`, and leaves the object where it is.
+    detach "()" 0..=0 => |rt, this, _| rt.detach(spatial(rt, this)?, Keep::World).map(Dynamic::from);
+    /// Calls a function of this object after so many seconds of play, once or again and again.
+    set_timer "(seconds, function, [repeats])" 2..=3 => set_timer;
+    /// Stops this object's timer for a function.
+    clear_timer "(function)" 1..=1 => |rt, this, given| {
+        let timer = argument(rt, given[0]).map(|function| timers(rt).by_function.remove(&(this, function)))?;
+        Ok(timer.is_some_and(|timer| rt.clear_timer(timer)).into())
+    };
+};
+
+pub(crate) fn method_names<'a>() -> impl Iterator<Item = &'a str> {
+    METHODS.iter().map(|method| method.name)
+}
+
+/// Those after the first few are Rhai's own, for any value.
+pub(crate) fn is_method(name: &str) -> bool {
+    method_names().chain(["to_string", "to_debug", "type_of", "call"]).any(|known| known == name)
+}
+
+/// `None` if there is no such method.
+pub(crate) fn call_method(
+    rt: &mut Runtime,
+    this: Obj,
+    name: &str,
+    given: &[&mut Dynamic],
+) -> Option<Result<Dynamic>> {
+    if matches!((name, given), ("to_string" | "to_debug", [])) {
+        return Some(Ok(describe(rt, this).into()));
+    }
+    let method = METHODS.iter().find(|method| method.name == name)?;
+    let mut run = || {
+        if !method.counts.contains(&given.len()) {
+            bail!(TypeMismatch, "write `{}`", method.usage);
+        }
+        if name != "is_valid" {
+            living(rt, this)?;
+        }
+        (method.run)(rt, this, given)
+    };
+    Some(run())
+}
+
+fn describe(rt: &Runtime, object: Obj) -> String {
+    rt.path_name(object)
+        .ok()
+        .filter(|_| rt.is_valid(object))
+        .unwrap_or_else(|| "(destroyed)".into())
+}
+
+fn handle<T>(object: Obj<T>) -> Dynamic {
+    Dynamic::from(Handle(object.erase()))
+}
+
+fn handles(actors: Vec<Obj<Actor>>) -> Dynamic {
+    actors.into_iter().map(handle).collect::<Array>().into()
+}
+
+fn argument<T: Property>(rt: &Runtime, given: &Dynamic) -> Result<T> {
+    let mut value = OwnedValue::default_of(&Type::of::<T>());
+    rt.assign_value(value.as_mut(), &from_script(rt, given, &Type::of::<T>())?)?;
+    value.as_ref().to()
+}
+
+/// The calls of a world take either, and look at what it really is.
+fn spatial(rt: &Runtime, object: Obj) -> Result<Obj<Actor>> {
+    rt.cast::<SceneComponent>(object).map_or_else(|| rt.try_cast(object), |_| Ok(object.retype()))
+}
+
+fn world(rt: &Runtime, object: Obj) -> Result<Obj<World>> {
+    rt.world_of(object.retype::<Actor>())
+}
+
+fn class_to_create(rt: &mut Runtime, given: &Dynamic) -> Result<uobject_core::ClassId> {
+    frame::spend(OPERATIONS_TO_CREATE).map_or(Ok(()), Err)?;
+    load_blueprintable(rt, &argument::<Name>(rt, given)?)
+}
+
+fn spawn_actor(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dynamic> {
+    let (class, world) = (class_to_create(rt, given[0])?, world(rt, this)?);
+    let place = given.get(1).map(|place| {
+        place
+            .read_lock::<glam::Vec3>()
+            .map_or_else(|| argument::<Transform>(rt, place), |at| Ok((*at).into()))
+    });
+    let builder = rt.spawn_actor::<Actor>(world).class(class);
+    place
+        .transpose()?
+        .into_iter()
+        .fold(builder, |builder, place| builder.at(place))
+        .spawn()
+        .map(handle)
+}
+
+fn add_component(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dynamic> {
+    let (class, actor) = (class_to_create(rt, given[0])?, rt.try_cast::<Actor>(this)?);
+    let name = given.get(1).map(|name| argument::<Name>(rt, name)).transpose()?;
+    name.into_iter()
+        .fold(rt.add_component::<Component>(actor).class(class), |builder, name| builder.name(name))
+        .register()
+        .map(handle)
+}
+
+/// A function has one timer, so that a script needs no variable to stop it, and cannot heap them up.
+#[derive(Default)]
+struct Timers {
+    by_function: foldhash::HashMap<(Obj, Name), TimerId>,
+    next_tidy: usize,
+}
+
+fn timers(rt: &mut Runtime) -> &mut Timers {
+    rt.extensions.get_mut()
+}
+
+fn set_timer(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dynamic> {
+    let (seconds, name) = (argument::<f32>(rt, given[0])?, argument::<Name>(rt, given[1])?);
+    let repeats = given.get(2).map_or(Ok(false), |repeats| argument(rt, repeats))?;
+    let function = callable(living(rt, this)?, &name)?;
+    if !function.parameters().is_empty() {
+        bail!(TypeMismatch, "a timer passes nothing, so it cannot call `{function}`");
+    }
+    let (timer, called) =
+        (if repeats { Timer::every(seconds) } else { Timer::after(seconds) }, name.clone());
+    let id = rt.set_timer(this.retype::<Actor>(), timer, move |mut timed| {
+        timed.rt_mut().call_by_name(this, &called, &[]).map(drop)
+    })?;
+    let mut all = std::mem::take(timers(rt));
+    if all.by_function.len() >= all.next_tidy {
+        all.by_function.retain(|_, timer| rt.time_left(*timer).is_some());
+        all.next_tidy = all.by_function.len() * 2 + 16;
+    }
+    all.by_function.insert((this, name), id).map(|old| rt.clear_timer(old));
+    *timers(rt) = all;
+    Ok(Dynamic::UNIT)
+}
+
+/// The functions that are not called on an object.
+pub(crate) fn register(module: &mut Module) {
+    module.set_native_fn("is_valid", |(): ()| Ok(false));
+    module.set_native_fn("is_valid", |object: Handle| with_runtime(|rt| Ok(rt.is_valid(object.0))));
+    module.set_native_fn("help", |object: Handle| {
+        with_runtime(|rt| Ok(listing::of(rt, living(rt, object.0)?)))
+    });
+    module.set_native_fn("help", |class: ImmutableString| {
+        with_runtime(|rt| rt.load_class(&class).map(|class| listing::of(rt, &rt[class])))
+    });
+    for name in ["to_string", "to_debug", "print", "debug"] {
+        module.set_native_fn(name, |object: Handle| {
+            with_runtime(|rt| Ok(ImmutableString::from(describe(rt, object.0))))
+        });
+        module.set_native_fn(name, |error: Error| Ok(ImmutableString::from(error.to_string())));
+    }
+    for (operator, if_equal) in [("==", true), ("!=", false)] {
+        module.set_native_fn(operator, move |a: Handle, b: Handle| Ok((a == b) == if_equal));
+        module.set_native_fn(operator, move |_: Handle, (): ()| Ok(!if_equal));
+        module.set_native_fn(operator, move |(): (), _: Handle| Ok(!if_equal));
+    }
+}

@@ -1,0 +1,313 @@
+//! Checks a Blueprint against its parent, and makes it a class.
+
+use crate::access::{may_override, readable};
+use crate::frame::{self, Code};
+use crate::syntax::{self, Blueprint, Head, body_name};
+use crate::{builtins, convert, engine, hooks, types};
+use std::path::Path;
+use std::sync::Arc;
+use uobject_core::reflect::{Field, Kind, Meta, ReferenceKind, Type};
+use uobject_core::{
+    Call, Class, ClassBuilder, ClassFlags, ClassId, Error, Function, FunctionFlags, PropertyFlags,
+    Result, Runtime, bail, error,
+};
+
+/// Runs a check of one declaration, whose line any error gets.
+fn at<T>(head: &Head, check: impl FnOnce() -> Result<T>) -> Result<T> {
+    check().map_err(|error| error.at_line(head.line))
+}
+
+pub(crate) fn load_blueprintable(rt: &mut Runtime, name: &str) -> Result<ClassId> {
+    let class = rt.load_class(name)?;
+    if !rt[class].flags().contains(ClassFlags::BLUEPRINTABLE) {
+        bail!(InvalidOperation, "`{}` is not `blueprintable`", rt[class].path());
+    }
+    Ok(class)
+}
+
+/// A class that a declaration names. A mistake in that one's own file keeps its place.
+fn class_at(rt: &mut Runtime, head: &Head, name: &str, file: &Path) -> Result<ClassId> {
+    load_blueprintable(rt, name).map_err(|error| match error.line() {
+        Some(_) => error,
+        None => {
+            let own = Error::new(error.kind(), error.message()).in_file(file).at_line(head.line);
+            error.suggestion().into_iter().fold(own, Error::with_suggestion)
+        }
+    })
+}
+
+/// Defines or redefines the class of `package`. The caller rolls back.
+pub(crate) fn define(
+    rt: &mut Runtime,
+    package: &str,
+    file: &Path,
+    blueprint: &Blueprint,
+) -> Result<(ClassId, Arc<Code>)> {
+    let (path, parent) = (
+        types::class_path(package),
+        class_at(rt, &blueprint.parent, &blueprint.parent.name, file)?,
+    );
+    if let Some(own) =
+        rt[parent].chain().iter().position(|&class| *rt[class].path() == path.as_str())
+    {
+        let heirs = rt[parent].chain()[own..].iter().rev().map(|&class| rt[class].path().as_str());
+        let circle = heirs.fold(path.clone(), |circle, next| format!("{circle} -> {next}"));
+        return Err(error!(InvalidOperation, "Blueprints cannot derive from each other: {circle}")
+            .at_line(blueprint.parent.line));
+    }
+    let aliases = [package, package.rsplit('/').next().unwrap_or(package)]
+        .map(|alias| Meta::Alias(alias.into()));
+    let meta = at(&blueprint.parent, || types::specifiers(&blueprint.parent, false))?.1;
+    let mut builder = meta.into_iter().chain(aliases).fold(
+        ClassBuilder::new(&path, parent).flags(ClassFlags::BLUEPRINTABLE),
+        ClassBuilder::meta,
+    );
+
+    let mut inherited = vec![parent];
+    for head in &blueprint.interfaces {
+        let interface = class_at(rt, head, &head.name, file)?;
+        if !rt[interface].flags().contains(ClassFlags::INTERFACE) {
+            return Err(
+                error!(WrongClass, "`{}` is not an interface", head.name).at_line(head.line)
+            );
+        }
+        builder = builder.interface(interface);
+        inherited.push(interface);
+    }
+    require_distinct_names(&rt[parent], blueprint)?;
+    for (head, ty, literal) in &blueprint.variables {
+        builder = builder.property(at(head, || variable(rt, head, ty, literal.is_some()))?);
+        builder = literal
+            .iter()
+            .fold(builder, |builder, literal| builder.default_text(&head.name, literal));
+    }
+    let mut components = Vec::new();
+    for (head, class) in &blueprint.components {
+        components.push((head.name.as_str(), class_at(rt, head, class, file)?));
+        builder = builder.subobject(&head.name, components[components.len() - 1].1);
+    }
+    for (head, literal) in &blueprint.defaults {
+        at(head, || require_settable(rt, parent, &components, &head.name))?;
+        builder = builder.default_text(&head.name, literal);
+    }
+
+    let code = Arc::new(engine::compile(rt, &path, file, blueprint)?);
+    for own in blueprint.functions.iter().filter(|function| !function.is_private) {
+        builder = at(&own.head, || match hooks::find(rt, parent, &own.head.name) {
+            Some(hook) => hook.check(own).map(|hook| builder.hook(hook)),
+            None => function(rt, &inherited, own, &code).map(|function| builder.function(function)),
+        })?;
+    }
+
+    let exists = rt.find_class(&path).is_ok_and(|class| *rt[class].path() == path.as_str());
+    let defined = if exists { rt.redefine_class(builder) } else { rt.define_class(builder) };
+    let class = defined.map_err(|error| {
+        let line = line_of(&error, blueprint);
+        error.at_line(line)
+    })?;
+    blueprint.functions.iter().try_for_each(|function| require_members(&rt[class], function))?;
+    Ok((class, code))
+}
+
+/// The line of the default that an error is about, or else that of the parent.
+fn line_of(error: &Error, blueprint: &Blueprint) -> usize {
+    let variables = blueprint.variables.iter().map(|variable| &variable.0);
+    let heads = variables.chain(blueprint.defaults.iter().map(|default| &default.0));
+    let is_about = |head: &&Head| {
+        let rest = error.property().and_then(|path| path.strip_prefix(&head.name));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
+    heads.filter(is_about).max_by_key(|head| head.name.len()).unwrap_or(&blueprint.parent).line
+}
+
+fn require_distinct_names(parent: &Class, blueprint: &Blueprint) -> Result<()> {
+    let variables = blueprint.variables.iter().map(|variable| &variable.0);
+    let properties: Vec<_> =
+        variables.chain(blueprint.components.iter().map(|component| &component.0)).collect();
+    if let Some(head) = properties.iter().find(|head| parent.find_property(&head.name).is_some()) {
+        let advice = format!("choose another name, or write `default {} = …;`", head.name);
+        return Err(error!(NameTaken, "`{}` has `{}` already: {advice}", parent.name(), head.name)
+            .at_line(head.line));
+    }
+    let functions = blueprint.functions.iter().map(|function| &function.head).collect();
+    for heads in
+        [properties, functions, blueprint.defaults.iter().map(|default| &default.0).collect()]
+    {
+        let mut seen = foldhash::HashSet::default();
+        if let Some(second) =
+            heads.into_iter().find(|head| !seen.insert(head.name.to_ascii_lowercase()))
+        {
+            return Err(error!(NameTaken, "`{}` is given twice", second.name).at_line(second.line));
+        }
+    }
+    Ok(())
+}
+
+fn variable(
+    rt: &mut Runtime,
+    head: &Head,
+    ty: &syntax::TypeName,
+    has_default: bool,
+) -> Result<Field> {
+    let (ty, (flags, meta)) = (types::resolve(rt, ty)?, types::specifiers(head, true)?);
+    if has_default && types::holds_delegates(&ty) {
+        bail!(InvalidOperation, "a delegate has no default: bind it in a hook");
+    }
+    // A variable's object may be destroyed, so it can always be empty.
+    let is_bare = matches!(ty.kind(), Kind::Reference(reference) if reference.kind() == ReferenceKind::Element);
+    let field =
+        Field::new(&head.name, if is_bare { Type::new_option(ty) } else { ty }).with_flags(flags);
+    Ok(meta.into_iter().fold(field, Field::with_meta))
+}
+
+/// A default may set what an editor or a script could, through subobjects that either can see.
+fn require_settable(
+    rt: &Runtime,
+    parent: ClassId,
+    components: &[(&str, ClassId)],
+    path: &str,
+) -> Result<()> {
+    let mut names = path.split('.').map(|part| part.split('[').next().unwrap_or(part)).peekable();
+    let own = names.peek().and_then(|first| {
+        components.iter().find(|component| component.0.eq_ignore_ascii_case(first))
+    });
+    let mut object = own
+        .inspect(|_| _ = names.next())
+        .map_or(rt[parent].default_object(), |component| rt[component.1].default_object());
+    while let Some(name) = names.next() {
+        let class = rt.class_of(object)?;
+        let field = &class.properties()[class.require_property(name)?];
+        let target = rt.get_value(object, name).ok().filter(|_| names.peek().is_some());
+        let needed = match target {
+            Some(uobject_core::Value::Object(Some(target))) => {
+                object = target;
+                PropertyFlags::BLUEPRINT_READ | PropertyFlags::VISIBLE_DEFAULTS
+            }
+            // Any further object would be reached past these checks.
+            _ if names.peek().is_some() && field.ty().holds_handles() && path.contains('[') => {
+                PropertyFlags::empty()
+            }
+            _ => {
+                names.by_ref().for_each(drop);
+                PropertyFlags::BLUEPRINT_WRITE | PropertyFlags::EDIT_DEFAULTS
+            }
+        };
+        if !field.flags().intersects(needed) || types::holds_delegates(field.ty()) {
+            let rule = "a default is for a property that is `blueprint_read_write` or editable, and no delegate";
+            bail!(InvalidOperation, "`{}.{}` cannot be set: {rule}", class.name(), field.name());
+        }
+    }
+    Ok(())
+}
+
+fn function(
+    rt: &mut Runtime,
+    inherited: &[ClassId],
+    own: &syntax::Function,
+    code: &Arc<Code>,
+) -> Result<Function> {
+    let name = &own.head.name;
+    let resolve = |rt: &mut Runtime, ty: &Option<syntax::TypeName>| {
+        ty.as_ref().map(|ty| types::resolve(rt, ty)).transpose()
+    };
+    let stated = own
+        .parameters
+        .iter()
+        .map(|parameter| resolve(rt, &parameter.1))
+        .collect::<Result<Vec<_>>>()?;
+    let output = resolve(rt, &own.output)?;
+    let overridden =
+        inherited.iter().find_map(|&class| Some((&rt[class], rt[class].find_function(name)?)));
+    if let Some((class, theirs)) = overridden {
+        if !may_override(rt, class, theirs) {
+            bail!(
+                InvalidOperation,
+                "`{}` has `{theirs}`, which is not both `overridable` and `blueprint_callable`",
+                class.name()
+            );
+        }
+        let parameters: Vec<_> =
+            theirs.parameters().iter().map(|field| field.ty().clone()).collect();
+        let given = stated
+            .iter()
+            .zip(&parameters)
+            .map(|(stated, theirs)| stated.as_ref().unwrap_or(theirs));
+        if stated.len() != parameters.len()
+            || !theirs.has_signature(given, output.as_ref().unwrap_or(theirs.output()))
+        {
+            bail!(
+                TypeMismatch,
+                "this does not have the signature of `{theirs}`, which it overrides"
+            );
+        }
+        return Ok(Function::overriding(
+            theirs.name(),
+            body(code, own, parameters, theirs.output().clone()),
+        ));
+    }
+
+    let Some(parameters) = stated.into_iter().collect::<Option<Vec<_>>>() else {
+        let known = inherited
+            .iter()
+            .flat_map(|&class| rt[class].functions())
+            .map(|function| function.name().as_str());
+        let error = error!(
+            Syntax,
+            "`{name}` overrides nothing, so its parameters need types, or write `private fn`"
+        );
+        return Err(error.suggest(name, known.chain(hooks::names(rt, inherited[0]))));
+    };
+    let output = output.unwrap_or(Type::of::<()>());
+    let function = Function::new(name, body(code, own, parameters.clone(), output.clone()))
+        .with_flags(FunctionFlags::OVERRIDABLE | FunctionFlags::BLUEPRINT_CALLABLE)
+        .with_output(output);
+    let fields = own.parameters.iter().zip(parameters).map(|((name, _), ty)| Field::new(name, ty));
+    Ok(types::specifiers(&own.head, false)?
+        .1
+        .into_iter()
+        .fold(fields.fold(function, Function::with_parameter), Function::with_meta))
+}
+
+fn body(
+    code: &Arc<Code>,
+    own: &syntax::Function,
+    parameters: Vec<Type>,
+    output: Type,
+) -> impl Fn(Call<'_>) -> Result<uobject_core::Value> + use<> {
+    let (code, name, line) = (code.clone(), body_name(&own.head.name), own.head.line);
+    move |mut call| {
+        let in_file = |error: Error| error.in_file(&code.file).at_line(line);
+        let arguments = call
+            .arguments()
+            .iter()
+            .zip(&parameters)
+            .map(|(value, ty)| convert::to_script(call.rt(), value, ty));
+        let (arguments, object) =
+            (arguments.collect::<Result<_>>().map_err(in_file)?, call.object());
+        let result = frame::run(call.rt_mut(), &code, &name, object, arguments)?;
+        // The last statement of a function without a result may have any value.
+        if output.is::<()>() {
+            return Ok(().into());
+        }
+        let value = convert::from_script(call.rt(), &result, &output)
+            .and_then(|value| call.rt().converted(&output, &value));
+        value.map_err(|error| in_file(error.while_doing("the result")))
+    }
+}
+
+/// Finds a misspelt `this.name` before it is reached.
+fn require_members(class: &Class, function: &syntax::Function) -> Result<()> {
+    // In a private function or a closure, `this` can be anything.
+    if function.is_private || function.body.contains("(|") {
+        return Ok(());
+    }
+    for member in function.members.iter().filter(|member| member.is_of_this) {
+        let found = match member.is_call {
+            true if builtins::is_method(&member.name) => Ok(()),
+            true => crate::access::callable(class, &member.name).map(drop),
+            false => readable(class, &member.name).map(drop),
+        };
+        found.map_err(|error| error.at_line(member.line))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! Blueprint classes. Depend on the `uobject` crate with its feature `script`, not on this one.
+#![forbid(unsafe_code)]
+
+mod access;
+mod builtins;
+mod convert;
+mod define;
+mod engine;
+mod frame;
+mod hooks;
+mod library;
+mod listing;
+mod settings;
+mod syntax;
+mod types;
+mod vectors;
+
+pub use library::ReloadReport;
+pub use settings::ScriptSettings;
+
+use uobject_core::{ClassId, Result, Runtime};
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for uobject_core::Runtime {}
+}
+
+/// Blueprints. `rt.load_class("/Game/Goblin")` loads one, as does any package that uses it.
+pub trait RuntimeBlueprints: sealed::Sealed {
+    /// Reloads each Blueprint whose file has changed. One with a mistake keeps its old class, and is
+    /// reported once. A world's tick does this by itself, as [`ScriptSettings`] says.
+    fn reload_blueprints(&mut self) -> Result<ReloadReport>;
+
+    /// What a class or interface offers to scripts, with its docs.
+    fn script_api(&self, class: ClassId) -> String;
+}
+
+impl RuntimeBlueprints for Runtime {
+    fn reload_blueprints(&mut self) -> Result<ReloadReport> {
+        self.require_no_hook_running("Blueprints cannot be reloaded")?;
+        Ok(library::reload_changed(self, false))
+    }
+
+    fn script_api(&self, class: ClassId) -> String {
+        listing::of(self, &self[class])
+    }
+}
