@@ -59,6 +59,12 @@ pub mod gc {
     pub use uobject_gc::*;
 }
 
+/// Replication and remote calls.
+#[cfg(feature = "net")]
+pub mod net {
+    pub use uobject_net::*;
+}
+
 /// Packages and save games.
 pub mod package {
     pub use uobject_serialize::*;
@@ -79,6 +85,8 @@ pub mod world {
 pub mod prelude {
     pub use crate::config::{BuilderConfig, RuntimeConfig};
     pub use crate::gc::{Budget, RuntimeGc};
+    #[cfg(feature = "net")]
+    pub use crate::net::{Controller, Pawn, RuntimePlayers};
     #[cfg(feature = "serde")]
     pub use crate::package::RuntimeSerde;
     pub use crate::package::{
@@ -124,6 +132,8 @@ mod manual {
     functions: "../docs/functions.md",
     worlds: "../docs/worlds.md"
     );
+    #[cfg(feature = "net")]
+    pages!(replication: "../docs/replication.md");
     #[cfg(feature = "script")]
     pages!(blueprints: "../docs/blueprints.md");
 }

@@ -88,7 +88,7 @@ impl Crate {
             _ => format!("{{ path = {:?} }}", benches.join("..")),
         };
         let manifest = format!(
-            "[package]\nname = \"types\"\nedition = \"2024\"\n[workspace]\n[dependencies]\n{subject} = {source}\n[profile.release]\nstrip = true\n"
+            "[package]\nname = \"types\"\nedition = \"2024\"\n[workspace]\n[dependencies]\n{subject} = {source}\n[profile.release]\nstrip = true\n[lints.rust]\nwarnings = \"allow\"\n"
         );
         std::fs::create_dir_all(folder.join("src")).unwrap();
         std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();

@@ -64,11 +64,29 @@ fn a_mistake_leaves_the_old_class_running() -> Result<()> {
 }
 
 #[test]
+fn a_component_cannot_lose_what_its_user_sets() -> Result<()> {
+    let user = "extends Critter; component leg: /Game/Leg;\ndefault leg.joints = 5;";
+    let mut zoo =
+        Zoo::new(&[("Leg", "extends Sting; var joints: i32 = 1 // or so\n;"), ("Ant", user)]);
+    zoo.spawn("Ant")?;
+    zoo.write("Leg", "extends Sting;");
+    assert_fails_at(
+        zoo.rt.reload_blueprints()?.errors.pop().map_or(Ok(()), Err),
+        "Ant",
+        2,
+        "joints",
+    );
+    zoo.write("Ant", user.lines().next().unwrap());
+    assert_eq!(zoo.rt.reload_blueprints()?.reloaded.len(), 2);
+    Ok(())
+}
+
+#[test]
 fn a_ticking_world_notices_a_saved_file_and_rebuilds_its_actors() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let write = |count: u32| {
         let text = format!(
-            "extends Critter; fn construction_script() {{ for n in 0..{count} {{ this.add_component(\"Sting\"); }} }}"
+            "extends Critter; private fn count() {{ {count} }} fn construction_script() {{ for n in 0..count() {{ this.add_component(\"Sting\"); }} }}"
         );
         std::fs::write(folder.path().join("Ant.ubp"), text).unwrap();
     };

@@ -19,9 +19,17 @@ mod gc_model;
 mod hot_reload;
 mod levels;
 mod linking;
+#[cfg(feature = "net")]
+mod net_model;
+#[cfg(feature = "net")]
+mod net_support;
 mod objects;
 mod packages;
 mod reflection;
+#[cfg(feature = "net")]
+mod remote_calls;
+#[cfg(feature = "net")]
+mod replication;
 mod runtime_classes;
 mod save_games;
 mod scale;

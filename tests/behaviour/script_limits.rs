@@ -18,12 +18,17 @@ fn scripts_reach_only_what_is_marked() {
         ("import \"other\" as other;", "import"),
         ("eval(\"1\")", "eval"),
         ("sleep(100)", "timer"),
+        ("let text = \"x\"; text.pad(10, \"\");", "empty"),
         ("let x = 1; [1].map(|y| x + y)", "capture"),
     ] {
         assert_fails_at(trial(code), "Trial", 3, cause);
     }
     for (text, cause) in [
         ("extends Tower;", "blueprintable"),
+        (
+            "extends Critter; var all: Obj<Critter> = /Script/behaviour.Default__Critter; fn begin_play() { this.all.vigour = 1.0; }",
+            "only read",
+        ),
         ("extends Critter; default secret = 1;", "cannot be set"),
         ("extends Critter; fn tell_secret() { 1 }", "blueprint_callable"),
     ] {
@@ -37,6 +42,13 @@ fn a_runaway_script_is_an_error_and_the_game_goes_on() -> Result<()> {
         ("loop {}", "operations"),
         ("loop { try { this.spin(); } catch {} }", "operations"),
         ("loop { this.spawn_actor(\"Critter\"); }", "operations"),
+        ("[1, 2].sort(|a, b| { loop {} });", "operations"),
+        ("try { this.hoard_all() } catch {}", "too large"),
+        ("let text = \"x\"; text.pad(99999, 'x'); text.replace(\"x\", text);", "too large"),
+        (
+            "let key = \"x\"; key.pad(99999, 'x'); let map = #{}; map[key] = 1; let all = []; all.pad(400, map);",
+            "too large",
+        ),
         ("this.tick_again();", "deep"),
         ("down(0);", "deep"),
         ("let text = \"x\"; loop { text += text; }", "too large"),
@@ -44,7 +56,7 @@ fn a_runaway_script_is_an_error_and_the_game_goes_on() -> Result<()> {
         ("let all = []; all.pad(2000000000, 0);", "too large"),
         ("let all = []; loop { all = [take(all)]; }", "too large"),
     ] {
-        let helpers = "fn spin() { loop {} } fn tick_again() { this.tick_again() } private fn down(n) { down(n + 1) }";
+        let helpers = "fn hoard_all() { let all = []; loop { all.push(1) } } fn spin() { loop {} } fn tick_again() { this.tick_again() } private fn down(n) { down(n + 1) }";
         let steady = "extends Critter; fn tick(delta) { this.vigour += 1; }";
         let mut zoo = Zoo::new(&[
             ("Wild", &format!("extends Critter;\nfn tick(delta) {{ {code} }} {helpers}")),

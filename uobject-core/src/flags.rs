@@ -51,6 +51,14 @@ bitflags::bitflags! {
         const BLUEPRINT_READ = 1 << 11;
         /// A script may write it, and broadcast it if it is a delegate.
         const BLUEPRINT_WRITE = 1 << 12;
+        /// A server sends it to its clients.
+        const REPLICATED = 1 << 13;
+        /// Sent only when its object appears on a client.
+        const INITIAL_ONLY = 1 << 14;
+        /// Sent only to the client that owns its actor.
+        const OWNER_ONLY = 1 << 15;
+        /// Sent to every client but the one that owns its actor.
+        const SKIP_OWNER = 1 << 16;
     }
 
     /// The specifiers of a class.
@@ -77,6 +85,22 @@ bitflags::bitflags! {
         const OVERRIDABLE = 1 << 2;
         /// A script may call it, and override it if it is overridable.
         const BLUEPRINT_CALLABLE = 1 << 3;
+        /// A call on the owning client runs on the server.
+        const SERVER = 1 << 4;
+        /// A call on the server runs on the owning client.
+        const CLIENT = 1 << 5;
+        /// A call on the server runs there and on its clients.
+        const MULTICAST = 1 << 6;
+        /// A remote call arrives once, and in order.
+        const RELIABLE = 1 << 7;
+    }
+}
+
+impl FunctionFlags {
+    /// Whether a call may run on another machine.
+    #[inline]
+    pub fn is_remote(self) -> bool {
+        self.intersects(Self::SERVER.union(Self::CLIENT).union(Self::MULTICAST))
     }
 }
 

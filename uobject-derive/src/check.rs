@@ -10,6 +10,7 @@ const CONFLICTS: &[(&str, &str, &str)] = &[
     ("deprecated", "save_game", "a deprecated property is never saved"),
     ("transient", "deprecated", "a transient property is never loaded"),
     ("blueprint_read_only", "blueprint_read_write", "a script may write it or not"),
+    ("owner_only", "skip_owner", "no client would get it"),
     ("config", "global_config", "`global_config` includes `config`"),
 ];
 
@@ -104,7 +105,11 @@ fn fields(fields: &[Field], derive: Derive, errors: &mut Errors) {
                     .at(second, format!("`{second}` conflicts with `{first}`: {why}; remove one"));
             } else if derive != Derive::Class
                 && (second.to_string().ends_with("config")
-                    || second.to_string().starts_with("blueprint_"))
+                    || second.to_string().starts_with("blueprint_")
+                    || second.to_string().starts_with("replicated")
+                    || ["initial_only", "owner_only", "skip_owner"]
+                        .iter()
+                        .any(|name| second == name))
             {
                 errors.at(second, format!("`{second}` has no effect on a member; put it on the class's property that holds this value"));
             }

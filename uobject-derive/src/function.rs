@@ -14,9 +14,22 @@ use syn::{
 pub const STATIC: u32 = 1;
 pub const CONST: u32 = 1 << 1;
 pub const OVERRIDABLE: u32 = 1 << 2;
-const FLAGS: &[(&str, u32)] = &[("overridable", OVERRIDABLE), ("blueprint_callable", 1 << 3)];
+const SERVER: u32 = 1 << 4;
+const REMOTE: u32 = 0b111 << 4;
+const RELIABLE: u32 = 1 << 7;
+/// Has no bit of its own in `FunctionFlags`.
+const UNRELIABLE: u32 = 1 << 31;
+const FLAGS: &[(&str, u32)] = &[
+    ("overridable", OVERRIDABLE),
+    ("blueprint_callable", 1 << 3),
+    ("server", SERVER),
+    ("client", 1 << 5),
+    ("multicast", 1 << 6),
+    ("reliable", RELIABLE),
+    ("unreliable", UNRELIABLE),
+];
 
-/// Ends the name under which an overridable body is kept, where no call reaches it by accident.
+/// Ends the name under which an overridable or remote body is kept, where no call reaches it by accident.
 const BODY_SUFFIX: &str = "_implementation";
 const MOST_PARAMETERS: usize = 8;
 
@@ -36,6 +49,7 @@ pub struct Function {
     pub naming: Naming,
     pub flags: u32,
     pub is_override: bool,
+    pub validate: Option<Ident>,
     pub receiver: Receiver,
     pub parameters: Vec<(Ident, Type)>,
     /// Without any `Result` around it.
@@ -56,7 +70,7 @@ impl Function {
 
     /// The Rust name of the code that the user wrote.
     pub fn body(&self) -> Ident {
-        match self.is_override || self.flags & OVERRIDABLE != 0 {
+        match self.is_override || self.flags & (OVERRIDABLE | REMOTE) != 0 {
             true => format_ident!("{}{BODY_SUFFIX}", self.ident),
             false => self.ident.clone(),
         }
@@ -123,17 +137,19 @@ pub fn parse(
     errors: &mut Errors,
 ) -> Option<Function> {
     let (mut naming, mut flags, mut is_override) = (parse::naming(attributes), 0, false);
+    let mut validate = None;
     for specifier in specifiers::collect(attributes, &["ufunction"], errors) {
         let name = specifier.name();
         match FLAGS.iter().find(|flag| flag.0 == name) {
             Some((_, bits)) if specifier.flag(errors) => flags |= bits,
             _ if name == "override" => is_override = specifier.flag(errors),
+            _ if name == "validate" => validate = specifier.function(errors),
             _ if naming.take(&specifier, errors) => {}
             _ => {
                 let known: Vec<_> = FLAGS
                     .iter()
                     .map(|flag| flag.0)
-                    .chain(["override"])
+                    .chain(["override", "validate"])
                     .chain(parse::NAMING)
                     .collect();
                 specifier.unknown("a function", &known, errors);
@@ -202,6 +218,7 @@ pub fn parse(
         naming,
         flags,
         is_override,
+        validate,
         receiver,
         parameters,
         output,
@@ -213,6 +230,11 @@ pub fn parse(
     if function.is_override && function.flags != 0 {
         errors.at(&signature.ident, "an override has the specifiers of the function that it overrides; write just `override`");
     }
+    if let Some(mistake) = remote_mistake(&function) {
+        errors.at(&signature.ident, mistake);
+        return None;
+    }
+    function.flags &= !UNRELIABLE;
     if !function.has_object() && function.body() != function.ident {
         errors.at(&signature.ident, "an override is chosen by the object's class; take `&self`, `&mut self` or `this: This<Self>`");
         return None;
@@ -223,6 +245,29 @@ pub fn parse(
         Receiver::Exclusive | Receiver::This => 0,
     };
     is_sound.then_some(function)
+}
+
+fn remote_mistake(function: &Function) -> Option<&'static str> {
+    let (sides, delivery) = (
+        (function.flags & REMOTE).count_ones(),
+        (function.flags & (RELIABLE | UNRELIABLE)).count_ones(),
+    );
+    let gives_nothing = matches!(&function.output, Type::Tuple(tuple) if tuple.elems.is_empty());
+    Some(match (sides, delivery) {
+        _ if function.validate.is_some() && function.flags & SERVER == 0 => {
+            "only a `server` function is validated"
+        }
+        (0, 0) => return None,
+        (0 | 2.., _) => "a remote function is one of `server`, `client` and `multicast`",
+        (_, 2..) => "a remote function is either `reliable` or `unreliable`",
+        _ if !gives_nothing => {
+            "a remote call returns nothing: answer with another call, or a replicated property"
+        }
+        _ if !function.has_object() => {
+            "a remote call travels with its actor; take `&self`, `&mut self` or `this: This<Self>`"
+        }
+        _ => return None,
+    })
 }
 
 /// A parameter's reflected name. An underscore in front only quietens the compiler.

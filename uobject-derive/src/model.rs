@@ -28,7 +28,12 @@ pub const PROPERTY_FLAGS: &[(&str, u32)] = &[
     ("visible_instance_only", 0b1000 << 7),
     ("blueprint_read_only", 1 << 11),
     ("blueprint_read_write", 0b11 << 11),
+    ("replicated", REPLICATED),
+    ("initial_only", REPLICATED | 1 << 14),
+    ("owner_only", REPLICATED | 1 << 15),
+    ("skip_owner", REPLICATED | 1 << 16),
 ];
+pub const REPLICATED: u32 = 1 << 13;
 
 /// As above, for `ClassFlags`.
 pub const CLASS_FLAGS: &[(&str, u32)] =
@@ -100,6 +105,9 @@ pub struct Property {
     pub min: Option<Expr>,
     pub max: Option<Expr>,
     pub proxy: Option<Type>,
+    pub replicated_using: Option<Ident>,
+    pub replicated_if: Option<Ident>,
+    pub quantize: Option<Expr>,
 }
 
 impl Naming {

@@ -288,15 +288,26 @@ fn property(field: &syn::Field, default: &mut Option<Expr>, errors: &mut Errors)
                 property.flags.push((specifier.key, *bits))
             }
             ("default", _) => *default = specifier.expression(errors),
+            ("replicated_using" | "replicated_if", _) => {
+                let own = if name == "replicated_if" {
+                    &mut property.replicated_if
+                } else {
+                    &mut property.replicated_using
+                };
+                *own = specifier.function(errors);
+                property.flags.push((specifier.key, REPLICATED));
+            }
+            ("quantize", _) => property.quantize = specifier.expression(errors),
             ("with", _) => property.proxy = specifier.ty(errors),
             ("clamp", _) => (property.min, property.max) = clamp(&specifier, errors),
             _ if property.naming.take(&specifier, errors) => {}
             _ => {
-                let known: Vec<_> = ["default", "with", "clamp"]
-                    .into_iter()
-                    .chain(NAMING)
-                    .chain(PROPERTY_FLAGS.iter().map(|flag| flag.0))
-                    .collect();
+                let known: Vec<_> =
+                    ["default", "with", "clamp", "replicated_using", "replicated_if", "quantize"]
+                        .into_iter()
+                        .chain(NAMING)
+                        .chain(PROPERTY_FLAGS.iter().map(|flag| flag.0))
+                        .collect();
                 specifier.unknown("a property", &known, errors);
             }
         }

@@ -83,6 +83,20 @@ pub fn collect(attributes: &[Attribute], names: &[&str], errors: &mut Errors) ->
 }
 
 impl Specifier {
+    /// The name of a function of the same class.
+    pub fn function(&self, errors: &mut Errors) -> Option<Ident> {
+        if let Argument::Value(Expr::Path(path)) = &self.argument
+            && let Some(ident) = path.path.get_ident()
+        {
+            return Some(ident.clone());
+        }
+        errors.at(
+            &self.key,
+            format!("write `{} = name`, with a `#[ufunction]` of this class", self.key),
+        );
+        None
+    }
+
     pub fn name(&self) -> String {
         self.key.unraw().to_string()
     }

@@ -91,6 +91,19 @@ pub(crate) fn living(rt: &Runtime, object: Obj) -> Result<&Class> {
     Ok(rt.class_at(object.slot()))
 }
 
+/// A change to a default object would reach every later instance, also those that Rust makes.
+#[inline]
+pub(crate) fn require_instance(rt: &Runtime, object: Obj) -> Result<()> {
+    if rt.table.is_in_defaults(object.slot()) {
+        bail!(
+            InvalidOperation,
+            "a script can only read `{}`, which holds a class's defaults",
+            rt.path_at(object.slot())
+        );
+    }
+    Ok(())
+}
+
 /// After `this.target.die()`, Rhai writes what it read from `target` back, although `die` may have
 /// changed that. So each read of a value with objects in it is kept, by its place in the file.
 #[derive(Default)]
@@ -163,6 +176,7 @@ fn set(
         && field.ty().is::<f32>()
         && field.flags().contains(PropertyFlags::BLUEPRINT_WRITE)
         && rt.is_valid(object)
+        && !rt.table.is_in_defaults(object.slot())
         && (number as f32).is_finite()
     {
         if let ViewMut::F32(own) = rt.table.store.value_mut(object.slot(), property).view() {
@@ -180,6 +194,7 @@ fn set(
     living(rt, object)?;
     if staged.as_ref() != current {
         require_writable(class, field)?;
+        require_instance(rt, object)?;
         rt.table.store.value_mut(object.slot(), property).copy_from(staged.as_ref());
     }
     Ok(())
@@ -227,6 +242,9 @@ fn call(rt: &mut Runtime, object: Obj, name: &str, given: &[&mut Dynamic]) -> Re
         Ok(function) => function,
         Err(error) => return builtins::call_method(rt, object, name, given).unwrap_or(Err(error)),
     };
+    if !function.flags().intersects(FunctionFlags::CONST | FunctionFlags::STATIC) {
+        require_instance(rt, object)?;
+    }
     let values = arguments(rt, given, function.parameters().iter().map(Field::ty));
     let (values, output) = (
         values.map_err(|error| error.while_doing(format_args!("`{function}`")))?,
@@ -244,6 +262,7 @@ fn call_inherited(
     given: &[&mut Dynamic],
 ) -> Result<Dynamic> {
     let class = &rt[rt.find_class(blueprint)?];
+    living(rt, object).and_then(|_| require_instance(rt, object))?;
     if !living(rt, object)?.derives_from(class) {
         bail!(WrongClass, "`parent()` is for objects of `{}`", class.name());
     }
@@ -267,12 +286,14 @@ fn use_delegate(
 ) -> Result<Dynamic> {
     let (sender, class) = (*sender, living(rt, *sender)?);
     let field = readable(class, delegate)?.1;
+    require_instance(rt, sender)?;
     match (name, given) {
         ("bind" | "unbind", [listener, function])
             if let (Some(listener), Ok(function)) =
                 (listener.read_lock::<Handle>(), function.as_immutable_string_ref()) =>
         {
             callable(living(rt, listener.0)?, &function)?;
+            require_instance(rt, listener.0)?;
             match name {
                 "bind" => {
                     rt.bind_by_name(sender, delegate, listener.0, &function).map(|()| Dynamic::UNIT)

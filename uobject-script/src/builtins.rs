@@ -116,6 +116,9 @@ pub(crate) fn call_method(
         if name != "is_valid" {
             living(rt, this)?;
         }
+        if matches!(name, "attach_to" | "detach" | "destroy") {
+            crate::access::require_instance(rt, this)?;
+        }
         (method.run)(rt, this, given)
     };
     Some(run())
@@ -202,7 +205,18 @@ fn set_timer(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dyna
     let (timer, called) =
         (if repeats { Timer::every(seconds) } else { Timer::after(seconds) }, name.clone());
     let id = rt.set_timer(this.retype::<Actor>(), timer, move |mut timed| {
-        timed.rt_mut().call_by_name(this, &called, &[]).map(drop)
+        {
+            let rt = timed.rt_mut();
+            // A reload may have taken the function away.
+            if rt.class_of(this)?.find_function(&called).is_none() {
+                timers(rt)
+                    .by_function
+                    .remove(&(this, called.clone()))
+                    .map(|timer| rt.clear_timer(timer));
+                return Ok(());
+            }
+            rt.call_by_name(this, &called, &[]).map(drop)
+        }
     })?;
     let mut all = std::mem::take(timers(rt));
     if all.by_function.len() >= all.next_tidy {

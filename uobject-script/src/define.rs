@@ -3,6 +3,7 @@
 use crate::access::{may_override, readable};
 use crate::frame::{self, Code};
 use crate::syntax::{self, Blueprint, Head, body_name};
+use crate::types::{Declared, Specifiers};
 use crate::{builtins, convert, engine, hooks, types};
 use std::path::Path;
 use std::sync::Arc;
@@ -57,7 +58,8 @@ pub(crate) fn define(
     }
     let aliases = [package, package.rsplit('/').next().unwrap_or(package)]
         .map(|alias| Meta::Alias(alias.into()));
-    let meta = at(&blueprint.parent, || types::specifiers(&blueprint.parent, false))?.1;
+    let meta =
+        at(&blueprint.parent, || types::specifiers(&blueprint.parent, Declared::Class))?.meta;
     let mut builder = meta.into_iter().chain(aliases).fold(
         ClassBuilder::new(&path, parent).flags(ClassFlags::BLUEPRINTABLE),
         ClassBuilder::meta,
@@ -75,6 +77,7 @@ pub(crate) fn define(
         inherited.push(interface);
     }
     require_distinct_names(&rt[parent], blueprint)?;
+    require_reachable_functions(blueprint)?;
     for (head, ty, literal) in &blueprint.variables {
         builder = builder.property(at(head, || variable(rt, head, ty, literal.is_some()))?);
         builder = literal
@@ -84,6 +87,15 @@ pub(crate) fn define(
     let mut components = Vec::new();
     for (head, class) in &blueprint.components {
         components.push((head.name.as_str(), class_at(rt, head, class, file)?));
+        if rt[components[components.len() - 1].1]
+            .derives_from(&rt[rt.class::<uobject_world::Actor>()])
+        {
+            return Err(error!(
+                WrongClass,
+                "`{class}` is an actor, so it cannot be a component: spawn it"
+            )
+            .at_line(head.line));
+        }
         builder = builder.subobject(&head.name, components[components.len() - 1].1);
     }
     for (head, literal) in &blueprint.defaults {
@@ -105,8 +117,32 @@ pub(crate) fn define(
         let line = line_of(&error, blueprint);
         error.at_line(line)
     })?;
-    blueprint.functions.iter().try_for_each(|function| require_members(&rt[class], function))?;
+    blueprint
+        .functions
+        .iter()
+        .try_for_each(|function| require_members(rt, &rt[class], function))?;
+    for (head, ..) in &blueprint.variables {
+        at(head, || {
+            require_named_functions(
+                &rt[class],
+                &rt[class].properties()[rt[class].require_property(&head.name)?],
+            )
+        })?;
+    }
     Ok((class, code))
+}
+
+/// Whether each `default` of a class that is defined already still names something that it may set.
+pub(crate) fn check_defaults(rt: &mut Runtime, file: &Path, blueprint: &Blueprint) -> Result<()> {
+    let parent = class_at(rt, &blueprint.parent, &blueprint.parent.name, file)?;
+    let components = blueprint
+        .components
+        .iter()
+        .map(|(head, class)| Ok((head.name.as_str(), class_at(rt, head, class, file)?)));
+    let components = components.collect::<Result<Vec<_>>>()?;
+    blueprint.defaults.iter().try_for_each(|(head, _)| {
+        at(head, || require_settable(rt, parent, &components, &head.name))
+    })
 }
 
 /// The line of the default that an error is about, or else that of the parent.
@@ -143,13 +179,41 @@ fn require_distinct_names(parent: &Class, blueprint: &Blueprint) -> Result<()> {
     Ok(())
 }
 
+/// Rhai would run something else for these, without a word.
+fn require_reachable_functions(blueprint: &Blueprint) -> Result<()> {
+    let calls = || {
+        blueprint
+            .functions
+            .iter()
+            .flat_map(|function| &function.members)
+            .filter(|member| member.is_call)
+    };
+    for syntax::Function { head: Head { name, line, .. }, is_private, .. } in &blueprint.functions {
+        if matches!(name.as_str(), "call" | "type_of" | "curry" | "is_shared") {
+            return Err(
+                error!(NameTaken, "`{name}` is Rhai's own: choose another name").at_line(*line)
+            );
+        }
+        if let Some(call) = calls().find(|call| *is_private && call.name == *name) {
+            let advice = format!("write `{name}(this)` and give it a parameter, or rename it");
+            return Err(error!(
+                NameTaken,
+                "`{name}` is a private function, which has no object: {advice}"
+            )
+            .at_line(call.line));
+        }
+    }
+    Ok(())
+}
+
 fn variable(
     rt: &mut Runtime,
     head: &Head,
     ty: &syntax::TypeName,
     has_default: bool,
 ) -> Result<Field> {
-    let (ty, (flags, meta)) = (types::resolve(rt, ty)?, types::specifiers(head, true)?);
+    let (ty, Specifiers { property: flags, meta, .. }) =
+        (types::resolve(rt, ty)?, types::specifiers(head, Declared::Variable)?);
     if has_default && types::holds_delegates(&ty) {
         bail!(InvalidOperation, "a delegate has no default: bind it in a hook");
     }
@@ -258,14 +322,20 @@ fn function(
         return Err(error.suggest(name, known.chain(hooks::names(rt, inherited[0]))));
     };
     let output = output.unwrap_or(Type::of::<()>());
+    let Specifiers { function: flags, meta, .. } =
+        types::specifiers(&own.head, Declared::Function)?;
+    let sides = (flags - FunctionFlags::RELIABLE).bits().count_ones();
+    if !flags.is_empty() && (sides != 1 || !output.is::<()>()) {
+        bail!(
+            Syntax,
+            "a remote function is one of `server`, `client` and `multicast`, and returns nothing"
+        );
+    }
     let function = Function::new(name, body(code, own, parameters.clone(), output.clone()))
-        .with_flags(FunctionFlags::OVERRIDABLE | FunctionFlags::BLUEPRINT_CALLABLE)
+        .with_flags(flags | FunctionFlags::OVERRIDABLE | FunctionFlags::BLUEPRINT_CALLABLE)
         .with_output(output);
     let fields = own.parameters.iter().zip(parameters).map(|((name, _), ty)| Field::new(name, ty));
-    Ok(types::specifiers(&own.head, false)?
-        .1
-        .into_iter()
-        .fold(fields.fold(function, Function::with_parameter), Function::with_meta))
+    Ok(meta.into_iter().fold(fields.fold(function, Function::with_parameter), Function::with_meta))
 }
 
 fn body(
@@ -295,11 +365,41 @@ fn body(
     }
 }
 
+/// The network would find these mistakes only once the class is in play.
+fn require_named_functions(class: &Class, field: &Field) -> Result<()> {
+    for meta in field.metadata().iter() {
+        let (name, parameter, output) = match meta {
+            Meta::ReplicatedUsing(name) => (name, Some(field.ty()), Type::of::<()>()),
+            Meta::ReplicatedIf(name) => (name, None, Type::of::<bool>()),
+            _ => continue,
+        };
+        if !crate::access::callable(class, name)?.has_signature(parameter.into_iter(), &output) {
+            let parameter = parameter.map(|ty| format!("old: {ty}")).unwrap_or_default();
+            bail!(TypeMismatch, "write `fn {name}({parameter}) -> {output}`");
+        }
+    }
+    Ok(())
+}
+
 /// Finds a misspelt `this.name` before it is reached.
-fn require_members(class: &Class, function: &syntax::Function) -> Result<()> {
+fn require_members(rt: &Runtime, class: &Class, function: &syntax::Function) -> Result<()> {
     // In a private function or a closure, `this` can be anything.
     if function.is_private || function.body.contains("(|") {
         return Ok(());
+    }
+    for pair in function
+        .members
+        .windows(2)
+        .filter(|pair| pair[0].is_of_this && pair[0].name == "parent" && pair[1].is_call)
+    {
+        let mut above = class.parent().into_iter().chain(class.interfaces().iter().copied());
+        if pair[0].line == pair[1].line
+            && class.find_function(&pair[1].name).is_some()
+            && !above.any(|above| rt[above].find_function(&pair[1].name).is_some())
+        {
+            return Err(error!(UnknownFunction, "no parent has a function `{}`", pair[1].name)
+                .at_line(pair[1].line));
+        }
     }
     for member in function.members.iter().filter(|member| member.is_of_this) {
         let found = match member.is_call {

@@ -47,6 +47,7 @@ fn sandbox(settings: &ScriptSettings) -> Engine {
         .register_type_with_name::<glam::Vec3>("Vec3")
         .register_type_with_name::<access::DelegateRef>("Delegate")
         .register_type_with_name::<Error>("Error");
+    crate::growth::guard(&mut engine, settings);
     engine
 }
 

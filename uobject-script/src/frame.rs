@@ -91,6 +91,14 @@ pub(crate) fn spend(operations: u64) -> Option<Error> {
     })
 }
 
+/// Makes a limit last, so that no `try` further out can outlive it.
+pub(crate) fn latch(error: &Error) {
+    if error.kind() == uobject_core::ErrorKind::LimitExceeded {
+        BUDGET.with_borrow_mut(|budget| _ = budget.exceeded.get_or_insert_with(|| error.clone()));
+        OPERATIONS_LEFT.set(0);
+    }
+}
+
 /// Lends the runtime to what a script has called.
 #[inline]
 pub(crate) fn with_runtime<R>(
@@ -98,6 +106,7 @@ pub(crate) fn with_runtime<R>(
 ) -> Result<R, Box<EvalAltResult>> {
     RUNTIME
         .with(work)
+        .inspect_err(latch)
         .map_err(|error| EvalAltResult::ErrorRuntime(Dynamic::from(error), Position::NONE).into())
 }
 
@@ -144,10 +153,14 @@ pub(crate) fn run(
             Arguments(arguments),
         )
     };
-    stacker::maybe_grow(code.stack, code.stack * 2, || RUNTIME.set(rt, call)).map_err(|error| {
-        // Rhai has no position for some errors, such as that of an empty loop.
-        translate(*error).at_line(code.bodies[body]).in_file(&code.file)
-    })
+    let result = stacker::maybe_grow(code.stack, code.stack * 2, || RUNTIME.set(rt, call));
+    // Some of Rhai's functions, such as `sort`, swallow errors.
+    let swallowed = || BUDGET.with_borrow(|budget| budget.exceeded.clone());
+    let result = result
+        .map_err(|error| translate(*error))
+        .and_then(|value| swallowed().map_or(Ok(value), Err));
+    // Rhai has no position for some errors. The function's line is the next best.
+    result.map_err(|error| error.at_line(code.bodies[body]).in_file(&code.file))
 }
 
 /// The innermost cause, on the innermost line that is known.

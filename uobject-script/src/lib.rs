@@ -7,6 +7,7 @@ mod convert;
 mod define;
 mod engine;
 mod frame;
+mod growth;
 mod hooks;
 mod library;
 mod listing;

@@ -78,7 +78,7 @@ fn load(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
                 None => load_one(rt, &package, old)?,
             }
         }
-        Ok(())
+        known.map_or(Ok(()), |class| check_users(rt, class))
     })
 }
 
@@ -110,14 +110,8 @@ fn load_one(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
 }
 
 fn define_from(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
-    let text = uobject_config::internal::decode(&source.bytes)?
-        .text
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    let blueprint = Blueprint::parse(&text)?;
-    let builders =
-        blueprint.functions.iter().filter(|function| hooks::builds_actor(&function.head.name));
-    let construction: Vec<_> = builders.map(|function| function.body.clone()).collect();
+    let blueprint = parse(&source)?;
+    let construction = construction_text(&blueprint);
     let old = library(rt).by_class.iter().find(|(_, loaded)| loaded.package == package);
     if let Some((&class, _)) = old.filter(|(_, old)| old.construction != construction) {
         // Asked for first, so that it runs after the class has its new components.
@@ -132,6 +126,53 @@ fn define_from(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
         library(rt).by_class.extend(old.map(|old| (class, old)));
     });
     Ok(())
+}
+
+/// The bodies of the hooks that build an actor, and of the functions that they name.
+fn construction_text(blueprint: &Blueprint) -> Vec<String> {
+    let (mut rest, mut bodies) =
+        (blueprint.functions.iter().collect::<Vec<_>>(), Vec::<String>::new());
+    let is_named = |bodies: &[String], name: &str| {
+        bodies.iter().any(|body| {
+            body.split(|own: char| !own.is_alphanumeric() && own != '_').any(|word| word == name)
+        })
+    };
+    while let Some(next) = rest.iter().position(|function| {
+        hooks::builds_actor(&function.head.name) || is_named(&bodies, &function.head.name)
+    }) {
+        bodies.push(rest.remove(next).body.clone());
+    }
+    bodies
+}
+
+/// The defaults that a Blueprint gives its components must still fit when those have changed.
+fn check_users(rt: &mut Runtime, changed: ClassId) -> Result<()> {
+    let uses = |class: ClassId| {
+        rt[class].own_subobjects().iter().any(|(_, part)| rt[*part].derives_from(&rt[changed]))
+    };
+    let all = rt.extensions.get::<Library>().into_iter().flat_map(|library| &library.by_class);
+    for Loaded { package, source: old, .. } in
+        all.filter(|known| uses(*known.0)).map(|known| known.1.clone()).collect::<Vec<_>>()
+    {
+        let fits = |rt: &mut Runtime, source: &Source| {
+            let blueprint = parse(source)?;
+            define::check_defaults(rt, &source.file, &blueprint)
+                .map_err(|error| error.in_file(&source.file))
+        };
+        // Its own file may have been changed to match, and be next in line.
+        let new = read_source(rt, &package).ok().flatten().filter(|new| *new != old);
+        fits(rt, &old).or_else(|error| new.and_then(|new| fits(rt, &new).ok()).ok_or(error))?;
+    }
+    Ok(())
+}
+
+fn parse(source: &Source) -> Result<Blueprint> {
+    Blueprint::parse(
+        &uobject_config::internal::decode(&source.bytes)?
+            .text
+            .replace("\r\n", "\n")
+            .replace('\r', "\n"),
+    )
 }
 
 fn rebuild_actors(rt: &mut Runtime, class: ClassId) {

@@ -3,7 +3,9 @@
 use crate::syntax::{Head, TypeName};
 use uobject_core::internal::{Item, Literal, Shape};
 use uobject_core::reflect::{Meta, ReferenceKind, Type};
-use uobject_core::{InstancedStruct, Name, PropertyFlags, Result, Runtime, bail, error};
+use uobject_core::{
+    FunctionFlags, InstancedStruct, Name, PropertyFlags, Result, Runtime, bail, error,
+};
 use uobject_serialize::internal::{read_source, scalar_type};
 
 const REFERENCES: [(&str, ReferenceKind); 5] = [
@@ -79,7 +81,7 @@ pub(crate) fn holds_delegates(ty: &Type) -> bool {
     ty.contains(&|part| part.delegate_parameters().is_some())
 }
 
-const FLAGS: [(&str, PropertyFlags); 15] = {
+const FLAGS: [(&str, PropertyFlags); 19] = {
     use PropertyFlags as P;
     const VISIBLE: P = P::VISIBLE_DEFAULTS.union(P::VISIBLE_INSTANCE);
     [
@@ -96,10 +98,36 @@ const FLAGS: [(&str, PropertyFlags); 15] = {
         ("visible_anywhere", VISIBLE),
         ("visible_defaults_only", P::VISIBLE_DEFAULTS),
         ("visible_instance_only", P::VISIBLE_INSTANCE),
+        ("replicated", P::REPLICATED),
+        ("initial_only", P::REPLICATED.union(P::INITIAL_ONLY)),
+        ("owner_only", P::REPLICATED.union(P::OWNER_ONLY)),
+        ("skip_owner", P::REPLICATED.union(P::SKIP_OWNER)),
         ("blueprint_read_only", P::BLUEPRINT_READ),
         ("blueprint_read_write", P::BLUEPRINT_READ.union(P::BLUEPRINT_WRITE)),
     ]
 };
+
+const FUNCTION_FLAGS: [(&str, FunctionFlags); 5] = [
+    ("server", FunctionFlags::SERVER),
+    ("client", FunctionFlags::CLIENT),
+    ("multicast", FunctionFlags::MULTICAST),
+    ("reliable", FunctionFlags::RELIABLE),
+    ("unreliable", FunctionFlags::empty()),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Declared {
+    Class,
+    Variable,
+    Function,
+}
+
+#[derive(Default)]
+pub(crate) struct Specifiers {
+    pub(crate) property: PropertyFlags,
+    pub(crate) function: FunctionFlags,
+    pub(crate) meta: Vec<Meta>,
+}
 
 fn bound(item: &Item<'_>) -> Option<Meta> {
     let number = item.value.text().parse().ok().filter(|number: &f64| !number.is_nan())?;
@@ -110,8 +138,10 @@ fn bound(item: &Item<'_>) -> Option<Meta> {
     }
 }
 
-/// The docs and specifiers of a declaration. Only a variable can have flags and a clamp.
-pub(crate) fn specifiers(head: &Head, is_variable: bool) -> Result<(PropertyFlags, Vec<Meta>)> {
+/// The docs and specifiers of a declaration.
+pub(crate) fn specifiers(head: &Head, declared: Declared) -> Result<Specifiers> {
+    let (is_variable, is_function, mut function) =
+        (declared == Declared::Variable, declared == Declared::Function, FunctionFlags::empty());
     let (mut flags, mut meta) = (PropertyFlags::empty(), Vec::new());
     meta.extend((!head.docs.is_empty()).then(|| Meta::Tooltip(head.docs.as_str().into())));
     let text = format!("({})", head.specifiers.as_deref().unwrap_or_default());
@@ -122,6 +152,24 @@ pub(crate) fn specifiers(head: &Head, is_variable: bool) -> Result<(PropertyFlag
     for Item { key, value } in &items {
         match (key.as_deref().map(str::to_ascii_lowercase).as_deref(), &value.shape) {
             (Some("category"), _) => meta.push(Meta::Category(value.text().into())),
+            (Some(key @ ("replicated_using" | "replicated_if")), _) if is_variable => {
+                let variant =
+                    if key == "replicated_if" { Meta::ReplicatedIf } else { Meta::ReplicatedUsing };
+                meta.push(variant(value.text().into()));
+                flags |= PropertyFlags::REPLICATED;
+            }
+            (Some("quantize"), _) if is_variable && let Ok(step) = value.text().parse() => {
+                meta.push(Meta::Quantize(step))
+            }
+            (Some("validate"), _) if is_function => meta.push(Meta::Validate(value.text().into())),
+            (None, _)
+                if is_function
+                    && let Some(flag) = FUNCTION_FLAGS
+                        .iter()
+                        .find(|flag| flag.0.eq_ignore_ascii_case(value.raw)) =>
+            {
+                function |= flag.1
+            }
             (Some("alias"), _) => meta.push(Meta::Alias(value.text().into())),
             (None, Shape::Group("meta", entries)) => {
                 meta.extend(entries.iter().map(|entry| match &entry.key {
@@ -151,5 +199,5 @@ pub(crate) fn specifiers(head: &Head, is_variable: bool) -> Result<(PropertyFlag
     if !flags.contains(PropertyFlags::BLUEPRINT_READ) {
         flags |= PropertyFlags::BLUEPRINT_READ | PropertyFlags::BLUEPRINT_WRITE;
     }
-    Ok((flags, meta))
+    Ok(Specifiers { property: flags, function, meta })
 }

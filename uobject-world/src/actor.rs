@@ -2,7 +2,7 @@
 
 use crate::tick::{Ticking, Turns};
 use crate::world::enclosing;
-use crate::{Component, Level, Tick, Transform, World};
+use crate::{Component, Level, Replication, Role, Tick, Transform, World};
 use smallvec::SmallVec;
 use uobject_core::internal::{Hook, Method, MethodImpl};
 use uobject_core::{
@@ -50,7 +50,7 @@ pub(crate) enum Stage {
 #[repr(C)]
 pub struct Actor {
     /// Where it is: in the world, or relative to what it is attached to.
-    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game, replicated)]
     pub transform: Transform,
     /// Whether, when and how often it ticks.
     #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
@@ -59,16 +59,20 @@ pub struct Actor {
     pub(crate) ticking: Ticking,
     pub(crate) is_in_level: bool,
     pub(crate) is_running_script: bool,
+    pub(crate) role: Role,
     /// The actor that it belongs to. That is not its outer, and can be destroyed without it.
-    #[uproperty(visible_instance_only, blueprint_read_write, save_game)]
+    #[uproperty(visible_instance_only, blueprint_read_write, save_game, replicated)]
     pub owner: Option<Obj<Actor>>,
     /// The actor that is answerable for what it does.
-    #[uproperty(visible_instance_only, blueprint_read_write, save_game)]
+    #[uproperty(visible_instance_only, blueprint_read_write, save_game, replicated)]
     pub instigator: Option<Obj<Actor>>,
     /// Names to find it by.
-    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game, replicated)]
     pub tags: Vec<Name>,
-    #[uproperty(save_game)]
+    /// Whether, and to whom, a server sends it.
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
+    pub replication: Replication,
+    #[uproperty(save_game, replicated)]
     pub(crate) attached_to: WeakObj,
     /// Those that no constructor makes, so that they are saved and copied.
     #[uproperty(save_game)]
@@ -110,6 +114,16 @@ impl Actor {
     /// Whether it has begun to play, and not ended.
     pub fn has_begun_play(&self) -> bool {
         self.stage == Stage::Playing
+    }
+
+    /// Whether this is the actor itself, or a client's copy.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// True on a server, without a network, and for what a client has spawned by itself.
+    pub fn has_authority(&self) -> bool {
+        self.role == Role::Authority
     }
 
     /// Whether `tags` has this one.

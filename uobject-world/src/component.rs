@@ -16,6 +16,9 @@ pub struct Component {
     /// Whether it registers with its actor. If not, it waits for `register_component`.
     #[uproperty(edit_anywhere, save_game, default = true)]
     pub auto_register: bool,
+    /// Whether it is replicated with its actor. One that a construction script made never is.
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game, default = true)]
+    pub replicates: bool,
     #[uproperty(save_game)]
     pub(crate) is_script_made: bool,
     #[uclass(untraced)]
@@ -93,9 +96,9 @@ pub struct SceneComponent {
     #[uclass(base)]
     base: Component,
     /// Where it is, relative to what it is attached to: its actor, unless it was told otherwise.
-    #[uproperty(edit_anywhere, blueprint_read_write, save_game)]
+    #[uproperty(edit_anywhere, blueprint_read_write, save_game, replicated)]
     pub transform: Transform,
-    #[uproperty(save_game, instanced)]
+    #[uproperty(save_game, instanced, replicated)]
     pub(crate) attached_to: WeakObj,
 }
 

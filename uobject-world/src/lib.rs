@@ -11,6 +11,7 @@ mod component;
 mod departure;
 mod failures;
 mod levels;
+mod replication;
 mod script;
 mod spawn;
 mod tick;
@@ -26,12 +27,14 @@ pub mod internal {
         POST_INITIALIZE, PRE_INITIALIZE, TICK,
     };
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
+    pub use crate::replication::{is_replicated, set_role, streamed_as};
 }
 
 pub use actor::{Actor, ActorHooks, EndPlayReason};
 pub use attachment::{Keep, Spatial};
 pub use calls::{RuntimeWorlds, ThisInWorld};
 pub use component::{Component, ComponentHooks, SceneComponent};
+pub use replication::{Relevancy, Replication, Role};
 pub use spawn::{ComponentBuilder, SpawnBuilder};
 pub use tick::{Tick, TickGroup};
 pub use timers::{Timer, TimerId};

@@ -17,6 +17,7 @@ impl Runtime {
     /// any more is dropped with a warning. The class's own default object is reset to the new
     /// definition. The nearest native class cannot change. After an error, nothing has changed.
     pub fn redefine_class(&mut self, definition: ClassBuilder) -> Result<ClassId> {
+        self.services.redefinitions += 1;
         let path = &definition.path;
         let class = self
             .classes

@@ -272,7 +272,8 @@ impl Runtime {
     }
 
     /// What a `SubclassOf` stores for the class `name`. A path outside `/Script` may be defined later.
-    pub(crate) fn class_path_for(&self, name: &str, reference: &ReferenceType) -> Result<Name> {
+    #[doc(hidden)]
+    pub fn class_path_for(&self, name: &str, reference: &ReferenceType) -> Result<Name> {
         let class = match self.find_class(name) {
             Err(_) if name.starts_with('/') && !name.starts_with("/Script/") => {
                 return Ok(name.into());

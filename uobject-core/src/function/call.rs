@@ -7,6 +7,9 @@ use crate::{
     error,
 };
 
+/// Sends a remote call on its way, and says whether it runs here too.
+pub(crate) type RouteCall = fn(&Runtime, Obj, &Function, Vec<OwnedValue>) -> bool;
+
 /// What the body of a function that is made at run time is given.
 pub struct Call<'a> {
     rt: &'a mut Runtime,
@@ -133,7 +136,18 @@ impl Runtime {
         name: &str,
         arguments: &[Value],
     ) -> Result<Value> {
-        self.try_call_as(class, object, name, arguments).map_err(|error| self.blame(object, error))
+        // A call of the parent's body is part of one that has been routed.
+        let route = self.services.route_call.filter(|_| self.class_at(object.slot()).id() == class);
+        self.try_call_as(class, object, name, arguments, route)
+            .map_err(|error| self.blame(object, error))
+    }
+
+    /// Runs a remote function that has arrived.
+    #[doc(hidden)]
+    pub fn call_here(&mut self, object: Obj, name: &str, arguments: &[Value]) -> Result<Value> {
+        let class = self.class_of(object)?.id();
+        self.try_call_as(class, object, name, arguments, None)
+            .map_err(|error| self.blame(object, error))
     }
 
     fn try_call_as(
@@ -142,6 +156,7 @@ impl Runtime {
         object: Obj,
         name: &str,
         arguments: &[Value],
+        route: Option<RouteCall>,
     ) -> Result<Value> {
         let function = self.require_function(&self[class], name)?;
         let (wanted, given) = (function.parameters.len(), arguments.len());
@@ -151,6 +166,22 @@ impl Runtime {
                 "`{function}` takes {wanted} argument{}, not {given}",
                 if wanted == 1 { "" } else { "s" }
             );
+        }
+        if let Some(route) = route.filter(|_| function.flags.is_remote()) {
+            let typed = |(position, value): (usize, _)| {
+                let mut typed = OwnedValue::default_of(function.parameters[position].ty());
+                self.pass(typed.as_mut(), value)
+                    .map_err(|error| bad_argument(function, position, error))?;
+                Ok(typed)
+            };
+            if !route(
+                self,
+                object,
+                function,
+                arguments.iter().enumerate().map(typed).collect::<Result<_>>()?,
+            ) {
+                return Ok(().into());
+            }
         }
         match &function.body {
             Body::Missing => {

@@ -7,6 +7,7 @@ mod table;
 mod typed;
 
 pub use call::Call;
+pub(crate) use call::RouteCall;
 pub(crate) use depth::CallDepth;
 pub(crate) use signature::{Arguments, for_each_arity};
 pub use signature::{ReflectedSignature, Signature};

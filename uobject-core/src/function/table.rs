@@ -68,7 +68,11 @@ impl Functions {
 
     fn index(&mut self, position: usize) {
         let function = &self.all[position];
-        let shim = if let Body::Native(shim, _) = function.body { Some(shim) } else { None };
+        // A remote call takes the slow way, where it is routed.
+        let shim = match function.body {
+            Body::Native(shim, _) if !function.flags.is_remote() => Some(shim),
+            _ => None,
+        };
         let key = Key::of(&function.name);
         self.by_key.entry(key.0, |entry| entry.key == key, |entry| entry.key.0).insert(Entry {
             key,

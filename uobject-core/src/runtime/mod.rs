@@ -87,6 +87,9 @@ pub struct Services {
     pub before_frame: Option<fn(&mut Runtime)>,
     /// The present name of a function that has been renamed.
     pub redirect_function: Option<RedirectFunction>,
+    pub route_call: Option<crate::function::RouteCall>,
+    /// How often a class has been redefined, for those who keep the positions of properties.
+    pub redefinitions: u64,
 }
 
 impl Runtime {

@@ -172,6 +172,14 @@ pub enum Meta {
     Custom(Name, Name),
     /// The version of a class's or struct's stored form.
     Version(u32),
+    /// The function that a client calls with a replicated property's old value.
+    ReplicatedUsing(Name),
+    /// The function that says whether a property is replicated at present.
+    ReplicatedIf(Name),
+    /// The step to which floats are rounded on the network.
+    Quantize(f64),
+    /// The function that checks the arguments of a client's call.
+    Validate(Name),
     #[doc(hidden)]
     Migration(fn(crate::ValueMut<'_>, &mut crate::OldValues) -> Result<()>),
     /// What a dynamic delegate passes to its listeners, and what they give back.

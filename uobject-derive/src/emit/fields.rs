@@ -1,5 +1,6 @@
 //! What classes, structs and variants emit for their fields.
 
+use super::functions::checked_name;
 use super::metadata;
 use crate::model::{Field, Item, Role};
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -25,7 +26,15 @@ pub fn descriptors(fields: &[Field], owner: Option<&TokenStream>) -> TokenStream
             let bound = bound.as_ref()?;
             Some(quote!(__uobject::Meta::#variant({ let bound = #bound; bound } as ::core::primitive::f64)))
         });
-        let meta = metadata(&property.naming, bounds);
+        let functions = [
+            (quote!(ReplicatedUsing), &property.replicated_using, quote!(fn(#ty))),
+            (quote!(ReplicatedIf), &property.replicated_if, quote!(fn() -> bool)),
+        ];
+        let functions = functions.into_iter().filter_map(|(variant, function, signature)| {
+            Some(checked_name(variant, owner?, function.as_ref()?, signature))
+        });
+        let step = property.quantize.iter().map(|step| quote!(__uobject::Meta::Quantize(#step)));
+        let meta = metadata(&property.naming, bounds.chain(functions).chain(step));
         let constructor = property
             .proxy
             .as_ref()

@@ -13,14 +13,31 @@ fn signature(function: &Function) -> TokenStream {
     quote!(fn(#(#types),*) -> #output)
 }
 
-fn constant_name(function: &Function) -> Ident {
-    format_ident!("{}_FN", function.ident.unraw().to_string().to_uppercase())
+fn constant_name(function: &Ident) -> Ident {
+    format_ident!("{}_FN", function.unraw().to_string().to_uppercase())
+}
+
+/// A `Meta` that names a function, and compiles only if `owner` has that with this signature.
+pub fn checked_name(
+    variant: TokenStream,
+    owner: &impl quote::ToTokens,
+    function: &Ident,
+    signature: TokenStream,
+) -> TokenStream {
+    let (mut constant, name) = (constant_name(function), function.unraw().to_string());
+    constant.set_span(at(function));
+    let found = quote_spanned!(at(function)=> const { &<#owner>::#constant });
+    quote!({
+        let _: &__uobject::FunctionRef<_, #signature> = #found;
+        __uobject::Meta::#variant(__uobject::Name::from_static(#name))
+    })
 }
 
 /// The constant that names the function, for an impl of its class or interface.
 pub fn constant(function: &Function, owner: &TokenStream) -> TokenStream {
     let Function { visibility, conditions, .. } = function;
-    let (ident, name, signature) = (constant_name(function), function.name(), signature(function));
+    let (ident, name, signature) =
+        (constant_name(&function.ident), function.name(), signature(function));
     let docs = format!("Names `{name}`, for a dynamic delegate or `Runtime::call`.");
     quote! {
         #(#conditions)* #[doc = #docs]
@@ -39,7 +56,7 @@ pub fn call(
     let Function { ident, output, conditions, docs, .. } = function;
     let (names, types): (Vec<_>, Vec<_>) =
         function.parameters.iter().map(|(name, ty)| (name, ty)).unzip();
-    let (constant, rt) = (constant_name(function), Ident::new("rt", Span::mixed_site()));
+    let (constant, rt) = (constant_name(ident), Ident::new("rt", Span::mixed_site()));
     quote! {
         #(#conditions)* #(#docs)* #[inline]
         #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::wrong_self_convention, clippy::used_underscore_binding)]
@@ -89,8 +106,18 @@ pub fn descriptor(
         let name = parameter_name(ident);
         quote!(__uobject::Field::described::<#ty>(#name, 0, 0, &[]))
     });
+    let types = function.parameters.iter().map(|parameter| &parameter.1);
+    let validation = match (&function.validate, target) {
+        (Some(check), Target::Class(class)) => {
+            Some(checked_name(quote!(Validate), class, check, quote!(fn(#(#types),*) -> bool)))
+        }
+        (Some(check), _) => Some(
+            quote_spanned!(at(check)=> ::core::compile_error!("`validate` is for the function of a class")),
+        ),
+        (None, _) => None,
+    };
     let (name, signature, meta) =
-        (function.name(), signature(function), metadata(&function.naming, []));
+        (function.name(), signature(function), metadata(&function.naming, validation));
     quote! {
         #(#conditions)*
         __uobject::Function::native::<#signature>(#name, (#flags, #is_override), const { &[#(#parameters),*] }, #meta, #shim)

@@ -128,7 +128,9 @@ impl<'a> Scanner<'a> {
                 Some(character) if character == end && depth == 0 => return Ok(text.trim().into()),
                 None | Some('\n') if depth == 0 => return Ok(text.trim().into()),
                 None | Some(';') => return Err(never_closed('(', line)),
-                _ if depth > 0 && (self.rest.starts_with("//") || self.rest.starts_with("/*")) => {
+                _ if (depth > 0 || text.ends_with(char::is_whitespace))
+                    && (self.rest.starts_with("//") || self.rest.starts_with("/*")) =>
+                {
                     self.skip()?;
                     continue;
                 }

@@ -1,0 +1,217 @@
+//! The side that follows. It does no I/O.
+
+mod proxies;
+mod scene;
+
+use crate::calls::{self, Call, Mailbox};
+use crate::codec::Encoder;
+use crate::link::{
+    DOWN_BACKLOG, HEARTBEAT, Link, RELIABLE, UNRELIABLE, UP_BACKLOG, Window, checked_delta,
+};
+use crate::protocol::{Stamp, VERSION, loose, up};
+use crate::wire::{Put, Reader, malformed};
+use crate::{Controller, NetSettings};
+use scene::Scene;
+use std::collections::BTreeMap;
+use std::time::Duration;
+use uobject_core::{Error, FunctionFlags, Obj, Result, Runtime, bail};
+use uobject_world::World;
+
+/// The most bytes of unreliable messages that wait for a reliable one.
+const MOST_EARLY: usize = 1 << 20;
+const ACKNOWLEDGEMENTS_PER_MESSAGE: usize = 100;
+
+/// An unreliable message that may have overtaken a reliable one which it builds on.
+struct Early {
+    kind: u8,
+    stamp: Stamp,
+    required: u64,
+    body: Vec<u8>,
+}
+
+/// Makes a world follow a server's. It takes and gives packets: [`UdpClient`](crate::UdpClient) carries them.
+pub struct Client {
+    scene: Scene,
+    link: Link,
+    mailbox: Mailbox,
+    timeout: Duration,
+    window: Window,
+    /// By their sequence numbers.
+    early: BTreeMap<u64, Early>,
+    reliable_count: u64,
+    sequence: u64,
+    /// The seconds since the last acknowledgement.
+    quiet: f64,
+    failure: Option<Error>,
+}
+
+impl Client {
+    /// Starts a connection for a world that has the server's map, or an empty one. The actors that an
+    /// earlier connection has spawned in it are destroyed.
+    pub fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
+        let (mailbox, mut scene) = (calls::attach(rt, world, false)?.0, Scene::new(rt, world)?);
+        let (mut link, mut hello) =
+            (Link::new(UP_BACKLOG, DOWN_BACKLOG, 64 << 10), vec![up::HELLO]);
+        hello.number(VERSION);
+        hello.extend(
+            scene
+                .layouts
+                .all(rt)?
+                .into_iter()
+                .flat_map(|(path, signature, _)| [path, signature])
+                .flat_map(u64::to_le_bytes),
+        );
+        link.send_reliably(hello)?;
+        let (timeout, (window, early)) = (NetSettings::of(rt).timeout, Default::default());
+        Ok(Self {
+            scene,
+            link,
+            mailbox,
+            timeout,
+            window,
+            early,
+            reliable_count: 0,
+            sequence: 0,
+            quiet: 0.0,
+            failure: None,
+        })
+    }
+
+    /// This client's controller, once the server has accepted it and sent that.
+    pub fn controller(&self) -> Option<Obj<Controller>> {
+        self.scene.proxies.object(self.scene.controller?).map(Obj::retype)
+    }
+
+    /// Takes a packet from the server. The next tick acts on it.
+    pub fn receive(&mut self, packet: &[u8]) {
+        if self.failure.is_none() {
+            self.link.receive(packet);
+        }
+    }
+
+    /// The packets for the server, each of at most 1300 bytes. Take them after every tick.
+    pub fn packets(&mut self) -> Vec<Vec<u8>> {
+        if self.failure.is_some() { Vec::new() } else { self.link.channels.get_packets_to_send() }
+    }
+
+    /// Applies what has come, and makes packets of the calls for the server. Once the connection has
+    /// ended, it always fails with the reason.
+    pub fn tick(&mut self, rt: &mut Runtime, delta: f32) -> Result<()> {
+        rt.require_no_hook_running("a client cannot tick")?;
+        let delta = checked_delta(delta)?;
+        if self.failure.is_none() {
+            self.failure = self.exchange(rt, delta).err();
+        }
+        self.failure.clone().map_or(Ok(()), |failure| {
+            self.mailbox.open().calls.clear();
+            Err(failure)
+        })
+    }
+
+    fn exchange(&mut self, rt: &mut Runtime, delta: Duration) -> Result<()> {
+        self.link.advance(delta, self.timeout)?;
+        self.scene.follow_redefinitions(rt)?;
+        // First, while the objects that they name still have their ids.
+        self.send_calls(rt)?;
+        while let Some(message) = self.link.channels.receive_message(RELIABLE) {
+            self.reliable_count += 1;
+            self.scene.read_reliable(rt, Reader(&message))?;
+        }
+        let applied = self.read_unreliable(rt)?;
+        self.scene.settle(rt)?;
+        self.send_calls(rt)?;
+
+        self.quiet += delta.as_secs_f64();
+        let heartbeat = (applied.is_empty() && self.quiet >= HEARTBEAT).then_some(&[][..]);
+        for sequences in applied.chunks(ACKNOWLEDGEMENTS_PER_MESSAGE).chain(heartbeat) {
+            let mut message = vec![up::ACKNOWLEDGE];
+            sequences.iter().for_each(|&sequence| message.number(sequence));
+            self.send_unreliably(&message);
+            self.quiet = 0.0;
+        }
+        Ok(())
+    }
+
+    /// Gives the sequence numbers of the changes that it has applied.
+    fn read_unreliable(&mut self, rt: &mut Runtime) -> Result<Vec<u64>> {
+        while let Some(message) = self.link.channels.receive_message(UNRELIABLE) {
+            let mut input = Reader(&message);
+            let kind = input.byte()?;
+            if kind == loose::BYE {
+                bail!(Io, "the server has ended the connection: {}", input.text()?);
+            }
+            let (sequence, stamp, required) = (input.number()?, input.number()?, input.number()?);
+            // Changes do no harm when they are doubled or late.
+            if kind == loose::CHANGES || self.window.is_new(sequence) {
+                self.early.insert(sequence, Early { kind, stamp, required, body: input.0.into() });
+            }
+        }
+        let mut applied = Vec::new();
+        for (sequence, Early { kind, stamp, body, .. }) in
+            self.early.extract_if(.., |_, early| early.required <= self.reliable_count)
+        {
+            let (mut input, mut id) = (Reader(&body), 0_u64);
+            match kind {
+                loose::CALL => self.scene.read_call(rt, &mut input)?,
+                loose::CHANGES => {
+                    while !input.is_empty() {
+                        id = id.wrapping_add(input.signed()? as u64);
+                        self.scene.proxies.read_changes(id, stamp, input.blob()?)?;
+                    }
+                }
+                _ => return Err(malformed("it is of no known kind")),
+            }
+            applied.push(sequence);
+        }
+        let mut room = MOST_EARLY as isize;
+        self.early.retain(|_, early| {
+            room -= (early.body.len() + size_of::<Early>()) as isize;
+            room >= 0
+        });
+        Ok(applied)
+    }
+
+    fn send_calls(&mut self, rt: &Runtime) -> Result<()> {
+        let calls = std::mem::take(&mut self.mailbox.open().calls);
+        for Call { object, function, arguments, .. } in calls {
+            let proxies = &self.scene.proxies;
+            let Some((id, proxy)) =
+                proxies.ids.get(&object).and_then(|id| Some((*id, proxies.by_id.get(id)?)))
+            else {
+                continue;
+            };
+            let Some((position, remote)) =
+                proxy.layout.functions.iter().enumerate().find(|known| known.1.name == function)
+            else {
+                continue;
+            };
+            let mut message = vec![up::CALL];
+            message.extend(
+                Encoder { rt, id_of: &mut |object| proxies.ids.get(&object).copied() }
+                    .call(id, position, &arguments),
+            );
+            match remote.flags.contains(FunctionFlags::RELIABLE) {
+                true => self.link.send_reliably(message)?,
+                false => self.send_unreliably(&message),
+            }
+        }
+        Ok(())
+    }
+
+    fn send_unreliably(&mut self, body: &[u8]) {
+        let mut message = Vec::new();
+        self.sequence += 1;
+        message.number(self.sequence);
+        message.extend_from_slice(body);
+        self.link.channels.send_message(UNRELIABLE, message);
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client")
+            .field("controller", &self.controller())
+            .field("failure", &self.failure)
+            .finish_non_exhaustive()
+    }
+}

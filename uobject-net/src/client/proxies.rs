@@ -1,0 +1,146 @@
+//! A client's copies of the server's objects, and the values that it was sent for them.
+
+use crate::calls::log_failure;
+use crate::codec::{Decoder, Target};
+use crate::layout::Layout;
+use crate::protocol::{NetId, Stamp};
+use crate::tree::Node;
+use crate::wire::{Reader, malformed};
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use uobject_core::{Name, Obj, Result, Root, Runtime, Value};
+
+pub(super) struct Proxy {
+    pub(super) object: Obj,
+    pub(super) layout: Arc<Layout>,
+    /// The server's values, which neither a missing object nor a local write disturbs.
+    pub(super) trees: Vec<Option<Node>>,
+    pub(super) stamp: Stamp,
+    /// An actor's other parts.
+    pub(super) parts: Vec<NetId>,
+    /// It came with its level or its outer, and so does not go with the connection.
+    pub(super) is_fixed: bool,
+    /// A subobject may arrive before any reference to it.
+    pub(super) _root: Option<Root>,
+}
+
+/// An object, and the position of one of its replicated properties.
+type Place = (NetId, usize);
+
+#[derive(Default)]
+pub(super) struct Proxies {
+    pub(super) by_id: HashMap<NetId, Proxy>,
+    pub(super) ids: HashMap<Obj, NetId>,
+    /// Those whose trees are ahead of their objects.
+    stale: BTreeSet<Place>,
+    /// The ids in each property, and the reverse.
+    mentions: HashMap<Place, Vec<NetId>>,
+    mentioned_in: HashMap<NetId, HashSet<Place>>,
+}
+
+pub(super) struct Notice(Obj, Name, Value);
+
+impl Notice {
+    pub(super) fn give(self, rt: &mut Runtime) {
+        if rt.is_valid(self.0) {
+            log_failure(rt.call_by_name(self.0, &self.1, &[self.2]));
+        }
+    }
+}
+
+impl Proxies {
+    pub(super) fn object(&self, id: NetId) -> Option<Obj> {
+        self.by_id.get(&id).map(|proxy| proxy.object)
+    }
+
+    pub(super) fn resolve(&self, rt: &mut Runtime, target: Target<'_>) -> Option<Obj> {
+        match target {
+            Target::Id(id) => self.object(id),
+            Target::Path(path) => rt
+                .find_or_load(path)
+                .inspect_err(|error| rt.warn_once(path.into(), |_| error.to_string()))
+                .ok(),
+        }
+    }
+
+    pub(super) fn insert(&mut self, id: NetId, proxy: Proxy) {
+        self.ids.insert(proxy.object, id);
+        self.by_id.insert(id, proxy);
+        self.stale.extend(self.mentioned_in.get(&id).into_iter().flatten());
+    }
+
+    pub(super) fn remove(&mut self, id: NetId) -> Option<Proxy> {
+        let proxy = self.by_id.remove(&id)?;
+        self.ids.remove(&proxy.object);
+        (0..proxy.trees.len()).for_each(|position| self.note_mentions((id, position), Vec::new()));
+        self.stale.extend(self.mentioned_in.get(&id).into_iter().flatten());
+        Some(proxy)
+    }
+
+    fn note_mentions(&mut self, place: Place, ids: Vec<NetId>) {
+        for old in self.mentions.remove(&place).into_iter().flatten() {
+            if self
+                .mentioned_in
+                .get_mut(&old)
+                .is_some_and(|places| places.remove(&place) && places.is_empty())
+            {
+                self.mentioned_in.remove(&old);
+            }
+        }
+        ids.iter().for_each(|&id| _ = self.mentioned_in.entry(id).or_default().insert(place));
+        self.mentions.extend((!ids.is_empty()).then_some((place, ids)));
+    }
+
+    /// Changes that are late, or for an object that has gone, are passed over.
+    pub(super) fn read_changes(&mut self, id: NetId, stamp: Stamp, bytes: &[u8]) -> Result<()> {
+        let Some(proxy) = self.by_id.get_mut(&id).filter(|proxy| proxy.stamp <= stamp) else {
+            return Ok(());
+        };
+        let mut input = Reader(bytes);
+        proxy.stamp = stamp;
+        for position in input.mask(proxy.trees.len())? {
+            let property = &proxy.layout.properties[position];
+            let tree = proxy.trees[position]
+                .get_or_insert_with(|| Node::new(&property.ty, property.step, 0));
+            tree.read_changes(&mut input, &property.ty, property.step, 0)?;
+            self.stale.insert((id, position));
+        }
+        input.finish()
+    }
+
+    /// Writes the stale properties, and gives the notifies that are due.
+    pub(super) fn store(&mut self, rt: &mut Runtime) -> Result<Vec<Notice>> {
+        let mut notices = Vec::new();
+        for place @ (id, position) in std::mem::take(&mut self.stale) {
+            let Some(proxy) = self.by_id.get(&id).filter(|proxy| rt.is_valid(proxy.object)) else {
+                continue;
+            };
+            let Some(Some(tree)) = proxy.trees.get(position) else { continue };
+            let (property, slot, mut ids) =
+                (&proxy.layout.properties[position], proxy.object.slot(), Vec::new());
+            let mut new = rt.table.store.value(slot, property.position).to_owned();
+            let mut resolve = |rt: &mut Runtime, target: Target<'_>| {
+                ids.extend(if let Target::Id(id) = target { Some(id) } else { None });
+                self.resolve(rt, target)
+            };
+            tree.store(new.as_mut(), property.step, &mut Decoder::new(rt, &mut resolve))
+                .map_err(|error| rt.blame(proxy.object, error))?;
+            rt.slot(proxy.object).map_err(|_| malformed("a reference has destroyed its holder"))?;
+            let old = rt.table.store.value(slot, property.position);
+            if old != new.as_ref() {
+                notices.extend(
+                    property
+                        .notify
+                        .clone()
+                        .map(|notify| Notice(proxy.object, notify, old.to_value())),
+                );
+                rt.table.store.value_mut(slot, property.position).copy_from(new.as_ref());
+            }
+            if property.ty.may_hold_handles() {
+                self.note_mentions(place, ids);
+            }
+        }
+        Ok(notices)
+    }
+}

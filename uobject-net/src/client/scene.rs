@@ -1,0 +1,370 @@
+//! Makes levels, actors and their parts come and go as the server says.
+
+use super::proxies::{Proxies, Proxy};
+use crate::calls::log_failure;
+use crate::codec::{Decoder, Target};
+use crate::layout::{Layout, Layouts, mismatch};
+use crate::protocol::{NetId, Stamp, down};
+use crate::wire::{Reader, malformed};
+use foldhash::HashSet;
+use std::sync::Arc;
+use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime};
+use uobject_world::internal::{set_role, streamed_as};
+use uobject_world::{Actor, Component, Level, Role, RuntimeWorlds, World};
+
+pub(super) struct Scene {
+    world: Obj<World>,
+    pub(super) layouts: Layouts,
+    pub(super) proxies: Proxies,
+    pub(super) controller: Option<NetId>,
+    /// In the server's order. `None` for one that this side lacks.
+    classes: Vec<Option<Arc<Layout>>>,
+    /// The components and actors that wait for their first values.
+    unfinished: Vec<Obj>,
+}
+
+/// Where a new part comes from.
+struct Origin<'a> {
+    class: usize,
+    outer: NetId,
+    level: &'a str,
+    name: &'a str,
+    is_fixed: bool,
+}
+
+fn is_placed(rt: &Runtime, actor: Obj<Actor>) -> bool {
+    rt.flags(actor).is_ok_and(|flags| flags.contains(ObjectFlags::LOADED))
+}
+
+fn living_inner(rt: &Runtime, outer: Obj, name: &str) -> Option<Obj> {
+    rt.find_inner::<Object>(outer, name).filter(|&inner| rt.is_valid(inner))
+}
+
+fn destroy(rt: &mut Runtime, object: Obj) {
+    if rt.is_valid(object) {
+        log_failure(match (rt.cast::<Actor>(object), rt.cast::<Component>(object)) {
+            (Some(actor), _) => rt.destroy_actor(actor),
+            (_, Some(component)) => rt.destroy_component(component),
+            _ => rt.mark_as_garbage(object),
+        });
+    }
+}
+
+impl Scene {
+    /// Clears away what an earlier connection has left.
+    pub(super) fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
+        let (mut layouts, proxies) = (Layouts::default(), Proxies::default());
+        layouts.expire(rt);
+        let mut scene = Self {
+            world,
+            layouts,
+            proxies,
+            controller: None,
+            classes: Vec::new(),
+            unfinished: Vec::new(),
+        };
+        for actor in rt.actors::<Actor>(world) {
+            if rt.is_valid(actor) && !rt[actor].has_authority() && !is_placed(rt, actor) {
+                destroy(rt, actor.erase());
+            }
+        }
+        for actor in rt.actors::<Actor>(world) {
+            if !rt[actor].has_authority() {
+                let is_added = |&inner: &Obj| {
+                    rt.flags(inner).is_ok_and(|flags| flags.contains(ObjectFlags::TRANSIENT))
+                };
+                rt.descendants(actor)
+                    .filter(is_added)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|added| destroy(rt, added));
+            }
+            scene.yield_authority(rt, actor)?;
+        }
+        Ok(scene)
+    }
+
+    /// Says whether the actor is one that the server places too, and replicates.
+    fn yield_authority(&mut self, rt: &mut Runtime, actor: Obj<Actor>) -> Result<bool> {
+        let is_servers = rt.is_valid(actor)
+            && is_placed(rt, actor)
+            && (!rt[actor].has_authority() || self.layouts.is_replicated(rt, actor)?);
+        if is_servers {
+            set_role(&mut rt[actor], Role::SimulatedProxy);
+        }
+        Ok(is_servers)
+    }
+
+    /// A class that was redefined here must still agree with the server's.
+    pub(super) fn follow_redefinitions(&mut self, rt: &Runtime) -> Result<()> {
+        if self.layouts.expire(rt) {
+            for layout in self
+                .proxies
+                .by_id
+                .values_mut()
+                .map(|proxy| &mut proxy.layout)
+                .chain(self.classes.iter_mut().flatten())
+            {
+                let new = self.layouts.get(rt, layout.class)?;
+                if new.signature != layout.signature {
+                    return Err(mismatch(&rt[layout.class]));
+                }
+                *layout = new.clone();
+            }
+        }
+        Ok(())
+    }
+
+    fn level(&self, rt: &Runtime, name: &str) -> Option<Obj<Level>> {
+        rt.get(self.world)?.levels().iter().copied().find(|&level| streamed_as(&rt[level]) == name)
+    }
+
+    pub(super) fn read_reliable(&mut self, rt: &mut Runtime, mut input: Reader<'_>) -> Result<()> {
+        let stamp = input.number()?;
+        while !input.is_empty() {
+            match input.byte()? {
+                down::WELCOME => self.controller = Some(input.number()?),
+                down::CLASS => self.read_class(rt, &mut input)?,
+                down::LEVEL => self.read_level(rt, &mut input)?,
+                down::STREAM_OUT => {
+                    _ = self.level(rt, input.text()?).map(|level| log_failure(rt.stream_out(level)))
+                }
+                down::ACTOR => self.read_actor(rt, &mut input, stamp)?,
+                down::REMOVE => self.remove(rt, input.number()?),
+                down::DESTROY_PLACED => {
+                    let (level, name) = (self.level(rt, input.text()?), input.text()?);
+                    level
+                        .and_then(|level| living_inner(rt, level.erase(), name))
+                        .inspect(|&actor| destroy(rt, actor));
+                }
+                down::CALL => self.read_call(rt, &mut input)?,
+                _ => return Err(malformed("it is of no known kind")),
+            }
+        }
+        Ok(())
+    }
+
+    fn read_class(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
+        let (path, signature) = (input.text()?, u64::from_le_bytes(input.array()?));
+        let found = rt.load_class(path).map_err(|error| {
+            error.while_doing(format_args!("the server's objects of `{path}` are left out"))
+        });
+        let layout =
+            log_failure(found).map(|class| self.layouts.get(rt, class).cloned()).transpose()?;
+        if let Some(layout) = layout.as_ref().filter(|layout| layout.signature != signature) {
+            return Err(mismatch(&rt[layout.class]));
+        }
+        self.classes.push(layout);
+        Ok(())
+    }
+
+    fn read_level(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
+        let (package, mut names, mut living) =
+            (input.text()?, Reader(input.blob()?), HashSet::default());
+        while !names.is_empty() {
+            living.insert(names.text()?.to_lowercase());
+        }
+        if package.is_empty() && self.classes.is_empty() {
+            // The server goes on to name each that is still streamed in.
+            let streamed = rt.try_get(self.world)?.levels()[1..].to_vec();
+            for level in streamed {
+                log_failure(rt.stream_out(level));
+            }
+        }
+        let level =
+            self.level(rt, package).map_or_else(|| rt.stream_in(self.world, package), Ok)?;
+        for actor in
+            rt.inners(level).filter_map(|inner| rt.cast::<Actor>(inner)).collect::<Vec<_>>()
+        {
+            if self.yield_authority(rt, actor)? && !living.contains(&rt.name(actor)?.to_lowercase())
+            {
+                destroy(rt, actor.erase());
+            }
+        }
+        Ok(())
+    }
+
+    fn read_actor(&mut self, rt: &mut Runtime, input: &mut Reader<'_>, stamp: Stamp) -> Result<()> {
+        let (role, mut ids) =
+            (if input.flag()? { Role::AutonomousProxy } else { Role::SimulatedProxy }, Vec::new());
+        for _ in 0..input.number::<usize>()? {
+            let id = input.number()?;
+            if input.flag()? {
+                let origin = Origin {
+                    class: input.number()?,
+                    outer: input.number()?,
+                    level: input.text()?,
+                    name: input.text()?,
+                    is_fixed: input.flag()?,
+                };
+                self.add(rt, id, &origin)?;
+            }
+            if let Some(actor) =
+                self.proxies.object(id).and_then(|object| rt.get_mut(object.retype::<Actor>()))
+            {
+                set_role(actor, role);
+            }
+            self.proxies.read_changes(id, stamp, input.blob()?)?;
+            ids.push(id);
+        }
+        let (actor, parts) = ids.split_first().ok_or_else(|| malformed("an actor has no parts"))?;
+        let kept: HashSet<_> = parts.iter().collect();
+        let before = self
+            .proxies
+            .by_id
+            .get_mut(actor)
+            .map(|actor| std::mem::replace(&mut actor.parts, parts.into()));
+        before
+            .into_iter()
+            .flatten()
+            .filter(|old| !kept.contains(old))
+            .for_each(|old| self.remove(rt, old));
+        for _ in 0..input.number::<usize>()? {
+            let (outer, name) = (self.proxies.object(input.number()?), input.text()?);
+            let lost = outer
+                .and_then(|outer| living_inner(rt, outer, name))
+                .filter(|lost| !self.proxies.ids.contains_key(lost));
+            lost.inspect(|&lost| destroy(rt, lost));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, rt: &mut Runtime, id: NetId, origin: &Origin<'_>) -> Result<()> {
+        let layout = self
+            .classes
+            .get(origin.class)
+            .ok_or_else(|| malformed("there is no such class"))?
+            .clone();
+        let outer = if origin.outer == 0 {
+            self.level(rt, origin.level).map(Obj::erase)
+        } else {
+            self.proxies.object(origin.outer)
+        };
+        let (Some(layout), Some(outer)) = (layout, outer.filter(|&outer| rt.is_valid(outer)))
+        else {
+            return Ok(());
+        };
+        // It can have gone and come back on the server between two messages.
+        let known = self.proxies.remove(id).map(|proxy| (proxy.object, proxy.is_fixed));
+        let fixed = || {
+            living_inner(rt, outer, origin.name)
+                .filter(|own| origin.is_fixed && !self.proxies.ids.contains_key(own))
+                .map(|own| (own, true))
+        };
+        let found = known.or_else(fixed).filter(|found| {
+            rt.is_valid(found.0) && rt.class_at(found.0.slot()).id() == layout.class
+        });
+        let Some((object, is_fixed)) =
+            found.or_else(|| Some((log_failure(self.create(rt, &layout, outer, origin))?, false)))
+        else {
+            return Ok(());
+        };
+        let is_held = rt.cast::<Actor>(object).is_some() || rt.cast::<Component>(object).is_some();
+        let (trees, _root) = (
+            layout.properties.iter().map(|_| None).collect(),
+            rt.root(object).ok().filter(|_| !is_held),
+        );
+        self.proxies.insert(
+            id,
+            Proxy { object, layout, trees, stamp: 0, parts: Vec::new(), is_fixed, _root },
+        );
+        Ok(())
+    }
+
+    /// An object has the server's name, unless that is taken here.
+    fn create(
+        &mut self,
+        rt: &mut Runtime,
+        layout: &Layout,
+        outer: Obj,
+        origin: &Origin<'_>,
+    ) -> Result<Obj> {
+        let name = rt.find_inner::<Object>(outer, origin.name).is_none().then_some(origin.name);
+        let (class, is_component) =
+            (layout.class, rt[layout.class].derives_from(&rt[rt.class::<Component>()]));
+        let object = if let Some(level) = rt.cast::<Level>(outer) {
+            name.into_iter()
+                .fold(rt.spawn_actor::<Actor>(level).class(class).transient(), |builder, name| {
+                    builder.name(name)
+                })
+                .deferred()?
+                .erase()
+        } else if let Some(actor) = rt.cast::<Actor>(outer).filter(|_| is_component) {
+            name.into_iter()
+                .fold(rt.add_component::<Component>(actor).class(class), |builder, name| {
+                    builder.name(name)
+                })
+                .unregistered()?
+                .erase()
+        } else {
+            name.into_iter()
+                .fold(rt.object::<Object>().class(class).outer(outer), |builder, name| {
+                    builder.name(name)
+                })
+                .build()?
+        };
+        rt.add_flags(object, ObjectFlags::TRANSIENT)?;
+        self.unfinished.push(object);
+        Ok(object)
+    }
+
+    fn remove(&mut self, rt: &mut Runtime, id: NetId) {
+        let Some(proxy) = self.proxies.remove(id) else { return };
+        // The actor goes first, so that its `end_play` still has its parts.
+        if !proxy.is_fixed {
+            destroy(rt, proxy.object);
+        } else if let Some(actor) = rt.get_mut(proxy.object.retype::<Actor>()) {
+            set_role(actor, Role::SimulatedProxy);
+        }
+        for part in proxy
+            .parts
+            .iter()
+            .filter_map(|&part| self.proxies.remove(part))
+            .filter(|part| !part.is_fixed)
+        {
+            destroy(rt, part.object);
+        }
+    }
+
+    pub(super) fn read_call(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
+        let (id, position, bytes) = (input.number()?, input.number::<usize>()?, input.blob()?);
+        self.settle(rt)?;
+        let Some(proxy) = self.proxies.by_id.get(&id).filter(|proxy| rt.is_valid(proxy.object))
+        else {
+            return Ok(());
+        };
+        let function = proxy
+            .layout
+            .functions
+            .get(position)
+            .filter(|function| !function.flags.contains(FunctionFlags::SERVER));
+        let function = function.ok_or_else(|| malformed("there is no such function"))?;
+        let mut resolve = |rt: &mut Runtime, target: Target<'_>| self.proxies.resolve(rt, target);
+        match Decoder::new(rt, &mut resolve).arguments(bytes, &function.parameters)? {
+            Some(arguments) => {
+                _ = log_failure(rt.call_here(proxy.object, &function.name, &arguments))
+            }
+            None => tracing::warn!(
+                "a call of `{}` is dropped: an object that it needs is not on this client",
+                function.name
+            ),
+        }
+        Ok(())
+    }
+
+    /// Writes every value that has come, then runs the notifies, and then lets new objects begin.
+    pub(super) fn settle(&mut self, rt: &mut Runtime) -> Result<()> {
+        self.proxies.store(rt)?.into_iter().for_each(|notice| notice.give(rt));
+        let (actors, parts): (Vec<_>, Vec<_>) =
+            self.unfinished.drain(..).partition(|&object| rt.cast::<Actor>(object).is_some());
+        for object in parts.into_iter().chain(actors) {
+            match (rt.cast::<Actor>(object), rt.cast::<Component>(object)) {
+                _ if !rt.is_valid(object) => None,
+                (Some(actor), _) => log_failure(rt.finish_spawning(actor)),
+                (_, Some(component)) => log_failure(rt.register_component(component)),
+                _ => None,
+            };
+        }
+        Ok(())
+    }
+}

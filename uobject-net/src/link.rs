@@ -1,0 +1,105 @@
+//! A reliable and an unreliable channel over packets that may be lost, doubled or late.
+
+use renet::{ChannelConfig, ConnectionConfig, RenetClient, SendType};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+use uobject_core::{Result, bail, error};
+
+pub(crate) const UNRELIABLE: u8 = 0;
+pub(crate) const RELIABLE: u8 = 1;
+/// The most bytes that may wait to be acknowledged, on a server and on a client.
+pub(crate) const DOWN_BACKLOG: usize = 4 << 20;
+pub(crate) const UP_BACKLOG: usize = 256 << 10;
+pub(crate) const LARGEST_PACKET: usize = renetcode::NETCODE_MAX_PAYLOAD_BYTES;
+/// The seconds between two signs of life.
+pub(crate) const HEARTBEAT: f64 = 0.25;
+const RESEND: Duration = Duration::from_millis(100);
+
+pub(crate) struct Link {
+    pub(crate) channels: RenetClient,
+    /// The seconds since the last packet.
+    silence: f64,
+    is_broken: bool,
+}
+
+pub(crate) fn checked_delta(delta: f32) -> Result<Duration> {
+    Duration::try_from_secs_f32(delta)
+        .map_err(|_| error!(InvalidOperation, "a tick cannot last {delta} seconds"))
+}
+
+impl Link {
+    pub(crate) fn new(outgoing: usize, incoming: usize, bytes_per_tick: u64) -> Self {
+        let channels = |max_memory_usage_bytes| {
+            let kinds = [
+                (UNRELIABLE, SendType::Unreliable),
+                (RELIABLE, SendType::ReliableOrdered { resend_time: RESEND }),
+            ];
+            kinds
+                .map(|(channel_id, send_type)| ChannelConfig {
+                    channel_id,
+                    max_memory_usage_bytes,
+                    send_type,
+                })
+                .into()
+        };
+        // A receiver rounds a long message up to whole packets.
+        let mut channels = RenetClient::new(ConnectionConfig {
+            available_bytes_per_tick: bytes_per_tick,
+            client_channels_config: channels(outgoing),
+            server_channels_config: channels(incoming * 2),
+        });
+        channels.set_connected();
+        Self { channels, silence: 0.0, is_broken: false }
+    }
+
+    pub(crate) fn receive(&mut self, packet: &[u8]) {
+        self.silence = 0.0;
+        // renet indexes with a few numbers that it has not checked.
+        self.is_broken = self.is_broken
+            || catch_unwind(AssertUnwindSafe(|| self.channels.process_packet(packet))).is_err();
+    }
+
+    pub(crate) fn advance(&mut self, delta: Duration, timeout: Duration) -> Result<()> {
+        if self.is_broken {
+            bail!(Corrupt, "a malformed packet");
+        }
+        if let Some(reason) = self.channels.disconnect_reason() {
+            bail!(Corrupt, "a malformed or oversized packet: {reason}");
+        }
+        if self.silence > timeout.as_secs_f64() {
+            bail!(Io, "the other side has been silent for {timeout:?}");
+        }
+        self.silence += delta.as_secs_f64();
+        self.channels.update(delta);
+        Ok(())
+    }
+
+    pub(crate) fn send_reliably(&mut self, message: Vec<u8>) -> Result<()> {
+        if !self.channels.can_send_message(RELIABLE, message.len()) {
+            bail!(
+                LimitExceeded,
+                "the connection has stalled: too many reliable messages wait to be acknowledged"
+            );
+        }
+        self.channels.send_message(RELIABLE, message);
+        Ok(())
+    }
+}
+
+/// Tells an unreliable message that is new from one that was doubled or is very late.
+#[derive(Default)]
+pub(crate) struct Window {
+    highest: u64,
+    seen: u128,
+}
+
+impl Window {
+    pub(crate) fn is_new(&mut self, sequence: u64) -> bool {
+        let shift = |bits: u128, by: u64| if by < 128 { bits << by } else { 0 };
+        self.seen = shift(self.seen, sequence.saturating_sub(self.highest));
+        self.highest = self.highest.max(sequence);
+        let bit = shift(1, self.highest - sequence) & !self.seen;
+        self.seen |= bit;
+        bit != 0
+    }
+}

@@ -1,0 +1,171 @@
+//! One client, from its greeting to its farewell.
+
+use super::Clock;
+use super::incoming::{self, Meter};
+use super::outbox::Outbox;
+use super::replicas::Replicas;
+use super::view::View;
+use crate::NetSettings;
+use crate::link::{DOWN_BACKLOG, Link, RELIABLE, UNRELIABLE, UP_BACKLOG};
+use crate::protocol::{down, loose, up};
+use crate::wire::{Put, Reader, malformed};
+use uobject_core::{Error, Obj, ObjectFlags, Result, Runtime, bail};
+use uobject_world::internal::streamed_as;
+use uobject_world::{Actor, World};
+
+/// How often the reason is sent, since any packet may be lost.
+const FAREWELLS: u8 = 12;
+const LONGEST_REASON: usize = 250;
+
+pub(super) struct Connection {
+    pub(super) link: Link,
+    pub(super) meter: Meter,
+    pub(super) out: Outbox,
+    /// Once its greeting is accepted, and until it is closed.
+    pub(super) view: Option<View>,
+    /// Why it ends. The next tick reports that.
+    pub(super) failure: Option<Error>,
+    pub(super) farewells: u8,
+    opened: f64,
+}
+
+fn link(settings: &NetSettings) -> Link {
+    Link::new(DOWN_BACKLOG, UP_BACKLOG, u64::from(settings.bandwidth).max(64 << 10))
+}
+
+impl Connection {
+    pub(super) fn new(settings: &NetSettings, time: f64) -> Self {
+        let (meter, out) = Default::default();
+        Self {
+            link: link(settings),
+            meter,
+            out,
+            view: None,
+            failure: None,
+            farewells: 0,
+            opened: time,
+        }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.failure.is_none()
+    }
+
+    pub(super) fn note(&mut self, result: Result<()>) {
+        self.failure = self.failure.take().or(result.err());
+    }
+
+    /// Says whether a new client has been accepted.
+    pub(super) fn greet(
+        &mut self,
+        rt: &Runtime,
+        replicas: &mut Replicas,
+        settings: &NetSettings,
+        clock: Clock,
+    ) -> Result<bool> {
+        let Some(message) = self.link.channels.receive_message(RELIABLE) else {
+            if clock.time > self.opened + settings.timeout.as_secs_f64() {
+                bail!(Io, "the client has sent no greeting for {:?}", settings.timeout);
+            }
+            return Ok(false);
+        };
+        match message.split_first() {
+            Some((&up::HELLO, rest)) => {
+                incoming::hello(rt, &mut replicas.layouts, Reader(rest)).map(|()| true)
+            }
+            _ => Err(malformed("it is no greeting")),
+        }
+    }
+
+    /// Runs the client's calls, and takes its acknowledgements.
+    pub(super) fn listen(
+        &mut self,
+        rt: &mut Runtime,
+        replicas: &Replicas,
+        settings: &NetSettings,
+        clock: Clock,
+    ) -> Result<()> {
+        let Some(view) = &mut self.view else { return Ok(()) };
+        for channel in [RELIABLE, UNRELIABLE] {
+            while let Some(message) = self.link.channels.receive_message(channel) {
+                let mut input = Reader(&message);
+                let is_new = channel == RELIABLE || self.meter.window.is_new(input.number()?);
+                match input.byte()? {
+                    up::CALL if is_new => {
+                        self.meter.call(settings, message.len())?;
+                        incoming::call(rt, replicas, view, input)?;
+                    }
+                    up::CALL => {}
+                    up::ACKNOWLEDGE => {
+                        while !input.is_empty() {
+                            self.out
+                                .land(input.number()?)
+                                .inspect(|(stamp, actors)| view.acknowledge(actors, *stamp));
+                        }
+                    }
+                    _ => return Err(malformed("it is of no known kind")),
+                }
+            }
+        }
+        let patience = (self.link.channels.rtt() * 1.5 + 0.1).min(1.0);
+        while let Some(flight) = self.out.overdue(clock.time - patience) {
+            view.retry(&flight.actors, flight.stamp);
+        }
+        Ok(())
+    }
+
+    pub(super) fn announce_new_levels(&mut self, rt: &Runtime, world: Obj<World>) {
+        let Some(view) = &mut self.view else { return };
+        for &level in rt[world].levels() {
+            if view.levels.iter().any(|known| known.0 == level) {
+                continue;
+            }
+            let name = streamed_as(&rt[level]);
+            let is_placed = |&inner: &Obj| {
+                rt.is_valid(inner)
+                    && rt.flags(inner).is_ok_and(|flags| flags.contains(ObjectFlags::LOADED))
+            };
+            let placed = rt
+                .inners(level)
+                .filter(is_placed)
+                .filter(|&inner| rt.cast::<Actor>(inner).is_some());
+            self.out.structure(|out| {
+                // It has streamed out and in again within the tick.
+                for _ in view.levels.extract_if(.., |known| known.1 == name) {
+                    out.push(down::STREAM_OUT);
+                    out.blob(name.as_str());
+                }
+                out.push(down::LEVEL);
+                out.blob(name.as_str());
+                out.framed(|out| {
+                    placed
+                        .filter_map(|actor| rt.name(actor).ok())
+                        .for_each(|name| out.blob(name.as_str()))
+                });
+            });
+            view.levels.push((level, name));
+        }
+    }
+
+    pub(super) fn announce_gone_levels(&mut self, rt: &Runtime, world: Obj<World>) {
+        let Some(view) = &mut self.view else { return };
+        for (_, name) in view.levels.extract_if(.., |known| !rt[world].levels().contains(&known.0))
+        {
+            self.out.reliably(|out| {
+                out.push(down::STREAM_OUT);
+                out.blob(name.as_str());
+            });
+        }
+    }
+
+    /// Lets go of all that waits, and sends the reason. False once that has been done often enough.
+    pub(super) fn say_farewell(&mut self, settings: &NetSettings) -> bool {
+        let Some(reason) = &self.failure else { return true };
+        let mut message = vec![loose::BYE];
+        message.blob(reason.to_string().chars().take(LONGEST_REASON).collect::<String>());
+        (self.link, self.out) = (link(settings), Outbox::default());
+        self.link.channels.send_message(UNRELIABLE, message);
+        self.farewells += 1;
+        self.farewells <= FAREWELLS
+    }
+}

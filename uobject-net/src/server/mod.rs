@@ -1,0 +1,301 @@
+//! The side that has authority. It does no I/O.
+
+mod connection;
+mod ids;
+mod incoming;
+mod outbox;
+mod replica;
+mod replicas;
+mod view;
+
+use crate::calls::{self, Call, Mailbox, log_failure};
+use crate::codec::Encoder;
+use crate::link::checked_delta;
+use crate::protocol::{Stamp, down};
+use crate::wire::Put;
+use crate::{Controller, NetSettings, RuntimePlayers};
+use connection::Connection;
+use replicas::Replicas;
+use std::collections::BTreeMap;
+use uobject_core::internal::WriteCursor;
+use uobject_core::{ClassId, Error, FunctionFlags, Obj, Result, Runtime, bail, error};
+use uobject_world::{Actor, RuntimeWorlds, World};
+use view::{Rule, View};
+
+/// The seconds between two looks at what can change without a write.
+const SWEEP: f64 = 0.2;
+
+/// Names a connection. A server never gives one out twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId(u64);
+
+/// What happened to a connection in a tick.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum ServerEvent {
+    /// A client was accepted, and has this controller.
+    Connected(ConnectionId, Obj<Controller>),
+    /// A client has left or was turned away, for this reason. Its controller has been destroyed.
+    Disconnected(ConnectionId, Error),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Clock {
+    now: Stamp,
+    time: f64,
+    is_sweep: bool,
+}
+
+/// Replicates a world. It takes and gives packets: [`UdpServer`](crate::UdpServer) carries them.
+pub struct Server {
+    world: Obj<World>,
+    settings: NetSettings,
+    controller_class: ClassId,
+    rule: Box<Rule>,
+    mailbox: Mailbox,
+    cursor: WriteCursor,
+    clock: Clock,
+    replicas: Replicas,
+    connections: BTreeMap<ConnectionId, Connection>,
+    connections_made: u64,
+    events: Vec<ServerEvent>,
+}
+
+impl Server {
+    /// Starts to serve a world, which can have one server at a time.
+    pub fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
+        let (mailbox, cursor) = calls::attach(rt, world, true)?;
+        let mut replicas = Replicas::default();
+        replicas.layouts.expire(rt);
+        replicas.layouts.all(rt)?;
+        replicas.newcomers.extend(rt.actors::<Actor>(world).into_iter().map(Obj::erase));
+        Ok(Self {
+            world,
+            settings: NetSettings::of(rt),
+            controller_class: rt.class::<Controller>(),
+            rule: Box::new(|_, _, _| false),
+            mailbox,
+            cursor: cursor.expect("a server gets one"),
+            clock: Clock::default(),
+            replicas,
+            connections: BTreeMap::new(),
+            connections_made: 0,
+            events: Vec::new(),
+        })
+    }
+
+    /// Gives each new connection a controller of this subclass.
+    pub fn set_controller_class(&mut self, rt: &Runtime, class: ClassId) -> Result<()> {
+        uobject_core::SubclassOf::<Controller>::new(rt, class)
+            .map(|_| self.controller_class = class)
+    }
+
+    /// Decides who gets an actor with `Relevancy::Custom`. It is asked when the actor is written, and
+    /// five times a second. Without a rule, only the owner does.
+    pub fn set_relevancy(
+        &mut self,
+        rule: impl Fn(&Runtime, Obj<Actor>, Obj<Controller>) -> bool + Send + Sync + 'static,
+    ) {
+        self.rule = Box::new(rule);
+    }
+
+    /// Opens a connection for a client that the transport has let in.
+    pub fn connect(&mut self) -> ConnectionId {
+        self.connections_made += 1;
+        let (id, mut connection) =
+            (ConnectionId(self.connections_made), Connection::new(&self.settings, self.clock.time));
+        if self.connections.values().filter(|other| other.is_open()).count()
+            >= self.settings.max_connections as usize
+        {
+            connection.note(Err(error!(LimitExceeded, "the server is full")));
+        }
+        self.connections.insert(id, connection);
+        id
+    }
+
+    /// Ends a connection in the next tick, and tells its client why.
+    pub fn disconnect(&mut self, connection: ConnectionId, reason: &str) {
+        self.connections
+            .entry(connection)
+            .and_modify(|connection| connection.note(Err(error!(Other, "{reason}"))));
+    }
+
+    /// The connections, including those that are still being told why they end.
+    pub fn connections(&self) -> impl Iterator<Item = ConnectionId> {
+        self.connections.keys().copied()
+    }
+
+    /// The controller of a client that has been accepted.
+    pub fn controller(&self, connection: ConnectionId) -> Option<Obj<Controller>> {
+        Some(self.connections.get(&connection)?.view.as_ref()?.controller)
+    }
+
+    /// Takes a packet from a client. The next tick acts on it.
+    pub fn receive(&mut self, connection: ConnectionId, packet: &[u8]) {
+        if let Some(connection) =
+            self.connections.get_mut(&connection).filter(|connection| connection.is_open())
+        {
+            let result = connection
+                .meter
+                .packet(&self.settings, packet.len())
+                .map(|()| connection.link.receive(packet));
+            connection.note(result);
+        }
+    }
+
+    /// The packets for a client, each of at most 1300 bytes. Take them after every tick.
+    pub fn packets(&mut self, connection: ConnectionId) -> Vec<Vec<u8>> {
+        self.connections
+            .get_mut(&connection)
+            .map_or(Vec::new(), |connection| connection.link.channels.get_packets_to_send())
+    }
+
+    /// Runs the clients' calls, and makes packets of what has changed. Call it after the world's tick.
+    /// Nothing that a client does makes it fail.
+    pub fn tick(&mut self, rt: &mut Runtime, delta: f32) -> Result<Vec<ServerEvent>> {
+        rt.require_no_hook_running("a server cannot tick")?;
+        let duration = checked_delta(delta)?;
+        let Some(now) = self.clock.now.checked_add(1).filter(|&now| now < Stamp::MAX) else {
+            bail!(LimitExceeded, "a server lasts for {} ticks", Stamp::MAX);
+        };
+        let time = self.clock.time + f64::from(delta);
+        self.clock = Clock {
+            now,
+            time,
+            is_sweep: (time / SWEEP).floor() > (self.clock.time / SWEEP).floor(),
+        };
+
+        // Taken out, so that the steps can use the rest of the server.
+        let mut connections = std::mem::take(&mut self.connections);
+        connections.retain(|&id, connection| {
+            if connection.is_open() {
+                connection.meter.drain(&self.settings, delta.into());
+                connection.out.earn(&connection.link, self.settings.bandwidth, delta.into());
+                let result = connection
+                    .link
+                    .advance(duration, self.settings.timeout)
+                    .and_then(|()| self.listen(rt, id, connection));
+                connection.note(result);
+            }
+            connection.is_open() || self.close(rt, id, connection)
+        });
+        self.connections = connections;
+        rt.valid_slot(self.world)?;
+        let scanned = self.replicas.scan(rt, self.world, self.cursor, self.clock);
+        self.send(rt);
+        scanned.map(|()| std::mem::take(&mut self.events))
+    }
+
+    fn listen(
+        &mut self,
+        rt: &mut Runtime,
+        id: ConnectionId,
+        connection: &mut Connection,
+    ) -> Result<()> {
+        if connection.view.is_none()
+            && connection.greet(rt, &mut self.replicas, &self.settings, self.clock)?
+        {
+            let controller = rt
+                .spawn_actor::<Controller>(self.world)
+                .class(self.controller_class)
+                .transient()
+                .spawn()?;
+            connection.view = Some(View::new(controller));
+            connection.out.reliably(|out| {
+                out.push(down::WELCOME);
+                out.number(self.replicas.ids.of(controller.erase()));
+            });
+            self.mailbox.open().controllers.push(controller);
+            self.events.push(ServerEvent::Connected(id, controller));
+        }
+        if connection.view.as_ref().is_some_and(|view| !rt.is_valid(view.controller)) {
+            bail!(Other, "the client's controller has been destroyed");
+        }
+        connection.listen(rt, &self.replicas, &self.settings, self.clock)
+    }
+
+    /// Says whether the connection lingers.
+    fn close(&mut self, rt: &mut Runtime, id: ConnectionId, connection: &mut Connection) -> bool {
+        if let Some(View { controller, .. }) = connection.view.take() {
+            self.mailbox.open().controllers.retain(|&other| other != controller);
+            if rt.is_valid(controller) {
+                // Its `end_play` can still see the pawn.
+                log_failure(rt.destroy_actor(controller));
+                log_failure(rt.unpossess(controller));
+            }
+        }
+        let reason = connection.failure.clone().filter(|_| connection.farewells == 0);
+        self.events.extend(reason.map(|reason| ServerEvent::Disconnected(id, reason)));
+        connection.say_farewell(&self.settings)
+    }
+
+    /// Calls come after their actors have appeared, and before they go.
+    fn send(&mut self, rt: &Runtime) {
+        let Self { world, clock, .. } = *self;
+        for connection in self.connections.values_mut() {
+            connection.announce_new_levels(rt, world);
+            if let Some(view) = &mut connection.view {
+                view.review(rt, &self.replicas, &self.rule, clock);
+                view.send(rt, &mut self.replicas, &mut connection.out, clock.now);
+            }
+        }
+        let calls = std::mem::take(&mut self.mailbox.open().calls);
+        calls.iter().for_each(|call| _ = self.send_call(rt, call));
+        let irrelevant_before =
+            clock.is_sweep.then_some(clock.time - self.settings.irrelevant_lifetime.as_secs_f64());
+        for connection in self.connections.values_mut() {
+            let Some(view) = &mut connection.view else { continue };
+            view.remove(rt, &self.replicas, &mut connection.out, irrelevant_before);
+            connection.announce_gone_levels(rt, world);
+            let flushed = connection.out.flush(&mut connection.link, clock);
+            connection.note(flushed);
+        }
+        self.replicas.bury(rt);
+    }
+
+    /// `None` if its object is not replicated.
+    fn send_call(&mut self, rt: &Runtime, call: &Call) -> Option<()> {
+        let (index, part) = self.replicas.find(call.object)?;
+        let position =
+            part.layout.functions.iter().position(|function| function.name == call.function)?;
+        let (id, flags, mut named) = (part.id, part.layout.functions[position].flags, Vec::new());
+        let mut id_of = |object| {
+            named.push(object);
+            Some(self.replicas.ids.of(object))
+        };
+        let bytes = Encoder { rt, id_of: &mut id_of }.call(id, position, &call.arguments);
+        for Connection { view, out, .. } in self.connections.values_mut() {
+            let Some(view) = view.as_mut().filter(|view| {
+                flags.contains(FunctionFlags::MULTICAST) || Some(view.controller) == call.owner
+            }) else {
+                continue;
+            };
+            let mut introduce = |index| {
+                self.replicas
+                    .get(index)
+                    .is_some_and(|replica| view.introduce(rt, index, replica, out, self.clock.now))
+            };
+            if !introduce(index) {
+                continue;
+            }
+            named
+                .iter()
+                .filter_map(|&object| self.replicas.find(object))
+                .for_each(|(index, _)| _ = introduce(index));
+            match flags.contains(FunctionFlags::RELIABLE) {
+                true => out.reliably(|out| out.extend([down::CALL].iter().chain(&bytes))),
+                false => out.unreliable_call(&bytes),
+            }
+        }
+        Some(())
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server")
+            .field("world", &self.world)
+            .field("connections", &self.connections.keys())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,318 @@
+//! What one client has, what it is owed, and in which order it gets that.
+
+use super::Clock;
+use super::outbox::Outbox;
+use super::replica::{Audience, Replica};
+use super::replicas::{Index, Replicas};
+use crate::players::Controller;
+use crate::protocol::{Stamp, down};
+use crate::wire::Put;
+use foldhash::HashMap;
+use glam::Vec3;
+use uobject_core::{ClassId, Name, Obj, Runtime};
+use uobject_world::{Actor, Level, Relevancy, RuntimeWorlds};
+
+/// So that every actor's turn comes.
+const PRIORITIES: std::ops::RangeInclusive<f32> = 0.01..=1000.0;
+
+pub(super) type Rule = dyn Fn(&Runtime, Obj<Actor>, Obj<Controller>) -> bool + Send + Sync;
+
+/// One client's state of one actor.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    /// When the client was last told of its parts. Zero if it does not have the actor.
+    described: Stamp,
+    acknowledged: Stamp,
+    sent: Stamp,
+    /// Zero if it is not in the queue.
+    queued: Stamp,
+    is_owner: bool,
+    is_relevant: bool,
+}
+
+pub(super) struct View {
+    pub(super) controller: Obj<Controller>,
+    point: Vec3,
+    is_new: bool,
+    seen: Vec<Seen>,
+    queue: Vec<Index>,
+    /// Since when each actor that the client has has been irrelevant.
+    leaving: HashMap<Index, f64>,
+    /// Each class's number, by its id and signature.
+    classes: HashMap<(ClassId, u64), usize>,
+    pub(super) levels: Vec<(Obj<Level>, Name)>,
+}
+
+impl View {
+    pub(super) fn new(controller: Obj<Controller>) -> Self {
+        let (leaving, classes) = Default::default();
+        Self {
+            controller,
+            point: Vec3::ZERO,
+            is_new: true,
+            seen: Vec::new(),
+            queue: Vec::new(),
+            leaving,
+            classes,
+            levels: Vec::new(),
+        }
+    }
+
+    pub(super) fn has(&self, index: Index) -> bool {
+        self.seen.get(index as usize).is_some_and(|seen| seen.described != 0)
+    }
+
+    /// Queues what has changed, and what has come into range.
+    pub(super) fn review(&mut self, rt: &Runtime, replicas: &Replicas, rule: &Rule, clock: Clock) {
+        self.seen.resize(replicas.all.len(), Seen::default());
+        let (is_new, before) = (std::mem::take(&mut self.is_new), self.point);
+        if is_new || clock.is_sweep {
+            let pawn = rt
+                .get(self.controller)
+                .and_then(Controller::pawn)
+                .filter(|&pawn| rt.is_valid(pawn));
+            let eye = pawn.map_or(self.controller.upcast::<Actor>(), Obj::upcast);
+            self.point = rt.world_transform(eye).map_or(before, |transform| transform.translation);
+        }
+        if is_new || self.point != before {
+            replicas
+                .iter()
+                .for_each(|(index, replica)| self.review_one(rt, index, replica, rule, clock));
+        } else {
+            let touched =
+                replicas.touched.iter().filter_map(|&index| Some((index, replicas.get(index)?)));
+            touched.for_each(|(index, replica)| self.review_one(rt, index, replica, rule, clock));
+        }
+    }
+
+    #[inline]
+    fn review_one(
+        &mut self,
+        rt: &Runtime,
+        index: Index,
+        replica: &Replica,
+        rule: &Rule,
+        clock: Clock,
+    ) {
+        if replica.is_dead {
+            return;
+        }
+        let (seen, is_owner) =
+            (&mut self.seen[index as usize], replica.owner == Some(self.controller));
+        let is_relevant = is_owner
+            || match replica.settings.relevancy {
+                Relevancy::Always => true,
+                Relevancy::Distance => {
+                    replica.position.distance_squared(self.point)
+                        <= replica.settings.distance.powi(2)
+                }
+                Relevancy::Custom => rule(rt, replica.actor, self.controller),
+                _ => false,
+            };
+        if is_relevant && !seen.is_relevant {
+            self.leaving.remove(&index);
+        }
+        seen.is_relevant = is_relevant;
+        if is_relevant {
+            let is_behind = seen.sent < replica.changed
+                || seen.described < replica.restructured
+                || seen.is_owner != is_owner;
+            if is_behind && seen.queued == 0 {
+                seen.queued = clock.now;
+                self.queue.push(index);
+            }
+        } else if seen.described != 0 {
+            self.leaving.entry(index).or_insert(clock.time);
+        }
+    }
+
+    pub(super) fn acknowledge(&mut self, actors: &[Index], sent: Stamp) {
+        for &index in actors {
+            let seen = &mut self.seen[index as usize];
+            seen.acknowledged = seen.acknowledged.max(sent);
+        }
+    }
+
+    /// Queues the actors of a packet that seems lost, unless a later one has them.
+    pub(super) fn retry(&mut self, actors: &[Index], sent: Stamp) {
+        for &index in actors {
+            let seen = &mut self.seen[index as usize];
+            if seen.sent == sent && seen.acknowledged < sent {
+                seen.sent = seen.acknowledged;
+                if seen.queued == 0 {
+                    seen.queued = sent;
+                    self.queue.push(index);
+                }
+            }
+        }
+    }
+
+    /// Sends from the queue while there is room. An actor's claim grows as it waits.
+    pub(super) fn send(
+        &mut self,
+        rt: &Runtime,
+        replicas: &mut Replicas,
+        out: &mut Outbox,
+        now: Stamp,
+    ) {
+        let mut queue = std::mem::take(&mut self.queue);
+        if !out.surely_fits(queue.len()) {
+            queue.sort_by_cached_key(|&index| {
+                let priority = replicas.get(index).map_or(0.0, |replica| replica.settings.priority);
+                let waited = (now + 1 - self.seen[index as usize].queued) as f32;
+                std::cmp::Reverse(
+                    (waited * priority.max(*PRIORITIES.start()).min(*PRIORITIES.end())).to_bits(),
+                )
+            });
+        }
+        let mut served = 0;
+        while let Some(&index) = queue.get(served).filter(|_| out.has_room()) {
+            served += 1;
+            self.seen[index as usize].queued = 0;
+            if let Some(replica) =
+                replicas.all[index as usize].as_mut().filter(|replica| !replica.is_dead)
+            {
+                self.serve(rt, index, replica, out, now);
+            }
+        }
+        queue.drain(..served);
+        self.queue = queue;
+    }
+
+    #[inline]
+    fn serve(
+        &mut self,
+        rt: &Runtime,
+        index: Index,
+        replica: &mut Replica,
+        out: &mut Outbox,
+        now: Stamp,
+    ) {
+        if !self.introduce(rt, index, replica, out, now) {
+            return;
+        }
+        let seen = &mut self.seen[index as usize];
+        if seen.acknowledged < replica.changed {
+            let changes = replica.changes(Audience {
+                since: seen.acknowledged,
+                is_owner: seen.is_owner,
+                is_initial: false,
+            });
+            seen.sent = now;
+            if changes.bytes.is_empty() {
+                seen.acknowledged = now;
+            } else if !out.changes(index, changes) {
+                self.describe(rt, index, replica, out, now);
+            }
+        }
+    }
+
+    /// Makes sure that the client has the actor with all its parts. False if it is not relevant.
+    #[inline]
+    pub(super) fn introduce(
+        &mut self,
+        rt: &Runtime,
+        index: Index,
+        replica: &Replica,
+        out: &mut Outbox,
+        now: Stamp,
+    ) -> bool {
+        let seen = self.seen[index as usize];
+        if seen.is_relevant
+            && (seen.described < replica.restructured
+                || seen.is_owner != (replica.owner == Some(self.controller)))
+        {
+            self.describe(rt, index, replica, out, now);
+        }
+        seen.is_relevant
+    }
+
+    /// Sends the actor reliably: new parts whole, and the changes of the others.
+    fn describe(
+        &mut self,
+        rt: &Runtime,
+        index: Index,
+        replica: &Replica,
+        out: &mut Outbox,
+        now: Stamp,
+    ) {
+        let (seen, is_owner) =
+            (&mut self.seen[index as usize], replica.owner == Some(self.controller));
+        out.structure(|out| {
+            for layout in replica.parts.iter().map(|part| &part.layout) {
+                let next = self.classes.len();
+                self.classes.entry((layout.class, layout.signature)).or_insert_with(|| {
+                    out.push(down::CLASS);
+                    out.blob(rt[layout.class].path().as_str());
+                    out.extend(layout.signature.to_le_bytes());
+                    next
+                });
+            }
+            out.extend([down::ACTOR, is_owner.into()]);
+            out.count(replica.parts.len());
+            for part in &replica.parts {
+                let is_initial = part.born > seen.described;
+                out.number(part.id);
+                out.push(is_initial.into());
+                if is_initial {
+                    out.count(self.classes[&(part.layout.class, part.layout.signature)]);
+                    out.number(part.outer);
+                    out.blob(if part.outer == 0 { replica.level.as_str() } else { "" });
+                    out.blob(part.name.as_str());
+                    out.push(part.is_fixed.into());
+                }
+                let since =
+                    if is_initial || seen.is_owner != is_owner { 0 } else { seen.acknowledged };
+                part.write_changes(out, Audience { since, is_owner, is_initial });
+            }
+            out.count(replica.lost.len());
+            for (outer, name) in &replica.lost {
+                out.number(*outer);
+                out.blob(name.as_str());
+            }
+        });
+        (seen.described, seen.acknowledged, seen.sent, seen.is_owner) = (now, now, now, is_owner);
+    }
+
+    /// Takes away the actors that have died, and those that have been irrelevant for too long.
+    pub(super) fn remove(
+        &mut self,
+        rt: &Runtime,
+        replicas: &Replicas,
+        out: &mut Outbox,
+        irrelevant_before: Option<f64>,
+    ) {
+        let is_awake = |index| replicas.get(index).is_some_and(|replica| !replica.settings.dormant);
+        let mut gone = replicas.dead.clone();
+        if let Some(before) = irrelevant_before {
+            gone.extend(
+                self.leaving
+                    .extract_if(|_, since| *since <= before)
+                    .map(|(index, _)| index)
+                    .filter(|&index| is_awake(index)),
+            );
+        }
+        for index in gone {
+            let (seen, replica) = (
+                &mut self.seen[index as usize],
+                replicas.get(index).expect("it is not buried yet"),
+            );
+            let own = &replica.parts[0];
+            if seen.described != 0 {
+                out.reliably(|out| {
+                    out.push(down::REMOVE);
+                    out.number(own.id);
+                });
+            }
+            if own.is_fixed && !rt.is_valid(own.object) {
+                out.reliably(|out| {
+                    out.push(down::DESTROY_PLACED);
+                    out.blob(replica.level.as_str());
+                    out.blob(own.name.as_str());
+                });
+            }
+            *seen = Seen { queued: seen.queued, ..Seen::default() };
+            self.leaving.remove(&index);
+        }
+    }
+}
