@@ -15,6 +15,14 @@ pub struct Sail {
     pub area: u32,
 }
 
+#[umethods]
+impl Sail {
+    #[ufunction(multicast, reliable)]
+    pub fn tear(&self) {
+        log("tear");
+    }
+}
+
 #[derive(UClass)]
 pub struct Logbook {
     #[uproperty(replicated)]
@@ -56,6 +64,7 @@ pub struct Ship {
     pub mainsail: Option<Obj<Sail>>,
     /// The numbers of the calls that have run on it here.
     pub heard: Vec<u32>,
+    pub born_as: Role,
 }
 
 #[umethods]
@@ -68,6 +77,11 @@ impl Lifecycle for Ship {
 
 #[umethods]
 impl ActorHooks for Ship {
+    fn post_actor_created(mut this: This<Self>) -> Result<()> {
+        this.born_as = this.role();
+        Ok(())
+    }
+
     fn begin_play(this: This<Self>) -> Result<()> {
         log(format!("begin {:?} {}", this.role(), this.hull));
         Ok(())
@@ -100,6 +114,14 @@ impl Ship {
     pub fn aim(&mut self, prey: Option<Obj<Ship>>, note: String) {
         (self.prey, self.secret) = (prey, note);
     }
+
+    #[ufunction(server, reliable)]
+    pub fn load(&mut self, goods: String) {
+        self.heard.push(goods.len() as u32);
+    }
+
+    #[ufunction(multicast)]
+    pub fn shout(&self, _words: String) {}
 
     #[ufunction(client, reliable)]
     pub fn report(&mut self, number: u32) {
@@ -153,6 +175,8 @@ pub struct Sea {
     pub reasons: Vec<uobject::Error>,
     /// With this, packets are lost, doubled and delayed.
     pub weather: Option<fastrand::Rng>,
+    /// The frames that each packet takes without weather.
+    pub lag: u8,
     /// Each with the frames that it still takes, its connection, and whether it is for the server.
     afloat: Vec<(u8, ConnectionId, bool, Vec<u8>)>,
 }
@@ -186,6 +210,7 @@ impl Sea {
             peers: vec![],
             reasons: vec![],
             weather: None,
+            lag: 0,
             afloat: vec![],
         };
         (0..clients).for_each(|_| sea.join());
@@ -263,7 +288,7 @@ impl Sea {
                 .map_or(1, |rng| [0, 0, 0, 1, 1, 1, 1, 1, 2, 2][rng.usize(..10)]);
             for _ in 0..copies {
                 self.afloat.push((
-                    self.weather.as_mut().map_or(0, |rng| rng.u8(..6)),
+                    self.weather.as_mut().map_or(self.lag, |rng| rng.u8(..6)),
                     id,
                     is_up,
                     packet.clone(),

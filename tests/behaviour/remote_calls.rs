@@ -100,7 +100,7 @@ fn a_client_that_misbehaves_is_told_why_and_the_others_play_on() {
         (|sea, _| send(sea, vec![forged(&[1]).concat(); 10_000]), "bytes in a second"),
         (|sea, _| send(sea, vec![vec![0xff; 40]]), "malformed"),
         (|sea, _| send(sea, vec![vec![0; 2000]]), "2000 bytes"),
-        (|sea, _| send(sea, forged(&[2, 4, 3, 1, 1])), "`signal` is not for a client"),
+        (|sea, _| send(sea, forged(&[2, 4, 5, 1, 1])), "`signal` is not for a client"),
         (|sea, _| send(sea, forged(&[2, 4, 0, 3, 0, 9, 1])), "ends too soon"),
         (|sea, _| sea.server.disconnect(sea.peers[0].id, "mutiny"), "mutiny"),
     ];
@@ -121,6 +121,77 @@ fn a_client_that_misbehaves_is_told_why_and_the_others_play_on() {
             (2, None, 1)
         );
     }
+}
+
+#[test]
+fn neither_lag_nor_a_hitch_makes_an_honest_client_a_flooder() -> Result<()> {
+    let mut sea = Sea::new(1);
+    let ship = sea.launch("A", Some(0));
+    sea.run(3);
+    let copy = sea.peers[0].ship("A").unwrap();
+    sea.lag = 8;
+    (0..12).try_for_each(|_| copy.load("x".repeat(15_000), &mut sea.peers[0].rt))?;
+    sea.run(200);
+    let Peer { rt, client, id, .. } = &mut sea.peers[0];
+    for _ in 0..100 {
+        (0..25).try_for_each(|_| copy.aim(None, "x".repeat(130), rt))?;
+        client.tick(rt, FRAME)?;
+        client.packets().iter().for_each(|packet| sea.server.receive(*id, packet));
+    }
+    let events = sea.server.tick(&mut sea.rt, 100.0 * FRAME)?;
+    assert!(events.is_empty() && sea.reasons.is_empty(), "{events:?} {:?}", sea.reasons);
+    assert_eq!(sea.rt[ship].heard, [15_000; 12]);
+    Ok(())
+}
+
+#[test]
+fn unreliable_calls_starve_no_actor() -> Result<()> {
+    let mut sea = Sea::new(1);
+    let ship = sea.launch("A", None);
+    for _ in 0..60 {
+        (0..20).try_for_each(|_| ship.shout("x".repeat(1000), &mut sea.rt))?;
+        sea.rt[ship].sails += 1;
+        sea.run(1);
+    }
+    assert_eq!(sea.peers[0].get("A").sails, 59);
+    Ok(())
+}
+
+#[test]
+fn a_new_controller_and_a_dying_component_can_call() -> Result<()> {
+    #[derive(UClass)]
+    struct Captain(#[uclass(base)] Controller);
+
+    #[umethods]
+    impl Captain {
+        #[ufunction(client, reliable)]
+        fn greet(&self) {
+            log(format!("greet {:?}", self.role()));
+        }
+    }
+
+    #[umethods]
+    impl ActorHooks for Captain {
+        fn begin_play(mut this: This<Self>) -> Result<()> {
+            if this.has_authority() { this.handle().greet(this.rt_mut()) } else { Ok(()) }
+        }
+    }
+
+    let mut sea = Sea::new(0);
+    sea.server.set_controller_class(&sea.rt, sea.rt.class::<Captain>())?;
+    let ship = sea.launch("A", None);
+    sea.join();
+    sea.run(4);
+    assert_eq!(
+        (logged("greet"), sea.peers[0].get("A").born_as),
+        (vec!["greet AutonomousProxy".into()], Role::SimulatedProxy)
+    );
+    let sail = sea.rt[ship].mainsail.unwrap();
+    sail.tear(&mut sea.rt)?;
+    sea.rt.destroy_component(sail)?;
+    sea.run(4);
+    assert_eq!((logged("tear").len(), sea.peers[0].get("A").components().len()), (2, 0));
+    Ok(())
 }
 
 #[test]

@@ -204,14 +204,62 @@ fn components_and_subobjects_come_and_go() -> Result<()> {
 }
 
 #[test]
+fn a_subobject_can_move_between_actors() -> Result<()> {
+    let mut sea = Sea::new(1);
+    let ships = ["A", "B"].map(|name| (name, sea.launch(name, None)));
+    let book = sea.rt.object::<Logbook>().outer(ships[0].1).name("Book").build()?;
+    sea.rt[ships[0].1].chart = Some(book.erase());
+    for (name, ship) in ships.into_iter().cycle().take(4) {
+        sea.rt.set_outer(book, ship)?;
+        sea.rt[book].pages += 1;
+        sea.run(8);
+        let (peer, copy) = (&sea.peers[0], sea.peers[0].get("A").chart.unwrap());
+        assert_eq!(
+            (peer.rt.outer(copy)?, peer.rt.get_property(copy, "pages")?),
+            (peer.ship(name).map(Obj::erase), sea.rt[book].pages)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_former_owner_learns_only_that() -> Result<()> {
+    let mut sea = Sea::new(1);
+    let (ship, controller) =
+        (sea.launch("A", Some(0)), sea.server.controller(sea.peers[0].id).unwrap());
+    sea.rt[ship].replication.relevancy = Relevancy::Owner;
+    sea.run(3);
+    sea.rt.unpossess(controller)?;
+    sea.rt[ship].sails = 5;
+    for expected in [(Role::SimulatedProxy, 0), (Role::AutonomousProxy, 5)] {
+        sea.run(3);
+        assert_eq!((sea.peers[0].get("A").role(), sea.peers[0].get("A").sails), expected);
+        sea.rt.possess(controller, ship)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn resending_keeps_to_twice_the_bandwidth() {
+    let mut sea = Sea::new(1);
+    sea.lag = 10;
+    for number in 0..300 {
+        let ship = sea.launch(&format!("S{number}"), None);
+        sea.rt[ship].cargo = vec![1; 1000];
+    }
+    assert!(sea.traffic(60) < (2 * 3 + 1) * (256 << 10));
+}
+
+#[test]
 fn placed_actors_assets_and_levels_are_matched_by_path() -> Result<()> {
     let content = MemoryFolder::new();
     let mut rt = mounted(&content);
     for (package, names) in [("/Game/Sea", ["Kept", "Sunk"]), ("/Game/Cove", ["Pirate", "Wreck"])] {
         let world = rt.create_world(package)?;
-        names
-            .into_iter()
-            .try_for_each(|name| rt.spawn_actor::<Ship>(world).name(name).spawn().map(drop))?;
+        names.into_iter().try_for_each(|name| {
+            let ship = rt.spawn_actor::<Ship>(world).name(name).spawn()?;
+            rt.add_component::<Sail>(ship).register().map(drop)
+        })?;
         save(&mut rt, package);
     }
     asset::<Logbook>(&mut rt, "/Game/Charts", "North");
@@ -219,10 +267,11 @@ fn placed_actors_assets_and_levels_are_matched_by_path() -> Result<()> {
     let mut sea = Sea::with(content, 1, |_| {});
     let before = sea.peers[0].ship("Kept");
     let cove = sea.rt.stream_in(sea.world, "/Game/Cove")?;
-    let [kept, sunk, _, wreck] = sea.rt.actors::<Ship>(sea.world)[..] else { panic!() };
+    let [kept, sunk, pirate, wreck] = sea.rt.actors::<Ship>(sea.world)[..] else { panic!() };
     sea.rt[kept].chart = Some(sea.rt.load_object("/Game/Charts.North")?);
     sea.rt[kept].prey = sea.rt.find_inner(cove, "Pirate");
     [sunk, wreck].into_iter().try_for_each(|ship| sea.rt.destroy_actor(ship))?;
+    sea.rt.destroy_component(sea.rt[pirate].components()[1])?;
     sea.launch("New", None);
     sea.run(3);
     sea.join();
@@ -242,6 +291,7 @@ fn placed_actors_assets_and_levels_are_matched_by_path() -> Result<()> {
             (peer.rt.find_object("/Game/Charts.North"), peer.ship("Pirate"))
         );
         assert!(peer.get("Kept").chart.is_some());
+        assert_eq!(["Kept", "Pirate"].map(|name| peer.get(name).components().len()), [2, 1]);
     }
     assert_eq!(sea.peers[1].ship("Kept"), before);
     sea.rt.stream_out(cove)?;

@@ -11,15 +11,22 @@ pub(crate) const RELIABLE: u8 = 1;
 pub(crate) const DOWN_BACKLOG: usize = 4 << 20;
 pub(crate) const UP_BACKLOG: usize = 256 << 10;
 pub(crate) const LARGEST_PACKET: usize = renetcode::NETCODE_MAX_PAYLOAD_BYTES;
+/// What a packet costs besides its bytes.
+pub(crate) const PER_PACKET: usize = 32;
 /// The seconds between two signs of life.
 pub(crate) const HEARTBEAT: f64 = 0.25;
-const RESEND: Duration = Duration::from_millis(100);
+const RESEND: Duration = Duration::from_millis(200);
+/// The seconds of its rate that a link can save up.
+const BURST: f64 = 0.25;
 
 pub(crate) struct Link {
     pub(crate) channels: RenetClient,
     /// The seconds since the last packet.
     silence: f64,
     is_broken: bool,
+    /// The bytes in a second, resent ones included, and how many may be sent now.
+    rate: f64,
+    credit: f64,
 }
 
 pub(crate) fn checked_delta(delta: f32) -> Result<Duration> {
@@ -28,7 +35,7 @@ pub(crate) fn checked_delta(delta: f32) -> Result<Duration> {
 }
 
 impl Link {
-    pub(crate) fn new(outgoing: usize, incoming: usize, bytes_per_tick: u64) -> Self {
+    pub(crate) fn new(outgoing: usize, incoming: usize, bytes_per_tick: u64, rate: f64) -> Self {
         let channels = |max_memory_usage_bytes| {
             let kinds = [
                 (UNRELIABLE, SendType::Unreliable),
@@ -49,7 +56,7 @@ impl Link {
             server_channels_config: channels(incoming * 2),
         });
         channels.set_connected();
-        Self { channels, silence: 0.0, is_broken: false }
+        Self { channels, silence: 0.0, is_broken: false, rate, credit: rate * BURST }
     }
 
     pub(crate) fn receive(&mut self, packet: &[u8]) {
@@ -70,15 +77,25 @@ impl Link {
             bail!(Io, "the other side has been silent for {timeout:?}");
         }
         self.silence += delta.as_secs_f64();
+        self.credit = (self.rate * BURST).min(self.credit + self.rate * delta.as_secs_f64());
         self.channels.update(delta);
         Ok(())
     }
 
+    /// Nothing, until what was last sent has been paid for.
+    pub(crate) fn packets(&mut self) -> Vec<Vec<u8>> {
+        let packets =
+            if self.credit > 0.0 { self.channels.get_packets_to_send() } else { Vec::new() };
+        self.credit -= packets.iter().map(|packet| packet.len() + PER_PACKET).sum::<usize>() as f64;
+        packets
+    }
+
     pub(crate) fn send_reliably(&mut self, message: Vec<u8>) -> Result<()> {
         if !self.channels.can_send_message(RELIABLE, message.len()) {
+            let (size, room) = (message.len(), self.channels.channel_available_memory(RELIABLE));
             bail!(
                 LimitExceeded,
-                "the connection has stalled: too many reliable messages wait to be acknowledged"
+                "the connection has stalled, or too much is sent at once: {size} bytes must go reliably, and there is room for {room}"
             );
         }
         self.channels.send_message(RELIABLE, message);

@@ -27,6 +27,8 @@ pub(crate) mod down {
     pub(crate) const DESTROY_PLACED: u8 = 6;
     /// An object's id, the function's position, and the arguments with their length.
     pub(crate) const CALL: u8 = 7;
+    /// The id of an actor that the client no longer owns, and may learn no more of.
+    pub(crate) const DISOWN: u8 = 8;
 }
 
 /// From a server, unreliably. The first two start with a sequence number, a tick, and the number of

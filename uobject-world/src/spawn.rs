@@ -4,7 +4,7 @@ use crate::actor::{POST_ACTOR_CREATED, Stage, components_in, enter_level};
 use crate::arrival::{self, advance, stage};
 use crate::failures::abandon;
 use crate::world::{enclosing, open_world_of};
-use crate::{Actor, Component, Level, Transform, World, departure, script};
+use crate::{Actor, Component, Level, Role, Transform, World, departure, script};
 use std::fmt;
 use std::marker::PhantomData;
 use uobject_core::{ClassId, IsA, Name, Obj, ObjectFlags, Result, Runtime, UClass, bail, error};
@@ -22,6 +22,7 @@ pub struct SpawnBuilder<'a, T> {
     instigator: Option<Obj<Actor>>,
     level: Option<Obj<Level>>,
     flags: ObjectFlags,
+    role: Role,
     handle: PhantomData<fn() -> T>,
 }
 
@@ -38,6 +39,7 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
             instigator: None,
             level: None,
             flags: ObjectFlags::PUBLIC,
+            role: Role::Authority,
             handle: PhantomData,
         }
     }
@@ -81,6 +83,11 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
     /// Leaves the actor out of packages and save games.
     pub fn transient(self) -> Self {
         Self { flags: ObjectFlags::TRANSIENT, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn role(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     /// Spawns the actor. After an error it is destroyed. If one of its own hooks has destroyed it,
@@ -144,7 +151,8 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
 
     fn begin(self) -> Result<(&'a mut Runtime, Obj<Actor>)> {
         let (world, level) = self.checked_place()?;
-        let Self { rt, class, transform, name, template, owner, instigator, flags, .. } = self;
+        let Self { rt, class, transform, name, template, owner, instigator, flags, role, .. } =
+            self;
         if let Some(template) = template {
             let theirs = rt.class_of(template)?;
             if class.map_or(rt.cast::<T>(template).is_none(), |class| class != theirs.id()) {
@@ -170,7 +178,7 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
         enter_level(rt, actor);
         let own = &mut rt[actor];
         (own.transform, own.attached_to) = (transform.unwrap_or(own.transform), Default::default());
-        (own.owner, own.instigator) = (owner, instigator);
+        (own.owner, own.instigator, own.role) = (owner, instigator, role);
         let result = script::remove_components(rt, actor)
             .and_then(|()| arrival::enter_world(rt, actor, world))
             .and_then(|()| arrival::run(rt, &POST_ACTOR_CREATED, actor));

@@ -50,8 +50,15 @@ impl Client {
     /// earlier connection has spawned in it are destroyed.
     pub fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
         let (mailbox, mut scene) = (calls::attach(rt, world, false)?.0, Scene::new(rt, world)?);
-        let (mut link, mut hello) =
-            (Link::new(UP_BACKLOG, DOWN_BACKLOG, 64 << 10), vec![up::HELLO]);
+        let NetSettings { timeout, max_call_size, max_incoming_bytes, .. } = NetSettings::of(rt);
+        // Well under what a server takes for a flood, however much has to be resent.
+        let link = Link::new(
+            UP_BACKLOG,
+            DOWN_BACKLOG,
+            u64::from(max_call_size) + (16 << 10),
+            f64::from(max_incoming_bytes) * 0.75,
+        );
+        let (mut link, mut hello) = (link, vec![up::HELLO]);
         hello.number(VERSION);
         hello.extend(
             scene
@@ -62,7 +69,7 @@ impl Client {
                 .flat_map(u64::to_le_bytes),
         );
         link.send_reliably(hello)?;
-        let (timeout, (window, early)) = (NetSettings::of(rt).timeout, Default::default());
+        let (window, early) = Default::default();
         Ok(Self {
             scene,
             link,
@@ -91,7 +98,7 @@ impl Client {
 
     /// The packets for the server, each of at most 1300 bytes. Take them after every tick.
     pub fn packets(&mut self) -> Vec<Vec<u8>> {
-        if self.failure.is_some() { Vec::new() } else { self.link.channels.get_packets_to_send() }
+        if self.failure.is_some() { Vec::new() } else { self.link.packets() }
     }
 
     /// Applies what has come, and makes packets of the calls for the server. Once the connection has

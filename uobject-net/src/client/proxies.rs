@@ -17,6 +17,8 @@ pub(super) struct Proxy {
     /// The server's values, which neither a missing object nor a local write disturbs.
     pub(super) trees: Vec<Option<Node>>,
     pub(super) stamp: Stamp,
+    /// The actor that it is, or is part of.
+    pub(super) actor: NetId,
     /// An actor's other parts.
     pub(super) parts: Vec<NetId>,
     /// It came with its level or its outer, and so does not go with the connection.
@@ -68,6 +70,12 @@ impl Proxies {
         self.ids.insert(proxy.object, id);
         self.by_id.insert(id, proxy);
         self.stale.extend(self.mentioned_in.get(&id).into_iter().flatten());
+    }
+
+    /// `None` for a part that has moved to another actor.
+    pub(super) fn remove_part(&mut self, actor: NetId, id: NetId) -> Option<Proxy> {
+        self.by_id.get(&id).filter(|part| part.actor == actor)?;
+        self.remove(id)
     }
 
     pub(super) fn remove(&mut self, id: NetId) -> Option<Proxy> {

@@ -9,7 +9,7 @@ use crate::wire::{Reader, malformed};
 use foldhash::HashSet;
 use std::sync::Arc;
 use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime};
-use uobject_world::internal::{set_role, streamed_as};
+use uobject_world::internal::{is_replicated, set_role, streamed_as};
 use uobject_world::{Actor, Component, Level, Role, RuntimeWorlds, World};
 
 pub(super) struct Scene {
@@ -25,6 +25,8 @@ pub(super) struct Scene {
 
 /// Where a new part comes from.
 struct Origin<'a> {
+    actor: NetId,
+    role: Role,
     class: usize,
     outer: NetId,
     level: &'a str,
@@ -137,11 +139,20 @@ impl Scene {
                         .and_then(|level| living_inner(rt, level.erase(), name))
                         .inspect(|&actor| destroy(rt, actor));
                 }
+                down::DISOWN => self.set_role(rt, input.number()?, Role::SimulatedProxy),
                 down::CALL => self.read_call(rt, &mut input)?,
                 _ => return Err(malformed("it is of no known kind")),
             }
         }
         Ok(())
+    }
+
+    fn set_role(&self, rt: &mut Runtime, id: NetId, role: Role) {
+        if let Some(actor) =
+            self.proxies.object(id).and_then(|object| rt.get_mut(object.retype::<Actor>()))
+        {
+            set_role(actor, role);
+        }
     }
 
     fn read_class(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
@@ -191,6 +202,8 @@ impl Scene {
             let id = input.number()?;
             if input.flag()? {
                 let origin = Origin {
+                    actor: ids.first().copied().unwrap_or(id),
+                    role,
                     class: input.number()?,
                     outer: input.number()?,
                     level: input.text()?,
@@ -199,11 +212,7 @@ impl Scene {
                 };
                 self.add(rt, id, &origin)?;
             }
-            if let Some(actor) =
-                self.proxies.object(id).and_then(|object| rt.get_mut(object.retype::<Actor>()))
-            {
-                set_role(actor, role);
-            }
+            self.set_role(rt, id, role);
             self.proxies.read_changes(id, stamp, input.blob()?)?;
             ids.push(id);
         }
@@ -218,7 +227,29 @@ impl Scene {
             .into_iter()
             .flatten()
             .filter(|old| !kept.contains(old))
-            .for_each(|old| self.remove(rt, old));
+            .for_each(|old| self.remove_part(rt, *actor, old));
+        if let Some(own) = self.proxies.object(*actor).and_then(|own| rt.get(own.retype::<Actor>()))
+        {
+            // Added in the level's file, and gone from the server before it first looked.
+            let is_placed = |&part: &Obj<Component>| {
+                rt.flags(part).is_ok_and(|flags| {
+                    flags.contains(ObjectFlags::LOADED)
+                        && !flags.contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                })
+            };
+            let placed = own
+                .components()
+                .iter()
+                .copied()
+                .filter(is_placed)
+                .filter(|&part| is_replicated(&rt[part]))
+                .map(Obj::erase);
+            placed
+                .filter(|part| !self.proxies.ids.contains_key(part))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|part| destroy(rt, part));
+        }
         for _ in 0..input.number::<usize>()? {
             let (outer, name) = (self.proxies.object(input.number()?), input.text()?);
             let lost = outer
@@ -259,6 +290,9 @@ impl Scene {
         else {
             return Ok(());
         };
+        if rt.outer(object)? != Some(outer) {
+            log_failure(rt.set_outer(object, outer));
+        }
         let is_held = rt.cast::<Actor>(object).is_some() || rt.cast::<Component>(object).is_some();
         let (trees, _root) = (
             layout.properties.iter().map(|_| None).collect(),
@@ -266,7 +300,16 @@ impl Scene {
         );
         self.proxies.insert(
             id,
-            Proxy { object, layout, trees, stamp: 0, parts: Vec::new(), is_fixed, _root },
+            Proxy {
+                object,
+                layout,
+                trees,
+                stamp: 0,
+                actor: origin.actor,
+                parts: Vec::new(),
+                is_fixed,
+                _root,
+            },
         );
         Ok(())
     }
@@ -284,9 +327,10 @@ impl Scene {
             (layout.class, rt[layout.class].derives_from(&rt[rt.class::<Component>()]));
         let object = if let Some(level) = rt.cast::<Level>(outer) {
             name.into_iter()
-                .fold(rt.spawn_actor::<Actor>(level).class(class).transient(), |builder, name| {
-                    builder.name(name)
-                })
+                .fold(
+                    rt.spawn_actor::<Actor>(level).class(class).role(origin.role).transient(),
+                    |builder, name| builder.name(name),
+                )
                 .deferred()?
                 .erase()
         } else if let Some(actor) = rt.cast::<Actor>(outer).filter(|_| is_component) {
@@ -316,14 +360,14 @@ impl Scene {
         } else if let Some(actor) = rt.get_mut(proxy.object.retype::<Actor>()) {
             set_role(actor, Role::SimulatedProxy);
         }
-        for part in proxy
-            .parts
-            .iter()
-            .filter_map(|&part| self.proxies.remove(part))
+        proxy.parts.iter().for_each(|&part| self.remove_part(rt, id, part));
+    }
+
+    fn remove_part(&mut self, rt: &mut Runtime, actor: NetId, id: NetId) {
+        self.proxies
+            .remove_part(actor, id)
             .filter(|part| !part.is_fixed)
-        {
-            destroy(rt, part.object);
-        }
+            .inspect(|part| destroy(rt, part.object));
     }
 
     pub(super) fn read_call(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {

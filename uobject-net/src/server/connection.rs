@@ -30,7 +30,9 @@ pub(super) struct Connection {
 }
 
 fn link(settings: &NetSettings) -> Link {
-    Link::new(DOWN_BACKLOG, UP_BACKLOG, u64::from(settings.bandwidth).max(64 << 10))
+    // As much again for headers, calls and what is resent.
+    let rate = (u64::from(settings.bandwidth) * 2).max(128 << 10);
+    Link::new(DOWN_BACKLOG, UP_BACKLOG, rate / 4, rate as f64)
 }
 
 impl Connection {
@@ -49,6 +51,17 @@ impl Connection {
 
     pub(super) fn is_open(&self) -> bool {
         self.failure.is_none()
+    }
+
+    pub(super) fn advance(
+        &mut self,
+        settings: &NetSettings,
+        delta: std::time::Duration,
+    ) -> Result<()> {
+        self.meter.drain(settings, delta.as_secs_f64())?;
+        self.link.advance(delta, settings.timeout)?;
+        self.out.earn(&self.link, settings.bandwidth, delta.as_secs_f64());
+        Ok(())
     }
 
     pub(super) fn note(&mut self, result: Result<()>) {
@@ -107,7 +120,7 @@ impl Connection {
                 }
             }
         }
-        let patience = (self.link.channels.rtt() * 1.5 + 0.1).min(1.0);
+        let patience = (self.link.channels.rtt() * 1.5 + 0.1).min(settings.timeout.as_secs_f64());
         while let Some(flight) = self.out.overdue(clock.time - patience) {
             view.retry(&flight.actors, flight.stamp);
         }

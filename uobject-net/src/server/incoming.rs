@@ -5,7 +5,7 @@ use super::view::View;
 use crate::calls::log_failure;
 use crate::codec::{Decoder, Target, has_stable_path};
 use crate::layout::{Layouts, mismatch};
-use crate::link::{LARGEST_PACKET, Window};
+use crate::link::{LARGEST_PACKET, PER_PACKET, Window};
 use crate::protocol::VERSION;
 use crate::wire::{Reader, malformed};
 use crate::{NetSettings, RuntimePlayers};
@@ -13,8 +13,6 @@ use uobject_core::{Error, FunctionFlags, Result, Runtime, bail, error};
 
 /// The seconds of traffic that may arrive at once, such as after a hitch.
 const BURST: f64 = 2.0;
-/// What a packet costs besides its bytes.
-const PER_PACKET: usize = 32;
 
 /// How much a client has sent, less what it was allowed.
 #[derive(Default)]
@@ -25,9 +23,11 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    pub(super) fn drain(&mut self, settings: &NetSettings, delta: f64) {
+    /// A long tick allows for all that came in during it.
+    pub(super) fn drain(&mut self, settings: &NetSettings, delta: f64) -> Result<()> {
         self.bytes = (self.bytes - f64::from(settings.max_incoming_bytes) * delta).max(0.0);
-        self.calls = (self.calls - f64::from(settings.max_incoming_calls) * delta).max(0.0);
+        self.calls = self.calls.max(0.0) - f64::from(settings.max_incoming_calls) * delta;
+        self.require_within(settings, BURST)
     }
 
     pub(super) fn packet(&mut self, settings: &NetSettings, size: usize) -> Result<()> {
@@ -35,7 +35,12 @@ impl Meter {
         if size > LARGEST_PACKET {
             bail!(LimitExceeded, "a packet of {size} bytes, where {LARGEST_PACKET} is the most");
         }
-        if self.bytes > f64::from(settings.max_incoming_bytes) * BURST {
+        // How long the tick is, is not known yet.
+        self.require_within(settings, BURST + settings.timeout.as_secs_f64())
+    }
+
+    fn require_within(&self, settings: &NetSettings, seconds: f64) -> Result<()> {
+        if self.bytes > f64::from(settings.max_incoming_bytes) * seconds {
             bail!(
                 LimitExceeded,
                 "a flood of more than {} bytes in a second",

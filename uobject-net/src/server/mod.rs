@@ -147,7 +147,7 @@ impl Server {
     pub fn packets(&mut self, connection: ConnectionId) -> Vec<Vec<u8>> {
         self.connections
             .get_mut(&connection)
-            .map_or(Vec::new(), |connection| connection.link.channels.get_packets_to_send())
+            .map_or(Vec::new(), |connection| connection.link.packets())
     }
 
     /// Runs the clients' calls, and makes packets of what has changed. Call it after the world's tick.
@@ -169,11 +169,8 @@ impl Server {
         let mut connections = std::mem::take(&mut self.connections);
         connections.retain(|&id, connection| {
             if connection.is_open() {
-                connection.meter.drain(&self.settings, delta.into());
-                connection.out.earn(&connection.link, self.settings.bandwidth, delta.into());
                 let result = connection
-                    .link
-                    .advance(duration, self.settings.timeout)
+                    .advance(&self.settings, duration)
                     .and_then(|()| self.listen(rt, id, connection));
                 connection.note(result);
             }
@@ -181,6 +178,7 @@ impl Server {
         });
         self.connections = connections;
         rt.valid_slot(self.world)?;
+        self.replicas.called = self.mailbox.open().calls.iter().map(|call| call.object).collect();
         let scanned = self.replicas.scan(rt, self.world, self.cursor, self.clock);
         self.send(rt);
         scanned.map(|()| std::mem::take(&mut self.events))
@@ -199,13 +197,15 @@ impl Server {
                 .spawn_actor::<Controller>(self.world)
                 .class(self.controller_class)
                 .transient()
-                .spawn()?;
+                .deferred()?;
             connection.view = Some(View::new(controller));
             connection.out.reliably(|out| {
                 out.push(down::WELCOME);
                 out.number(self.replicas.ids.of(controller.erase()));
             });
             self.mailbox.open().controllers.push(controller);
+            // Only now, so that its hooks can call its client.
+            rt.finish_spawning(controller)?;
             self.events.push(ServerEvent::Connected(id, controller));
         }
         if connection.view.as_ref().is_some_and(|view| !rt.is_valid(view.controller)) {

@@ -25,7 +25,8 @@ pub(super) struct Flight {
 pub(super) struct Outbox {
     /// The bytes that may still be sent. A large message overdraws it.
     allowance: f64,
-    burst: f64,
+    /// The same for unreliable calls, which get half at most, so that they starve no actor.
+    call_allowance: f64,
     reliable: Vec<u8>,
     reliable_count: u64,
     /// The last reliable message that unreliable ones build on.
@@ -40,8 +41,10 @@ pub(super) struct Outbox {
 
 impl Outbox {
     pub(super) fn earn(&mut self, link: &Link, bandwidth: u32, delta: f64) {
-        self.burst = f64::from(bandwidth) * BURST.max(delta);
-        self.allowance = self.burst.min(self.allowance + f64::from(bandwidth) * delta);
+        let (burst, earned) =
+            (f64::from(bandwidth) * BURST.max(delta), f64::from(bandwidth) * delta);
+        self.allowance = burst.min(self.allowance + earned);
+        self.call_allowance = (burst / 2.0).min(self.call_allowance + earned / 2.0);
         // Actors can wait for a slow client, and leave the rest of the backlog to calls, which cannot.
         let free =
             link.channels.channel_available_memory(RELIABLE) as f64 - (DOWN_BACKLOG / 2) as f64;
@@ -95,9 +98,9 @@ impl Outbox {
         true
     }
 
-    /// Updates use up the allowance, so calls may overdraw it a little. Past that they are dropped.
     pub(super) fn unreliable_call(&mut self, call: &[u8]) {
-        if self.allowance > -self.burst {
+        if self.call_allowance > 0.0 {
+            self.call_allowance -= call.len() as f64;
             self.allowance -= call.len() as f64;
             self.loose.push((loose::CALL, call.into(), Vec::new()));
         }

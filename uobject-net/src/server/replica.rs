@@ -180,10 +180,12 @@ impl Replica {
         })
     }
 
-    /// Brings the list of parts up to date, and gives those that have gone.
+    /// Brings the list of parts up to date, and gives those that have gone. One that has been
+    /// `called` stays for this tick, so that the call finds it.
     pub(super) fn gather(
         &mut self,
         rt: &Runtime,
+        called: &foldhash::HashSet<Obj>,
         ids: &mut Ids,
         layouts: &mut Layouts,
         now: Stamp,
@@ -200,6 +202,8 @@ impl Replica {
                 .map_or_else(|| Part::new(rt, object, ids.of(outer), ids, layouts, now), Ok)?;
             self.parts.push(part);
         }
+        self.parts
+            .extend(old.extract_if(|object, _| called.contains(object)).map(|(_, part)| part));
         let destroyed = old.values().filter(|part| part.is_fixed && !rt.is_valid(part.object));
         self.lost.extend(destroyed.map(|part| (part.outer, part.name.clone())));
         self.lost.retain(|lost| self.parts.iter().any(|part| part.id == lost.0));

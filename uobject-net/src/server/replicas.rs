@@ -34,6 +34,7 @@ pub(super) struct Replicas {
     /// Of this tick, and in order.
     pub(super) touched: Vec<Index>,
     pub(super) dead: Vec<Index>,
+    pub(super) called: HashSet<Obj>,
     scratch: Vec<u8>,
 }
 
@@ -155,9 +156,12 @@ impl Replicas {
             replica.position = rt.world_transform(actor).unwrap_or(rt[actor].transform).translation;
         }
 
-        let gone = replica.gather(rt, &mut self.ids, &mut self.layouts, clock.now)?;
+        let gone = replica.gather(rt, &self.called, &mut self.ids, &mut self.layouts, clock.now)?;
         if replica.restructured == clock.now {
-            gone.iter().for_each(|part| forget_slot(&mut self.by_slot, part));
+            gone.iter().for_each(|part| forget_slot(&mut self.by_slot, part, index));
+            // It may have moved to another actor.
+            self.newcomers.extend(gone.iter().map(|part| part.object));
+            self.waiting.push(index);
             self.by_slot.extend(
                 replica.parts.iter().map(|part| (part.object.slot(), (part.object, index))),
             );
@@ -203,8 +207,8 @@ impl Replicas {
     pub(super) fn bury(&mut self, rt: &Runtime) {
         for index in self.dead.drain(..) {
             let replica = self.all[index as usize].take().expect("it was listed once");
-            replica.parts.iter().for_each(|part| forget_slot(&mut self.by_slot, part));
-            self.newcomers.push(replica.actor.erase());
+            replica.parts.iter().for_each(|part| forget_slot(&mut self.by_slot, part, index));
+            self.newcomers.extend(replica.parts.iter().map(|part| part.object));
             self.restless.remove(&index);
             self.free.push(index);
         }
@@ -212,9 +216,9 @@ impl Replicas {
     }
 }
 
-/// The slot may be another object's by now.
-fn forget_slot(by_slot: &mut HashMap<Slot, (Obj, Index)>, part: &Part) {
-    if by_slot.get(&part.object.slot()).is_some_and(|known| known.0 == part.object) {
+/// The slot may be another object's by now, or the part another actor's.
+fn forget_slot(by_slot: &mut HashMap<Slot, (Obj, Index)>, part: &Part, index: Index) {
+    if by_slot.get(&part.object.slot()) == Some(&(part.object, index)) {
         by_slot.remove(&part.object.slot());
     }
 }

@@ -5,7 +5,7 @@ use super::outbox::Outbox;
 use super::replica::{Audience, Replica};
 use super::replicas::{Index, Replicas};
 use crate::players::Controller;
-use crate::protocol::{Stamp, down};
+use crate::protocol::{NetId, Stamp, down};
 use crate::wire::Put;
 use foldhash::HashMap;
 use glam::Vec3;
@@ -28,6 +28,14 @@ struct Seen {
     queued: Stamp,
     is_owner: bool,
     is_relevant: bool,
+    /// It has been told of nothing but that, since it lost the actor.
+    is_disowned: bool,
+}
+
+impl Seen {
+    fn needs_describing(self, replica: &Replica, is_owner: bool) -> bool {
+        self.described < replica.restructured || self.is_owner != is_owner || self.is_disowned
+    }
 }
 
 pub(super) struct View {
@@ -36,6 +44,7 @@ pub(super) struct View {
     is_new: bool,
     seen: Vec<Seen>,
     queue: Vec<Index>,
+    disowned: Vec<NetId>,
     /// Since when each actor that the client has has been irrelevant.
     leaving: HashMap<Index, f64>,
     /// Each class's number, by its id and signature.
@@ -52,6 +61,7 @@ impl View {
             is_new: true,
             seen: Vec::new(),
             queue: Vec::new(),
+            disowned: Vec::new(),
             leaving,
             classes,
             levels: Vec::new(),
@@ -114,15 +124,16 @@ impl View {
         }
         seen.is_relevant = is_relevant;
         if is_relevant {
-            let is_behind = seen.sent < replica.changed
-                || seen.described < replica.restructured
-                || seen.is_owner != is_owner;
+            let is_behind = seen.sent < replica.changed || seen.needs_describing(replica, is_owner);
             if is_behind && seen.queued == 0 {
                 seen.queued = clock.now;
                 self.queue.push(index);
             }
         } else if seen.described != 0 {
             self.leaving.entry(index).or_insert(clock.time);
+            if seen.is_owner && !std::mem::replace(&mut seen.is_disowned, true) {
+                self.disowned.push(replica.parts[0].id);
+            }
         }
     }
 
@@ -219,8 +230,7 @@ impl View {
     ) -> bool {
         let seen = self.seen[index as usize];
         if seen.is_relevant
-            && (seen.described < replica.restructured
-                || seen.is_owner != (replica.owner == Some(self.controller)))
+            && seen.needs_describing(replica, replica.owner == Some(self.controller))
         {
             self.describe(rt, index, replica, out, now);
         }
@@ -272,6 +282,7 @@ impl View {
             }
         });
         (seen.described, seen.acknowledged, seen.sent, seen.is_owner) = (now, now, now, is_owner);
+        seen.is_disowned = false;
     }
 
     /// Takes away the actors that have died, and those that have been irrelevant for too long.
@@ -282,6 +293,12 @@ impl View {
         out: &mut Outbox,
         irrelevant_before: Option<f64>,
     ) {
+        for id in self.disowned.drain(..) {
+            out.reliably(|out| {
+                out.push(down::DISOWN);
+                out.number(id);
+            });
+        }
         let is_awake = |index| replicas.get(index).is_some_and(|replica| !replica.settings.dormant);
         let mut gone = replicas.dead.clone();
         if let Some(before) = irrelevant_before {
