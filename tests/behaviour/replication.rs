@@ -363,6 +363,25 @@ fn the_handshake_compares_only_what_is_replicated() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_class_in_a_package_keeps_its_network_specifiers() -> Result<()> {
+    let mut sea = Sea::new(1);
+    let draught = Field::with_default("draught", 1.3_f32)
+        .with_flags(PropertyFlags::REPLICATED)
+        .with_meta(Meta::Quantize(0.5));
+    let class = sea.rt.define_class(
+        ClassBuilder::new("/Game/Hulk.Hulk_C", sea.rt.class::<Ship>()).property(draught),
+    )?;
+    save(&mut sea.rt, "/Game/Hulk");
+    sea.rt.spawn_actor::<Ship>(sea.world).class(class).name("Hulk").spawn()?;
+    sea.run(3);
+    assert_eq!(
+        sea.peers[0].rt.get_property::<f32>(sea.peers[0].ship("Hulk").unwrap(), "draught")?,
+        1.5
+    );
+    Ok(())
+}
+
 #[cfg(feature = "script")]
 #[test]
 fn a_blueprint_is_loaded_by_the_client_and_replicates() -> Result<()> {

@@ -52,6 +52,9 @@ enum MetaRecipe {
     Version(u32),
     /// A literal.
     Default(String),
+    ReplicatedUsing(Name),
+    ReplicatedIf(Name),
+    Quantize(f64),
 }
 
 #[derive(UEnum, Default)]
@@ -122,6 +125,9 @@ fn describe_meta(rt: &Runtime, metadata: Metadata<'_>) -> Vec<MetaRecipe> {
             Meta::ClampMax(bound) => MetaRecipe::ClampMax(bound),
             Meta::Custom(key, value) => MetaRecipe::Custom(key, value),
             Meta::Version(version) => MetaRecipe::Version(version),
+            Meta::ReplicatedUsing(name) => MetaRecipe::ReplicatedUsing(name),
+            Meta::ReplicatedIf(name) => MetaRecipe::ReplicatedIf(name),
+            Meta::Quantize(step) => MetaRecipe::Quantize(step),
             Meta::Default(value) => MetaRecipe::Default(rt.to_literal(&value.as_ref().to_value())),
             _ => return None,
         })
@@ -245,6 +251,9 @@ impl MetaRecipe {
             Self::ClampMax(bound) => Meta::ClampMax(bound),
             Self::Custom(key, value) => Meta::Custom(key, value),
             Self::Version(version) => Meta::Version(version),
+            Self::ReplicatedUsing(name) => Meta::ReplicatedUsing(name),
+            Self::ReplicatedIf(name) => Meta::ReplicatedIf(name),
+            Self::Quantize(step) => Meta::Quantize(step),
             Self::Default(literal) => {
                 // It may name an object that is not loaded yet. The default object's own data has that.
                 let mut value = OwnedValue::default_of(ty?);
