@@ -113,11 +113,14 @@ fn populate(monsters: &[Monster], are_named: bool) -> (Runtime, Obj<Package>) {
     (rt, package)
 }
 
+/// Gives the seconds that it took.
+type Load<'a> = Box<dyn Fn(&[u8]) -> f64 + 'a>;
+
 /// One way to save and load the monsters. `load` gives its time, having checked what it loaded.
 struct Codec<'a> {
     subject: &'static str,
     save: Box<dyn Fn() -> Vec<u8> + 'a>,
-    load: Box<dyn Fn(&[u8]) -> f64 + 'a>,
+    load: Load<'a>,
 }
 
 fn codec<'a, T>(

@@ -83,7 +83,7 @@ pub struct Machine {
     #[uclass(base)]
     actor: Actor,
     #[uproperty]
-    parts: (Option<Obj<Part>>, Option<Obj<Part>>, Option<Obj<Part>>),
+    parts: [Option<Obj<Part>>; 3],
     hooks: u32,
 }
 
@@ -91,7 +91,7 @@ pub struct Machine {
 impl Lifecycle for Machine {
     fn construct(init: &mut ObjectInitializer<Self>) -> Result<()> {
         let mut part = |name| init.create_default_subobject(name).map(Some);
-        init.parts = (part("Body")?, part("Arm")?, part("Eye")?);
+        init.parts = [part("Body")?, part("Arm")?, part("Eye")?];
         Ok(())
     }
 }
