@@ -21,6 +21,11 @@ pub(crate) enum Target<'a> {
     Path(&'a str),
 }
 
+/// Whether the object lives, and is itself in its level's file.
+pub(crate) fn is_placed<T: ?Sized>(rt: &Runtime, object: Obj<T>) -> bool {
+    rt.is_valid(object) && rt.table.flags(object.slot()).contains(ObjectFlags::LOADED)
+}
+
 /// Whether the other side has the object from a file or from its own code.
 pub(crate) fn has_stable_path(rt: &Runtime, object: Obj) -> bool {
     let mut upwards = std::iter::once(object.slot())

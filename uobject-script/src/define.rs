@@ -86,17 +86,16 @@ pub(crate) fn define(
     }
     let mut components = Vec::new();
     for (head, class) in &blueprint.components {
-        components.push((head.name.as_str(), class_at(rt, head, class, file)?));
-        if rt[components[components.len() - 1].1]
-            .derives_from(&rt[rt.class::<uobject_world::Actor>()])
-        {
+        let component = class_at(rt, head, class, file)?;
+        if rt[component].derives_from(&rt[rt.class::<uobject_world::Actor>()]) {
             return Err(error!(
                 WrongClass,
                 "`{class}` is an actor, so it cannot be a component: spawn it"
             )
             .at_line(head.line));
         }
-        builder = builder.subobject(&head.name, components[components.len() - 1].1);
+        builder = builder.subobject(&head.name, component);
+        components.push((head.name.as_str(), component));
     }
     for (head, literal) in &blueprint.defaults {
         at(head, || require_settable(rt, parent, &components, &head.name))?;

@@ -2,7 +2,7 @@
 
 use super::proxies::{Proxies, Proxy};
 use crate::calls::log_failure;
-use crate::codec::{Decoder, Target};
+use crate::codec::{Decoder, Target, is_placed};
 use crate::layout::{Layout, Layouts, mismatch};
 use crate::protocol::{NetId, Stamp, down};
 use crate::wire::{Reader, malformed};
@@ -32,10 +32,6 @@ struct Origin<'a> {
     level: &'a str,
     name: &'a str,
     is_fixed: bool,
-}
-
-fn is_placed(rt: &Runtime, actor: Obj<Actor>) -> bool {
-    rt.flags(actor).is_ok_and(|flags| flags.contains(ObjectFlags::LOADED))
 }
 
 fn living_inner(rt: &Runtime, outer: Obj, name: &str) -> Option<Obj> {
@@ -88,8 +84,7 @@ impl Scene {
 
     /// Says whether the actor is one that the server places too, and replicates.
     fn yield_authority(&mut self, rt: &mut Runtime, actor: Obj<Actor>) -> Result<bool> {
-        let is_servers = rt.is_valid(actor)
-            && is_placed(rt, actor)
+        let is_servers = is_placed(rt, actor)
             && (!rt[actor].has_authority() || self.layouts.is_replicated(rt, actor)?);
         if is_servers {
             set_role(&mut rt[actor], Role::SimulatedProxy);
@@ -228,28 +223,7 @@ impl Scene {
             .flatten()
             .filter(|old| !kept.contains(old))
             .for_each(|old| self.remove_part(rt, *actor, old));
-        if let Some(own) = self.proxies.object(*actor).and_then(|own| rt.get(own.retype::<Actor>()))
-        {
-            // Added in the level's file, and gone from the server before it first looked.
-            let is_placed = |&part: &Obj<Component>| {
-                rt.flags(part).is_ok_and(|flags| {
-                    flags.contains(ObjectFlags::LOADED)
-                        && !flags.contains(ObjectFlags::DEFAULT_SUBOBJECT)
-                })
-            };
-            let placed = own
-                .components()
-                .iter()
-                .copied()
-                .filter(is_placed)
-                .filter(|&part| is_replicated(&rt[part]))
-                .map(Obj::erase);
-            placed
-                .filter(|part| !self.proxies.ids.contains_key(part))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|part| destroy(rt, part));
-        }
+        self.destroy_omitted_components(rt, *actor);
         for _ in 0..input.number::<usize>()? {
             let (outer, name) = (self.proxies.object(input.number()?), input.text()?);
             let lost = outer
@@ -258,6 +232,23 @@ impl Scene {
             lost.inspect(|&lost| destroy(rt, lost));
         }
         Ok(())
+    }
+
+    /// Those that were added in the level's file, and had gone from the server before it first looked.
+    fn destroy_omitted_components(&self, rt: &mut Runtime, actor: NetId) {
+        let Some(own) = self.proxies.object(actor).and_then(|own| rt.get(own.retype::<Actor>()))
+        else {
+            return;
+        };
+        let is_omitted = |&part: &Obj<Component>| {
+            is_placed(rt, part)
+                && !rt.table.flags(part.slot()).contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                && is_replicated(&rt[part])
+                && !self.proxies.ids.contains_key(&part.erase())
+        };
+        for part in own.components().iter().copied().filter(is_omitted).collect::<Vec<_>>() {
+            destroy(rt, part.erase());
+        }
     }
 
     fn add(&mut self, rt: &mut Runtime, id: NetId, origin: &Origin<'_>) -> Result<()> {
@@ -296,7 +287,7 @@ impl Scene {
         let is_held = rt.cast::<Actor>(object).is_some() || rt.cast::<Component>(object).is_some();
         let (trees, _root) = (
             layout.properties.iter().map(|_| None).collect(),
-            rt.root(object).ok().filter(|_| !is_held),
+            if is_held { None } else { rt.root(object).ok() },
         );
         self.proxies.insert(
             id,

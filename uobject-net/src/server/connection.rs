@@ -6,10 +6,11 @@ use super::outbox::Outbox;
 use super::replicas::Replicas;
 use super::view::View;
 use crate::NetSettings;
+use crate::codec::is_placed;
 use crate::link::{DOWN_BACKLOG, Link, RELIABLE, UNRELIABLE, UP_BACKLOG};
 use crate::protocol::{down, loose, up};
 use crate::wire::{Put, Reader, malformed};
-use uobject_core::{Error, Obj, ObjectFlags, Result, Runtime, bail};
+use uobject_core::{Error, Obj, Result, Runtime, bail};
 use uobject_world::internal::streamed_as;
 use uobject_world::{Actor, World};
 
@@ -134,14 +135,9 @@ impl Connection {
                 continue;
             }
             let name = streamed_as(&rt[level]);
-            let is_placed = |&inner: &Obj| {
-                rt.is_valid(inner)
-                    && rt.flags(inner).is_ok_and(|flags| flags.contains(ObjectFlags::LOADED))
-            };
             let placed = rt
                 .inners(level)
-                .filter(is_placed)
-                .filter(|&inner| rt.cast::<Actor>(inner).is_some());
+                .filter(|&inner| is_placed(rt, inner) && rt.cast::<Actor>(inner).is_some());
             self.out.structure(|out| {
                 // It has streamed out and in again within the tick.
                 for _ in view.levels.extract_if(.., |known| known.1 == name) {
