@@ -72,6 +72,9 @@ bitflags::bitflags! {
         const INTERFACE = 1 << 2;
         /// A Blueprint may derive from it or implement it, and a script may create its objects. Not inherited.
         const BLUEPRINTABLE = 1 << 3;
+        /// Made from a file's description of a class that the program lacks. Its parent and its
+        /// defaults are unknown, so any reference may point at its objects.
+        const STAND_IN = 1 << 4;
     }
 
     /// The specifiers of a function.
@@ -93,7 +96,19 @@ bitflags::bitflags! {
         const MULTICAST = 1 << 6;
         /// A remote call arrives once, and in order.
         const RELIABLE = 1 << 7;
+        /// A console runs it when its name is typed.
+        const EXEC = 1 << 8;
+        /// A details panel has a button for it.
+        const CALL_IN_EDITOR = 1 << 9;
     }
+}
+
+impl PropertyFlags {
+    /// What the specifier `edit_anywhere` sets.
+    pub const EDIT_ANYWHERE: Self = Self::EDIT_DEFAULTS
+        .union(Self::EDIT_INSTANCE)
+        .union(Self::VISIBLE_DEFAULTS)
+        .union(Self::VISIBLE_INSTANCE);
 }
 
 impl FunctionFlags {

@@ -396,6 +396,9 @@ impl Runtime {
         if self.is_running_user_code() || self.construction.is_open() {
             bail!(InvalidOperation, "{what} inside a constructor, hook, function or listener");
         }
+        if self.table.is_recording() {
+            bail!(InvalidOperation, "{what} inside a transaction");
+        }
         Ok(())
     }
 

@@ -81,7 +81,7 @@ pub mod reflect {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::bytes::bytes_equal;
-    pub use crate::defaults::Inherited;
+    pub use crate::defaults::{Inherited, clamp};
     pub use crate::error::{Printable, nearest};
     pub use crate::handle::Slot;
     pub use crate::hooks::{
@@ -93,9 +93,10 @@ pub mod internal {
     pub use crate::raw::{CHUNK_SLOTS, Method, MethodImpl};
     pub use crate::runtime::{check_object_name, check_package_name};
     pub use crate::table::{
-        Annex, Bitmap, NewName, ObjectName, SlotSet, Table, Unknown, WriteCursor, slots_in,
+        Annex, Bitmap, NewName, ObjectName, Placement, Recording, SlotSet, Table, Unknown,
+        WriteCursor, slots_in,
     };
-    pub use crate::types::find_field;
+    pub use crate::types::{find_field, is_member_name};
     pub use crate::value::{Assignment, Edge, VERSION_MEMBER};
 }
 

@@ -80,6 +80,13 @@ fn fields(fields: &[Field], derive: Derive, errors: &mut Errors) {
     );
     for (_, property) in properties() {
         property.naming.name.iter().for_each(|name| identifier(name, errors));
+        // The derive cannot see a base's properties, so the editor checks those names.
+        let has_base = fields.iter().any(|field| matches!(field.role, Role::Base));
+        for name in property.conditions.iter().filter(|_| !has_base) {
+            if !properties().any(|(field, _)| syn::ext::IdentExt::unraw(name) == field.name()) {
+                errors.at(name, format!("there is no property `{name}` beside this one"));
+            }
+        }
         if let (Some(min), Some(max)) = (&property.min, &property.max)
             && number(min).zip(number(max)).is_some_and(|(min, max)| min > max)
         {

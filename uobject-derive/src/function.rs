@@ -17,6 +17,7 @@ pub const OVERRIDABLE: u32 = 1 << 2;
 const SERVER: u32 = 1 << 4;
 const REMOTE: u32 = 0b111 << 4;
 const RELIABLE: u32 = 1 << 7;
+const CALL_IN_EDITOR: u32 = 1 << 9;
 /// Has no bit of its own in `FunctionFlags`.
 const UNRELIABLE: u32 = 1 << 31;
 const FLAGS: &[(&str, u32)] = &[
@@ -27,6 +28,8 @@ const FLAGS: &[(&str, u32)] = &[
     ("multicast", 1 << 6),
     ("reliable", RELIABLE),
     ("unreliable", UNRELIABLE),
+    ("exec", 1 << 8),
+    ("call_in_editor", CALL_IN_EDITOR),
 ];
 
 /// Ends the name under which an overridable or remote body is kept, where no call reaches it by accident.
@@ -229,6 +232,9 @@ pub fn parse(
     let is_sound = errors.count() == before;
     if function.is_override && function.flags != 0 {
         errors.at(&signature.ident, "an override has the specifiers of the function that it overrides; write just `override`");
+    }
+    if function.flags & CALL_IN_EDITOR != 0 && !function.parameters.is_empty() {
+        errors.at(&signature.ident, "a button passes no arguments: read them from properties, or write `exec` for the console");
     }
     if let Some(mistake) = remote_mistake(&function) {
         errors.at(&signature.ident, mistake);

@@ -7,6 +7,7 @@
 #![allow(rustdoc::private_intra_doc_links)]
 
 mod check;
+mod condition;
 mod emit;
 mod errors;
 mod function;

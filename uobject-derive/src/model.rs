@@ -108,6 +108,8 @@ pub struct Property {
     pub replicated_using: Option<Ident>,
     pub replicated_if: Option<Ident>,
     pub quantize: Option<Expr>,
+    /// The properties that its `edit_condition` names.
+    pub conditions: Vec<Ident>,
 }
 
 impl Naming {

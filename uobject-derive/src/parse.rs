@@ -297,17 +297,31 @@ fn property(field: &syn::Field, default: &mut Option<Expr>, errors: &mut Errors)
                 *own = specifier.function(errors);
                 property.flags.push((specifier.key, REPLICATED));
             }
+            ("edit_condition", _) => {
+                let condition = specifier.expression(errors);
+                let text = condition.and_then(|condition| {
+                    crate::condition::text(&condition, &mut property.conditions, errors)
+                });
+                property.naming.meta.extend(text.map(|text| (name, text)));
+            }
             ("quantize", _) => property.quantize = specifier.expression(errors),
             ("with", _) => property.proxy = specifier.ty(errors),
             ("clamp", _) => (property.min, property.max) = clamp(&specifier, errors),
             _ if property.naming.take(&specifier, errors) => {}
             _ => {
-                let known: Vec<_> =
-                    ["default", "with", "clamp", "replicated_using", "replicated_if", "quantize"]
-                        .into_iter()
-                        .chain(NAMING)
-                        .chain(PROPERTY_FLAGS.iter().map(|flag| flag.0))
-                        .collect();
+                let known: Vec<_> = [
+                    "default",
+                    "with",
+                    "clamp",
+                    "replicated_using",
+                    "replicated_if",
+                    "quantize",
+                    "edit_condition",
+                ]
+                .into_iter()
+                .chain(NAMING)
+                .chain(PROPERTY_FLAGS.iter().map(|flag| flag.0))
+                .collect();
                 specifier.unknown("a property", &known, errors);
             }
         }

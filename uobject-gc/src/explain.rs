@@ -20,7 +20,7 @@ pub enum RootKind {
     Standalone,
     /// It is in the root set.
     RootSet,
-    /// A `Root` guard holds it.
+    /// A `Root` guard holds it, or the undo history.
     Guard,
     /// It is in the permanent set.
     Permanent,
@@ -148,7 +148,7 @@ fn visit_named_handles(
 }
 
 /// The object's references to those that are `wanted`, properties first.
-fn references(rt: &Runtime, slot: Slot, wanted: &dyn Fn(Obj) -> bool) -> Vec<Reference> {
+pub(crate) fn references(rt: &Runtime, slot: Slot, wanted: &dyn Fn(Obj) -> bool) -> Vec<Reference> {
     let (from, class, mut found) = (rt.table.handle(slot), rt.class_at(slot), Vec::new());
     let mut add = |link, to| found.extend(wanted(to).then_some(Reference { from, link, to }));
     for &property in class.properties_with_handles() {

@@ -83,6 +83,9 @@ pub trait RuntimeGc: sealed::Sealed {
     /// Every reference to the object from a living one, weak ones included.
     fn referencers<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>>;
 
+    /// Every reference from the object to a living one, weak ones included.
+    fn references<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>>;
+
     /// The objects and their references in Graphviz's language, without default objects.
     fn to_graphviz(&self) -> String;
 }
@@ -154,6 +157,10 @@ impl RuntimeGc for Runtime {
 
     fn referencers<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>> {
         Ok(explain::referencers(self, self.slot(object)?))
+    }
+
+    fn references<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>> {
+        Ok(explain::references(self, self.slot(object)?, &|target| self.is_valid(target)))
     }
 
     fn to_graphviz(&self) -> String {

@@ -197,7 +197,7 @@ impl Marking {
     /// False if there is none left.
     fn scan_guard(&mut self, rt: &mut Runtime, meter: &mut Meter<'_>) -> bool {
         let Some(guard) = rt.root_guards.get(self.next_guard) else { return false };
-        if Arc::strong_count(guard) > 1 && rt.table.is_valid(**guard) {
+        if Arc::strong_count(guard) > 1 && rt.table.can_be_guarded(**guard) {
             self.colours.reach(guard.slot());
             self.next_guard += 1;
         } else {

@@ -107,12 +107,14 @@ const FLAGS: [(&str, PropertyFlags); 19] = {
     ]
 };
 
-const FUNCTION_FLAGS: [(&str, FunctionFlags); 5] = [
+const FUNCTION_FLAGS: [(&str, FunctionFlags); 7] = [
     ("server", FunctionFlags::SERVER),
     ("client", FunctionFlags::CLIENT),
     ("multicast", FunctionFlags::MULTICAST),
     ("reliable", FunctionFlags::RELIABLE),
     ("unreliable", FunctionFlags::empty()),
+    ("exec", FunctionFlags::EXEC),
+    ("call_in_editor", FunctionFlags::CALL_IN_EDITOR),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -169,6 +171,9 @@ pub(crate) fn specifiers(head: &Head, declared: Declared) -> Result<Specifiers> 
                         .find(|flag| flag.0.eq_ignore_ascii_case(value.raw)) =>
             {
                 function |= flag.1
+            }
+            (Some(key @ "edit_condition"), _) if is_variable => {
+                meta.push(Meta::Custom(key.into(), value.text().into()))
             }
             (Some("alias"), _) => meta.push(Meta::Alias(value.text().into())),
             (None, Shape::Group("meta", entries)) => {

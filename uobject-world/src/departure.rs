@@ -159,3 +159,10 @@ pub(crate) fn require_removable(rt: &Runtime, slot: Slot) -> Result<()> {
     };
     bail!(InvalidOperation, "`{}` is part of an open world: call {call}", rt.path_at(slot))
 }
+
+pub(crate) fn has_left_play(rt: &Runtime, slot: Slot) -> bool {
+    let object = rt.table.handle(slot);
+    rt.get(object.retype::<Actor>()).is_some_and(|actor| actor.stage == Stage::Ending)
+        || rt.get(object.retype::<Component>()).is_some_and(|own| own.steps.is_leaving)
+        || rt.get(object.retype::<Level>()).is_some_and(|level| level.is_leaving)
+}

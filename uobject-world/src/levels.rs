@@ -79,6 +79,7 @@ pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
 /// Brings the world's own level and those that it had streamed in to life. After an error it has ended.
 fn open(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     rt.services.require_removable = Some(departure::require_removable);
+    rt.services.has_left_play = Some(departure::has_left_play);
     let level = rt[world].persistent_level();
     (rt[world].phase, rt[level].world) = (Phase::Open, Some(world));
     rt[world].levels.insert(0, level);

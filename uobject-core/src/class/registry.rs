@@ -252,7 +252,7 @@ impl Runtime {
             ClassLink::Native(info) => self.classes.native(info()),
             ClassLink::Path(path) => self.find_class(path).ok(),
         };
-        required.is_some_and(|required| class.is_a(&self[required]))
+        required.is_some_and(|required| class.is_a(&self[required])) || self.is_stand_in(class)
     }
 
     #[doc(hidden)]
@@ -269,6 +269,12 @@ impl Runtime {
             );
         }
         Ok(())
+    }
+
+    /// Whether the class is a stand-in, or derives from one.
+    #[doc(hidden)]
+    pub fn is_stand_in(&self, class: &Class) -> bool {
+        class.chain.iter().any(|&above| self[above].flags.contains(crate::ClassFlags::STAND_IN))
     }
 
     /// What a `SubclassOf` stores for the class `name`. A path outside `/Script` may be defined later.
@@ -316,6 +322,16 @@ impl Runtime {
         }
         self.classes.types.insert(path.clone(), ty);
         Ok(())
+    }
+
+    /// Every struct that has a path, in the order of those.
+    #[doc(hidden)]
+    pub fn struct_types(&self) -> Vec<&Type> {
+        let all = native_types().values().flatten().copied().chain(self.classes.types.values());
+        let mut structs: Vec<_> = all.filter(|ty| matches!(ty.kind(), Kind::Struct(_))).collect();
+        structs.sort_by_key(|ty| ty.path());
+        structs.dedup_by_key(|ty| ty.path());
+        structs
     }
 
     /// The struct or enum with this path, short name or alias. Native ones need no registration.

@@ -12,7 +12,7 @@ fn passed(number: f64, (min, max): Bounds) -> Option<f64> {
 }
 
 /// Clamps every number in `value` to the bounds of the nearest field above it.
-pub(crate) fn clamp(value: ValueMut<'_>, bounds: Bounds) {
+pub fn clamp(value: ValueMut<'_>, bounds: Bounds) {
     let integer = match value.as_ref().view() {
         View::Int(number) => number as f64,
         View::UInt(number) => number as f64,

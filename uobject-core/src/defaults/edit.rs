@@ -130,6 +130,13 @@ impl Runtime {
         Ok(objects)
     }
 
+    /// Tells an object that an undo has written one of its properties.
+    #[doc(hidden)]
+    pub fn run_post_edit(&mut self, object: Obj, property: crate::Name) -> Result<()> {
+        let change = PropertyChange { property, inherited: false };
+        self.run_chain(&POST_EDIT, object, |rt, hook| hook(rt, object, &change))
+    }
+
     /// Writes a property and carries the change to its heirs, but for those that are `up_to_date`.
     fn write_with_heirs(
         &mut self,

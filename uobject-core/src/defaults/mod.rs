@@ -4,7 +4,8 @@ mod clamp;
 mod edit;
 mod overrides;
 
-pub(crate) use clamp::{Bounds, clamp};
+pub(crate) use clamp::Bounds;
+pub use clamp::clamp;
 pub use overrides::Inherited;
 
 use crate::value::view::View;

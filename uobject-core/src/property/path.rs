@@ -131,6 +131,26 @@ impl Place<'_> {
 }
 
 impl Runtime {
+    /// The last object and property on the way to `path`, and the struct members that lead on from there.
+    /// Calls `visit` for each member on the way, with the value that has it and its position there.
+    #[doc(hidden)]
+    pub fn trace_path(
+        &self,
+        root: Slot,
+        path: &str,
+        mut visit: impl FnMut(Slot, ValueRef<'_>, usize) -> Result<()>,
+    ) -> Result<(Slot, usize, Vec<usize>)> {
+        let place = self.locate(root, path)?;
+        let mut value = self.table.store.value(place.slot, place.property);
+        for step in &place.steps {
+            if let Step::StructMember(index) | Step::VariantMember(index) = step {
+                visit(place.slot, value, *index)?;
+            }
+            value = step.follow(value).expect("located before");
+        }
+        Ok((place.slot, place.property, place.members()))
+    }
+
     pub(crate) fn locate<'a>(&self, root: Slot, path: &'a str) -> Result<Place<'a>> {
         let located =
             parse(path).and_then(|(first, segments)| self.follow(root, path, first, &segments));

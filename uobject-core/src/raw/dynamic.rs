@@ -124,6 +124,15 @@ impl Type {
         lay_out(declare(path)?, fields.into_iter().collect(), Kind::Struct)
     }
 
+    #[doc(hidden)]
+    pub fn new_versioned_struct(path: &str, version: u32, fields: Vec<Field>) -> Result<Self> {
+        lay_out(
+            Declaration { meta: vec![Meta::Version(version)].into(), ..declare(path)? },
+            fields,
+            Kind::Struct,
+        )
+    }
+
     /// A [`DynamicMulticast`](crate::DynamicMulticast) that passes these types.
     pub fn new_multicast(parameters: impl IntoIterator<Item = Type>) -> Self {
         let Kind::Struct(native) = Type::described::<crate::DynamicMulticast<fn()>>().kind() else {

@@ -128,6 +128,27 @@ pub struct Store {
 }
 
 impl Store {
+    /// The write barrier. It comes before the write, so that a recording can keep the old values.
+    #[inline(always)]
+    pub(crate) fn record_write(&mut self, slot: Slot) {
+        if !self.writes.record_quickly(slot) {
+            let (word, bit) = slot.word_and_bit();
+            self.record_writes(word, bit);
+        }
+    }
+
+    #[inline(never)]
+    fn record_writes(&mut self, word: usize, mask: u64) {
+        let old = self.writes.recording.as_ref().map_or(0, |all| all.occupied.word(word));
+        for slot in slots_in(word, mask & old & self.occupied.word(word)) {
+            if self.writes.recording.as_ref().is_some_and(|all| !all.values.contains_key(&slot)) {
+                let values = self.values(slot).map(ValueRef::to_owned).collect();
+                self.writes.recording.as_mut().map(|all| all.values.insert(slot, values));
+            }
+        }
+        self.writes.record_word(word, mask);
+    }
+
     /// Gives the chunk at `position`, which must be empty or the next new one, room for objects.
     pub(crate) fn open_chunk(
         &mut self,
@@ -188,7 +209,7 @@ impl Store {
         unsafe { (chunk.info.init)(chunk.address(slot).as_ptr()) };
         *serial = next;
         self.occupied.insert(slot);
-        self.writes.record(slot);
+        self.record_write(slot);
         Some(Obj::from_parts(slot, next))
     }
 
@@ -319,7 +340,7 @@ impl Store {
         let Some(address) = self.locate_living(handle, T::info(), T::DEPTH) else {
             return Err(explain(self));
         };
-        self.writes.record(handle.slot());
+        self.record_write(handle.slot());
         // SAFETY: the address holds a `T`, and the store is borrowed exclusively.
         Ok(unsafe { address.cast().as_mut() })
     }
@@ -334,7 +355,7 @@ impl Store {
         handle: Obj<T>,
     ) -> Option<&mut T> {
         let address = self.locate(handle, T::info(), T::DEPTH)?;
-        self.writes.record(handle.slot());
+        self.record_write(handle.slot());
         // SAFETY: as in `get_mut`.
         Some(unsafe { address.cast().as_mut() })
     }
@@ -346,8 +367,8 @@ impl Store {
     ) -> Option<(&mut A, &mut B)> {
         let first = self.locate_living(a, A::info(), A::DEPTH)?;
         let second = self.locate_living(b, B::info(), B::DEPTH).filter(|_| a.slot() != b.slot())?;
-        self.writes.record(a.slot());
-        self.writes.record(b.slot());
+        self.record_write(a.slot());
+        self.record_write(b.slot());
         // SAFETY: as in `get_mut`, and the objects are distinct.
         Some(unsafe { (first.cast().as_mut(), second.cast().as_mut()) })
     }
@@ -362,7 +383,7 @@ impl Store {
     #[inline(always)]
     pub(crate) fn direct_mut<T>(&mut self, handle: Obj, field: &DirectField<T>) -> Option<&mut T> {
         let address = self.locate_living(handle, field.owner, field.depth)?;
-        self.writes.record(handle.slot());
+        self.record_write(handle.slot());
         // SAFETY: as in `direct`, and the store is borrowed exclusively.
         Some(unsafe { address.add(field.offset).cast().as_mut() })
     }
@@ -443,7 +464,7 @@ impl Store {
     #[inline(always)]
     pub fn value_mut(&mut self, slot: Slot, index: usize) -> ValueMut<'_> {
         let address = self.occupied_address(slot);
-        self.writes.record(slot);
+        self.record_write(slot);
         let chunk = &mut self.chunks[slot.index() / CHUNK_SLOTS];
         match chunk.native.fields.get(index) {
             // SAFETY: as in `value`, and the store is borrowed exclusively.
@@ -466,7 +487,7 @@ impl Store {
         slot: Slot,
         added: Option<OwnedValue>,
     ) -> Option<OwnedValue> {
-        self.writes.record(slot);
+        self.record_write(slot);
         self.chunks[slot.index() / CHUNK_SLOTS].replace_added(slot, added)
     }
 
@@ -481,7 +502,7 @@ impl Store {
             return self.copy_some_or_more(target, source, count);
         }
         let (to, from) = (self.occupied_address(target), self.occupied_address(source));
-        self.writes.record(target);
+        self.record_write(target);
         // SAFETY: two distinct objects of one class, and the store is borrowed exclusively.
         unsafe { native.plan.copy(to, from) };
     }
@@ -493,7 +514,7 @@ impl Store {
         if target == source {
             return;
         }
-        self.writes.record(target);
+        self.record_write(target);
         let whole = std::ptr::eq(native, other) && count >= native.fields.len();
         if whole {
             // SAFETY: two distinct objects of one class, and the store is borrowed exclusively.
@@ -546,6 +567,7 @@ impl Store {
 
     /// Exchanges the contents of two objects of one class.
     pub(crate) fn swap(&mut self, a: Slot, b: Slot) {
+        [a, b].into_iter().for_each(|slot| self.record_write(slot));
         let (first, second, chunk) =
             (self.occupied_address(a), self.occupied_address(b), self.chunk(a));
         assert!(a != b && std::ptr::eq(chunk.info, self.chunk(b).info));
@@ -586,7 +608,7 @@ impl Store {
     /// Replaces each handle that lies directly in an object.
     #[inline]
     pub(crate) fn map_direct(&mut self, slot: Slot, map: impl FnMut(Obj) -> Obj) {
-        self.writes.record(slot);
+        self.record_write(slot);
         // SAFETY: the slot is occupied by an object of this class, and the store is borrowed exclusively.
         unsafe { self.chunk(slot).native.plan.map_direct(self.occupied_address(slot), map) };
     }
@@ -610,12 +632,13 @@ impl Store {
     /// Lends out the objects of `words`, which must ascend, as one batch for each word.
     pub(crate) fn batches_mut<T: UClass>(
         &mut self,
-        words: impl Iterator<Item = (usize, u64)>,
+        words: Vec<(usize, u64)>,
     ) -> Vec<impl Iterator<Item = (Obj<T>, &mut T)> + Send> {
         struct Base<T>(NonNull<T>);
         // SAFETY: it stands for exclusive borrows of objects, which are `Send`.
         unsafe impl<T: Send> Send for Base<T> {}
 
+        words.iter().for_each(|&(word, mask)| self.record_writes(word, mask));
         let (mut batches, mut next_word) = (Vec::new(), 0);
         for (word, mask) in words {
             assert!(word >= next_word, "no object is lent twice");
@@ -625,7 +648,6 @@ impl Store {
             else {
                 continue;
             };
-            self.writes.record_word(word, mask);
             // SAFETY: the chunk holds an object, so the offset lies within its block.
             let (base, stride) =
                 (Base(unsafe { chunk.block.address.add(offset).cast::<T>() }), chunk.stride);

@@ -36,6 +36,32 @@ impl Runtime {
 
     /// Moves an object to a name that is free. It is then no longer what its file has.
     pub fn move_object(&mut self, slot: Slot, outer: Slot, name: Name) {
+        self.note_move(slot, outer, &name);
+        self.table.relocate(slot, outer, crate::table::NewName::Given(name));
+    }
+
+    /// An undo has revived these objects. If a save has come between, their files no longer have them.
+    pub fn note_returns(&mut self, slots: &[Slot]) {
+        let mut in_file = foldhash::HashSet::default();
+        for &slot in slots {
+            let (package, path) =
+                (self.path_at(self.package_at(slot)).into(), self.path_at(slot).into());
+            if let Some(all) = self.departures.get_mut::<Name>(&package) {
+                in_file.extend(all.remove::<Name>(&path).map(|_| slot));
+            }
+        }
+        self.departures.retain(|_, all| !all.is_empty());
+        for &slot in slots {
+            if !std::iter::once(slot)
+                .chain(self.table.outers(slot))
+                .any(|part| in_file.contains(&part))
+            {
+                self.table.set_flags(slot, self.table.flags(slot) - ObjectFlags::LOADED);
+            }
+        }
+    }
+
+    pub fn note_move(&mut self, slot: Slot, outer: Slot, name: &Name) {
         if outer == Slot::NONE {
             let old = self.table.name(slot).to_name();
             let rebase = |(path, departure): (Name, _)| {
@@ -58,6 +84,5 @@ impl Runtime {
                 self.table.set_flags(moved, self.table.flags(moved) - ObjectFlags::LOADED);
             }
         }
-        self.table.relocate(slot, outer, crate::table::NewName::Given(name));
     }
 }

@@ -30,7 +30,7 @@ impl Runtime {
     fn batches_mut<T: UClass>(&mut self) -> Vec<impl Iterator<Item = (Obj<T>, &mut T)> + Send> {
         let mut words: Vec<_> = self.listed_words(self.classes.native(T::info())).collect();
         words.sort();
-        self.table.store.batches_mut(words.into_iter())
+        self.table.store.batches_mut(words)
     }
 
     /// The objects of class `T` and its subclasses, to change them. All count as written.

@@ -35,10 +35,14 @@ impl Runtime {
 
     /// A guard that keeps the object alive until it is dropped.
     pub fn root<T: ?Sized>(&mut self, object: Obj<T>) -> Result<Root<T>> {
-        self.valid_slot(object)?;
+        self.valid_slot(object).map(|_| self.guard(object))
+    }
+
+    #[doc(hidden)]
+    pub fn guard<T: ?Sized>(&mut self, object: Obj<T>) -> Root<T> {
         let shared = Arc::new(object.erase());
         self.root_guards.push(shared.clone());
-        Ok(Root(shared, PhantomData))
+        Root(shared, PhantomData)
     }
 
     /// Keeps the object alive until [`remove_from_root_set`](Self::remove_from_root_set).

@@ -83,6 +83,8 @@ pub struct Services {
     pub load_package: Option<LoadPackage>,
     /// Refuses to let an object be killed, moved or replaced behind the back of its world.
     pub require_removable: Option<fn(&Runtime, crate::Slot) -> Result<()>>,
+    /// Whether a world has run the hooks that end the object's play, which nothing can undo.
+    pub has_left_play: Option<fn(&Runtime, crate::Slot) -> bool>,
     /// Runs before each frame of a world.
     pub before_frame: Option<fn(&mut Runtime)>,
     /// The present name of a function that has been renamed.

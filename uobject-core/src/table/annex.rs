@@ -26,6 +26,19 @@ pub struct Annex {
     guid: Option<Guid>,
 }
 
+/// Unknown values are compared without their origins.
+impl PartialEq for Annex {
+    fn eq(&self, other: &Self) -> bool {
+        let same = |(a, b): (&Unknown, &Unknown)| {
+            (&a.name, &a.value, &a.placed) == (&b.name, &b.value, &b.placed)
+        };
+        (&self.pins, self.external_package, self.guid)
+            == (&other.pins, other.external_package, other.guid)
+            && self.unknown.len() == other.unknown.len()
+            && self.unknown.iter().zip(&other.unknown).all(same)
+    }
+}
+
 impl Annex {
     /// All but the GUID, which stays with the slot when an object is replaced.
     pub(super) fn take_contents(&mut self) -> Self {
@@ -69,6 +82,7 @@ impl Table {
     }
 
     pub fn annex_mut(&mut self, slot: Slot) -> &mut Annex {
+        self.note_placement(slot);
         self.annexed.insert(slot);
         self.record_write(slot);
         self.annexes.entry(slot).or_default()
@@ -89,6 +103,17 @@ impl Table {
     }
 
     #[inline]
+    /// Replaces the object's annex, its GUID included.
+    pub fn restore_annex(&mut self, slot: Slot, annex: Annex) {
+        self.note_placement(slot);
+        self.record_write(slot);
+        self.take_annex(slot);
+        if annex != Annex::default() {
+            annex.guid.into_iter().for_each(|guid| self.set_guid(slot, guid));
+            self.annex_mut(slot).put_contents(annex);
+        }
+    }
+
     pub fn guid(&self, slot: Slot) -> Option<Guid> {
         self.annex(slot)?.guid
     }

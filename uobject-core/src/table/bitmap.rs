@@ -107,19 +107,16 @@ impl SlotSet {
         self.bits.grow(words);
     }
 
+    /// Does nothing, and says so, if the slot would be the first in its word.
     #[inline(always)]
-    pub fn insert(&mut self, slot: Slot) {
+    pub(crate) fn insert_into_listed_word(&mut self, slot: Slot) -> bool {
         let (word, bit) = slot.word_and_bit();
         match self.bits.0.get_mut(word) {
             Some(bits) if *bits & bit != 0 => {}
             Some(bits) if *bits != 0 => *bits |= bit,
-            _ => self.insert_first(word, bit),
+            _ => return false,
         }
-    }
-
-    #[inline(never)]
-    fn insert_first(&mut self, word: usize, bit: u64) {
-        self.insert_word(word, bit);
+        true
     }
 
     #[inline]

@@ -5,12 +5,14 @@ mod bitmap;
 mod leases;
 mod names;
 mod pools;
+mod recording;
 mod writes;
 
 pub use annex::{Annex, Unknown};
 pub use bitmap::{Bitmap, SlotSet, slots_in};
 pub(crate) use leases::Leases;
 pub use names::{NewName, ObjectName};
+pub use recording::{Placement, Recording};
 pub use writes::WriteCursor;
 pub(crate) use writes::WriteRecord;
 
@@ -87,6 +89,8 @@ pub struct Table {
     listed: Bitmap,
     rooted: Bitmap,
     garbage: Bitmap,
+    /// Garbage that an undo may bring back.
+    revivable: Bitmap,
     count: usize,
     allocations: u64,
     moves: u64,
@@ -160,7 +164,7 @@ impl Table {
         self.unlink(slot);
         self.release_name(slot);
         self.take_annex(slot);
-        for set in [&mut self.listed, &mut self.rooted, &mut self.garbage] {
+        for set in [&mut self.listed, &mut self.rooted, &mut self.garbage, &mut self.revivable] {
             set.remove(slot);
         }
         let (word, bit) = slot.word_and_bit();
@@ -179,7 +183,7 @@ impl Table {
             self.release_name(slot);
         }
         slots_in(word, mask & self.annexed.word(word)).for_each(|slot| self.take_annex(slot));
-        for set in [&mut self.listed, &mut self.rooted, &mut self.garbage] {
+        for set in [&mut self.listed, &mut self.rooted, &mut self.garbage, &mut self.revivable] {
             set.remove_word(word, mask);
         }
         self.store.empty_without_drop(word, mask);
@@ -206,6 +210,7 @@ impl Table {
     pub(crate) fn exchange(&mut self, slot: Slot, hidden: Slot) {
         const OF_THE_PLACE: State =
             State::LINKED.union(State::IN_ROOT_SET).union(State::HAS_INSTANCES);
+        self.note_placement(slot);
         self.store.swap(slot, hidden);
         let (shown, kept) = (*self.row(slot), *self.row(hidden));
         for (slot, own, other) in [(slot, shown, kept), (hidden, kept, shown)] {
@@ -265,6 +270,7 @@ impl Table {
 
     /// Gives an object another outer and name, which must be free there.
     pub fn relocate(&mut self, slot: Slot, outer: Slot, name: NewName) {
+        self.note_placement(slot);
         self.unlink(slot);
         self.release_name(slot);
         self.row_mut(slot).name = self.encode_name(self.class_index(slot), outer, name);
@@ -351,6 +357,7 @@ impl Table {
     }
 
     pub fn set_archetype(&mut self, slot: Slot, archetype: Slot) {
+        self.note_placement(slot);
         self.parents_mut(slot).archetype = archetype;
         self.row_mut(archetype).state |= State::HAS_INSTANCES;
         self.record_write(slot);
@@ -372,6 +379,7 @@ impl Table {
     }
 
     pub fn set_flags(&mut self, slot: Slot, flags: ObjectFlags) {
+        self.note_placement(slot);
         self.row_mut(slot).flags = flags;
         self.refresh_sets(slot);
     }
@@ -453,7 +461,7 @@ impl Table {
 
     #[inline]
     pub fn record_write(&mut self, slot: Slot) {
-        self.store.writes.record(slot);
+        self.store.record_write(slot);
     }
 
     pub fn new_write_cursor(&mut self) -> WriteCursor {

@@ -1,6 +1,6 @@
 //! The record of which objects were borrowed mutably: the one write barrier.
 
-use super::SlotSet;
+use super::{Recording, SlotSet};
 use crate::Slot;
 
 /// One reader's place in the write record.
@@ -12,6 +12,8 @@ pub(crate) struct WriteRecord {
     recent: SlotSet,
     /// What each reader has yet to see, apart from `recent`.
     unread: Vec<SlotSet>,
+    /// While there is one, `recent` stays empty, so that every write takes the slow path.
+    pub(crate) recording: Option<Box<Recording>>,
 }
 
 impl WriteRecord {
@@ -19,14 +21,22 @@ impl WriteRecord {
         self.recent.grow(words);
     }
 
+    /// False if the write has to go through [`record_word`](Self::record_word).
     #[inline(always)]
-    pub(crate) fn record(&mut self, slot: Slot) {
-        self.recent.insert(slot);
+    pub(crate) fn record_quickly(&mut self, slot: Slot) -> bool {
+        self.recent.insert_into_listed_word(slot)
     }
 
-    #[inline]
     pub(crate) fn record_word(&mut self, word: usize, mask: u64) {
         self.recent.insert_word(word, mask);
+        if self.recording.is_some() {
+            self.distribute();
+        }
+    }
+
+    pub(crate) fn start_recording(&mut self, recording: Recording) {
+        self.distribute();
+        self.recording = Some(Box::new(recording));
     }
 
     /// A cursor that sees the writes from now on.

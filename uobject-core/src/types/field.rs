@@ -137,11 +137,17 @@ pub fn find_field(fields: &[Field], name: &str) -> Option<usize> {
         .or_else(|| fields.iter().position(|field| field.is_spelt_in_unreal(name)))
 }
 
+/// Whether the name can stand in a property path.
+#[doc(hidden)]
+pub fn is_member_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
 /// Checks that every name can stand in a property path, and that none is used twice.
 pub(crate) fn check_field_names<'a>(names: impl IntoIterator<Item = &'a Name>) -> Result<()> {
     let mut seen = foldhash::HashSet::default();
     for name in names {
-        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        if !is_member_name(name) {
             bail!(InvalidName, "`{name}` cannot name a member: use letters, digits and `_`");
         }
         if !seen.insert(name) {

@@ -6,8 +6,8 @@ mod instanced;
 mod proxy;
 
 pub(crate) use field::check_field_names;
-pub use field::find_field;
 pub use field::{Field, Meta, Metadata};
+pub use field::{find_field, is_member_name};
 pub use instanced::InstancedStruct;
 #[cfg(feature = "serde")]
 pub use proxy::AsSerde;
@@ -160,6 +160,22 @@ impl Type {
         false
     }
 
+    /// The number of members in a value, at any depth short of the heap, up to `limit`.
+    #[doc(hidden)]
+    pub fn value_count(&self, limit: usize) -> usize {
+        let fields = match self.kind() {
+            Kind::Struct(structure) | Kind::Tuple(structure) => structure.fields(),
+            Kind::Enum(enumeration) => {
+                enumeration.variants().first().map_or(&[][..], Variant::fields)
+            }
+            _ => &[],
+        };
+        fields.iter().fold(1, |count, field| match count < limit {
+            true => count + field.ty().value_count(limit - count),
+            false => count,
+        })
+    }
+
     /// A quick form of [`holds_handles`](Self::holds_handles) that errs towards yes.
     #[doc(hidden)]
     #[inline]
@@ -168,7 +184,8 @@ impl Type {
     }
 
     /// Whether values pass between the two types unchanged, given references of a fitting class.
-    pub(crate) fn has_shape_of(&self, other: &Type) -> bool {
+    #[doc(hidden)]
+    pub fn has_shape_of(&self, other: &Type) -> bool {
         let (mine, theirs) = (self.kind(), other.kind());
         match (mine, theirs) {
             (Kind::Boxed(inner), _) => inner.ty().has_shape_of(other),

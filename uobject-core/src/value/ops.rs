@@ -233,7 +233,8 @@ impl ValueRef<'_> {
     }
 
     /// An estimate of the bytes that the value holds on the heap.
-    pub(crate) fn heap_bytes(self) -> usize {
+    #[doc(hidden)]
+    pub fn heap_bytes(self) -> usize {
         let boxed = |value: ValueRef<'_>| value.ty().size() + value.heap_bytes();
         match (self.ty().kind(), self.view()) {
             (Kind::Boxed(_), _) => boxed(self.unboxed()),

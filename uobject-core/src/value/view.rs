@@ -484,6 +484,11 @@ impl<'a> MapMut<'a> {
         result
     }
 
+    #[doc(hidden)]
+    pub fn remove_key(&mut self, key: ValueRef<'_>) -> bool {
+        self.0.remove(key)
+    }
+
     /// Removes the entry of `key`, and says whether there was one.
     pub fn remove<K: crate::raw::Reflect>(&mut self, key: K) -> Result<bool> {
         let mut own_key = OwnedValue::default_of(self.1);
