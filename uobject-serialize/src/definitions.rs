@@ -1,5 +1,6 @@
 //! Classes that were made at run time, as their package stores them.
 
+use uobject_core::internal::{Literal, Shape};
 use uobject_core::reflect::{
     Field, Kind, Meta, Metadata, OwnedValue, ReferenceKind, Scalar, Type, ValueMut, Variant,
 };
@@ -217,15 +218,15 @@ pub(crate) fn describe(rt: &Runtime, class: &Class) -> Result<String> {
     Ok(rt.to_literal(&Value::of(&recipe)))
 }
 
+fn items<'a, 'b>(
+    literal: &'a Literal<'b>,
+) -> impl Iterator<Item = (Option<&'a str>, &'a Literal<'b>)> {
+    let items = if let Shape::Group(_, items) = &literal.shape { &items[..] } else { &[] };
+    items.iter().map(|item| (item.key.as_deref(), &item.value))
+}
+
 /// The parent's path and those of the subobjects' classes, read without a runtime.
 pub(crate) fn classes_named_in(text: &str) -> Vec<String> {
-    use uobject_core::internal::{Literal, Shape};
-    fn items<'a, 'b>(
-        literal: &'a Literal<'b>,
-    ) -> impl Iterator<Item = (Option<&'a str>, &'a Literal<'b>)> {
-        let items = if let Shape::Group(_, items) = &literal.shape { &items[..] } else { &[] };
-        items.iter().map(|item| (item.key.as_deref(), &item.value))
-    }
     let Ok(recipe) = Literal::parse(text) else { return Vec::new() };
     let named = items(&recipe).flat_map(|(key, value)| match key {
         Some("parent") => vec![value],
@@ -235,6 +236,15 @@ pub(crate) fn classes_named_in(text: &str) -> Vec<String> {
         _ => Vec::new(),
     });
     named.map(|class| class.text().into()).collect()
+}
+
+/// The properties that a class adds to its parent's.
+pub(crate) fn properties_named_in(text: &str) -> Vec<Name> {
+    let Ok(recipe) = Literal::parse(text) else { return Vec::new() };
+    let lists = items(&recipe).filter(|item| matches!(item.0, Some("properties" | "subobjects")));
+    let names =
+        lists.flat_map(|(_, list)| items(list)).filter_map(|(_, entry)| items(entry).next());
+    names.map(|(_, name)| name.text().into()).collect()
 }
 
 /// Gives the present path of a class (true) or of a struct or enum.

@@ -19,6 +19,7 @@ mod save_game;
 mod serde_bridge;
 mod sources;
 mod state;
+mod unsaved;
 
 pub use assets::Asset;
 pub use document::{Change, Document, DocumentExport};
@@ -39,7 +40,10 @@ use uobject_core::{ClassId, Obj, Package, Result, Runtime, RuntimeBuilder, UClas
 pub mod internal {
     pub use crate::copies::{CopyOrigin, copy_packages, origin_of};
     pub use crate::definitions::scalar_type;
+    pub use crate::document::own_package;
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
+    pub use crate::state::{has_source, mounted_folders, mounted_packages, use_stand_ins};
+    pub use crate::unsaved::watch_for_changes;
 }
 
 mod sealed {
@@ -100,6 +104,18 @@ pub trait RuntimePackages: sealed::Sealed {
         bytes: &[u8],
         options: LoadOptions,
     ) -> Result<LoadedPackage>;
+
+    /// Loads `file`, wherever it is, as the package `name`. Saving the package replaces that file.
+    fn load_package_from_file(
+        &mut self,
+        name: &str,
+        file: impl AsRef<Path>,
+        options: LoadOptions,
+    ) -> Result<LoadedPackage>;
+
+    /// The packages that a save would change: those that were never saved, and those with an object that was
+    /// written, added, moved or removed since. Writes count from the first call of this on, or the first transaction.
+    fn unsaved_packages(&mut self) -> Vec<Obj<Package>>;
 
     /// Loads all that `reader` gives as the package `name`.
     fn load_package_from_reader(
@@ -177,6 +193,19 @@ impl RuntimePackages for Runtime {
         options: LoadOptions,
     ) -> Result<LoadedPackage> {
         load::from_bytes(self, name, bytes, options)
+    }
+
+    fn load_package_from_file(
+        &mut self,
+        name: &str,
+        file: impl AsRef<Path>,
+        options: LoadOptions,
+    ) -> Result<LoadedPackage> {
+        load::from_file(self, name, file.as_ref(), options)
+    }
+
+    fn unsaved_packages(&mut self) -> Vec<Obj<Package>> {
+        unsaved::list(self)
     }
 
     fn load_object<T: UClass>(&mut self, path: &str) -> Result<Obj<T>> {

@@ -84,7 +84,18 @@ pub(crate) fn refuse_unreal_file(file: &Path) -> Result<()> {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Mounts(Vec<(String, Mount)>);
+pub(crate) struct Mounts {
+    /// The innermost first.
+    points: Vec<(String, Mount)>,
+    /// The packages that were loaded from a file of their own.
+    files: BTreeMap<Name, PathBuf>,
+}
+
+/// Where one package is kept.
+enum Location<'a> {
+    Memory(&'a MemoryFolder, &'a str),
+    File(PathBuf),
+}
 
 /// Package names ignore case, even where file names do not.
 fn folder_below<'a>(folder: &Path, parts: impl Iterator<Item = &'a str>) -> PathBuf {
@@ -119,49 +130,64 @@ impl Mounts {
             return Err(error!(InvalidOperation, "a file cannot be mounted: give its folder")
                 .in_file(folder));
         }
-        self.0.retain(|known| !known.0.eq_ignore_ascii_case(point));
-        self.0.push((point.into(), mount));
-        self.0.sort_by_key(|known| std::cmp::Reverse(known.0.len()));
+        self.points.retain(|known| !known.0.eq_ignore_ascii_case(point));
+        self.points.push((point.into(), mount));
+        self.points.sort_by_key(|known| std::cmp::Reverse(known.0.len()));
         Ok(())
     }
 
     /// The innermost mount that the package is in, and its name there.
     fn locate<'a>(&self, package: &'a str) -> Result<(&Mount, &'a str)> {
         check_package_name(package)?;
-        self.0
+        self.points
             .iter()
             .find_map(|(point, mount)| Some((mount, below(point, package)?)))
             .ok_or_else(|| self.not_mounted(package))
     }
 
+    pub(crate) fn points(&self) -> impl Iterator<Item = &str> {
+        self.points.iter().map(|known| known.0.as_str())
+    }
+
+    pub(crate) fn add_file(&mut self, package: &str, file: &Path) {
+        self.files.insert(package.into(), file.into());
+    }
+
+    fn location<'a>(&'a self, package: &'a str) -> Result<Location<'a>> {
+        if let Some(file) = self.files.get(&Name::new(package)) {
+            return Ok(Location::File(file.clone()));
+        }
+        Ok(match self.locate(package)? {
+            (Mount::Memory(memory), name) => Location::Memory(memory, name),
+            (Mount::Folder(folder), name) => Location::File(file_in(folder, name)),
+        })
+    }
+
     fn not_mounted(&self, package: &str) -> Error {
         let point = format!("/{}", package.split('/').nth(1).unwrap_or_default());
         error!(NotFound, "nothing is mounted for `{package}`: call `mount(\"{point}\", folder)`")
-            .suggest(&point, self.0.iter().map(|known| &known.0))
+            .suggest(&point, self.points.iter().map(|known| &known.0))
     }
 
     pub(crate) fn is_mounted(&self, package: &str) -> bool {
-        self.locate(package).is_ok()
+        self.locate(package).is_ok() || self.files.contains_key(&Name::new(package))
     }
 
     /// `None` if there is no such package.
     pub(crate) fn read(&self, package: &str) -> Result<Option<PackageFile>> {
-        match self.locate(package)? {
-            (Mount::Memory(memory), name) => memory
+        match self.location(package)? {
+            Location::Memory(memory, name) => memory
                 .get(name)
                 .map(|bytes| PackageFile::parse(&bytes, package.as_ref()))
                 .transpose(),
-            (Mount::Folder(folder), name) => {
-                let file = file_in(folder, name);
-                read_limited(&file, LARGEST_FILE)?
-                    .map(|bytes| PackageFile::parse(&bytes, &file))
-                    .transpose()
-            }
+            Location::File(file) => read_limited(&file, LARGEST_FILE)?
+                .map(|bytes| PackageFile::parse(&bytes, &file))
+                .transpose(),
         }
     }
 
     pub(crate) fn read_source(&self, package: &str, extension: &str) -> Result<Option<Source>> {
-        let (mount, name) = self.locate(package)?;
+        let Ok((mount, name)) = self.locate(package) else { return Ok(None) };
         let name = format!("{name}.{extension}");
         Ok(match mount {
             Mount::Memory(memory) => memory.get(&name).map(|bytes| Source {
@@ -176,18 +202,14 @@ impl Mounts {
     }
 
     pub(crate) fn read_tables(&self, package: &str) -> Result<PackageFile> {
-        match self.locate(package)? {
-            (Mount::Memory(memory), name) => {
+        match self.location(package)? {
+            Location::Memory(memory, name) => {
                 PackageFile::read_tables(&*memory.get(name).unwrap_or_default(), package.as_ref())
             }
-            (Mount::Folder(folder), name) => {
-                let file = file_in(folder, name);
-                PackageFile::read_tables(
-                    std::fs::File::open(&file)
-                        .map_err(|error| Error::from(error).in_file(&file))?,
-                    &file,
-                )
-            }
+            Location::File(file) => PackageFile::read_tables(
+                std::fs::File::open(&file).map_err(|error| Error::from(error).in_file(&file))?,
+                &file,
+            ),
         }
     }
 
@@ -206,17 +228,19 @@ impl Mounts {
             .find(|sibling| Some(leaf(sibling)) == nearest)
             .into_iter()
             .fold(error, |error, nearest| error.with_suggestion(nearest));
-        match self.locate(package) {
-            Ok((Mount::Folder(folder), name)) => error.in_file(file_in(folder, name)),
+        match self.location(package) {
+            Ok(Location::File(file)) => error.in_file(file),
             Ok(_) => error,
             Err(unmounted) => unmounted,
         }
     }
 
     pub(crate) fn write(&self, package: &str, bytes: Vec<u8>) -> Result<()> {
-        match self.locate(package)? {
-            (Mount::Memory(memory), name) => memory.insert(name, bytes),
-            (Mount::Folder(folder), name) => write_atomically(&file_in(folder, name), &bytes)?,
+        match self.location(package)? {
+            Location::Memory(memory, name) => memory.insert(name, bytes),
+            Location::File(file) => {
+                refuse_unreal_file(&file).and_then(|()| write_atomically(&file, &bytes))?
+            }
         }
         Ok(())
     }
@@ -228,7 +252,7 @@ impl Mounts {
         check_package_name(&probe)?;
         let mut names = Vec::<Name>::new();
         let concerned: Vec<_> = self
-            .0
+            .points
             .iter()
             .filter(|(point, _)| below(point, &probe).is_some() || below(folder, point).is_some())
             .collect();

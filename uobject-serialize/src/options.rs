@@ -52,6 +52,7 @@ impl SaveOptions {
 pub struct LoadOptions {
     pub(crate) strict: bool,
     pub(crate) cluster: bool,
+    pub(crate) stand_ins: bool,
 }
 
 impl LoadOptions {
@@ -63,6 +64,12 @@ impl LoadOptions {
     /// Fails, and adds nothing, rather than convert a value or leave one unplaced.
     pub fn strict(self) -> Self {
         Self { strict: true, ..self }
+    }
+
+    /// Makes each class that the program lacks from the file's description of it, so that its objects
+    /// have properties. Without this they are [`UnknownObject`](crate::UnknownObject)s.
+    pub fn stand_ins(self) -> Self {
+        Self { stand_ins: true, ..self }
     }
 
     /// Makes the package and its objects one cluster for the collector.

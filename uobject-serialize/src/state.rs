@@ -12,6 +12,7 @@ use uobject_gc::ClusterId;
 #[derive(Default)]
 pub(crate) struct Packages {
     pub(crate) mounts: Mounts,
+    pub(crate) uses_stand_ins: bool,
     pub(crate) source_kind: Option<crate::sources::SourceKind>,
     pub(crate) known: foldhash::HashMap<Obj, PackageState>,
     /// The objects that the latest save games that were written or restored hold.
@@ -109,4 +110,29 @@ pub(crate) fn set_state(rt: &mut Runtime, package: Obj, new: PackageState) {
             packages(rt).known.remove(&package)
         }
     });
+}
+
+/// Has every load act as if [`LoadOptions::stand_ins`](crate::LoadOptions::stand_ins) had been given.
+pub fn use_stand_ins(rt: &mut Runtime) {
+    packages(rt).uses_stand_ins = true;
+}
+
+/// The mount points.
+pub fn mounted_folders(rt: &Runtime) -> impl Iterator<Item = &str> {
+    rt.extensions.get::<Packages>().into_iter().flat_map(|packages| packages.mounts.points())
+}
+
+/// The names of all packages below any mount point.
+pub fn mounted_packages(rt: &Runtime) -> uobject_core::Result<Vec<Name>> {
+    let Some(Packages { mounts, .. }) = rt.extensions.get() else { return Ok(Vec::new()) };
+    mounts
+        .points()
+        .map(|point| mounts.list(point))
+        .collect::<Result<Vec<_>, _>>()
+        .map(|all| all.concat())
+}
+
+/// Whether the package comes from a source text, and so cannot be saved.
+pub fn has_source(rt: &Runtime, package: Obj) -> bool {
+    state(rt, package).is_some_and(|state| state.is_from_source)
 }

@@ -98,6 +98,11 @@ impl DocumentExport {
     }
 }
 
+/// The name that the package must be loaded under, since it defines classes.
+pub fn own_package(document: &Document) -> Option<&str> {
+    document.summary.definitions.keys().next().map(|class| PackageFile::package_of(class))
+}
+
 fn read_existing(file: &Path) -> Result<Vec<u8>> {
     read_limited(file, LARGEST_FILE)?
         .ok_or_else(|| error!(NotFound, "there is no such file").in_file(file))

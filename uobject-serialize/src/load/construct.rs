@@ -262,7 +262,8 @@ impl Linker {
     ) {
         let (slot, is_default) = (object.slot(), flags.contains(ObjectFlags::DEFAULT_SUBOBJECT));
         let outer = rt.table.outer(slot);
-        let is_in_unknown = rt.cast::<UnknownObject>(rt.table.handle(outer)).is_some();
+        let is_in_unknown = rt.cast::<UnknownObject>(rt.table.handle(outer)).is_some()
+            || rt.is_stand_in(rt.class_at(outer));
         let lacks_template = rt.table.archetype(slot) == rt.class_at(slot).default_object().slot();
         if is_default {
             rt.table.set_flags(slot, rt.table.flags(slot) | ObjectFlags::DEFAULT_SUBOBJECT);

@@ -65,6 +65,8 @@ pub(crate) struct Linker {
     pub(super) moved: foldhash::HashMap<Name, Obj>,
     /// For a save game: the objects that this runtime has saved in one, or restored from one.
     pub(super) restored: foldhash::HashSet<Obj>,
+    /// The packages that had unsaved changes when the load began.
+    changed_before: foldhash::HashSet<Obj>,
     /// Present if the load is in slices, between which the collector may run.
     roots: Option<Vec<Root>>,
 }
@@ -77,7 +79,11 @@ impl Linker {
         options: LoadOptions,
     ) -> Result<Self> {
         let redirects = Redirects::of(rt)?;
-        let batch = gather(rt, request, prefetched, &redirects)?;
+        let changed_before = crate::unsaved::changed(rt);
+        let mut batch = gather(rt, request, prefetched, &redirects)?;
+        if options.stand_ins || crate::state::packages(rt).uses_stand_ins {
+            super::stand_ins::define(rt, &mut batch)?;
+        }
         let wanted = |(package, linked): (usize, &Linked)| {
             let exports =
                 linked.status.iter().enumerate().filter(|(_, status)| **status == Status::Wanted);
@@ -117,6 +123,7 @@ impl Linker {
             moved: Default::default(),
             restored: Default::default(),
             roots: None,
+            changed_before,
         };
         linker.resolve_imports(rt);
         if linker.batch[0].mode == Mode::Reload {
@@ -441,6 +448,10 @@ impl Linker {
                 state.cluster = Some(rt.create_cluster(members.collect::<Vec<_>>())?);
             }
             set_state(rt, linked.package, state);
+            let package = linked.package;
+            if !self.changed_before.contains(&package) {
+                rt.on_commit(move |rt| crate::unsaved::mark_saved(rt, package));
+            }
             if let Linked { mode: Mode::Reload, package, .. } = *linked {
                 let name = rt.name(package)?;
                 rt.on_commit(move |rt| _ = rt.departures.remove(&name));

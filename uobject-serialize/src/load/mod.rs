@@ -11,6 +11,7 @@ mod linker;
 mod plan;
 mod referrers;
 mod restore;
+mod stand_ins;
 mod unload;
 
 pub(crate) use background::finish_background;
@@ -115,12 +116,7 @@ pub(crate) fn object(rt: &mut Runtime, path: &str, is_alone: bool) -> Result<Obj
     rt.find_path(&path)
 }
 
-pub(crate) fn from_bytes(
-    rt: &mut Runtime,
-    name: &str,
-    bytes: &[u8],
-    options: LoadOptions,
-) -> Result<LoadedPackage> {
+fn require_unused(rt: &mut Runtime, name: &str) -> Result<()> {
     finish_background(rt);
     check_package_name(name)?;
     if rt.find_package(name).is_some_and(|package| {
@@ -129,6 +125,31 @@ pub(crate) fn from_bytes(
     }) {
         bail!(NameTaken, "`{name}` is in memory already: unload it, or choose another name");
     }
+    Ok(())
+}
+
+pub(crate) fn from_file(
+    rt: &mut Runtime,
+    name: &str,
+    file: &std::path::Path,
+    options: LoadOptions,
+) -> Result<LoadedPackage> {
+    require_unused(rt, name)?;
+    rt.atomically(|rt| {
+        let old = packages(rt).mounts.clone();
+        rt.on_rollback(|rt| packages(rt).mounts = old);
+        packages(rt).mounts.add_file(name, file);
+        package(rt, name, options)
+    })
+}
+
+pub(crate) fn from_bytes(
+    rt: &mut Runtime,
+    name: &str,
+    bytes: &[u8],
+    options: LoadOptions,
+) -> Result<LoadedPackage> {
+    require_unused(rt, name)?;
     let file = Arc::new(PackageFile::parse(bytes, name.as_ref())?);
     link(
         rt,
@@ -157,6 +178,8 @@ pub(crate) fn reload(
         Request { name: name.into(), file, mode: Mode::Reload, only: None, is_from_mount: true },
         options,
     )
+    // Dropping the old contents, which comes last, counts as a write.
+    .inspect(|_| crate::unsaved::mark_saved(rt, package.erase()))
 }
 
 /// Applies a save game. `moved` has the packages' objects that it holds under other paths.

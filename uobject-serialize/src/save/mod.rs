@@ -56,6 +56,7 @@ pub(crate) fn to_mount(
         },
     );
     rt.departures.remove(&uobject_core::Name::from(name));
+    crate::unsaved::mark_saved(rt, package.erase());
     Ok(report)
 }
 
