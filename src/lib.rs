@@ -54,6 +54,12 @@ pub mod config {
     pub use uobject_config::{BuilderConfig, Config, RuntimeConfig, Section};
 }
 
+/// Undo, the console, the details panel and the editor's window.
+#[cfg(feature = "editor")]
+pub mod editor {
+    pub use uobject_editor::*;
+}
+
 /// The garbage collector.
 pub mod gc {
     pub use uobject_gc::*;
@@ -84,6 +90,8 @@ pub mod world {
 /// What nearly every program needs. It leaves out `Result` and `Error`, which would shadow others.
 pub mod prelude {
     pub use crate::config::{BuilderConfig, RuntimeConfig};
+    #[cfg(feature = "editor")]
+    pub use crate::editor::RuntimeEditor;
     pub use crate::gc::{Budget, RuntimeGc};
     #[cfg(feature = "net")]
     pub use crate::net::{Controller, Pawn, RuntimePlayers};
@@ -132,6 +140,8 @@ mod manual {
     functions: "../docs/functions.md",
     worlds: "../docs/worlds.md"
     );
+    #[cfg(feature = "editor-widgets")]
+    pages!(editor: "../docs/editor.md");
     #[cfg(feature = "net")]
     pages!(replication: "../docs/replication.md");
     #[cfg(feature = "script")]

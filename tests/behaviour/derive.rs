@@ -125,7 +125,12 @@ fn each_flag_specifier_sets_its_flags() {
     );
     assert_eq!(
         (class.flags(), class.config_category().as_str()),
-        (uobject::ClassFlags::all() - uobject::ClassFlags::INTERFACE, "Input")
+        (
+            uobject::ClassFlags::all()
+                - uobject::ClassFlags::INTERFACE
+                - uobject::ClassFlags::STAND_IN,
+            "Input"
+        )
     );
 }
 

@@ -6,17 +6,23 @@ mod actors;
 #[cfg(feature = "script")]
 mod blueprints;
 mod config;
+#[cfg(feature = "editor")]
+mod console;
 mod construction;
 mod damage;
 mod defaults;
 mod delegates;
 mod derive;
+#[cfg(feature = "editor")]
+mod editor_support;
 mod evolution;
 mod functions;
 mod gc;
 mod gc_model;
 #[cfg(feature = "script")]
 mod hot_reload;
+#[cfg(feature = "editor-widgets")]
+mod inspector;
 mod levels;
 mod linking;
 #[cfg(feature = "net")]
@@ -37,6 +43,11 @@ mod scale;
 mod script_limits;
 #[cfg(feature = "script")]
 mod script_support;
+mod stand_ins;
 mod support;
+#[cfg(feature = "editor")]
+mod transactions;
+#[cfg(feature = "editor")]
+mod undo_model;
 mod world_model;
 mod world_support;

@@ -174,3 +174,43 @@ fn git_merges_packages_with_it_and_a_conflict_loses_neither_side() -> Result<()>
     }
     Ok(())
 }
+
+#[test]
+fn edit_changes_a_package_without_its_classes() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (file, script) = (folder.path().join("my doors.bin"), folder.path().join("script"));
+    write(&file, |rt, [a, _]| rt.set_property(a, "width", 3_u32))?;
+    std::fs::copy(&file, folder.path().join("before"))?;
+    let edit = |commands: &str| -> Result<_> {
+        std::fs::write(&script, commands)?;
+        let mut command = Command::new(COMMAND);
+        let output = command
+            .arg("edit")
+            .arg(&file)
+            .arg("--console")
+            .stdin(std::fs::File::open(&script)?)
+            .output()?;
+        Ok((
+            output.status.code(),
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+        ))
+    };
+    for (commands, why) in
+        [("set A width 4\n", "were not saved"), ("get A width\nset A wdith 4\nsave", "line 2")]
+    {
+        let (code, output) = edit(commands)?;
+        assert!(code == Some(1) && output.contains(why), "{output}");
+        assert_eq!(std::fs::read(&file)?, std::fs::read(folder.path().join("before"))?);
+    }
+    assert_eq!(
+        edit("\u{feff}set B width 0\r\n\r\nset A next /Edited/Package.B\r\nsave\r\n")?.0,
+        Some(0)
+    );
+    std::fs::rename(&file, folder.path().join("after"))?;
+    let (_, changes) = run(folder.path(), COMMAND, "diff before after");
+    assert!(
+        changes.lines().count() == 2 && changes.contains("next") && changes.contains("width"),
+        "{changes}"
+    );
+    Ok(())
+}

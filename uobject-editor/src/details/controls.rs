@@ -1,0 +1,343 @@
+//! The control for a single value.
+
+use super::target::Change;
+use crate::widgets::{pick, title};
+use egui::{Color32, DragValue, RichText, Ui};
+use glam::{EulerRot, Quat};
+use std::time::Duration;
+use uobject_core::reflect::{Kind, OwnedValue, Scalar, ValueRef, View, ViewMut};
+use uobject_core::{InstancedStruct, Name, Runtime, Text, Value};
+
+pub(super) const MIXED: &str = "Multiple values";
+const WIDEST: f32 = 280.0;
+
+pub(super) struct Control<'a> {
+    pub(super) rt: &'a Runtime,
+    /// What a screen reader calls it.
+    pub(super) name: &'a str,
+    /// The objects that are shown differ in this value.
+    pub(super) is_mixed: bool,
+    pub(super) bounds: (Option<f64>, Option<f64>),
+    pub(super) is_instanced: bool,
+}
+
+pub(super) fn is_number(value: ValueRef<'_>) -> bool {
+    matches!(value.view(), View::Int(_) | View::UInt(_) | View::F32(_) | View::F64(_))
+}
+
+/// The range of an integer type that a drag, which counts in `f64`, can hold exactly.
+fn exact_range(value: ValueRef<'_>) -> Option<(f64, f64)> {
+    let Kind::Scalar(scalar) = value.unboxed().ty().kind() else { return None };
+    Some(match scalar {
+        Scalar::I8 => (i8::MIN.into(), i8::MAX.into()),
+        Scalar::I16 => (i16::MIN.into(), i16::MAX.into()),
+        Scalar::I32 => (i32::MIN.into(), i32::MAX.into()),
+        Scalar::U8 => (0.0, u8::MAX.into()),
+        Scalar::U16 => (0.0, u16::MAX.into()),
+        Scalar::U32 => (0.0, u32::MAX.into()),
+        _ => return None,
+    })
+}
+
+/// The width of each of `count` labelled numbers that share a row.
+pub(super) fn share_of_row(ui: &Ui, count: usize) -> f32 {
+    (ui.available_width().min(WIDEST + 3.0) / count as f32 - 18.0).clamp(24.0, 80.0)
+}
+
+pub(super) fn axis_label(ui: &mut Ui, name: &str) {
+    let color = match name {
+        "X" | "R" => Color32::from_rgb(226, 104, 104),
+        "Y" | "G" => Color32::from_rgb(130, 196, 96),
+        "Z" | "B" => Color32::from_rgb(100, 156, 236),
+        _ => ui.visuals().weak_text_color(),
+    };
+    ui.add_sized(
+        [12.0, ui.spacing().interact_size.y],
+        egui::Label::new(RichText::new(name).color(color)).extend(),
+    );
+}
+
+/// Degrees about each axis.
+pub(super) fn rotation(ui: &mut Ui, rotation: &mut Quat) {
+    let id = ui.scope_id().with("angles");
+    let to_quat = |[x, y, z]: [f32; 3]| {
+        Quat::from_euler(EulerRot::ZYX, z.to_radians(), y.to_radians(), x.to_radians())
+    };
+    // Many angles give one rotation. Keeping those that were set stops them from jumping during a drag.
+    let kept = ui.data(|data| data.get_temp(id)).filter(|&angles| to_quat(angles) == *rotation);
+    let (z, y, x) = rotation.to_euler(EulerRot::ZYX);
+    let before = kept
+        .unwrap_or([x, y, z].map(|angle| angle.to_degrees() + 0.0))
+        .map(|angle| if angle.is_finite() { angle } else { 0.0 });
+    let mut angles = before;
+    ui.spacing_mut().interact_size.x = share_of_row(ui, 3);
+    for (angle, axis) in angles.iter_mut().zip(["X", "Y", "Z"]) {
+        axis_label(ui, axis);
+        ui.add(DragValue::new(angle).speed(0.5).max_decimals(2).suffix("°"))
+            .accessible_name(format!("Degrees about {axis}"));
+    }
+    if angles != before {
+        *rotation = to_quat(angles);
+        ui.data_mut(|data| data.insert_temp(id, angles));
+    }
+}
+
+impl Control<'_> {
+    pub(super) fn ui(&self, ui: &mut Ui, value: ValueRef<'_>) -> Option<Change> {
+        let set = |value: Value| Change::set(value).into_gesture();
+        let integer = |ui: &mut Ui, number, range| {
+            Some(set(Value::Int(
+                self.number(ui, number, range, 0.2, &|number| format!("{number:.0}"))?.round()
+                    as i128,
+            )))
+        };
+        match (value.view(), exact_range(value)) {
+            (View::Bool(is_set), _) => self.checkbox(ui, self.name, is_set).map(Change::set),
+            (View::Int(number), Some(range)) => integer(ui, number as f64, range),
+            (View::UInt(number), Some(range)) => integer(ui, number as f64, range),
+            (View::F32(number), _) if number.is_finite() => {
+                let changed = self.number(
+                    ui,
+                    number.into(),
+                    (f32::MIN.into(), f32::MAX.into()),
+                    0.1,
+                    &|number| format!("{:?}", number as f32),
+                );
+                changed.map(|number| set(Value::F32(number as f32)))
+            }
+            (View::F64(number), _) if number.is_finite() => self
+                .number(ui, number, (f64::MIN, f64::MAX), 0.1, &|number| format!("{number:?}"))
+                .map(Value::F64)
+                .map(set),
+            (View::Duration(duration), _) => {
+                let seconds =
+                    self.number(ui, duration.as_secs_f64(), (0.0, 1e12), 0.05, &|seconds| {
+                        format!("{seconds:?}")
+                    });
+                ui.weak("seconds");
+                Some(set(Duration::try_from_secs_f64(seconds?).ok()?.into()))
+            }
+            (View::String(text), _) => self.text(ui, text, |_| true).map(Value::String).map(set),
+            (View::Name(name), _) => self.text(ui, name, |_| true).map(Value::String).map(set),
+            (View::Path(path), _) => {
+                self.text(ui, &path.to_string_lossy(), |_| true).map(Value::String).map(set)
+            }
+            (View::Text(text), _) => {
+                let source = self.text(ui, &text.source, |_| true)?;
+                let change = Change::new("Edit", move |_, _, target| {
+                    let text = Text { source: source.clone(), ..target.as_ref().to()? };
+                    target.set(text)
+                });
+                Some(change.into_gesture())
+            }
+            (View::Enum(_), _) => self.variant(ui, value),
+            (View::Flags(bits, ty), _) => self.flags(ui, bits, ty),
+            (View::Option(inner), _) => {
+                self.checkbox(ui, &format!("Set {}", self.name), inner.is_some()).map(|is_set| {
+                    Change::new("Edit", move |_, _, target| {
+                        match target.view() {
+                            ViewMut::Option(option) if is_set => _ = option.get_or_insert(),
+                            ViewMut::Option(option) => option.clear(),
+                            _ => {}
+                        }
+                        Ok(())
+                    })
+                })
+            }
+            (View::Instanced(instanced), _) => self.instanced(ui, instanced),
+            _ if let Kind::Reference(reference) = value.unboxed().ty().kind() => {
+                self.reference(ui, value, reference)
+            }
+            _ => self.literal(ui, value),
+        }
+    }
+
+    pub(super) fn shown(&self, current: String) -> String {
+        if self.is_mixed { MIXED.into() } else { current }
+    }
+
+    fn checkbox(&self, ui: &mut Ui, name: &str, is_set: bool) -> Option<bool> {
+        let mut shown = is_set && !self.is_mixed;
+        let checkbox = ui
+            .add(egui::Checkbox::without_text(&mut shown).indeterminate(self.is_mixed))
+            .accessible_name(name);
+        checkbox.changed().then_some(shown)
+    }
+
+    fn number(
+        &self,
+        ui: &mut Ui,
+        before: f64,
+        (least, most): (f64, f64),
+        speed: f64,
+        format: &dyn Fn(f64) -> String,
+    ) -> Option<f64> {
+        let range = self.bounds.0.map_or(least, |min| min.max(least))
+            ..=self.bounds.1.map_or(most, |max| max.min(most));
+        let (mut number, mut slid, is_bounded) =
+            (before, before, self.bounds.0.is_some() && self.bounds.1.is_some());
+        let is_integer = !format(0.0).contains('.');
+        let speed = if is_bounded && !is_integer {
+            speed.min((range.end() - range.start()) / 200.0)
+        } else {
+            speed
+        };
+        let was_typed = std::cell::Cell::new(false);
+        let drag = DragValue::new(&mut number)
+            .range(range.clone())
+            .clamp_existing_to_range(false)
+            .speed(speed);
+        let drag = drag
+            .custom_formatter(
+                |number, _| if self.is_mixed { "multiple".into() } else { format(number) },
+            )
+            .custom_parser(|text| {
+                let number = text
+                    .trim()
+                    .replace(',', ".")
+                    .parse::<f64>()
+                    .ok()
+                    .filter(|number| number.is_finite());
+                was_typed.set(number.is_some());
+                number
+            });
+        if ui.spacing().interact_size.x == ui.ctx().global_style().spacing.interact_size.x {
+            ui.spacing_mut().interact_size.x = 72.0;
+        }
+        ui.add(drag).accessible_name(self.name);
+        if is_bounded && ui.available_width() > 60.0 {
+            ui.spacing_mut().slider_width = ui.available_width().min(WIDEST - 75.0) - 4.0;
+            let slider = egui::Slider::new(&mut slid, range)
+                .show_value(false)
+                .clamping(egui::SliderClamping::Edits);
+            ui.add(if is_integer { slider.integer() } else { slider })
+                .accessible_name(format!("Slide {}", self.name));
+        }
+        let number = if slid == before { number } else { slid };
+        (format(number) != format(before) || self.is_mixed && was_typed.get()).then_some(number)
+    }
+
+    /// Gives each valid text as it is typed, so that nothing is lost when the selection changes.
+    fn text(&self, ui: &mut Ui, current: &str, is_valid: impl Fn(&str) -> bool) -> Option<String> {
+        let id = ui.scope_id().with("text");
+        let typed = ui
+            .memory(|memory| memory.has_focus(id))
+            .then(|| ui.data(|data| data.get_temp::<String>(id)))
+            .flatten();
+        let mut text =
+            typed.unwrap_or_else(|| if self.is_mixed { String::new() } else { current.into() });
+        let color = (!is_valid(&text)).then(|| ui.visuals().error_fg_color);
+        let field = egui::TextEdit::singleline(&mut text)
+            .id(id)
+            .text_color_opt(color)
+            .desired_width(ui.available_width().min(WIDEST));
+        let response = ui
+            .add(field.hint_text(if self.is_mixed { MIXED } else { "" }))
+            .accessible_name(self.name);
+        let has_focus = response.has_focus();
+        ui.data_mut(|data| {
+            if has_focus {
+                data.insert_temp(id, text.clone());
+            } else {
+                data.remove::<String>(id)
+            }
+        });
+        (response.changed() && is_valid(&text)).then_some(text)
+    }
+
+    /// For whatever has no better control.
+    fn literal(&self, ui: &mut Ui, value: ValueRef<'_>) -> Option<Change> {
+        let parse = |text: &str| {
+            let mut parsed = value.to_owned();
+            self.rt.import_literal_in_memory(parsed.as_mut(), text).ok().map(|()| parsed)
+        };
+        let current = if let View::Char(character) = value.view() {
+            character.into()
+        } else {
+            self.rt.to_literal(&value.to_value())
+        };
+        Some(
+            Change::copy(parse(&self.text(ui, &current, |text| parse(text).is_some())?)?)
+                .into_gesture(),
+        )
+    }
+
+    fn variant(&self, ui: &mut Ui, value: ValueRef<'_>) -> Option<Change> {
+        let (Kind::Enum(ty), View::Enum(current)) = (value.unboxed().ty().kind(), value.view())
+        else {
+            return None;
+        };
+        let current = self.shown(title(current.variant().name()));
+        let chosen = pick(
+            ui,
+            self.name,
+            &current,
+            |_| ty.variants().iter().collect(),
+            |variant| title(variant.name()),
+        )?;
+        Some(Change::set(Value::Enum(chosen.name().clone(), Vec::new())))
+    }
+
+    fn flags(
+        &self,
+        ui: &mut Ui,
+        bits: u128,
+        ty: &uobject_core::reflect::FlagsType,
+    ) -> Option<Change> {
+        let names = Some(ty.split(bits).0.join(", ")).filter(|names| !names.is_empty());
+        let combo = egui::ComboBox::from_id_salt(self.name)
+            .selected_text(self.shown(names.unwrap_or("None".into())))
+            .truncate();
+        let combo = combo
+            .width(ui.available_width().min(WIDEST))
+            .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
+        let shown = combo.show_ui(ui, |ui| {
+            let toggled = ty.flags().into_iter().filter_map(|(name, flag)| {
+                let mut is_set = bits & flag == flag;
+                ui.checkbox(&mut is_set, name).changed().then_some((flag, is_set))
+            });
+            toggled.last()
+        });
+        shown.response.accessible_name(self.name);
+        let (flag, is_set) = shown.inner.flatten()?;
+        // Each object keeps its other flags.
+        Some(Change::new("Edit", move |rt, _, target| {
+            let View::Flags(bits, _) = target.as_ref().view() else { return Ok(()) };
+            rt.assign_value(
+                target,
+                &Value::Flags(Vec::new(), if is_set { bits | flag } else { bits & !flag }),
+            )
+        }))
+    }
+
+    fn instanced(&self, ui: &mut Ui, current: &InstancedStruct) -> Option<Change> {
+        let name = |ty: Option<&uobject_core::reflect::Type>| {
+            ty.map_or("None".into(), ToString::to_string)
+        };
+        let is_offered = |ty: &&uobject_core::reflect::Type| {
+            !ty.path().map_or("", Name::as_str).starts_with("/Script/CoreUObject.")
+        };
+        let choices = |_: &Ui| {
+            std::iter::once(None)
+                .chain(self.rt.struct_types().into_iter().filter(is_offered).map(Some))
+                .collect()
+        };
+        let chosen = pick(
+            ui,
+            self.name,
+            &self.shown(name(current.value().map(ValueRef::ty))),
+            choices,
+            |ty| name(*ty),
+        )?
+        .cloned();
+        Some(Change::new("Edit", move |_, _, target| {
+            let held =
+                target.as_ref().unboxed().get::<InstancedStruct>().and_then(InstancedStruct::value);
+            match &chosen {
+                Some(ty) if held.is_some_and(|held| held.ty().is_same(ty)) => Ok(()),
+                Some(ty) => target.set(InstancedStruct::from_value(OwnedValue::default_of(ty))?),
+                None => target.set(InstancedStruct::default()),
+            }
+        }))
+    }
+}

@@ -1,0 +1,206 @@
+//! Undo, a console and an inspector. Depend on the `uobject` crate, not on this one.
+
+#![forbid(unsafe_code)]
+
+mod access;
+#[cfg(feature = "widgets")]
+mod app;
+mod changes;
+mod condition;
+mod console;
+#[cfg(feature = "widgets")]
+mod details;
+mod history;
+mod saving;
+#[cfg(feature = "widgets")]
+mod widgets;
+#[cfg(feature = "window")]
+mod window;
+
+#[cfg(feature = "widgets")]
+pub use app::Editor;
+pub use console::Console;
+#[cfg(feature = "widgets")]
+pub use details::Details;
+#[cfg(feature = "widgets")]
+pub use egui;
+pub use history::HistoryLimits;
+#[cfg(feature = "window")]
+pub use window::open;
+
+use uobject_core::{Obj, ObjectType, Property, Result, Runtime, Value};
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for uobject_core::Runtime {}
+}
+
+/// Transactions, and edits as a designer may make them.
+pub trait RuntimeEditor: sealed::Sealed {
+    /// Runs `work` as one step of the undo history.
+    ///
+    /// It records whatever happens to any object's properties, name, outer, flags and life, by any
+    /// call and in any hook. After an error or a panic, all that is as it was. A transaction that changes
+    /// nothing is no step, and one inside another is part of that one.
+    fn transaction<R>(
+        &mut self,
+        label: &str,
+        work: impl FnOnce(&mut Runtime) -> Result<R>,
+    ) -> Result<R>;
+
+    /// As [`transaction`](Self::transaction), for a frame of a drag or a key that is typed. Those with one
+    /// label make one step, until [`end_gesture`](Self::end_gesture) or another transaction.
+    fn gesture<R>(
+        &mut self,
+        label: &str,
+        work: impl FnOnce(&mut Runtime) -> Result<R>,
+    ) -> Result<R>;
+
+    /// Has the next gesture start a step of its own.
+    fn end_gesture(&mut self);
+
+    /// Undoes the last step, and gives its label. `None` if there is none.
+    fn undo(&mut self) -> Result<Option<String>>;
+
+    /// Does the last undone step again, and gives its label. `None` if there is none.
+    fn redo(&mut self) -> Result<Option<String>>;
+
+    /// The labels of the steps that can be undone, the next one first.
+    fn undo_labels(&self) -> impl Iterator<Item = &str>;
+
+    /// The labels of the steps that can be redone, the next one first.
+    fn redo_labels(&self) -> impl Iterator<Item = &str>;
+
+    /// Forgets every step, and lets go of the objects that they keep alive.
+    fn clear_history(&mut self);
+
+    /// Bounds the history.
+    fn set_history_limits(&mut self, limits: HistoryLimits);
+
+    /// Fails, and says why, unless the specifiers and edit conditions let a designer change the value at `path`.
+    fn require_editable<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<()>;
+
+    /// [`Runtime::edit`] as a step that can be undone, if the value is [editable](Self::require_editable).
+    fn apply_edit<V: Property>(
+        &mut self,
+        object: Obj<impl ObjectType + ?Sized>,
+        path: &str,
+        value: V,
+    ) -> Result<()>;
+
+    /// As [`apply_edit`](Self::apply_edit), with a dynamic value.
+    fn apply_edit_value<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        value: &Value,
+    ) -> Result<()>;
+
+    /// As [`apply_edit`](Self::apply_edit), with a literal such as `(item="Gold",count=3)`.
+    fn apply_edit_text<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        literal: &str,
+    ) -> Result<()>;
+
+    /// Deletes an object and all inside it, and empties the references to them, as a step that can be undone.
+    /// It refuses a package, a default subobject, and the template of an object that would stay.
+    fn delete_object<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()>;
+
+    /// The names of what [`save_all`](Self::save_all) would save.
+    fn unsaved_work(&mut self) -> Vec<String>;
+
+    /// Saves every unsaved package, and the config of each class whose config defaults a transaction has changed.
+    /// One failure does not stop the others. Gives their names.
+    fn save_all(&mut self) -> Result<Vec<String>>;
+}
+
+impl RuntimeEditor for Runtime {
+    fn transaction<R>(
+        &mut self,
+        label: &str,
+        work: impl FnOnce(&mut Runtime) -> Result<R>,
+    ) -> Result<R> {
+        history::transact(self, label, false, work)
+    }
+
+    fn gesture<R>(
+        &mut self,
+        label: &str,
+        work: impl FnOnce(&mut Runtime) -> Result<R>,
+    ) -> Result<R> {
+        history::transact(self, label, true, work)
+    }
+
+    fn end_gesture(&mut self) {
+        history::of(self).is_in_gesture = false;
+    }
+
+    fn undo(&mut self) -> Result<Option<String>> {
+        history::travel(self, history::Direction::Back)
+    }
+
+    fn redo(&mut self) -> Result<Option<String>> {
+        history::travel(self, history::Direction::Forth)
+    }
+
+    fn undo_labels(&self) -> impl Iterator<Item = &str> {
+        history::labels(self, history::Direction::Back)
+    }
+
+    fn redo_labels(&self) -> impl Iterator<Item = &str> {
+        history::labels(self, history::Direction::Forth)
+    }
+
+    fn clear_history(&mut self) {
+        history::of(self).clear();
+    }
+
+    fn set_history_limits(&mut self, limits: HistoryLimits) {
+        history::of(self).set_limits(limits);
+    }
+
+    fn require_editable<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<()> {
+        access::require_editable(self, self.valid_slot(object)?, path).map(drop)
+    }
+
+    fn apply_edit<V: Property>(
+        &mut self,
+        object: Obj<impl ObjectType + ?Sized>,
+        path: &str,
+        value: V,
+    ) -> Result<()> {
+        access::apply(self, object.erase(), path, |rt| rt.edit(object, path, value))
+    }
+
+    fn apply_edit_value<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        value: &Value,
+    ) -> Result<()> {
+        access::apply(self, object.erase(), path, |rt| rt.edit_value(object, path, value))
+    }
+
+    fn apply_edit_text<T: ?Sized>(
+        &mut self,
+        object: Obj<T>,
+        path: &str,
+        literal: &str,
+    ) -> Result<()> {
+        access::apply(self, object.erase(), path, |rt| rt.edit_text(object, path, literal))
+    }
+
+    fn delete_object<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
+        access::delete(self, &[object.erase()])
+    }
+
+    fn unsaved_work(&mut self) -> Vec<String> {
+        saving::unsaved(self).into_iter().map(|work| work.name(self)).collect()
+    }
+
+    fn save_all(&mut self) -> Result<Vec<String>> {
+        saving::save_all(self)
+    }
+}

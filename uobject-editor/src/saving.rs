@@ -1,0 +1,99 @@
+//! What is unsaved, and saving it.
+
+use crate::changes::Changes;
+use std::collections::BTreeSet;
+use uobject_config::RuntimeConfig;
+use uobject_core::{ClassFlags, Error, Obj, ObjectFlags, Package, PropertyFlags, Result, Runtime};
+use uobject_serialize::RuntimePackages;
+
+/// The objects that read config, and whose config properties have been changed.
+#[derive(Default)]
+struct ChangedConfig(BTreeSet<Obj>);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Work {
+    Package(Obj<Package>),
+    Config(Obj),
+}
+
+impl Work {
+    pub(crate) fn name(self, rt: &Runtime) -> String {
+        match self {
+            Self::Package(package) => rt.path_at(package.slot()),
+            Self::Config(object) if rt.table.is_in_defaults(object.slot()) => {
+                format!("the config of {}", rt.class_at(object.slot()).name())
+            }
+            Self::Config(object) => format!("the config of {}", rt.path_at(object.slot())),
+        }
+    }
+
+    /// Gives its name, with anything that had to be left out.
+    pub(crate) fn save(self, rt: &mut Runtime) -> Result<String> {
+        let name = self.name(rt);
+        Ok(match self {
+            Self::Package(package) => match &rt.save_package(package)?.dropped[..] {
+                [] => name,
+                [first, ..] => format!("{name} (without {first})"),
+            },
+            Self::Config(object) => {
+                rt.save_config(object)?;
+                rt.extensions.get_mut::<ChangedConfig>().0.remove(&object);
+                name
+            }
+        })
+    }
+}
+
+pub(crate) fn note_config_changes(rt: &mut Runtime, changes: &Changes) {
+    let is_config = |(object, name): &&(Obj, uobject_core::Name)| {
+        let (Ok(class), Ok(flags)) = (rt.class_of(*object), rt.flags(*object)) else {
+            return false;
+        };
+        let Some(property) = class.find_property(name) else { return false };
+        let is_default = flags.contains(ObjectFlags::CLASS_DEFAULT) && class.is_native();
+        // A subclass that merely follows its parent will read the parent's section.
+        let parent = rt.source_of(object.slot(), property).map(|source| rt.table.handle(source));
+        let follows = parent.is_some_and(|parent| {
+            changes.properties().any(|changed| changed.0 == parent && changed.1 == *name)
+        });
+        class.properties()[property].flags().contains(PropertyFlags::CONFIG)
+            && (is_default || class.flags().contains(ClassFlags::PER_OBJECT_CONFIG))
+            && !follows
+    };
+    let is_reader = |property: &&(Obj, _)| {
+        rt.class_of(property.0).is_ok_and(|class| {
+            class.built_default_object() == Some(property.0)
+                || class.flags().contains(ClassFlags::PER_OBJECT_CONFIG)
+        })
+    };
+    let changed: Vec<_> = changes
+        .properties()
+        .filter(is_reader)
+        .filter(is_config)
+        .map(|property| property.0)
+        .collect();
+    rt.extensions.get_mut::<ChangedConfig>().0.extend(changed);
+}
+
+pub(crate) fn unsaved(rt: &mut Runtime) -> Vec<Work> {
+    let packages = rt.unsaved_packages().into_iter().map(Work::Package);
+    let config = rt.extensions.get::<ChangedConfig>().into_iter().flat_map(|changed| &changed.0);
+    packages
+        .chain(config.filter(|&&object| rt.is_valid(object)).map(|&object| Work::Config(object)))
+        .collect()
+}
+
+pub(crate) fn save_all(rt: &mut Runtime) -> Result<Vec<String>> {
+    let (mut saved, mut failure) = (Vec::new(), None::<Error>);
+    for work in unsaved(rt) {
+        match work.save(rt) {
+            Ok(name) => saved.push(name),
+            Err(error) => {
+                _ = failure.get_or_insert_with(|| {
+                    error.while_doing(format_args!("cannot save {}", work.name(rt)))
+                })
+            }
+        }
+    }
+    failure.map_or(Ok(saved), Err)
+}
