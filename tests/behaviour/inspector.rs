@@ -339,3 +339,17 @@ fn only_the_rows_in_view_are_drawn() {
             && !session.has("Select /Game/Camp.Ada")
     );
 }
+
+#[test]
+fn passing_through_a_number_changes_nothing() {
+    let (mut rt, [ada, _]) = camp(&MemoryFolder::new());
+    let curio = asset::<Curio>(&mut rt, "/Game/Camp", "Curio");
+    (rt[ada].health, rt[curio].turn) = (900.0, Quat::from_rotation_x(0.123_456));
+    let mut session = Session::on(rt, &[ada]);
+    session.click("health").press(Modifiers::NONE, Key::Tab);
+    session.0.state_mut().0.select([curio]);
+    session.settle().click("Degrees about X").press(Modifiers::NONE, Key::Tab);
+    assert_eq!(session.rt().undo_labels().next(), None);
+    session.enter("Degrees about Y", "30");
+    assert_eq!(session.rt().undo_labels().next(), Some("Edit turn"));
+}

@@ -15,7 +15,7 @@ fn an_edit_honours_specifiers_conditions_clamps_and_hooks() -> Result<()> {
         )
     };
     refused(ada, "secret", "edit_anywhere");
-    refused(ada, "edits", "edit_anywhere");
+    refused(ada, "edits", "read-only");
     refused(ada, "wage", "only in class defaults");
     refused(defaults, "badge", "only on instances");
     refused(ada, "altitude", "only while `can_fly && stance != Ranged || health < 10.0`");
@@ -207,10 +207,101 @@ fn what_a_world_has_run_hooks_for_is_not_undone() -> Result<()> {
     let world = rt.create_world("/Game/Field")?;
     let actor = rt.transaction("Spawn", |rt| rt.spawn_actor::<Actor>(world).spawn())?;
     rt.apply_edit(actor, "transform.translation.x", 4.0_f32)?;
-    assert_fails(rt.delete_object(actor), ErrorKind::InvalidOperation, &["destroy_actor"]);
-    rt.transaction("Destroy", |rt| rt.destroy_actor(actor))?;
+    assert_fails(rt.delete_object(world), ErrorKind::InvalidOperation, &["end_world"]);
+    rt.delete_object(actor)?;
+    assert_eq!(rt.actors::<Actor>(world), []);
     assert_eq!(rt.undo_labels().collect::<Vec<_>>(), ["Edit transform.translation.x"]);
     rt.undo()?;
     assert!(!rt.is_valid(actor));
+    Ok(())
+}
+
+#[test]
+fn an_undone_default_reaches_the_instances_that_came_since() -> Result<()> {
+    let (mut rt, [ada, _]) = camp(&MemoryFolder::new());
+    rt[ada].health = 7.0;
+    rt.apply_edit(rt.default_object::<Knight>(), "health", 7.0_f32)?;
+    let later = asset::<Knight>(&mut rt, "/Game/Camp", "Later");
+    rt.undo()?;
+    assert_eq!((rt[ada].health, rt[later].health), (7.0, 100.0));
+    rt.redo()?;
+    assert_eq!(rt[later].health, 7.0);
+    Ok(())
+}
+
+#[test]
+fn saving_after_a_rename_or_a_last_deletion_brings_every_file_up_to_date() -> Result<()> {
+    let content = MemoryFolder::new();
+    let (mut rt, [ada, _]) = camp(&content);
+    let [fan, last] =
+        ["/Game/Fans", "/Game/Last"].map(|package| asset::<Knight>(&mut rt, package, "Cai"));
+    rt[fan].rival = Some(ada);
+    rt.save_all()?;
+    rt.transaction("Rename", |rt| rt.rename(ada, "Eve"))?;
+    rt.delete_object(last)?;
+    rt.clear_history();
+    rt.collect_garbage()?;
+    assert_eq!(rt.save_all()?.len(), 3);
+    rt.transaction("Create", |rt| Ok(asset::<Knight>(rt, "/Game/New", "Cai")))?;
+    rt.save_all()?;
+    rt.undo()?;
+    rt.save_all()?;
+
+    let mut later = mounted(&content);
+    let fan = later.load_object::<Knight>("/Game/Fans.Cai")?;
+    assert_eq!(later.export_text(fan, "rival")?, "/Game/Camp.Eve");
+    for gone in ["/Game/Last.Cai", "/Game/New.Cai"] {
+        assert_fails(later.load_object::<Knight>(gone), ErrorKind::NotFound, &[]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_whole_struct_cannot_be_set_around_its_locks() -> Result<()> {
+    let (mut rt, [ada, _]) = camp(&MemoryFolder::new());
+    rt[ada].pouches.push(Pouch::default());
+    for (literal, cause) in [("(serial=4)", "read-only"), ("(coins=4)", "is_full")] {
+        assert_fails(
+            rt.apply_edit_text(ada, "pouches[0]", literal),
+            ErrorKind::InvalidOperation,
+            &[cause],
+        );
+    }
+    rt.apply_edit_text(ada, "pouches[0]", "(is_full=true,coins=4)")?;
+    assert_eq!(rt[ada].pouches[0].coins, 4);
+    Ok(())
+}
+
+#[test]
+fn a_stand_in_locks_its_defaults_and_the_lists_that_it_cannot_tell_apart() -> Result<()> {
+    #[derive(UClass)]
+    struct Orchard {
+        #[uproperty]
+        trees: Vec<Tree<u8>>,
+        #[uproperty]
+        rows: Vec<u8>,
+    }
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let orchard = asset::<Orchard>(&mut rt, "/Game/Farm", "Orchard");
+    (rt[orchard].trees, rt[orchard].rows) =
+        (vec![Tree { value: 1, children: vec![Tree::default()] }], vec![1]);
+    save(&mut rt, "/Game/Farm");
+
+    let mut bare = Runtime::builder().only_listed_classes().mount("/Game", &content).build()?;
+    bare.load_package_with("/Game/Farm", LoadOptions::new().stand_ins())?;
+    let orchard = bare.find_object::<Object>("/Game/Farm.Orchard").unwrap();
+    bare.apply_edit_text(orchard, "rows", "(2,3)")?;
+    assert_fails(
+        bare.apply_edit_text(orchard, "trees", "()"),
+        ErrorKind::InvalidOperation,
+        &["read-only"],
+    );
+    let defaults = bare.class_of(orchard)?.default_object();
+    assert_fails(
+        bare.apply_edit_text(defaults, "rows", "(2)"),
+        ErrorKind::InvalidOperation,
+        &["no file"],
+    );
     Ok(())
 }

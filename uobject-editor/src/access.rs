@@ -2,8 +2,9 @@
 
 use crate::{RuntimeEditor, condition};
 use uobject_core::internal::Slot;
-use uobject_core::reflect::{Field, ValueRef};
+use uobject_core::reflect::{Field, ValueMut, ValueRef, View};
 use uobject_core::{Error, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail, error};
+use uobject_world::{Actor, Component, RuntimeWorlds};
 
 #[derive(Clone)]
 pub(crate) enum Access {
@@ -48,6 +49,7 @@ fn of_field<'v>(
         let why =
             match flags.intersects(PropertyFlags::EDIT_DEFAULTS | PropertyFlags::EDIT_INSTANCE) {
                 true => error!(InvalidOperation, "it can be edited only {elsewhere}"),
+                false if flags.contains(visible) => error!(InvalidOperation, "it is read-only"),
                 false => error!(InvalidOperation, "it has no specifier such as `edit_anywhere`"),
             };
         return if flags.contains(visible) { Access::ReadOnly(why) } else { Access::Hidden(why) };
@@ -70,6 +72,12 @@ fn of_field<'v>(
 
 pub(crate) fn of_property(rt: &Runtime, slot: Slot, property: usize) -> Access {
     let class = rt.class_at(slot);
+    if class.flags().contains(uobject_core::ClassFlags::STAND_IN) && rt.table.is_in_defaults(slot) {
+        return Access::ReadOnly(error!(
+            InvalidOperation,
+            "the defaults of a missing class are in no file"
+        ));
+    }
     let field = &class.properties()[property];
     of_field(rt, slot, field, field.flags(), &|name| {
         Some(rt.table.store.value(slot, class.find_property(name)?))
@@ -106,16 +114,53 @@ pub(crate) fn keep_if_stand_in(rt: &mut Runtime, slot: Slot, property: usize, me
     }
 }
 
+/// A whole struct may be set, but not so as to change a member that stays locked.
+fn require_locks_kept(
+    rt: &Runtime,
+    slot: Slot,
+    old: ValueRef<'_>,
+    new: ValueRef<'_>,
+) -> Result<()> {
+    let View::Struct(members) = old.view() else { return Ok(()) };
+    for (index, (field, before)) in members.iter().enumerate() {
+        let Some(after) = new.member_at(index).filter(|&after| after != before) else { continue };
+        let allowed = of_member(rt, slot, new, index)
+            .require_editable()
+            .or_else(|_| of_member(rt, slot, old, index).require_editable());
+        allowed
+            .and_then(|()| require_locks_kept(rt, slot, before, after))
+            .map_err(|error| error.in_member(field.name()))?;
+    }
+    Ok(())
+}
+
 pub(crate) fn apply(
     rt: &mut Runtime,
     object: Obj,
     path: &str,
-    edit: impl FnOnce(&mut Runtime) -> Result<()>,
+    change: impl FnOnce(&mut Runtime, ValueMut<'_>) -> Result<()>,
 ) -> Result<()> {
     let (slot, property, members) = require_editable(rt, rt.valid_slot(object)?, path)?;
     rt.transaction(&format!("Edit {path}"), |rt| {
-        edit(rt).map(|()| keep_if_stand_in(rt, slot, property, &members))
+        rt.edit_at(object, path, |rt, mut target| {
+            let old = target.as_ref().to_owned();
+            change(rt, target.reborrow())?;
+            require_locks_kept(rt, slot, old.as_ref(), target.as_ref())
+        })?;
+        keep_if_stand_in(rt, slot, property, &members);
+        Ok(())
     })
+}
+
+/// What is in an open world leaves it through its hooks.
+fn remove(rt: &mut Runtime, object: Obj) -> Result<()> {
+    match (rt.cast::<Actor>(object), rt.cast::<Component>(object)) {
+        _ if !rt.is_valid(object) => Ok(()),
+        _ if rt.require_removable(object.slot()).is_ok() => rt.mark_as_garbage(object),
+        (Some(actor), _) => rt.destroy_actor(actor),
+        (_, Some(component)) => rt.destroy_component(component),
+        _ => rt.mark_as_garbage(object),
+    }
 }
 
 pub(crate) fn delete(rt: &mut Runtime, objects: &[Obj]) -> Result<()> {
@@ -159,9 +204,5 @@ pub(crate) fn delete(rt: &mut Runtime, objects: &[Obj]) -> Result<()> {
         &[object] => format!("Delete {}", rt.name(object)?),
         _ => format!("Delete {} objects", objects.len()),
     };
-    rt.transaction(&label, |rt| {
-        objects.iter().try_for_each(|&object| {
-            if rt.is_valid(object) { rt.mark_as_garbage(object) } else { Ok(()) }
-        })
-    })
+    rt.transaction(&label, |rt| objects.iter().try_for_each(|&object| remove(rt, object)))
 }

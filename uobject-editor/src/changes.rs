@@ -1,5 +1,6 @@
 //! What one piece of work has changed, kept as what it takes to go back.
 
+use crate::referrers::{clear_references_to, unsave_referrers};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use uobject_core::internal::{Annex, Bitmap, NewName, Placement, Recording, Slot, slots_in};
@@ -19,6 +20,8 @@ struct Place {
 pub(crate) struct Changes {
     /// The old values. Properties go by name, since a class may be redefined.
     values: BTreeMap<(Obj, Name), OwnedValue>,
+    /// For a template's value, the objects that could inherit it then. Those that come later must follow it back.
+    older: BTreeMap<(Obj, Name), Vec<Obj>>,
     places: BTreeMap<Obj, Place>,
     born: Vec<Obj>,
     /// Garbage, which the guards keep from being freed.
@@ -33,52 +36,14 @@ fn added(now: &Bitmap, before: &Bitmap) -> Vec<Slot> {
     words.flat_map(|(word, mask)| slots_in(word, mask & !before.word(word))).collect()
 }
 
-/// Empties the references to `dying` now, since the collector would do so unrecorded.
-fn clear_references_to(rt: &mut Runtime, dying: &[Slot]) {
-    let dying: foldhash::HashSet<_> = dying.iter().map(|&slot| rt.table.handle(slot)).collect();
-    let mut holders = Vec::new();
-    for slot in
-        rt.table.store.occupied().iter().filter(|&slot| !rt.table.condemned().contains(slot))
-    {
-        let refers = |&&property: &&usize| {
-            rt.table
-                .store
-                .value(slot, property)
-                .any_handle(PropertyFlags::empty(), |edge| dying.contains(&edge.target))
-        };
-        holders.extend(
-            rt.class_at(slot)
-                .properties_with_handles()
-                .iter()
-                .filter(refers)
-                .map(|&property| (slot, property)),
-        );
-    }
-    let keep = |target: Obj| Some(target).filter(|target| !dying.contains(target));
-    for (slot, property) in holders {
-        rt.table
-            .store
-            .value_mut(slot, property)
-            .map_handles(PropertyFlags::empty(), &mut |edge| keep(edge.target));
-    }
-    for slot in rt.table.annexed().iter().collect::<Vec<_>>() {
-        let mut refers = false;
-        rt.table.annex(slot).into_iter().for_each(|annex| {
-            annex.visit_unknown_handles(&mut |_, target| refers |= dying.contains(&target))
-        });
-        if refers {
-            rt.table.annex_mut(slot).map_unknown_handles(&mut { keep });
-        }
-    }
-}
-
 /// The new objects that the work made itself. What it merely loaded or defined stays when it is undone.
 fn made(rt: &Runtime, mut created: Vec<Slot>) -> Vec<Slot> {
     let is_provided =
         |slot| rt.table.flags(slot).contains(ObjectFlags::LOADED) || rt.table.is_in_defaults(slot);
     let new: foldhash::HashSet<_> = created.iter().copied().collect();
     created.retain(|&slot| match rt.table.outer(slot) {
-        Slot::NONE => !rt.table.inners(slot).any(is_provided),
+        // A package may be saved by then, and has to outlast its objects to be saved without them.
+        Slot::NONE => false,
         _ => !std::iter::once(slot)
             .chain(rt.table.outers(slot))
             .take_while(|part| new.contains(part))
@@ -109,7 +74,20 @@ pub(crate) fn record<R>(
     let changes =
         recording.and_then(|recording| Changes::since(rt, *recording)).unwrap_or_default();
     match outcome {
-        Ok(Ok(result)) => Ok((result, changes)),
+        Ok(Ok(result)) => {
+            let has_moved = |(object, place): &(&Obj, &Place)| {
+                rt.is_valid(**object)
+                    && (rt.outer(**object).ok() != Some(place.outer)
+                        || rt.table.name(object.slot()).to_name() != place.name)
+            };
+            let moved: Vec<_> =
+                changes.places.iter().filter(has_moved).map(|place| place.0.slot()).collect();
+            if !moved.is_empty() {
+                unsave_referrers(rt, &moved);
+            }
+            crate::saving::keep_packages_of(rt, &changes.killed);
+            Ok((result, changes))
+        }
         failure => {
             changes.restore(rt);
             failure
@@ -166,6 +144,13 @@ impl Changes {
                     .insert(table.handle(slot), Place { outer, name, archetype, flags, annex });
             }
         }
+        for key @ (object, name) in changes.values.keys() {
+            let property = rt.class_at(object.slot()).find_property(name);
+            let heirs = property.map(|property| rt.possible_heirs(object.slot(), property));
+            changes
+                .older
+                .extend(heirs.filter(|heirs| !heirs.is_empty()).map(|heirs| (key.clone(), heirs)));
+        }
         changes.guard(rt);
         Some(changes)
     }
@@ -200,7 +185,8 @@ impl Changes {
             self.killed.iter().filter_map(|&object| Some(rt.memory_use(object).ok()?.total()));
         self.bytes = values.chain(killed).sum::<usize>()
             + self.places.len() * size_of::<Place>()
-            + self.guards.len() * 64;
+            + self.guards.len() * 64
+            + self.older.values().map(|older| size_of_val(&older[..])).sum::<usize>();
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -219,6 +205,8 @@ impl Changes {
     pub(crate) fn absorb(&mut self, rt: &Runtime, mut later: Self) {
         later.values.append(&mut self.values);
         later.places.append(&mut self.places);
+        later.older.append(&mut self.older);
+        self.older = later.older;
         (self.values, self.places) = (later.values, later.places);
         let born: foldhash::HashSet<_> = self.born.iter().copied().collect();
         self.killed.extend(later.killed.into_iter().filter(|object| !born.contains(object)));
@@ -292,6 +280,13 @@ impl Changes {
                 old.as_mut().map_handles(PropertyFlags::empty(), &mut |edge| {
                     Some(edge.target).filter(|&target| rt.table.can_be_guarded(target))
                 });
+                let older = self.older.get(&(*object, name.clone())).map_or(&[][..], Vec::as_slice);
+                if rt.table.has_instances(slot) || rt.table.is_in_defaults(slot) {
+                    let carried = rt.write_with_newer_heirs(slot, property, old.as_ref(), older);
+                    carried.unwrap_or_else(|error| {
+                        tracing::warn!("an undone default did not reach every instance: {error}")
+                    });
+                }
                 rt.table.store.value_mut(slot, property).copy_from(old.as_ref());
             }
         }

@@ -11,6 +11,7 @@ mod console;
 #[cfg(feature = "widgets")]
 mod details;
 mod history;
+mod referrers;
 mod saving;
 #[cfg(feature = "widgets")]
 mod widgets;
@@ -41,7 +42,7 @@ pub trait RuntimeEditor: sealed::Sealed {
     ///
     /// It records whatever happens to any object's properties, name, outer, flags and life, by any
     /// call and in any hook. After an error or a panic, all that is as it was. A transaction that changes
-    /// nothing is no step, and one inside another is part of that one.
+    /// nothing is no step. One inside another is part of that one, and is taken back only with it.
     fn transaction<R>(
         &mut self,
         label: &str,
@@ -171,7 +172,7 @@ impl RuntimeEditor for Runtime {
         path: &str,
         value: V,
     ) -> Result<()> {
-        access::apply(self, object.erase(), path, |rt| rt.edit(object, path, value))
+        access::apply(self, object.erase(), path, |_, target| target.set(value))
     }
 
     fn apply_edit_value<T: ?Sized>(
@@ -180,7 +181,7 @@ impl RuntimeEditor for Runtime {
         path: &str,
         value: &Value,
     ) -> Result<()> {
-        access::apply(self, object.erase(), path, |rt| rt.edit_value(object, path, value))
+        access::apply(self, object.erase(), path, |rt, target| rt.assign_value(target, value))
     }
 
     fn apply_edit_text<T: ?Sized>(
@@ -189,7 +190,7 @@ impl RuntimeEditor for Runtime {
         path: &str,
         literal: &str,
     ) -> Result<()> {
-        access::apply(self, object.erase(), path, |rt| rt.edit_text(object, path, literal))
+        access::apply(self, object.erase(), path, |rt, target| rt.import_literal(target, literal))
     }
 
     fn delete_object<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {

@@ -10,6 +10,19 @@ use uobject_serialize::RuntimePackages;
 #[derive(Default)]
 struct ChangedConfig(BTreeSet<Obj>);
 
+/// The packages that have lost an object. Until they are saved, they last even if they are empty.
+#[derive(Default)]
+struct Kept(foldhash::HashMap<Obj<Package>, uobject_core::Root<Package>>);
+
+pub(crate) fn keep_packages_of(rt: &mut Runtime, killed: &[Obj]) {
+    for object in killed {
+        let package = rt.table.handle(rt.package_at(object.slot())).retype();
+        if let Ok(root) = rt.root(package) {
+            rt.extensions.get_mut::<Kept>().0.insert(package, root);
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Work {
     Package(Obj<Package>),
@@ -76,7 +89,9 @@ pub(crate) fn note_config_changes(rt: &mut Runtime, changes: &Changes) {
 }
 
 pub(crate) fn unsaved(rt: &mut Runtime) -> Vec<Work> {
-    let packages = rt.unsaved_packages().into_iter().map(Work::Package);
+    let packages = rt.unsaved_packages();
+    rt.extensions.get_mut::<Kept>().0.retain(|package, _| packages.contains(package));
+    let packages = packages.into_iter().map(Work::Package);
     let config = rt.extensions.get::<ChangedConfig>().into_iter().flat_map(|changed| &changed.0);
     packages
         .chain(config.filter(|&&object| rt.is_valid(object)).map(|&object| Work::Config(object)))

@@ -60,7 +60,8 @@ impl Runtime {
         self.edit_at(object.erase(), path, |_, target| change(target))
     }
 
-    fn edit_at(
+    #[doc(hidden)]
+    pub fn edit_at(
         &mut self,
         object: Obj,
         path: &str,
@@ -207,6 +208,43 @@ impl Runtime {
         Ok(())
     }
 
+    /// Every object that could inherit the property from this one, sorted.
+    #[doc(hidden)]
+    pub fn possible_heirs(&self, slot: Slot, property: usize) -> Vec<Obj> {
+        let mut all: Vec<_> =
+            self.with_property_of(slot, property).map(|slot| self.table.handle(slot)).collect();
+        all.sort_unstable();
+        all
+    }
+
+    /// Writes a property, and carries the change to the heirs that are not among the sorted `older` ones.
+    #[doc(hidden)]
+    pub fn write_with_newer_heirs(
+        &mut self,
+        slot: Slot,
+        property: usize,
+        value: ValueRef<'_>,
+        older: &[Obj],
+    ) -> Result<()> {
+        let is_older = |slot: &Slot| older.binary_search(&self.table.handle(*slot)).is_ok();
+        let older: foldhash::HashSet<_> =
+            self.with_property_of(slot, property).filter(is_older).collect();
+        self.atomically(|rt| {
+            rt.write_with_heirs(slot, property, value, &|slot| older.contains(&slot)).map(drop)
+        })
+    }
+
+    /// Nothing, unless `root` is a template.
+    fn with_property_of(&self, root: Slot, property: usize) -> impl Iterator<Item = Slot> {
+        let is_template =
+            self.table.state(root).intersects(State::HAS_INSTANCES | State::IN_DEFAULTS);
+        let declaring = is_template.then(|| self.declaring_class(self.class_at(root), property));
+        let classes = declaring.into_iter().flat_map(|declaring| declaring.family());
+        classes
+            .flat_map(|class| self.table.words_of(class.index))
+            .flat_map(|(word, mask)| slots_in(word, mask))
+    }
+
     /// The objects that a change to these parts of a property concerns, each after its source.
     fn heirs(
         &self,
@@ -215,14 +253,9 @@ impl Runtime {
         changed: Vec<Vec<usize>>,
         up_to_date: &dyn Fn(Slot) -> bool,
     ) -> Vec<Heir> {
-        if !self.table.state(root).intersects(State::HAS_INSTANCES | State::IN_DEFAULTS) {
-            return Vec::new();
-        }
-        let declaring = self.declaring_class(self.class_at(root), property);
         let mut by_source = foldhash::HashMap::<Slot, Vec<Slot>>::default();
-        let words = declaring.family().iter().flat_map(|class| self.table.words_of(class.index));
-        for slot in words
-            .flat_map(|(word, mask)| slots_in(word, mask))
+        for slot in self
+            .with_property_of(root, property)
             .filter(|&slot| self.table.is_living(slot) && !up_to_date(slot))
         {
             self.source_of(slot, property)
@@ -230,6 +263,9 @@ impl Runtime {
                 .for_each(|source| by_source.entry(source).or_default().push(slot));
         }
 
+        if by_source.is_empty() {
+            return Vec::new();
+        }
         let mut heirs = vec![Heir { slot: root, follows: changed, overrides: Vec::new() }];
         let mut next = 0;
         while let Some(source) = heirs.get(next) {

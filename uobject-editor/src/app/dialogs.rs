@@ -8,6 +8,7 @@ use uobject_core::internal::{ObjectName, Slot};
 use uobject_core::{ClassId, Error, Obj, Object, ObjectFlags, Result, Runtime, error};
 use uobject_serialize::RuntimePackages;
 use uobject_serialize::internal::{has_source, mounted_folders};
+use uobject_world::{Actor, RuntimeWorlds, World};
 
 pub(super) enum Dialog {
     /// `outer` is the path of an object, or the name of a package that need not exist.
@@ -41,6 +42,12 @@ pub(super) fn duplicate(rt: &mut Runtime, source: Obj) -> Result<Obj> {
             "`{name}` is a package or a default object, of which there is only one"
         )
     })?;
+    if rt.flags(source)?.contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+        return Err(error!(
+            InvalidOperation,
+            "`{name}` is made by its owner's constructor: duplicate the owner"
+        ));
+    }
     let (stem, number) = ObjectName::split(&name).unwrap_or((&name, 0));
     let free = (u64::from(number) + 1..)
         .map(|number| format!("{stem}_{number}"))
@@ -61,6 +68,13 @@ fn create(rt: &mut Runtime, class: ClassId, outer: &str, name: &str) -> Result<O
             }
             Err(error) => return Err(error),
         };
+        let world = rt.inners(rt.package(outer)?).find_map(|inner| rt.cast::<World>(inner));
+        let open_world = world.filter(|world| rt.require_removable(world.slot()).is_err());
+        if let Some(world) = open_world.filter(|_| rt[class].derives_from(&rt[rt.class::<Actor>()]))
+        {
+            let actor = rt.spawn_actor::<Actor>(world).class(class);
+            return if name.is_empty() { actor } else { actor.name(name) }.spawn().map(Obj::erase);
+        }
         let object = rt
             .object::<Object>()
             .class(class)

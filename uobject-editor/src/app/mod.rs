@@ -226,7 +226,7 @@ impl Editor {
             }
             Request::Delete => {
                 crate::access::delete(rt, &self.selection)?;
-                return Ok(done("Done", rt.undo_labels().next().map(Into::into)));
+                return Ok(Some("Deleted".into()));
             }
             Request::Move(objects, outer) => {
                 rt.transaction("Move", |rt| {

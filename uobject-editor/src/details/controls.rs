@@ -39,6 +39,11 @@ fn exact_range(value: ValueRef<'_>) -> Option<(f64, f64)> {
     })
 }
 
+/// Leaving a field reads its text again, so callers ignore the text that they put there.
+fn typed_number(text: &str) -> Option<f64> {
+    text.trim().replace(',', ".").parse::<f64>().ok().filter(|number| number.is_finite())
+}
+
 /// The width of each of `count` labelled numbers that share a row.
 pub(super) fn share_of_row(ui: &Ui, count: usize) -> f32 {
     (ui.available_width().min(WIDEST + 3.0) / count as f32 - 18.0).clamp(24.0, 80.0)
@@ -73,7 +78,10 @@ pub(super) fn rotation(ui: &mut Ui, rotation: &mut Quat) {
     ui.spacing_mut().interact_size.x = share_of_row(ui, 3);
     for (angle, axis) in angles.iter_mut().zip(["X", "Y", "Z"]) {
         axis_label(ui, axis);
-        ui.add(DragValue::new(angle).speed(0.5).max_decimals(2).suffix("°"))
+        let shown = ((*angle * 100.0).round() / 100.0).to_string();
+        let drag =
+            DragValue::new(angle).speed(0.5).suffix("°").custom_formatter(|_, _| shown.clone());
+        ui.add(drag.custom_parser(|text| typed_number(text).filter(|_| text != shown)))
             .accessible_name(format!("Degrees about {axis}"));
     }
     if angles != before {
@@ -192,12 +200,7 @@ impl Control<'_> {
                 |number, _| if self.is_mixed { "multiple".into() } else { format(number) },
             )
             .custom_parser(|text| {
-                let number = text
-                    .trim()
-                    .replace(',', ".")
-                    .parse::<f64>()
-                    .ok()
-                    .filter(|number| number.is_finite());
+                let number = typed_number(text).filter(|_| self.is_mixed || text != format(before));
                 was_typed.set(number.is_some());
                 number
             });

@@ -291,7 +291,7 @@ impl Walk<'_> {
         let holder = self.rt.class_at(node.target.objects[0].slot());
         if is_overridden == Some(false)
             && self.rt.is_stand_in(holder)
-            && node.values[0].member_fields().is_empty()
+            && (node.values[0].member_fields().is_empty() || self.has_custom_widget(node))
         {
             return self.unknown_default(&mut ui, node);
         }
@@ -324,6 +324,12 @@ impl Walk<'_> {
         let is_mixed = node.values[1..].iter().any(|&other| other != first);
         let custom = self.panel.custom.iter().find(|custom| custom.0.is_same(first.unboxed().ty()));
         let change = match (custom, first.view()) {
+            (Some(_), _) if is_mixed => {
+                let button = ui
+                    .button(controls::MIXED)
+                    .on_hover_text("Click to give them all the first one's value.");
+                button.clicked().then(|| Change::copy(first.to_owned()))
+            }
             (Some((_, widget)), _) => ui.push_id("custom", |ui| widget(ui, first.unboxed())).inner,
             _ if node.is_compact() => return self.compact(ui, node),
             (_, View::Struct(_)) => {

@@ -136,6 +136,25 @@ fn edit(rt: &mut Runtime, object: Obj, target: &Target, change: &Change) -> Resu
     Ok(())
 }
 
+/// Leaves out the members of a struct that cannot be edited.
+fn reset(rt: &mut Runtime, object: Obj, target: &Target) -> Result<()> {
+    let (slot, members) = (rt.valid_slot(object)?, target.members());
+    if rt.source_of(slot, target.property).is_none() {
+        return Ok(());
+    }
+    let leaves = rt
+        .overridden_members(slot, target.property)
+        .into_iter()
+        .filter(|leaf| leaf.starts_with(&members));
+    let (mut paths, locked): (Vec<_>, Vec<_>) = leaves
+        .map(|leaf| rt.member_path(slot, target.property, &leaf))
+        .partition(|path| access::require_editable(rt, slot, path).is_ok());
+    if locked.is_empty() {
+        paths = vec![rt.member_path(slot, target.property, &members)];
+    }
+    paths.iter().try_for_each(|path| rt.reset(object, path))
+}
+
 impl Step {
     fn field_of<'a>(&self, parent: ValueRef<'a>) -> Option<&'a Field> {
         let (Self::StructMember(index) | Self::VariantMember(index)) = self else { return None };
@@ -175,13 +194,7 @@ impl Action {
             }
             Self::Reset(target) => rt.transaction(&format!("Reset {}", target.path), |rt| {
                 for &object in target.objects.iter() {
-                    let slot = rt.valid_slot(object)?;
-                    if rt.source_of(slot, target.property).is_some() {
-                        rt.reset(
-                            object,
-                            &rt.member_path(slot, target.property, &target.members()),
-                        )?;
-                    }
+                    reset(rt, object, &target)?;
                 }
                 Ok(())
             }),
