@@ -82,6 +82,12 @@ pub mod script {
     pub use uobject_script::*;
 }
 
+/// The packages and save games that Unreal Engine writes.
+#[cfg(feature = "unreal")]
+pub mod unreal {
+    pub use uobject_unreal::*;
+}
+
 /// Worlds, levels, actors and components.
 pub mod world {
     pub use uobject_world::*;
@@ -146,4 +152,6 @@ mod manual {
     pages!(replication: "../docs/replication.md");
     #[cfg(feature = "script")]
     pages!(blueprints: "../docs/blueprints.md");
+    #[cfg(feature = "unreal")]
+    pages!(unreal: "../docs/unreal.md");
 }

@@ -2,6 +2,9 @@
 
 use uobject::prelude::*;
 
+#[path = "../../tests/behaviour/unreal_files.rs"]
+mod unreal_files;
+
 fn write(target: &str, name: &str, bytes: &[u8]) -> std::io::Result<()> {
     std::fs::create_dir_all(format!("corpus/{target}"))?;
     std::fs::write(format!("corpus/{target}/{name}"), bytes)
@@ -26,6 +29,16 @@ fn main() -> uobject::Result<()> {
         let (bytes, _) =
             rt.save_game_to_bytes(&SaveHeader::new("slot"), SaveOptions::new().encoding(encoding))?;
         write("save_game", &format!("{encoding:?}"), &bytes)?;
+    }
+    for (index, version) in unreal_files::VERSIONS.into_iter().enumerate() {
+        use unreal_files::{export, package, sample, save_game};
+        write(
+            "unreal",
+            &format!("save-{index}"),
+            &save_game(version, "/Game/Slot.Slot_C", &sample()),
+        )?;
+        let exports = [export("/Script/Fuzz.Unit", "Fuzzed", sample())];
+        write("unreal", &format!("package-{index}"), &package(version, "/Game/Fuzzed", &exports))?;
     }
     let ini = "[/Script/Fuzz.Unit]\nHealth=1.5f\nOrder=Repeat(times=2,order=Idle)\n@Stacks=Item\n+Stacks=(Item=\"G\\u0041\",Count=3)\n\
         -Stacks=x\nScores=((a,(1,x)))\nScores[b]=(2,y)\n!Friends\nExtra=Stack(count=1)\nTitle=INVTEXT(\"x\")\nGrid[1]=2.5\nKind=Unit\nHome=Unit'/Game/A.B'\n\

@@ -49,5 +49,13 @@ mod support;
 mod transactions;
 #[cfg(feature = "editor")]
 mod undo_model;
+#[cfg(feature = "unreal")]
+mod unreal_corpus;
+#[cfg(feature = "unreal")]
+mod unreal_files;
+#[cfg(feature = "unreal")]
+mod unreal_packages;
+#[cfg(feature = "unreal")]
+mod unreal_saves;
 mod world_model;
 mod world_support;

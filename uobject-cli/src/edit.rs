@@ -7,6 +7,7 @@ use uobject_core::{Error, Obj, Package, Result, Runtime, error};
 use uobject_editor::Console;
 use uobject_serialize::internal::{own_package, use_stand_ins};
 use uobject_serialize::{Document, LoadOptions, RuntimePackages};
+use uobject_unreal::UnrealFile;
 
 /// The nearest folder above `file` that is named `Content`, in any case.
 fn content_above(file: &Path) -> Option<PathBuf> {
@@ -25,13 +26,17 @@ fn name_below(content: &Path, file: &Path) -> Option<String> {
 }
 
 fn open(rt: &mut Runtime, file: &Path, content: Option<&Path>) -> Result<Obj<Package>> {
-    let document = Document::read(file)?;
+    let (document, needed) = match UnrealFile::is_unreal(file) {
+        true => {
+            UnrealFile::read(file).map(|theirs| (Document::default(), theirs.dependencies().0))?
+        }
+        false => (Document::read(file)?, Document::dependencies_of(file)?.0),
+    };
     let absolute =
         |path: &Path| path.canonicalize().map_err(|error| Error::from(error).in_file(path));
     let (file, content) = (absolute(file)?, content.map(absolute).transpose()?);
     let content = content.or_else(|| content_above(&file));
     content.iter().try_for_each(|content| rt.mount("/Game", content))?;
-    let needed = Document::dependencies_of(&file)?.0;
     let guess = || {
         name_below(file.parent()?, &file)
             .filter(|name| content.is_none() && !needed.contains(&name.into()))

@@ -5,12 +5,46 @@ use crate::{Form, Outcome};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use uobject_core::internal::{Printable, write_literal};
-use uobject_core::{Error, Result};
+use uobject_core::{Error, Result, error};
 use uobject_serialize::{Document, DocumentExport, Encoding};
+use uobject_unreal::{UnrealFile, generate_classes};
 
-fn read(progress: &mut Progress, file: &Path) -> Result<Document> {
-    progress.step("reading", file);
-    Document::read(file)
+/// A file in either format.
+enum Input {
+    Ours(Document),
+    Theirs(Box<UnrealFile>),
+}
+
+impl Input {
+    fn read(progress: &mut Progress, file: &Path) -> Result<Self> {
+        progress.step("reading", file);
+        if UnrealFile::is_unreal(file) {
+            UnrealFile::read(file).map(|file| Self::Theirs(file.into()))
+        } else {
+            Document::read(file).map(Self::Ours)
+        }
+    }
+
+    fn document(&self) -> &Document {
+        match self {
+            Self::Ours(document) => document,
+            Self::Theirs(file) => file.document(),
+        }
+    }
+
+    fn skipped(&self) -> &[Error] {
+        if let Self::Theirs(file) = self { file.skipped() } else { &[] }
+    }
+}
+
+fn read_ours(progress: &mut Progress, file: &Path) -> Result<Document> {
+    match Input::read(progress, file)? {
+        Input::Ours(document) => Ok(document),
+        Input::Theirs(_) => {
+            Err(error!(Unsupported, "Unreal's own files cannot be merged: convert them first")
+                .in_file(file))
+        }
+    }
 }
 
 fn describe(export: &DocumentExport) -> String {
@@ -31,29 +65,47 @@ fn describe(export: &DocumentExport) -> String {
 
 pub fn dump(file: &Path, json: bool) -> Result<Outcome> {
     let mut progress = Progress::new(1);
-    let document = read(&mut progress, file)?;
-    if json {
-        return Ok(document.to_report_json().map_err(|error| error.in_file(file))?.into());
-    }
+    let input = Input::read(&mut progress, file)?;
+    let document = match &input {
+        Input::Ours(document) if json => {
+            return Ok(document.to_report_json().map_err(|error| error.in_file(file))?.into());
+        }
+        Input::Theirs(file) if json => return Ok(file.to_report_json().into()),
+        _ => input.document(),
+    };
+    let skipped = input.skipped().iter().map(|note| format!("# {note}\n"));
     let metadata = document
         .metadata()
         .iter()
         .map(|(key, value)| format!("# {}: {}\n", Printable(key), Printable(value)));
-    Ok(metadata.chain(document.exports().iter().map(describe)).collect::<String>().into())
+    Ok(metadata
+        .chain(document.exports().iter().map(describe))
+        .chain(skipped)
+        .collect::<String>()
+        .into())
+}
+
+/// Gives what the check did not cover.
+fn verify_one(file: &Path) -> Result<String> {
+    if UnrealFile::is_unreal(file) {
+        return Ok(UnrealFile::read(file)?
+            .skipped()
+            .iter()
+            .map(|note| format!("\n  not checked: {note}"))
+            .collect());
+    }
+    let is_unversioned = Document::verify(file)? == Encoding::Unversioned;
+    Ok(if is_unversioned { " (unversioned: its checksums and tables, not its values)" } else { "" }
+        .into())
 }
 
 pub fn verify(files: &[PathBuf]) -> Outcome {
     let (mut progress, mut outcome) = (Progress::new(files.len()), Outcome::default());
     for file in files {
         progress.step("checking", file);
-        match Document::verify(file) {
-            Ok(encoding) => {
-                let note = if encoding == Encoding::Unversioned {
-                    " (unversioned: its checksums and tables, not its values)"
-                } else {
-                    ""
-                };
-                outcome.output += &format!("{}: ok{note}\n", Printable(&file.to_string_lossy()));
+        match verify_one(file) {
+            Ok(note) => {
+                outcome.output += &format!("{}: ok{note}\n", Printable(&file.to_string_lossy()))
             }
             Err(error) => outcome.problems.push(error),
         }
@@ -63,14 +115,15 @@ pub fn verify(files: &[PathBuf]) -> Outcome {
 
 pub fn convert(input: &Path, output: &Path, to: Option<Form>, compress: bool) -> Result<Outcome> {
     let mut progress = Progress::new(2);
-    let document = read(&mut progress, input)?;
+    let read = Input::read(&mut progress, input)?;
+    let (document, is_ours) = (read.document(), matches!(read, Input::Ours(_)));
     let encoding = match to {
         Some(Form::Text) => Encoding::Text,
         None if !compress
             && (output
                 .extension()
                 .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-                || document.encoding() != Encoding::Text) =>
+                || is_ours && document.encoding() != Encoding::Text) =>
         {
             Encoding::Text
         }
@@ -78,7 +131,7 @@ pub fn convert(input: &Path, output: &Path, to: Option<Form>, compress: bool) ->
     };
     progress.step("writing", output);
     document.write(output, encoding, compress).map_err(|error| error.in_file(input))?;
-    Ok(Outcome::default())
+    Ok(Outcome { warnings: read.skipped().into(), ..Outcome::default() })
 }
 
 pub fn deps(files: &[PathBuf]) -> Result<Outcome> {
@@ -86,7 +139,11 @@ pub fn deps(files: &[PathBuf]) -> Result<Outcome> {
         (Progress::new(files.len()), BTreeSet::new(), BTreeSet::new());
     for file in files {
         progress.step("reading", file);
-        let (needed, named) = Document::dependencies_of(file)?;
+        let (needed, named) = if UnrealFile::is_unreal(file) {
+            UnrealFile::read(file)?.dependencies()
+        } else {
+            Document::dependencies_of(file)?
+        };
         hard.extend(needed);
         soft.extend(named);
     }
@@ -101,11 +158,23 @@ pub fn deps(files: &[PathBuf]) -> Result<Outcome> {
 
 pub fn diff(a: &Path, b: &Path, exit_code: bool) -> Result<Outcome> {
     let mut progress = Progress::new(2);
-    let changes = read(&mut progress, a)?.diff(&read(&mut progress, b)?);
+    let changes =
+        Input::read(&mut progress, a)?.document().diff(Input::read(&mut progress, b)?.document());
     Ok(Outcome {
         fails_quietly: exit_code && !changes.is_empty(),
         ..changes.iter().map(|change| format!("{change}\n")).collect::<String>().into()
     })
+}
+
+pub fn codegen(files: &[PathBuf]) -> Result<Outcome> {
+    let (mut progress, mut theirs, mut ours) = (Progress::new(files.len()), Vec::new(), Vec::new());
+    for file in files {
+        match Input::read(&mut progress, file)? {
+            Input::Ours(document) => ours.push(document),
+            Input::Theirs(file) => theirs.push(*file),
+        }
+    }
+    Ok(generate_classes(&theirs, &ours).into())
 }
 
 pub fn merge([base, ours, theirs]: [&Path; 3], output: &Path) -> Result<Outcome> {
@@ -114,9 +183,9 @@ pub fn merge([base, ours, theirs]: [&Path; 3], output: &Path) -> Result<Outcome>
     let base = if base.metadata().is_ok_and(|base| base.len() == 0) {
         Document::default()
     } else {
-        read(&mut progress, base)?
+        read_ours(&mut progress, base)?
     };
-    let (ours, theirs) = (read(&mut progress, ours)?, read(&mut progress, theirs)?);
+    let (ours, theirs) = (read_ours(&mut progress, ours)?, read_ours(&mut progress, theirs)?);
     progress.step("writing", output);
     let (merged, conflicts) = Document::merge(&base, &ours, &theirs)?;
     merged.write(output, ours.encoding(), ours.is_compressed())?;

@@ -214,3 +214,38 @@ fn edit_changes_a_package_without_its_classes() -> Result<()> {
     );
     Ok(())
 }
+
+#[path = "../../tests/behaviour/unreal_files.rs"]
+mod unreal_files;
+
+#[test]
+fn unreals_files_are_dumped_compared_and_converted() -> Result<()> {
+    use unreal_files::{V, VERSIONS, export, package, sample, save_game};
+    let folder = tempfile::tempdir()?;
+    let write = |name, bytes: Vec<u8>| std::fs::write(folder.path().join(name), bytes);
+    let gun = |damage| {
+        let tags = vec![("Damage", V::Int(damage)), ("Ammo", V::Object("/Game/Ammo.Ammo"))];
+        package(VERSIONS[8], "/Game/Gun", &[export("/Script/Shooter.Gun", "Gun", tags)])
+    };
+    write("a.uasset", gun(1))?;
+    write("b.UASSET", gun(2))?;
+    write("slot.sav", save_game(VERSIONS[2], "/Script/Shooter.Progress", &sample()))?;
+    write("lfs.uasset", b"version https://git-lfs.github.com/spec/v1\n".into())?;
+    for (arguments, code, part) in [
+        ("dump slot.sav", 0, "Gold = 250"),
+        ("dump slot.sav --json", 0, "\"bHardcore\": true"),
+        ("deps a.uasset", 0, "/Game/Ammo\n"),
+        ("diff a.uasset b.UASSET --exit-code", 1, "Gun:Damage: 1 -> 2"),
+        ("verify a.uasset slot.sav", 0, "slot.sav: ok"),
+        ("verify lfs.uasset", 1, "git lfs pull"),
+        ("convert a.uasset a.uobj", 0, ""),
+        ("diff a.uobj b.UASSET", 0, "Gun:Damage: 1 -> 2"),
+        ("dump a.uobj --json", 0, "\"Damage\": 1"),
+        ("codegen a.uasset", 0, "pub damage: i32"),
+        ("merge a.uasset a.uasset b.UASSET", 1, "convert them first"),
+    ] {
+        let (actual, output) = run(folder.path(), COMMAND, arguments);
+        assert!(actual == code && output.contains(part), "{arguments}: {actual} {output}");
+    }
+    Ok(())
+}

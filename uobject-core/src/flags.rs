@@ -72,8 +72,8 @@ bitflags::bitflags! {
         const INTERFACE = 1 << 2;
         /// A Blueprint may derive from it or implement it, and a script may create its objects. Not inherited.
         const BLUEPRINTABLE = 1 << 3;
-        /// Made from a file's description of a class that the program lacks. Its parent and its
-        /// defaults are unknown, so any reference may point at its objects.
+        /// Made from a file's description of a class that the program lacks. Its defaults are
+        /// unknown and its parent may be, so any reference of a run-time type may point at its objects.
         const STAND_IN = 1 << 4;
     }
 

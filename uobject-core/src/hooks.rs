@@ -372,7 +372,7 @@ impl Runtime {
         )
     }
 
-    pub(crate) fn is_running_user_code(&self) -> bool {
+    pub fn is_running_user_code(&self) -> bool {
         !self.running_hooks.is_empty() || self.calls.is_running()
     }
 

@@ -81,6 +81,7 @@ pub mod reflect {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::bytes::bytes_equal;
+    pub use crate::class::find_native_type;
     pub use crate::defaults::{Inherited, clamp};
     pub use crate::error::{Printable, nearest};
     pub use crate::handle::Slot;
@@ -89,7 +90,10 @@ pub mod internal {
         POST_RELOAD_CONFIG, PRE_SAVE, REPORT_REFERENCES, SERIALIZE, is_listed,
     };
     pub use crate::literal::{Item, Literal, Shape, quote, write_literal};
-    pub use crate::name::{Caseless, NameMap, compare_caseless, have_same_letters};
+    pub use crate::name::{
+        Caseless, NameMap, compare_caseless, have_same_letters, is_unreal_spelling,
+        without_member_guid,
+    };
     pub use crate::raw::{CHUNK_SLOTS, Method, MethodImpl};
     pub use crate::runtime::{check_object_name, check_package_name};
     pub use crate::table::{
@@ -97,7 +101,7 @@ pub mod internal {
         WriteCursor, slots_in,
     };
     pub use crate::types::{find_field, is_member_name};
-    pub use crate::value::{Assignment, Edge, VERSION_MEMBER};
+    pub use crate::value::{Assignment, Edge, NO_SUCH_MEMBER, VERSION_MEMBER};
 }
 
 /// What generated code names.

@@ -87,13 +87,36 @@ pub fn compare_caseless(a: &str, b: &str) -> Ordering {
     differing.map_or(a.len().cmp(&b.len()), |(a, b)| lower(a).cmp(&lower(b)))
 }
 
-/// Whether two names differ only in case and underscores, as `MaxHealth` and `max_health` do.
+/// Whether two names differ only in case, spaces and underscores, as `MaxHealth` and `max_health` do.
 #[doc(hidden)]
 pub fn have_same_letters(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
-        name.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
+        name.bytes()
+            .filter(|&byte| byte != b'_' && byte != b' ')
+            .map(|byte| byte.to_ascii_lowercase())
     }
     letters(a).eq(letters(b))
+}
+
+/// `Health` for `Health_2_<32 hexadecimal digits>`, as a member of a Blueprint's struct is stored.
+#[doc(hidden)]
+pub fn without_member_guid(name: &str) -> &str {
+    let is_guid =
+        |text: &str| text.len() == 32 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let numbered = name
+        .rsplit_once('_')
+        .filter(|split| is_guid(split.1))
+        .and_then(|split| split.0.rsplit_once('_'));
+    numbered.filter(|split| split.1.parse::<u32>().is_ok()).map_or(name, |split| split.0)
+}
+
+/// Whether `given` is how Unreal would spell `own`: `MaxHealth`, or `bAlive` for a bool.
+#[doc(hidden)]
+pub fn is_unreal_spelling(given: &str, own: &str, is_bool: bool) -> bool {
+    let given = without_member_guid(given);
+    have_same_letters(own, given)
+        || is_bool
+            && given.strip_prefix(['b', 'B']).is_some_and(|given| have_same_letters(own, given))
 }
 
 impl Default for Name {

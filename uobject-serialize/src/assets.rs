@@ -4,7 +4,7 @@ use crate::format::{Ref, unsuffixed};
 use crate::mount::Mounts;
 use crate::state::Packages;
 use std::collections::BTreeMap;
-use uobject_config::internal::{Redirected, Redirects};
+use uobject_config::internal::Redirects;
 use uobject_core::internal::NameMap;
 use uobject_core::{ClassId, Name, ObjectFlags, Result, Runtime};
 
@@ -35,9 +35,8 @@ pub(crate) fn list(rt: &Runtime, folder: &str, base: ClassId) -> Result<Vec<Asse
                 file.name_of(export).to_name(),
                 unsuffixed(&file.classes[export.class as usize].key),
             );
-            let class = redirects.path(Redirected::Class, key)?;
-            let is_default_object =
-                name.starts_with("Default__") && file.summary.definitions.contains_key(key);
+            let class = crate::load::present_class(rt, &file, &redirects, key)?;
+            let is_default_object = export.flags.contains(ObjectFlags::CLASS_DEFAULT);
             if !is_default_object
                 && *derives
                     .entry(class.clone())
@@ -65,11 +64,15 @@ fn derives_from(
     const DEEPEST: usize = 256;
     let parent = |class: &Name| {
         let file = mounts.read_tables(class.split('.').next()?).ok()?;
-        let parent =
-            crate::definitions::classes_named_in(file.summary.definitions.get(class.as_str())?)
-                .into_iter()
-                .next()?;
-        redirects.path(Redirected::Class, &parent).ok()
+        let parent = match &file.foreign {
+            Some(foreign) => foreign.parents.get(class)?.to_string(),
+            None => {
+                crate::definitions::classes_named_in(file.summary.definitions.get(class.as_str())?)
+                    .into_iter()
+                    .next()?
+            }
+        };
+        crate::load::present_class(rt, &file, redirects, &parent).ok()
     };
     let mut ancestor = Some(class);
     for _ in 0..DEEPEST {

@@ -7,6 +7,9 @@ mod codec;
 mod copies;
 mod definitions;
 mod document;
+#[allow(missing_docs)]
+mod foreign;
+#[allow(missing_docs)]
 mod format;
 mod kept;
 mod load;
@@ -40,7 +43,14 @@ use uobject_core::{ClassId, Obj, Package, Result, Runtime, RuntimeBuilder, UClas
 pub mod internal {
     pub use crate::copies::{CopyOrigin, copy_packages, origin_of};
     pub use crate::definitions::scalar_type;
-    pub use crate::document::own_package;
+    pub use crate::document::{
+        Report, ReportedExport, assemble_document, dependencies, own_package, schema_of,
+    };
+    pub use crate::foreign::{
+        CHANGES, Foreign, ForeignKind, assign_foreign, class_for_foreign, load_foreign,
+        set_foreign_kind,
+    };
+    pub use crate::format::{Definition, FileType, Members, Schema, unsuffixed};
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{has_source, mounted_folders, mounted_packages, use_stand_ins};
     pub use crate::unsaved::watch_for_changes;

@@ -1,5 +1,6 @@
 //! Where packages are kept: `/Game/Lair` is `Lair.uobj` in whatever is mounted at `/Game`.
 
+use crate::foreign::ForeignKind;
 use crate::format::{LARGEST_FILE, PackageFile};
 use crate::sources::Source;
 use std::collections::BTreeMap;
@@ -31,7 +32,8 @@ impl MemoryFolder {
         self.files().get(&Name::new(name)).cloned()
     }
 
-    /// Adds or replaces a package's bytes. The name of a Blueprint ends in `.ubp`.
+    /// Adds or replaces a package's bytes. The name of a Blueprint ends in `.ubp`, and that of a
+    /// package of Unreal's in `.uasset` or `.umap`.
     pub fn insert(&self, name: &str, bytes: impl Into<Arc<[u8]>>) {
         self.files().insert(name.into(), bytes.into());
     }
@@ -89,6 +91,7 @@ pub(crate) struct Mounts {
     points: Vec<(String, Mount)>,
     /// The packages that were loaded from a file of their own.
     files: BTreeMap<Name, PathBuf>,
+    pub(crate) foreign: Option<ForeignKind>,
 }
 
 /// Where one package is kept.
@@ -175,18 +178,45 @@ impl Mounts {
 
     /// `None` if there is no such package.
     pub(crate) fn read(&self, package: &str) -> Result<Option<PackageFile>> {
-        match self.location(package)? {
-            Location::Memory(memory, name) => memory
-                .get(name)
-                .map(|bytes| PackageFile::parse(&bytes, package.as_ref()))
-                .transpose(),
-            Location::File(file) => read_limited(&file, LARGEST_FILE)?
-                .map(|bytes| PackageFile::parse(&bytes, &file))
-                .transpose(),
-        }
+        let own = match self.location(package)? {
+            Location::Memory(memory, name) => {
+                memory.get(name).map(|bytes| PackageFile::parse(&bytes, package.as_ref()))
+            }
+            Location::File(file) => read_limited(&file, LARGEST_FILE)?.map(|bytes| {
+                match self.foreign.filter(|_| self.is_foreign(&file)) {
+                    Some(kind) => kind.parse(&bytes, package, &file),
+                    None => PackageFile::parse(&bytes, &file),
+                }
+            }),
+        };
+        own.map_or_else(|| self.read_foreign(package), |own| own.map(Some))
+    }
+
+    fn is_foreign(&self, file: &Path) -> bool {
+        let mut extensions = self.foreign.iter().flat_map(|kind| kind.extensions);
+        extensions.any(|known| {
+            file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(known))
+        })
+    }
+
+    fn read_foreign(&self, package: &str) -> Result<Option<PackageFile>> {
+        let Some(kind) = self.foreign else { return Ok(None) };
+        let found = kind
+            .extensions
+            .iter()
+            .find_map(|extension| self.read_other(package, extension, LARGEST_FILE).transpose());
+        found
+            .map(|source| {
+                source.and_then(|Source { file, bytes }| kind.parse(&bytes, package, &file))
+            })
+            .transpose()
     }
 
     pub(crate) fn read_source(&self, package: &str, extension: &str) -> Result<Option<Source>> {
+        self.read_other(package, extension, LARGEST_SOURCE)
+    }
+
+    fn read_other(&self, package: &str, extension: &str, limit: u64) -> Result<Option<Source>> {
         let Ok((mount, name)) = self.locate(package) else { return Ok(None) };
         let name = format!("{name}.{extension}");
         Ok(match mount {
@@ -196,20 +226,24 @@ impl Mounts {
             }),
             Mount::Folder(folder) => {
                 let file = folder_below(folder, name.split('/'));
-                read_limited(&file, LARGEST_SOURCE)?.map(|bytes| Source { file, bytes })
+                read_limited(&file, limit)?.map(|bytes| Source { file, bytes })
             }
         })
     }
 
     pub(crate) fn read_tables(&self, package: &str) -> Result<PackageFile> {
         match self.location(package)? {
-            Location::Memory(memory, name) => {
-                PackageFile::read_tables(&*memory.get(name).unwrap_or_default(), package.as_ref())
+            Location::Memory(memory, name) if let Some(bytes) = memory.get(name) => {
+                PackageFile::read_tables(&*bytes, package.as_ref())
             }
-            Location::File(file) => PackageFile::read_tables(
-                std::fs::File::open(&file).map_err(|error| Error::from(error).in_file(&file))?,
-                &file,
-            ),
+            Location::File(file) if file.exists() && !self.is_foreign(&file) => {
+                PackageFile::read_tables(
+                    std::fs::File::open(&file)
+                        .map_err(|error| Error::from(error).in_file(&file))?,
+                    &file,
+                )
+            }
+            _ => self.read(package)?.ok_or_else(|| self.not_found(package)),
         }
     }
 
@@ -262,11 +296,19 @@ impl Mounts {
         for (point, mount) in concerned {
             match mount {
                 Mount::Memory(memory) => {
-                    names.extend(memory.files().keys().map(|name| format!("{point}/{name}").into()))
+                    let stem = |name: &Name| {
+                        name.rsplit_once('.')
+                            .filter(|_| self.is_foreign(name.as_str().as_ref()))
+                            .map_or(name.to_string(), |split| split.0.into())
+                    };
+                    names.extend(
+                        memory.files().keys().map(|name| format!("{point}/{}", stem(name)).into()),
+                    )
                 }
                 Mount::Folder(root) => {
                     let start = below(point, folder).unwrap_or_default();
                     list_folder(
+                        self,
                         folder_below(root, start.split('/')),
                         format!("{point}/{start}").trim_end_matches('/').into(),
                         &mut names,
@@ -281,7 +323,7 @@ impl Mounts {
     }
 }
 
-fn list_folder(root: PathBuf, name: String, names: &mut Vec<Name>) -> Result<()> {
+fn list_folder(mounts: &Mounts, root: PathBuf, name: String, names: &mut Vec<Name>) -> Result<()> {
     let (mut folders, mut seen) = (vec![(root, name)], foldhash::HashSet::default());
     while let Some((folder, name)) = folders.pop() {
         // Links may lead in a circle.
@@ -300,6 +342,7 @@ fn list_folder(root: PathBuf, name: String, names: &mut Vec<Name>) -> Result<()>
             } else if path
                 .extension()
                 .is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
+                || mounts.is_foreign(&path)
             {
                 names.push(part(path.file_stem()).into());
             }

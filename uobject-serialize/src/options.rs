@@ -100,12 +100,22 @@ pub struct LoadReport {
     pub converted: Vec<Error>,
     /// What the code has no place for. It is kept, and written back by the next save.
     pub unplaced: Vec<Error>,
+    /// In a file of Unreal's: the native data that was passed over, and what could not be read.
+    pub skipped: Vec<Error>,
 }
 
 impl LoadReport {
     /// Whether everything was loaded just as it was saved.
     pub fn is_clean(&self) -> bool {
         self.converted.is_empty() && self.unplaced.is_empty()
+    }
+}
+
+/// A line for each thing that was converted, unplaced or skipped.
+impl std::fmt::Display for LoadReport {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut notes = self.converted.iter().chain(&self.unplaced).chain(&self.skipped);
+        notes.try_for_each(|note| writeln!(f, "{note}"))
     }
 }
 

@@ -13,6 +13,8 @@ use uobject_gc::ClusterId;
 pub(crate) struct Packages {
     pub(crate) mounts: Mounts,
     pub(crate) uses_stand_ins: bool,
+    /// Where the redirectors in foreign packages lead.
+    pub(crate) forwards: foldhash::HashMap<Name, Name>,
     pub(crate) source_kind: Option<crate::sources::SourceKind>,
     pub(crate) known: foldhash::HashMap<Obj, PackageState>,
     /// The objects that the latest save games that were written or restored hold.
@@ -30,6 +32,7 @@ pub(crate) struct PackageState {
     pub(crate) collectable: Vec<Obj>,
     pub(crate) is_partial: bool,
     pub(crate) is_from_source: bool,
+    pub(crate) is_foreign: bool,
     /// The name that its file has, which a rename of the package does not change.
     pub(crate) file_name: Name,
     /// Its classes have outlived a load that was cancelled, or an unload, and their defaults must be read again.
@@ -132,7 +135,7 @@ pub fn mounted_packages(rt: &Runtime) -> uobject_core::Result<Vec<Name>> {
         .map(|all| all.concat())
 }
 
-/// Whether the package comes from a source text, and so cannot be saved.
+/// Whether the package comes from a source text or another program's file, and so cannot be saved.
 pub fn has_source(rt: &Runtime, package: Obj) -> bool {
-    state(rt, package).is_some_and(|state| state.is_from_source)
+    state(rt, package).is_some_and(|state| state.is_from_source || state.is_foreign)
 }

@@ -61,7 +61,9 @@ pub(crate) fn list(rt: &mut Runtime) -> Vec<Obj<Package>> {
         };
         match state(rt, package) {
             _ if !rt.is_valid(package) || package == rt.transient_package().erase() => false,
-            Some(state) if state.is_from_source || state.copy_of.is_some() => false,
+            Some(state) if state.is_from_source || state.is_foreign || state.copy_of.is_some() => {
+                false
+            }
             Some(state) => {
                 changed.contains(&package)
                     || rt.departures.contains_key(&name)

@@ -11,7 +11,8 @@ mod registry;
 pub use define::ClassBuilder;
 pub(crate) use define::DefaultValue;
 pub use object::{IsA, Object, ObjectType, Package};
-pub(crate) use registry::{Classes, find_native_type};
+pub(crate) use registry::Classes;
+pub use registry::find_native_type;
 
 use crate::construct::SubobjectChoices;
 use crate::function::{Function, Functions};

@@ -33,8 +33,10 @@ impl Runtime {
 
         let objects = self.objects_by_archetype_depth(class);
         let default_object = self[class].default_object();
+        // A stand-in's defaults come from a file, not from its definition.
+        let reset = (!self.is_stand_in(&self[class])).then_some(default_object);
         let mut overrides = foldhash::HashMap::default();
-        for &object in objects.iter().filter(|&&object| object != default_object) {
+        for &object in objects.iter().filter(|&&object| Some(object) != reset) {
             overrides.extend(
                 self.tree_following_archetype(object.slot())
                     .into_iter()
@@ -64,7 +66,7 @@ impl Runtime {
                     &old_subobjects[&rt.class_at(object.slot()).id],
                     &mut overrides,
                 )?;
-                let is_definition = object == default_object;
+                let is_definition = Some(object) == reset;
                 for slot in rt.tree_following_archetype(object.slot()) {
                     if is_definition {
                         rt.clear_pins_revertibly(slot);
@@ -137,12 +139,16 @@ impl Runtime {
         let mut relinked = vec![Class::derive(class, old.path.clone(), Some(parent), declared)?];
         for &id in &family[1..] {
             let parent = relinked.iter().find(|parent| Some(parent.id) == self[id].parent());
-            relinked.push(Class::derive(
-                id,
-                self[id].path.clone(),
-                parent,
-                self[id].declared.clone(),
-            )?);
+            let mut declared = self[id].declared.clone();
+            // A later file can show that a stand-in's property is its parent's.
+            if let Some(parent) =
+                parent.filter(|_| declared.flags.contains(crate::ClassFlags::STAND_IN))
+            {
+                declared.properties.retain(|own| {
+                    parent.properties.iter().all(|theirs| theirs.name() != own.name())
+                });
+            }
+            relinked.push(Class::derive(id, self[id].path.clone(), parent, declared)?);
         }
         relinked.iter_mut().for_each(|class| class.default_object = self[class.id].default_object);
         self.require_finite(&relinked)?;

@@ -111,7 +111,8 @@ fn native_types() -> &'static NameMap<Vec<&'static Type>> {
     })
 }
 
-pub(crate) fn find_native_type(name: &str) -> Result<Type> {
+#[doc(hidden)]
+pub fn find_native_type(name: &str) -> Result<Type> {
     match native_types().get(&Caseless(name)).map(Vec::as_slice) {
         Some(&[ty]) => Ok(ty.clone()),
         _ => bail!(UnknownClass, "unknown struct or enum `{name}`"),
@@ -252,7 +253,8 @@ impl Runtime {
             ClassLink::Native(info) => self.classes.native(info()),
             ClassLink::Path(path) => self.find_class(path).ok(),
         };
-        required.is_some_and(|required| class.is_a(&self[required])) || self.is_stand_in(class)
+        required.is_some_and(|required| class.is_a(&self[required]))
+            || matches!(reference.class, ClassLink::Path(_)) && self.is_stand_in(class)
     }
 
     #[doc(hidden)]

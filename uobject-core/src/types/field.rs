@@ -1,7 +1,7 @@
 //! One property of a class, struct or variant.
 
 use super::{Kind, Property, Scalar, Type};
-use crate::name::have_same_letters;
+use crate::name::is_unreal_spelling;
 use crate::raw::Reflect;
 use crate::{Name, OwnedValue, PropertyFlags, Result, bail};
 use std::borrow::Cow;
@@ -109,17 +109,11 @@ impl Field {
         Metadata(&self.meta)
     }
 
-    /// Whether `given` is how Unreal would spell this field: `MaxHealth`, or `bAlive` for a bool.
     fn is_spelt_in_unreal(&self, given: &str) -> bool {
         let is_bool = matches!(self.ty.kind(), Kind::Scalar(Scalar::Bool));
-        let unprefixed = given.strip_prefix(['b', 'B']).filter(|_| is_bool);
-        let names = std::iter::once(&self.name).chain(self.metadata().aliases());
-        names.into_iter().any(|name| {
-            [Some(given), unprefixed]
-                .into_iter()
-                .flatten()
-                .any(|given| have_same_letters(name, given))
-        })
+        std::iter::once(&self.name)
+            .chain(self.metadata().aliases())
+            .any(|own| is_unreal_spelling(given, own, is_bool))
     }
 }
 

@@ -12,6 +12,9 @@ use crate::{
 #[doc(hidden)]
 pub const VERSION_MEMBER: &str = "#version";
 
+#[doc(hidden)]
+pub const NO_SUCH_MEMBER: &str = "no such member";
+
 /// One conversion. After an error the target may be partly written, so callers stage it.
 pub struct Assignment<'a> {
     /// Absent while an object of the runtime is borrowed. Classes then go unchecked.
@@ -248,7 +251,7 @@ impl<'a> Assignment<'a> {
             }
             Some(index) => self
                 .within(|this| write(this, index), |error| error.in_member(fields[index].name())),
-            None => Err(error!(UnknownProperty, "no such member")
+            None => Err(error!(UnknownProperty, "{NO_SUCH_MEMBER}")
                 .in_member(name)
                 .suggest(name, fields.iter().map(Field::name))),
         };

@@ -7,7 +7,7 @@ mod handles;
 mod ops;
 pub(crate) mod view;
 
-pub use assign::{Assignment, VERSION_MEMBER};
+pub use assign::{Assignment, NO_SUCH_MEMBER, VERSION_MEMBER};
 pub use handles::Edge;
 pub(crate) use ops::require_shape;
 

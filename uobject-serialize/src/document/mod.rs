@@ -1,12 +1,15 @@
 //! A package as values and names, with no runtime and no classes.
 
 mod diff;
+#[allow(missing_docs)]
+mod interchange;
 mod json;
 mod merge;
 mod text_read;
 mod text_write;
 
 pub use diff::Change;
+pub use interchange::*;
 
 use crate::Encoding;
 use crate::format::*;
@@ -96,11 +99,6 @@ impl DocumentExport {
         }
         found.0
     }
-}
-
-/// The name that the package must be loaded under, since it defines classes.
-pub fn own_package(document: &Document) -> Option<&str> {
-    document.summary.definitions.keys().next().map(|class| PackageFile::package_of(class))
 }
 
 fn read_existing(file: &Path) -> Result<Vec<u8>> {
@@ -467,10 +465,14 @@ impl Document {
 
     /// A JSON report of the file's tables and values. Unlike the text form, it cannot be read back.
     pub fn to_report_json(&self) -> Result<String> {
-        Ok(text_write::report(
-            self,
-            &PackageFile::parse_binary(&self.to_tagged(false)?, usize::MAX)?,
-        ))
+        let file = PackageFile::parse_binary(&self.to_tagged(false)?, usize::MAX)?;
+        let reported = |export: &DocumentExport| ReportedExport {
+            name: export.name().into(),
+            class: export.class().into(),
+            export: export.clone(),
+        };
+        Ok(Report { names: &file.names, imports: &file.imports, skipped: &[] }
+            .to_json(self, self.exports.iter().map(reported)))
     }
 
     /// Replaces `file` atomically. The encoding must be tagged or text.

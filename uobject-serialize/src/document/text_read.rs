@@ -12,8 +12,8 @@ use uobject_core::{Name, ObjectFlags, Result, bail, error};
 
 /// The marks that other files which may end up here begin with.
 const FOREIGN: [(&[u8], &str); 4] = [
-    (b"\xC1\x83\x2A\x9E", "an Unreal package"),
-    (b"GVAS", "an Unreal save game"),
+    (b"\xC1\x83\x2A\x9E", "an Unreal package: the feature `unreal` loads a `.uasset` or `.umap`"),
+    (b"GVAS", "an Unreal save game: the feature `unreal` has `UnrealSave` for it"),
     (b"version https://git-lfs", "a Git LFS pointer: run `git lfs pull`"),
     (b"\xEF\xBF\xBDUOBJ", "a binary package that was saved as text, which has damaged it"),
 ];

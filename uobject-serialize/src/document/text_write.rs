@@ -1,8 +1,8 @@
 //! The text form: JSON with one property a line, in a stable order.
 
 use super::json::{put_joined, put_key, put_string, put_value};
-use super::{Document, DocumentExport};
-use crate::format::{Definition, FORMAT_VERSION, Members, PackageFile};
+use super::{Document, DocumentExport, Report, ReportedExport};
+use crate::format::{Definition, FORMAT_VERSION, Members};
 use uobject_core::Value;
 
 /// A container longer than this on one line gets a line for each element, so that edits merge.
@@ -165,19 +165,26 @@ pub(super) fn write(
     out + "\n"
 }
 
-pub(super) fn report(document: &Document, file: &PackageFile) -> String {
+pub(super) fn report(
+    document: &Document,
+    tables: &Report<'_>,
+    all: impl Iterator<Item = ReportedExport>,
+) -> String {
     let mut out = String::new();
     let mut root = Block::open(&mut out, 0, ['{', '}']);
     put_summary(&mut root, document);
-    for (key, names) in [("names", &file.names), ("imports", &file.imports)] {
+    let skipped = Some(("skipped", tables.skipped)).filter(|_| !tables.skipped.is_empty());
+    for (key, names) in
+        [("names", tables.names), ("imports", tables.imports)].into_iter().chain(skipped)
+    {
         let mut block = Block::open(root.entry(key), 1, ['[', ']']);
         names.iter().for_each(|name| put_string(block.element(), name));
     }
     let mut exports = Block::open(root.entry("exports"), 1, ['[', ']']);
-    for export in &document.exports {
+    for ReportedExport { name, class, ref export } in all {
         let mut block = Block::open(exports.element(), 2, ['{', '}']);
-        put_string(block.entry("name"), export.name());
-        put_string(block.entry("class"), export.class());
+        put_string(block.entry("name"), &name);
+        put_string(block.entry("class"), &class);
         put_value(
             block.entry("outer"),
             &export.outer().map_or(Value::Object(None), Value::from),

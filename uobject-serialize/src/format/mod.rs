@@ -1,5 +1,6 @@
 //! The binary format, without any knowledge of classes. `docs/format.md` specifies it.
 
+mod absorb;
 mod container;
 mod schema;
 mod tables;
@@ -7,8 +8,9 @@ mod values;
 mod wire;
 mod writer;
 
+pub(crate) use absorb::unite_members;
 pub(crate) use container::{LARGEST_FILE, Summary, is_binary, read_summary};
-pub(crate) use schema::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
+pub use schema::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
 pub(crate) use tables::{Export, FileClass, PackageFile, Ref, STORED_FLAGS, class_leaf};
 pub(crate) use values::{Decoder, Encoder, Resolve, Tags, Targets};
 pub(crate) use wire::{Put, Reader, deeper};

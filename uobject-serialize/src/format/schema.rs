@@ -6,10 +6,10 @@ use uobject_core::internal::{Literal, Shape};
 use uobject_core::reflect::{ReferenceKind, Scalar};
 use uobject_core::{Name, Result, Value, bail, error};
 
-pub(crate) type Members = Vec<(Name, FileType)>;
+pub type Members = Vec<(Name, FileType)>;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum FileType {
+pub enum FileType {
     Scalar(Scalar),
     /// A bare `Obj` is stored as a strong reference.
     Reference(ReferenceKind, Name),
@@ -25,28 +25,28 @@ pub(crate) enum FileType {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Definition {
+pub enum Definition {
     Struct { version: u32, members: Members },
     Enum(Vec<(Name, Members)>),
     Flags,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct ClassSchema {
+pub struct ClassSchema {
     /// Each class in the chain that has a version.
     pub(crate) versions: Vec<(Name, u32)>,
-    pub(crate) properties: Members,
+    pub properties: Members,
 }
 
 /// A key is a path. Two different things with one path, or two properties with one name, are told
 /// apart by a suffix such as `|2`.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Schema {
-    pub(crate) types: BTreeMap<Name, Definition>,
-    pub(crate) classes: BTreeMap<Name, ClassSchema>,
+pub struct Schema {
+    pub types: BTreeMap<Name, Definition>,
+    pub classes: BTreeMap<Name, ClassSchema>,
 }
 
-pub(crate) fn unsuffixed(key: &str) -> &str {
+pub fn unsuffixed(key: &str) -> &str {
     key.split('|').next().unwrap_or(key)
 }
 
@@ -152,7 +152,7 @@ impl FileType {
     }
 
     /// The types directly inside, without following names.
-    pub(crate) fn inner(&self) -> Vec<&FileType> {
+    pub fn inner(&self) -> Vec<&FileType> {
         match self {
             Self::Tuple(members) => members.iter().map(|member| &member.1).collect(),
             Self::Option(inner) | Self::List(inner) | Self::Set(inner) => vec![inner],
@@ -179,7 +179,7 @@ impl FileType {
 }
 
 impl Definition {
-    pub(crate) fn member_lists(&self) -> Vec<&Members> {
+    pub fn member_lists(&self) -> Vec<&Members> {
         match self {
             Self::Struct { members, .. } => vec![members],
             Self::Enum(variants) => variants.iter().map(|variant| &variant.1).collect(),

@@ -91,6 +91,8 @@ pub(crate) struct PackageFile {
     pub(crate) classes: Vec<FileClass>,
     pub(crate) exports: Vec<Export>,
     pub(crate) guids: foldhash::HashMap<u32, Guid>,
+    /// Present if it was made from a file in another format.
+    pub(crate) foreign: Option<crate::foreign::Foreign>,
     data: Vec<u8>,
 }
 

@@ -22,6 +22,12 @@ impl Linker {
         let linked = &self.batch[node.0 as usize];
         let export = &linked.file.exports[node.1 as usize].clone();
         if !self.to_define.is_empty()
+            && linked.is_stand_in_default(rt, export)
+            && linked.defined_class(export).is_none()
+        {
+            return self.fill_stand_in(rt, node, export);
+        }
+        if !self.to_define.is_empty()
             && linked.defined_class(export).is_some()
             && !self.define_class(rt, node, export)?
         {
@@ -78,6 +84,31 @@ impl Linker {
             ));
             keep_detail(rt, slot, kept::TEMPLATE, Value::SoftPath(path));
         }
+        Ok(true)
+    }
+
+    /// Has the export give a stand-in its defaults, on top of its parent's. False if that has to wait.
+    fn fill_stand_in(&mut self, rt: &mut Runtime, node: Node, export: &Export) -> Result<bool> {
+        let linked = &self.batch[node.0 as usize];
+        let (class, mode) =
+            (&rt[linked.classes[export.class as usize].id.expect("a stand-in")], linked.mode);
+        let is_pending = |parent: ClassId| {
+            self.to_define.contains(rt[parent].path())
+                || !self.is_loaded(rt[parent].default_object().slot())
+        };
+        if class.parent().is_some_and(is_pending) {
+            return Ok(false);
+        }
+        let (default_object, inherited) =
+            (class.default_object(), class.properties().len() - class.own_properties().len());
+        self.to_define.remove(class.path());
+        self.take_over(rt, default_object.slot(), ObjectFlags::LOADED, mode);
+        for property in 0..inherited {
+            let value = rt.inherit(default_object.slot(), property)?;
+            rt.table.store.value_mut(default_object.slot(), property).copy_from(value.as_ref());
+        }
+        self.adopt(rt, default_object.slot());
+        self.enter(rt, node, default_object);
         Ok(true)
     }
 
@@ -192,6 +223,7 @@ impl Linker {
             NewName::Given(name) => rt.table.find_inner(outer, name),
             _ => linked.find_inner(rt, outer, export),
         };
+        let is_foreign = linked.file.foreign.is_some();
         let is_external = matches!(export.outer, Ref::Import(_)) && mode != Mode::Overlay;
         let (stored_flags, flags) = (
             export.flags,
@@ -218,7 +250,10 @@ impl Linker {
                     && rt.table.archetype(slot)
                         == template.unwrap_or(rt[class].default_object().slot());
                 // What a constructor made is kept, even if its class has changed since the save.
-                if is_new && (is_as_saved || own_flags.contains(ObjectFlags::DEFAULT_SUBOBJECT))
+                if is_new
+                    && (is_as_saved
+                        || own_flags.contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                        || is_foreign && rt.class_at(slot).id() == class)
                     || mode == Mode::Overlay
                         && (is_as_saved
                             || self.restored.contains(&rt.table.handle(slot))
@@ -244,7 +279,14 @@ impl Linker {
         if is_external {
             rt.table.annex_mut(object.slot()).external_package = Some(package.retype());
         }
-        if is_inner && mode != Mode::Overlay {
+        if is_inner && is_foreign {
+            // What refers to it may be in native data, as a level's list of actors is.
+            rt.table.set_flags(
+                object.slot(),
+                rt.table.flags(object.slot()) | flags & ObjectFlags::DEFAULT_SUBOBJECT,
+            );
+            kept::keep_inner(rt, outer, object);
+        } else if is_inner && mode != Mode::Overlay {
             self.keep_if_orphaned(rt, node, object, (stored_flags, has_template));
         }
         self.adopt(rt, object.slot());

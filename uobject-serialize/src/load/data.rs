@@ -64,6 +64,14 @@ fn convert(rt: &mut Runtime, slot: Slot, property: usize, stored: &mut Stored, p
     given.iter().for_each(|members| rt.pin_where_equal(slot, property, members));
 }
 
+/// What is kept is the value as the file had it, since that is what its type describes.
+fn convert_foreign(rt: &mut Runtime, slot: Slot, property: usize, stored: &mut Stored, pins: bool) {
+    let (as_stored, default) = (stored.value.clone(), rt.table.store.value(slot, property));
+    crate::foreign::adapt(rt, default.ty(), Some(default), &mut stored.value);
+    convert(rt, slot, property, stored, pins);
+    stored.value = as_stored;
+}
+
 /// Says whether it worked. If not, the value has to be read again as a tree.
 #[inline]
 fn read_directly(
@@ -184,7 +192,11 @@ impl Linker {
             if let Destination::Direct(property, _) | Destination::Converted(property) =
                 *destination
             {
-                convert(rt, slot, property, &mut stored, is_final);
+                if linked.file.foreign.is_some() {
+                    convert_foreign(rt, slot, property, &mut stored, is_final);
+                } else {
+                    convert(rt, slot, property, &mut stored, is_final);
+                }
             }
             all_stored.push(stored);
             Ok(())

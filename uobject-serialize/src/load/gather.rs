@@ -67,8 +67,19 @@ pub(super) fn gather(
         let classes = classes_used(&linked.file, redirects)?
             .into_iter()
             .filter(|class| rt.find_class(class).is_err() || is_stale(class));
-        let mut needed: Vec<Name> =
-            imports.chain(classes).map(|path| PackageFile::package_of(&path).into()).collect();
+        let forwards = linked.file.foreign.iter().flat_map(|foreign| &foreign.forwards);
+        let own = rt.path_at(linked.package.slot());
+        let whole = |path: &Name| {
+            if path.starts_with('/') { path.clone() } else { format!("{own}.{path}").into() }
+        };
+        let forwards: Vec<_> = forwards.map(|(from, to)| (whole(from), whole(to))).collect();
+        let mut needed: Vec<Name> = imports
+            .chain(classes)
+            .chain(forwards.iter().map(|forward| forward.1.clone()))
+            .flat_map(|path| [crate::foreign::forwarded(rt, &path), path])
+            .map(|path| PackageFile::package_of(&path).into())
+            .collect();
+        crate::state::packages(rt).forwards.extend(forwards);
         needed.retain(|package| is_loadable(package) && seen.insert(package.clone()));
         for name in needed {
             let is_untouched = rt
@@ -94,6 +105,7 @@ pub(super) fn gather(
     }
     // A source has made its classes by now.
     for linked in &mut batch {
+        linked.follow_forwards(rt, redirects)?;
         (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
     }
     Ok(batch)

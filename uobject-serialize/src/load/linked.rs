@@ -59,6 +59,21 @@ pub(super) struct Linked {
     pub(super) masked_schema: Arc<Schema>,
 }
 
+/// The path that a stored class has today.
+pub(crate) fn present_class(
+    rt: &Runtime,
+    file: &PackageFile,
+    redirects: &Redirects,
+    stored: &str,
+) -> Result<Name> {
+    let path = redirects.path(Redirected::Class, stored)?;
+    if file.foreign.is_none() {
+        return Ok(path);
+    }
+    let path = crate::foreign::forwarded(rt, &path);
+    Ok(crate::foreign::class_for_foreign(rt, &path).map_or(path, |class| rt[class].path().clone()))
+}
+
 fn redirect_schema(schema: &Schema, redirects: &Redirects) -> Result<Schema> {
     let mut schema = schema.clone();
     for (key, definition) in schema.types.iter_mut().filter(|_| !redirects.is_empty()) {
@@ -138,7 +153,7 @@ impl Linked {
         let old = state(rt, package).cloned();
         let class = |class: &crate::format::FileClass| {
             let (path, is_masked) = (
-                redirects.path(Redirected::Class, unsuffixed(&class.key))?,
+                present_class(rt, &file, redirects, unsuffixed(&class.key))?,
                 class.key.ends_with(UNDECLARED),
             );
             Ok(LinkedClass { path, id: None, is_masked, keeps_name: false, largest_number: None })
@@ -151,6 +166,7 @@ impl Linked {
                 is_compressed: file.is_compressed,
                 collectable: Vec::new(),
                 is_partial: only.is_some(),
+                is_foreign: file.foreign.is_some(),
                 file_name: old
                     .as_ref()
                     .filter(|_| mode == Mode::Load)
@@ -201,6 +217,31 @@ impl Linked {
             set_state(rt, package, PackageState { is_partial: false, ..linked.state.clone() });
         }
         Ok(linked)
+    }
+
+    /// Follows the redirectors that the load has come across.
+    pub(super) fn follow_forwards(&mut self, rt: &Runtime, redirects: &Redirects) -> Result<()> {
+        self.import_paths
+            .iter_mut()
+            .flatten()
+            .for_each(|path| *path = crate::foreign::forwarded(rt, path));
+        for (class, stored) in
+            self.classes.iter_mut().zip(&self.file.classes).filter(|_| self.file.foreign.is_some())
+        {
+            class.path = present_class(rt, &self.file, redirects, unsuffixed(&stored.key))?;
+        }
+        Ok(())
+    }
+
+    /// Whether the export is the default object of its class, which is a stand-in.
+    pub(super) fn is_stand_in_default(&self, rt: &Runtime, export: &Export) -> bool {
+        export.flags.contains(ObjectFlags::CLASS_DEFAULT)
+            && self.classes[export.class as usize].id.is_some_and(|class| {
+                let default = rt[class].default_object().slot();
+                rt[class].flags().contains(uobject_core::ClassFlags::STAND_IN)
+                    && rt.table.outer(default) == self.package.slot()
+                    && rt.table.name(default).to_name() == self.file.name_of(export).to_name()
+            })
     }
 
     pub(super) fn resolve_class(&mut self, rt: &mut Runtime, position: usize) {

@@ -81,9 +81,13 @@ impl Linker {
         let redirects = Redirects::of(rt)?;
         let changed_before = crate::unsaved::changed(rt);
         let mut batch = gather(rt, request, prefetched, &redirects)?;
-        if options.stand_ins || crate::state::packages(rt).uses_stand_ins {
-            super::stand_ins::define(rt, &mut batch)?;
-        }
+        let for_all = options.stand_ins || crate::state::packages(rt).uses_stand_ins;
+        super::stand_ins::define(rt, &mut batch, for_all, &redirects)?;
+        let skipped = batch
+            .iter()
+            .flat_map(|linked| &linked.file.foreign)
+            .flat_map(|foreign| foreign.skipped.clone())
+            .collect();
         let wanted = |(package, linked): (usize, &Linked)| {
             let exports =
                 linked.status.iter().enumerate().filter(|(_, status)| **status == Status::Wanted);
@@ -93,10 +97,11 @@ impl Linker {
         let defines = |&(package, export): &Node| {
             let linked = &batch[package as usize];
             let export = &linked.file.exports[export as usize];
-            (!linked.file.summary.definitions.is_empty())
-                .then(|| linked.defined_class(export))
-                .flatten()
-                .map(|_| linked.classes[export.class as usize].path.clone())
+            (export.flags.contains(ObjectFlags::CLASS_DEFAULT)
+                && linked.is_stand_in_default(rt, export)
+                || !linked.file.summary.definitions.is_empty()
+                    && linked.defined_class(export).is_some())
+            .then(|| linked.classes[export.class as usize].path.clone())
         };
         let mut linker = Self {
             to_define: pending.iter().filter_map(defines).collect(),
@@ -106,7 +111,7 @@ impl Linker {
             redirects,
             plans: Plans::default(),
             findings: Default::default(),
-            report: LoadReport::default(),
+            report: LoadReport { skipped, ..LoadReport::default() },
             options,
             stage: Stage::Construct,
             cursor: 0,

@@ -16,7 +16,7 @@ mod unload;
 
 pub(crate) use background::finish_background;
 pub use background::{LoadProgress, PendingLoad};
-pub(crate) use linked::Mode;
+pub(crate) use linked::{Mode, present_class};
 pub(crate) use linker::Linker;
 pub(crate) use unload::unload;
 
@@ -113,7 +113,8 @@ pub(crate) fn object(rt: &mut Runtime, path: &str, is_alone: bool) -> Result<Obj
             report.unplaced.len()
         );
     }
-    rt.find_path(&path)
+    // A redirector's package has brought in that of its target.
+    rt.find_path(&crate::foreign::forwarded(rt, &path))
 }
 
 fn require_unused(rt: &mut Runtime, name: &str) -> Result<()> {
@@ -149,8 +150,17 @@ pub(crate) fn from_bytes(
     bytes: &[u8],
     options: LoadOptions,
 ) -> Result<LoadedPackage> {
+    from_parsed(rt, name, PackageFile::parse(bytes, name.as_ref())?, options)
+}
+
+pub(crate) fn from_parsed(
+    rt: &mut Runtime,
+    name: &str,
+    file: PackageFile,
+    options: LoadOptions,
+) -> Result<LoadedPackage> {
     require_unused(rt, name)?;
-    let file = Arc::new(PackageFile::parse(bytes, name.as_ref())?);
+    let file = Arc::new(file);
     link(
         rt,
         Request { name: name.into(), file, mode: Mode::Load, only: None, is_from_mount: false },

@@ -153,6 +153,7 @@ impl Plans {
             .map(|&ancestor| rt[ancestor].path().clone())
             .chain([stored_path.clone()])
             .collect();
+        let is_foreign = linked.file.foreign.is_some();
         let step = |(stored_name, ty): &(Name, FileType)| {
             let base = unsuffixed(stored_name);
             let name = if is_masked { base.into() } else { redirects.property(&owners, base)? };
@@ -160,7 +161,23 @@ impl Plans {
                 _ if name.starts_with(ARCHIVED) => (Destination::Archive, None),
                 None => (Destination::Unknown, None),
                 Some(property) => {
-                    self.destination(class, property, (base, schema, ty), redirects.is_empty())
+                    match self.destination(
+                        class,
+                        property,
+                        (base, schema, ty),
+                        redirects.is_empty(),
+                    ) {
+                        // Other spellings and types are the rule there. Only lost digits are worth a report.
+                        (Destination::Direct(..) | Destination::Converted(_), conversion)
+                            if is_foreign =>
+                        {
+                            (
+                                Destination::Converted(property),
+                                conversion.filter(|what| what.ends_with("`f64` to `f32`")),
+                            )
+                        }
+                        own => own,
+                    }
                 }
             };
             let origin = Arc::new(Origin {
@@ -200,8 +217,11 @@ impl Plans {
         let version_in = |versions: &[(Name, u32)], path: &Name| {
             versions.iter().find(|entry| entry.0 == *path).map_or(0, |entry| entry.1)
         };
-        let older = own.iter().find(|(path, version)| version_in(&versions, path) < *version);
+        let older = own
+            .iter()
+            .find(|(path, version)| version_in(&versions, path) < *version && !is_foreign);
         let renamed = (stored_path != *class.path()
+            && !is_foreign
             && linked.classes[export.class as usize].id.is_some())
         .then(|| format!("its class `{stored_path}` is now `{}`", class.path()));
         Ok(Plan {

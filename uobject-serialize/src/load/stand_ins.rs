@@ -1,13 +1,17 @@
 //! Classes that are made from a file's own description, where the program has none.
 
-use super::linked::Linked;
+use super::linked::{Linked, present_class};
 use crate::definitions::{classes_named_in, properties_named_in, scalar_type};
-use crate::format::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
+use crate::format::{
+    ClassSchema, Definition, FileType, Members, Schema, unite_members, unsuffixed,
+};
 use std::collections::BTreeMap;
-use uobject_core::internal::is_member_name;
+use uobject_config::internal::Redirects;
+use uobject_core::internal::{is_member_name, without_member_guid};
 use uobject_core::reflect::{Field, Meta, Type, Variant};
 use uobject_core::{
-    ClassBuilder, ClassFlags, InstancedStruct, Name, Object, PropertyFlags, Result, Runtime,
+    ClassBuilder, ClassFlags, ClassId, InstancedStruct, Name, Object, PropertyFlags, Result,
+    Runtime,
 };
 
 const DEEPEST: usize = 32;
@@ -18,40 +22,54 @@ const LARGEST_TYPE: usize = 1 << 16;
 #[derive(Default)]
 struct Known(Schema);
 
-/// Says whether any were new.
-fn add_members(own: &mut Members, theirs: &Members) -> bool {
-    let names: foldhash::HashSet<_> = own.iter().map(|member| member.0.clone()).collect();
-    own.extend(theirs.iter().filter(|member| !names.contains(&member.0)).cloned());
-    own.len() > names.len()
-}
-
-fn add_definition(own: &mut Definition, theirs: &Definition) -> bool {
-    match (own, theirs) {
-        (Definition::Struct { members, .. }, Definition::Struct { members: theirs, .. }) => {
-            add_members(members, theirs)
-        }
-        (Definition::Enum(variants), Definition::Enum(theirs)) => {
-            let names: foldhash::HashSet<_> =
-                variants.iter().map(|variant| variant.0.clone()).collect();
-            variants.extend(theirs.iter().filter(|variant| !names.contains(&variant.0)).cloned());
-            variants.len() > names.len()
-        }
-        _ => false,
-    }
-}
-
 /// What no run-time type can stand for is left out, and so kept as a value without a place: flags,
 /// and a type inside itself.
 struct Types<'a> {
     schema: &'a Schema,
     made: BTreeMap<Name, Option<Type>>,
+    /// The types that lack a member, at any depth.
+    partial: foldhash::HashSet<Name>,
     depth: usize,
 }
 
 impl Types<'_> {
     fn fields(&mut self, rt: &mut Runtime, members: &Members) -> Vec<Field> {
-        let members = members.iter().filter(|member| is_member_name(&member.0));
-        members.filter_map(|(name, ty)| Some(Field::new(name, self.of(rt, ty)?))).collect()
+        let mut names: foldhash::HashSet<_> =
+            members.iter().map(|member| member.0.clone()).collect();
+        let mut field = |(stored, ty): &(Name, FileType)| {
+            let mut field =
+                match stored.replace(|character: char| !character.is_alphanumeric(), "_") {
+                    _ if is_member_name(stored) => Field::new(stored, self.of(rt, ty)?),
+                    _ if stored.starts_with(crate::kept::ARCHIVED) || stored.contains('|') => {
+                        return None;
+                    }
+                    name if names.insert(name.as_str().into()) => {
+                        Field::new(name, self.of(rt, ty)?).with_meta(Meta::Alias(stored.clone()))
+                    }
+                    _ => return None,
+                };
+            if let short = without_member_guid(stored)
+                && short != stored.as_str()
+            {
+                field = field
+                    .with_meta(Meta::Alias(short.into()))
+                    .with_meta(Meta::Custom("display_name".into(), short.into()));
+            }
+            // What an element lacks is matched to it by its value, which an edit of the list could confuse.
+            let is_locked = self.has_partial(ty, false);
+            Some(if is_locked {
+                field.with_flags(PropertyFlags::VISIBLE_DEFAULTS | PropertyFlags::VISIBLE_INSTANCE)
+            } else {
+                field
+            })
+        };
+        members.iter().filter_map(&mut field).collect()
+    }
+
+    fn has_partial(&self, ty: &FileType, counts: bool) -> bool {
+        let counts_inside = counts || matches!(ty, FileType::List(_));
+        matches!(ty, FileType::Named(key) if counts && self.partial.contains(key))
+            || ty.inner().into_iter().any(|inner| self.has_partial(inner, counts_inside))
     }
 
     fn of(&mut self, rt: &mut Runtime, ty: &FileType) -> Option<Type> {
@@ -80,7 +98,7 @@ impl Types<'_> {
             (unsuffixed(key), self.schema.types.get(key).filter(|_| self.depth < DEEPEST)?);
         self.made.insert(key.clone(), None);
         self.depth += 1;
-        let made = match (rt.find_type(path).ok().filter(Type::is_native), definition) {
+        let made = match (uobject_core::internal::find_native_type(path).ok(), definition) {
             (Some(native), _) => Some(native),
             (_, Definition::Struct { version, members }) => {
                 Type::new_versioned_struct(path, *version, self.fields(rt, members)).ok()
@@ -98,6 +116,12 @@ impl Types<'_> {
         let made = made.filter(|made| {
             made.size() <= LARGEST_TYPE && made.value_count(LARGEST_TYPE) < LARGEST_TYPE
         });
+        let mut members = definition.member_lists().into_iter().flatten();
+        if members.any(|(name, ty)| {
+            name.contains('|') || self.of(rt, ty).is_none() || self.has_partial(ty, true)
+        }) {
+            self.partial.insert(key.clone());
+        }
         self.depth -= 1;
         if let Some(made) = made.clone().filter(|made| !made.is_native() && key == path) {
             _ = rt.register_type(made);
@@ -127,51 +151,112 @@ fn classes_needed(linked: &Linked) -> Vec<(Name, ClassSchema)> {
     needed
 }
 
-pub(super) fn define(rt: &mut Runtime, batch: &mut [Linked]) -> Result<()> {
+/// The stand-ins that are new or have grown, each with the parent that a file gives it.
+struct Outdated<'a> {
+    classes: BTreeMap<Name, Option<Name>>,
+    types: Types<'a>,
+}
+
+impl Outdated<'_> {
+    /// Defines the class, after its parent.
+    fn renew(&mut self, rt: &mut Runtime, path: &Name, depth: usize) -> Result<Option<ClassId>> {
+        let known = rt.find_class(path).ok();
+        let Some(parent) = self.classes.remove(path) else { return Ok(known) };
+        let parent = match known.and_then(|class| rt[class].parent()) {
+            Some(parent) => Some(rt[parent].path().clone()),
+            None => parent,
+        };
+        let parent = parent
+            .filter(|_| depth < DEEPEST)
+            .map(|parent| self.renew(rt, &parent, depth + 1))
+            .transpose()?
+            .flatten();
+        let can_be_parent = |&parent: &ClassId| {
+            !rt[parent].flags().contains(ClassFlags::INTERFACE)
+                && parent != rt.class::<uobject_core::Package>()
+        };
+        let parent = parent.filter(can_be_parent).unwrap_or(rt.class::<Object>());
+        let ClassSchema { versions, properties } = &self.types.schema.classes[path];
+        let mut fields = self.types.fields(rt, properties);
+        fields.retain(|field| rt[parent].find_property(field.name()).is_none());
+        let fields = fields.into_iter().map(|field| {
+            if field.flags().is_empty() {
+                field.with_flags(PropertyFlags::EDIT_ANYWHERE)
+            } else {
+                field
+            }
+        });
+        let version = versions
+            .iter()
+            .filter(|version| version.0 == *path)
+            .map(|version| Meta::Version(version.1));
+        let class = ClassBuilder::new(path, parent).flags(ClassFlags::STAND_IN);
+        let class = version.fold(fields.fold(class, ClassBuilder::property), ClassBuilder::meta);
+        if known.is_some() { rt.redefine_class(class) } else { rt.define_class(class) }.map(Some)
+    }
+}
+
+/// A foreign file always gets them.
+pub(super) fn define(
+    rt: &mut Runtime,
+    batch: &mut [Linked],
+    for_all: bool,
+    redirects: &Redirects,
+) -> Result<()> {
+    let files = || batch.iter().filter(|linked| for_all || linked.file.foreign.is_some());
+    if files().next().is_none() {
+        return Ok(());
+    }
     let defined: foldhash::HashSet<Name> = batch
         .iter()
         .flat_map(|linked| linked.file.summary.definitions.keys())
         .map(Name::from)
         .collect();
-    let mut schema = rt.extensions.get_mut::<Known>().0.clone();
-    let (mut types_grew, mut outdated) = (false, BTreeMap::new());
-    for (key, theirs) in batch.iter().flat_map(|linked| &linked.schema.types) {
-        types_grew |= add_definition(
-            schema.types.entry(key.clone()).or_insert_with(|| theirs.clone()),
-            theirs,
-        );
+    let mut parents = BTreeMap::new();
+    for file in files().map(|linked| &linked.file) {
+        for (class, parent) in file.foreign.iter().flat_map(|foreign| &foreign.parents) {
+            parents.insert(
+                present_class(rt, file, redirects, class)?,
+                present_class(rt, file, redirects, parent)?,
+            );
+        }
     }
+    let (mut schema, mut classes) = (rt.extensions.get_mut::<Known>().0.clone(), BTreeMap::new());
+    // No class can change under running code, so what is new to one then has no place.
+    let (types_grew, can_grow) = (
+        files().filter(|linked| schema.absorb_types(&linked.schema)).count() > 0,
+        !rt.is_running_user_code(),
+    );
     for (path, theirs) in
-        batch.iter().flat_map(classes_needed).filter(|needed| !defined.contains(&needed.0))
+        files().flat_map(classes_needed).filter(|needed| !defined.contains(&needed.0))
     {
         let class = rt.find_class(&path).ok();
-        if class.is_none_or(|class| rt[class].flags().contains(ClassFlags::STAND_IN)) {
+        if class.is_none_or(|class| rt[class].flags().contains(ClassFlags::STAND_IN) && can_grow) {
             let own = schema.classes.entry(path.clone()).or_insert_with(|| theirs.clone());
-            if add_members(&mut own.properties, &theirs.properties) || types_grew || class.is_none()
+            let has_grown = unite_members(&mut own.properties, &theirs.properties);
+            if has_grown
+                || class.is_none()
+                || types_grew && own.properties.iter().any(|property| has_named_type(&property.1))
             {
-                outdated.insert(path, class.is_some());
+                classes.insert(path.clone(), parents.get(&path).cloned());
             }
         }
     }
-    let mut types = Types { schema: &schema, made: BTreeMap::new(), depth: 0 };
+    let mut outdated = Outdated {
+        classes,
+        types: Types {
+            schema: &schema,
+            made: BTreeMap::new(),
+            partial: Default::default(),
+            depth: 0,
+        },
+    };
     // An instanced struct names its type only in its value.
-    batch
-        .iter()
+    files()
         .flat_map(|linked| linked.schema.types.keys())
-        .for_each(|key| _ = types.named(rt, key));
-    for (path, exists) in outdated {
-        let ClassSchema { versions, properties } = &schema.classes[&path];
-        let version = versions
-            .iter()
-            .filter(|version| version.0 == path)
-            .map(|version| Meta::Version(version.1));
-        let class = ClassBuilder::new(&path, rt.class::<Object>()).flags(ClassFlags::STAND_IN);
-        let fields = types
-            .fields(rt, properties)
-            .into_iter()
-            .map(|field| field.with_flags(PropertyFlags::EDIT_ANYWHERE));
-        let class = version.fold(fields.fold(class, ClassBuilder::property), ClassBuilder::meta);
-        if exists { rt.redefine_class(class) } else { rt.define_class(class) }?;
+        .for_each(|key| _ = outdated.types.named(rt, key));
+    while let Some(path) = outdated.classes.keys().next().cloned() {
+        outdated.renew(rt, &path, 0)?;
     }
     let old = std::mem::replace(&mut rt.extensions.get_mut::<Known>().0, schema);
     rt.on_rollback(|rt| rt.extensions.get_mut::<Known>().0 = old);
@@ -179,4 +264,8 @@ pub(super) fn define(rt: &mut Runtime, batch: &mut [Linked]) -> Result<()> {
         (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
     }
     Ok(())
+}
+
+fn has_named_type(ty: &FileType) -> bool {
+    matches!(ty, FileType::Named(_)) || ty.inner().into_iter().any(has_named_type)
 }

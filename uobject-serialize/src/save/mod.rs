@@ -28,6 +28,13 @@ pub(crate) fn to_mount(
     package: Obj<Package>,
     options: SaveOptions,
 ) -> Result<SaveReport> {
+    if state(rt, package.erase()).is_some_and(|state| state.is_foreign) {
+        bail!(
+            Unsavable,
+            "`{}` comes from a file of Unreal's, which is read-only: `uobject convert` makes one of ours",
+            rt.path_name(package)?
+        );
+    }
     let Saved { bytes, report, exports, encoding, compress } =
         package_to_bytes(rt, package, options)?;
     let name = rt.path_name(package)?;

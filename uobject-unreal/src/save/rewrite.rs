@@ -1,0 +1,642 @@
+//! Writes a save game again: what is unchanged as its old bytes, and the rest from the object.
+
+use super::fresh::name_of;
+use super::output::Output;
+use crate::describe::Describer;
+use crate::input::Version;
+use crate::types::{Content, Head, Node, Tag, Ty};
+use std::ops::Range;
+use uobject_core::internal::find_field;
+use uobject_core::reflect::{Field, Kind, MapRef, OwnedValue, Type, ValueRef, View};
+use uobject_core::{Name, Obj, PropertyFlags, Result, Runtime, Value, bail};
+use uobject_serialize::internal::assign_foreign;
+
+/// A value as it was loaded, if it was, and as it is now.
+#[derive(Clone, Copy)]
+struct Versions<'v> {
+    old: Option<ValueRef<'v>>,
+    new: ValueRef<'v>,
+}
+
+/// What the file has in a value's place, and what it has in a place of the same type.
+#[derive(Clone, Copy, Default)]
+struct Stored<'a> {
+    own: Option<&'a Node>,
+    similar: Option<&'a Node>,
+}
+
+pub(super) struct Rewriter<'a> {
+    pub(super) out: Output<'a>,
+    source: &'a [u8],
+    /// For each struct that the file names, a tag of each of its members.
+    samples: foldhash::HashMap<Name, Vec<&'a Tag>>,
+}
+
+fn is_saved(field: &Field) -> bool {
+    !field.flags().intersects(PropertyFlags::TRANSIENT | PropertyFlags::DEPRECATED)
+}
+
+/// Stands for a value where values are matched up.
+fn fingerprint(value: ValueRef<'_>) -> String {
+    format!("{value:?}")
+}
+
+impl<'a> Rewriter<'a> {
+    pub(super) fn new(
+        rt: &'a Runtime,
+        source: &'a [u8],
+        version: Version,
+        tags: &'a [Tag],
+    ) -> Self {
+        let (mut samples, mut seen) =
+            (foldhash::HashMap::<_, Vec<_>>::default(), foldhash::HashSet::default());
+        let mut next: Vec<_> = tags.iter().map(|tag| (&tag.ty, &tag.node)).collect();
+        while let Some((ty, node)) = next.pop() {
+            match (ty, &node.content) {
+                (Ty::Struct(name), Content::Tags(tags)) => {
+                    let is_new = |tag: &&Tag| {
+                        !name.is_empty()
+                            && tag.index == 0
+                            && seen.insert((name.clone(), tag.name.clone()))
+                    };
+                    samples.entry(name.clone()).or_default().extend(tags.iter().filter(is_new));
+                    next.extend(tags.iter().map(|tag| (&tag.ty, &tag.node)));
+                }
+                (Ty::Array(inner), Content::Array(elements, _)) => {
+                    next.extend(elements.iter().map(|element| (&**inner, element)))
+                }
+                (Ty::Map(_, inner), Content::Entries { added, .. }) => next
+                    .extend(added.iter().flat_map(|entry| &entry.1).map(|value| (&**inner, value))),
+                _ => {}
+            }
+        }
+        Self {
+            out: Output { rt, version, bytes: Vec::with_capacity(source.len()) },
+            source,
+            samples,
+        }
+    }
+
+    fn copy(&mut self, span: Range<usize>) {
+        self.out.bytes.extend_from_slice(&self.source[span]);
+    }
+
+    /// Gives where the copy's parts are.
+    fn copy_head(&mut self, head: &Head) -> Head {
+        let (start, moved) = (self.out.bytes.len(), |at: usize| at - head.span.start);
+        self.copy(head.span.clone());
+        Head {
+            span: start..self.out.bytes.len(),
+            size_at: start + moved(head.size_at),
+            bool_at: head.bool_at.map(|(at, bit)| (start + moved(at), bit)),
+        }
+    }
+
+    fn fill_in_size(&mut self, head: &Head) -> Result<()> {
+        let end = self.out.bytes.len();
+        self.out.count(end - head.span.end)?;
+        self.out.bytes.copy_within(end.., head.size_at);
+        self.out.bytes.truncate(end);
+        Ok(())
+    }
+
+    /// Writes the value after a head that has just been written.
+    fn tagged(
+        &mut self,
+        head: Head,
+        (name, ty): (&str, &Ty),
+        stored: Stored<'a>,
+        value: Versions<'_>,
+    ) -> Result<()> {
+        if let Some((at, bit)) = head.bool_at {
+            let is_set = self.out.convert::<bool>(&value.new.to_value())?;
+            self.out.bytes[at] = if is_set {
+                self.out.bytes[at] | bit
+            } else if bit == 1 {
+                0
+            } else {
+                self.out.bytes[at] & !bit
+            };
+            return Ok(());
+        }
+        self.value(name, ty, stored, value).and_then(|()| self.fill_in_size(&head))
+    }
+
+    /// An option is a property that may be absent, unless the file has an optional one.
+    fn is_absent(ty: Option<&Ty>, value: ValueRef<'_>) -> bool {
+        match value.view() {
+            View::Option(None) => !matches!(ty, Some(Ty::Optional(_))),
+            View::Enum(own) => own.variant().name() == crate::describe::UNNAMED,
+            _ => false,
+        }
+    }
+
+    fn members(
+        &mut self,
+        tags: &'a [Tag],
+        samples: &[&'a Tag],
+        fields: &[Field],
+        values: &[Versions<'_>],
+    ) -> Result<()> {
+        let element =
+            |value: Versions<'_>, index: usize| -> Option<(Option<OwnedValue>, OwnedValue)> {
+                let at = |value: ValueRef<'_>| {
+                    if let View::List(list) = value.view() {
+                        list.get(index).map(ValueRef::to_owned)
+                    } else {
+                        None
+                    }
+                };
+                Some((value.old.and_then(at), at(value.new)?))
+            };
+        let is_fixed = |position: usize, tag: Option<&Tag>| {
+            matches!(fields[position].ty().kind(), Kind::Array(..))
+                && !tag.is_some_and(|tag| matches!(tag.ty, Ty::Array(_)))
+        };
+        let mut written = foldhash::HashSet::default();
+        for tag in tags {
+            let position =
+                find_field(fields, &tag.name).filter(|&position| is_saved(&fields[position]));
+            let owned = position
+                .filter(|&position| is_fixed(position, Some(tag)))
+                .map(|position| element(values[position], tag.index as usize));
+            let value = match (&owned, position) {
+                (Some(owned), _) => owned.as_ref().map(|(old, new)| Versions {
+                    old: old.as_ref().map(OwnedValue::as_ref),
+                    new: new.as_ref(),
+                }),
+                (None, position) => position.map(|position| values[position]),
+            };
+            written.extend(
+                position.map(|position| (position, owned.is_some().then_some(tag.index as usize))),
+            );
+            match value.filter(|value| value.old != Some(value.new)) {
+                None => self.copy(tag.head.span.start..tag.node.span.end),
+                Some(value) if Self::is_absent(Some(&tag.ty), value.new) => {}
+                Some(_)
+                    if owned.is_none()
+                        && tags.iter().any(|other| other.name == tag.name && other.index > 0) =>
+                {
+                    bail!(
+                        TypeMismatch,
+                        "`{}` is an array of fixed length: to change it, load it into a Rust array",
+                        tag.name
+                    )
+                }
+                Some(value) => {
+                    let (head, stored) = (
+                        self.copy_head(&tag.head),
+                        Stored { own: Some(&tag.node), similar: Some(&tag.node) },
+                    );
+                    self.tagged(head, (&tag.name, &tag.ty), stored, value)
+                        .map_err(|error| error.in_member(&tag.name))?
+                }
+            }
+        }
+        for (position, (field, &value)) in fields.iter().zip(values).enumerate() {
+            if !is_saved(field)
+                || value.old == Some(value.new)
+                || written.contains(&(position, None))
+            {
+                continue;
+            }
+            let sample = tags
+                .iter()
+                .chain(samples.iter().copied())
+                .find(|tag| find_field(fields, &tag.name) == Some(position));
+            let name = sample.map_or_else(|| name_of(field), |sample| sample.name.to_string());
+            let added = match is_fixed(position, sample) {
+                true => (0..value.new.element_count())
+                    .filter(|&index| !written.contains(&(position, Some(index))))
+                    .try_for_each(|index| match element(value, index) {
+                        Some((old, new)) if old.as_ref() != Some(&new) => {
+                            self.add(&name, index, None, Versions { old: None, new: new.as_ref() })
+                        }
+                        _ => Ok(()),
+                    }),
+                false => self.add(&name, 0, sample, value),
+            };
+            added.map_err(|error| error.in_member(field.name()))?;
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        index: usize,
+        sample: Option<&'a Tag>,
+        value: Versions<'_>,
+    ) -> Result<()> {
+        match sample.filter(|sample| !matches!(sample.node.content, Content::Unread(_))) {
+            _ if Self::is_absent(sample.map(|sample| &sample.ty), value.new) => Ok(()),
+            Some(sample) => {
+                let head = self.copy_head(&sample.head);
+                self.tagged(
+                    head,
+                    (name, &sample.ty),
+                    Stored { own: None, similar: Some(&sample.node) },
+                    value,
+                )
+            }
+            None => {
+                let (head, ty) = self.out.new_head(name, index as u32, value.new.ty())?;
+                self.tagged(head, (name, &ty), Stored::default(), value)
+            }
+        }
+    }
+
+    pub(super) fn object(
+        &mut self,
+        object: Obj,
+        tags: &'a [Tag],
+        loaded: &[(Name, OwnedValue)],
+    ) -> Result<()> {
+        let rt = self.out.rt;
+        let (class, defaults) = (rt.class_of(object)?, rt.class_of(object)?.default_object());
+        // A stand-in gains members when another file is loaded, so the old values are brought to its present types.
+        let old = rt.properties(defaults)?.map(|(field, default)| {
+            match loaded.iter().find(|old| old.0 == *field.name()) {
+                Some((_, old)) if old.ty().is_same(field.ty()) => old.clone(),
+                old => {
+                    let mut converted = default.to_owned();
+                    _ = old
+                        .map(|old| rt.assign_value(converted.as_mut(), &old.1.as_ref().to_value()));
+                    converted
+                }
+            }
+        });
+        let old: Vec<_> = old.collect();
+        let values: Vec<_> = rt
+            .properties(object)?
+            .zip(&old)
+            .map(|((_, new), old)| Versions { old: Some(old.as_ref()), new })
+            .collect();
+        self.members(tags, &[], class.properties(), &values)
+    }
+
+    fn value(
+        &mut self,
+        name: &str,
+        ty: &Ty,
+        stored: Stored<'a>,
+        value: Versions<'_>,
+    ) -> Result<()> {
+        let (own, similar) =
+            (stored.own.map(|node| &node.content), stored.similar.map(|node| &node.content));
+        let inner = |value| match ValueRef::view(value) {
+            View::Option(inner) => inner,
+            View::Instanced(instanced) => instanced.value(),
+            _ => None,
+        };
+        match (ty, value.new.view()) {
+            _ if let Some(own) = stored.own.filter(|_| value.old == Some(value.new)) => {
+                self.copy(own.span.clone())
+            }
+            _ if let Some(Content::Unread(why)) = own => {
+                bail!(Unsupported, "it cannot be changed, since {why}")
+            }
+            (_, View::Proxy(proxy)) => {
+                let old = value.old.and_then(|old| {
+                    if let View::Proxy(old) = old.view() { Some(old.to_repr()) } else { None }
+                });
+                self.value(
+                    name,
+                    ty,
+                    stored,
+                    Versions {
+                        old: old.as_ref().map(OwnedValue::as_ref),
+                        new: proxy.to_repr().as_ref(),
+                    },
+                )?
+            }
+            (Ty::Optional(ty), View::Option(new)) => {
+                let [own, similar] = [own, similar].map(|content| {
+                    if let Some(Content::Optional(inner)) = content {
+                        inner.as_deref()
+                    } else {
+                        None
+                    }
+                });
+                self.out.count(new.is_some().into())?;
+                new.map_or(Ok(()), |new| {
+                    self.value(
+                        name,
+                        ty,
+                        Stored { own, similar },
+                        Versions { old: value.old.and_then(inner), new },
+                    )
+                })?
+            }
+            (_, View::Option(Some(new))) => {
+                self.value(name, ty, stored, Versions { old: value.old.and_then(inner), new })?
+            }
+            (Ty::Instanced, View::Instanced(new)) => {
+                self.instanced(name, own, value.old.and_then(inner), new.value())?
+            }
+            (Ty::Struct(struct_name), View::Struct(new)) => {
+                let tags = |content: Option<&'a Content>| {
+                    if let Some(Content::Tags(tags)) = content { &tags[..] } else { &[] }
+                };
+                let samples: Vec<_> = tags(similar)
+                    .iter()
+                    .chain(self.samples.get(struct_name).into_iter().flatten().copied())
+                    .collect();
+                let members = new.iter().enumerate().map(|(index, (_, new))| Versions {
+                    old: value.old.and_then(|old| old.member_at(index)),
+                    new,
+                });
+                self.members(tags(own), &samples, new.fields(), &members.collect::<Vec<_>>())?;
+                self.out.name("None")?;
+            }
+            (Ty::Array(ty), View::List(_) | View::Set(_)) => self.array(name, ty, stored, value)?,
+            (Ty::Set(key), View::Set(new)) => self.entries((key, None), stored, value.old, new)?,
+            (Ty::Map(key, ty), View::Map(new)) => {
+                self.entries((key, Some(ty)), stored, value.old, new)?
+            }
+            (Ty::Set(_) | Ty::Map(..), View::List(_)) => {
+                let [old, new] = [value.old, Some(value.new)]
+                    .map(|list| list.map(|list| as_entries(ty, list)).transpose());
+                let (old, new) = (old?, new?.expect("given"));
+                self.value(
+                    name,
+                    ty,
+                    stored,
+                    Versions { old: old.as_ref().map(OwnedValue::as_ref), new: new.as_ref() },
+                )?
+            }
+            _ => {
+                let stored = if matches!(ty, Ty::Enum(_)) { own.or(similar) } else { own };
+                self.out.plain(
+                    ty,
+                    value.new,
+                    if let Some(Content::Plain(stored)) = stored { Some(stored) } else { None },
+                )?
+            }
+        }
+        Ok(())
+    }
+
+    fn instanced(
+        &mut self,
+        name: &str,
+        own: Option<&'a Content>,
+        old: Option<ValueRef<'_>>,
+        new: Option<ValueRef<'_>>,
+    ) -> Result<()> {
+        let old = old.filter(|old| new.is_some_and(|new| new.ty().is_same(old.ty())));
+        let own = if let (Some(Content::Instanced(Some(own))), Some(_)) = (own, old) {
+            Some(&**own)
+        } else {
+            None
+        };
+        let path = own
+            .map(|own| &own.0)
+            .or(new.and_then(|new| new.ty().path()))
+            .cloned()
+            .unwrap_or_default();
+        self.out.name(&path)?;
+        let size_at = self.out.bytes.len();
+        self.out.count(0)?;
+        if let Some(new) = new {
+            let ty = own.map_or_else(
+                || {
+                    crate::values::readings(&Ty::Struct(path), self.out.version, true)
+                        .swap_remove(0)
+                },
+                |own| own.1.clone(),
+            );
+            let own = own.map(|own| &own.2);
+            self.value(name, &ty, Stored { own, similar: own }, Versions { old, new })?;
+        }
+        self.fill_in_size(&Head { span: size_at..size_at + 4, size_at, bool_at: None })
+    }
+
+    fn array(
+        &mut self,
+        name: &str,
+        ty: &Ty,
+        stored: Stored<'a>,
+        value: Versions<'_>,
+    ) -> Result<()> {
+        let parts = |node: Option<&'a Node>| match node.map(|node| &node.content) {
+            Some(Content::Array(elements, head)) => (&elements[..], head.as_ref()),
+            _ => (&[][..], None),
+        };
+        let ((nodes, _), (similar, inner_head)) = (parts(stored.own), parts(stored.similar));
+        let elements =
+            |list| ValueRef::elements_from(list, 0).map(|element| element.0).collect::<Vec<_>>();
+        let (old, new) = (
+            value.old.filter(|_| !nodes.is_empty()).map(elements).unwrap_or_default(),
+            elements(value.new),
+        );
+        let stored_len = if let Some(Content::Plain(Value::List(numbers))) =
+            stored.own.map(|own| &own.content)
+        {
+            numbers.len()
+        } else {
+            nodes.len()
+        };
+        if stored_len > 0 && value.old.map(ValueRef::element_count) != Some(stored_len) {
+            bail!(
+                Unsavable,
+                "some of its elements did not fit when it was loaded, and would be lost"
+            );
+        }
+        self.out.count(new.len())?;
+        let is_struct = matches!(ty, Ty::Struct(_) | Ty::Native(..) | Ty::Guid)
+            && stored.similar.is_none()
+            && self.out.version.has_inner_tags();
+        let head = match (inner_head, value.new.unboxed().ty().kind()) {
+            (Some(head), _) => Some(self.copy_head(head)),
+            (None, Kind::List(element) | Kind::Set(element)) if is_struct => {
+                Some(self.out.new_head(name, 0, element.ty())?.0)
+            }
+            _ => None,
+        };
+        for (index, (&new, origin)) in new.iter().zip(origins(&old, &new)).enumerate() {
+            let stored =
+                Stored { own: origin.map(|origin| &nodes[origin]), similar: similar.first() };
+            self.value(name, ty, stored, Versions { old: origin.map(|origin| old[origin]), new })
+                .map_err(|error| error.in_element(index))?;
+        }
+        head.map_or(Ok(()), |head| self.fill_in_size(&head))
+    }
+
+    /// The key that the load has made of `node`, if it fitted.
+    fn loaded_key(&self, ty: &Ty, node: &Node, key_type: &Type) -> Option<OwnedValue> {
+        let (mut key, value) = (
+            OwnedValue::default_of(key_type),
+            Describer::new(self.source, true, Default::default()).value(
+                ty,
+                node,
+                &Default::default(),
+            ),
+        );
+        assign_foreign(self.out.rt, key.as_mut(), value).ok().map(|()| key)
+    }
+
+    /// The file has a set or map as its differences from the default, and so goes on to.
+    fn entries(
+        &mut self,
+        (key_ty, value_ty): (&Ty, Option<&Ty>),
+        stored: Stored<'a>,
+        old: Option<ValueRef<'_>>,
+        new: MapRef<'_>,
+    ) -> Result<()> {
+        let parts = |node: Option<&'a Node>| match node.map(|node| &node.content) {
+            Some(Content::Entries { removed, added }) => (removed.as_deref(), &added[..]),
+            _ => (Some(&[][..]), &[][..]),
+        };
+        let ((removed, added), sample) = (parts(stored.own), parts(stored.similar).1.first());
+        let (key_sample, value_sample) = (
+            Stored { own: None, similar: sample.map(|sample| &sample.0) },
+            sample.and_then(|sample| sample.1.as_ref()),
+        );
+        let old = old.and_then(|old| {
+            if let View::Set(old) | View::Map(old) = old.view() { Some(old) } else { None }
+        });
+        let key_type = new
+            .iter()
+            .chain(old.into_iter().flat_map(MapRef::iter))
+            .next()
+            .map(|entry| entry.0.ty());
+        let loaded = |this: &Self, node| this.loaded_key(key_ty, node, key_type?);
+        let in_file: Vec<_> = added
+            .iter()
+            .map(|entry| {
+                loaded(self, &entry.0)
+                    .filter(|key| old.is_some_and(|old| old.get(key.as_ref()).is_some()))
+            })
+            .collect();
+        let listed: foldhash::HashSet<_> =
+            in_file.iter().flatten().map(|key| fingerprint(key.as_ref())).collect();
+        let is_unlisted = |key: ValueRef<'_>| !listed.contains(&fingerprint(key));
+        if let Some(removed) = removed {
+            let still: Vec<_> = removed
+                .iter()
+                .filter(|node| loaded(self, node).is_none_or(|key| new.get(key.as_ref()).is_none()))
+                .collect();
+            // A key that was not in the file came from the default. One that was may be in the default too.
+            let is_gone = |key: &ValueRef<'_>| {
+                new.get(*key).is_none() && (is_unlisted(*key) || value_ty.is_some())
+            };
+            let gone: Vec<_> = old
+                .into_iter()
+                .flat_map(MapRef::sorted)
+                .map(|entry| entry.0)
+                .filter(is_gone)
+                .collect();
+            self.out.count(still.len() + gone.len())?;
+            still.into_iter().for_each(|node| self.copy(node.span.clone()));
+            gone.into_iter().try_for_each(|new| {
+                self.value("", key_ty, key_sample, Versions { old: None, new })
+            })?;
+        } else {
+            self.out.bytes.extend((-1_i32).to_le_bytes());
+        }
+        let kept: Vec<_> = added
+            .iter()
+            .zip(&in_file)
+            .filter(|(_, key)| key.as_ref().is_none_or(|key| new.get(key.as_ref()).is_some()))
+            .collect();
+        let mut fresh = new.sorted();
+        fresh.retain(|&(key, value)| {
+            is_unlisted(key) && old.and_then(|old| old.get(key)) != Some(value)
+        });
+        self.out.count(kept.len() + fresh.len())?;
+        for ((key_node, value_node), key) in kept {
+            self.copy(key_node.span.clone());
+            match (
+                value_ty,
+                value_node,
+                key.as_ref().and_then(|key| Some((old?.get(key.as_ref()), new.get(key.as_ref())?))),
+            ) {
+                (Some(ty), own, Some((old, new))) => self.value(
+                    "",
+                    ty,
+                    Stored { own: own.as_ref(), similar: value_sample },
+                    Versions { old, new },
+                )?,
+                (_, own, _) => own.iter().for_each(|own| self.copy(own.span.clone())),
+            }
+        }
+        for (key, new) in fresh {
+            self.value("", key_ty, key_sample, Versions { old: None, new: key })?;
+            value_ty.map_or(Ok(()), |ty| {
+                self.value(
+                    "",
+                    ty,
+                    Stored { own: None, similar: value_sample },
+                    Versions { old: None, new },
+                )
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// For each new element, the old one that it is: an equal one, or else one that is left over in its
+/// place, or else one with most of its members.
+fn origins(old: &[ValueRef<'_>], new: &[ValueRef<'_>]) -> Vec<Option<usize>> {
+    let mut origins: Vec<_> = new
+        .iter()
+        .enumerate()
+        .map(|(index, new)| (old.get(index) == Some(new)).then_some(index))
+        .collect();
+    let mut unclaimed = foldhash::HashMap::<_, Vec<_>>::default();
+    for index in
+        (0..old.len()).rev().filter(|&index| origins.get(index).is_none_or(Option::is_none))
+    {
+        unclaimed.entry(fingerprint(old[index])).or_default().push(index);
+    }
+    for (origin, &new) in
+        origins.iter_mut().zip(new).filter(|(origin, _)| origin.is_none() && !old.is_empty())
+    {
+        *origin = unclaimed.get_mut(&fingerprint(new)).and_then(Vec::pop);
+    }
+    const MOST_TRIED: usize = 64;
+    let mut left: std::collections::BTreeSet<_> = unclaimed.into_values().flatten().collect();
+    let mut place = 0;
+    for (origin, &new) in origins.iter_mut().zip(new) {
+        let resembles = |&candidate: &usize| {
+            let count = new.member_fields().len();
+            let same = (0..count).filter(|&at| new.member_at(at) == old[candidate].member_at(at));
+            same.count() * 2 > count
+        };
+        if origin.is_none() {
+            let found = left
+                .get(&place)
+                .copied()
+                .or_else(|| left.iter().copied().take(MOST_TRIED).find(resembles));
+            *origin = found.filter(|found| left.remove(found));
+        }
+        place = origin.map_or(place, |origin| origin + 1);
+    }
+    origins
+}
+
+/// A list of keys, or of pairs, as the set or map that the file has in its place.
+fn as_entries(ty: &Ty, list: ValueRef<'_>) -> Result<OwnedValue> {
+    let (Kind::List(element) | Kind::Array(element, _)) = list.unboxed().ty().kind() else {
+        unreachable!("viewed as a list")
+    };
+    let mut entries = OwnedValue::default_of(&match (ty, element.ty().kind()) {
+        (Ty::Set(_), _) => Type::new_set(element.ty().clone()),
+        (_, Kind::Tuple(pair)) if let [key, value] = pair.fields() => {
+            Type::new_map(key.ty().clone(), value.ty().clone())
+        }
+        _ => bail!(TypeMismatch, "the file has a map there"),
+    });
+    let mut map = entries.as_mut().into_map()?;
+    for (element, _) in list.elements_from(0) {
+        map.insert_with(|key, value| {
+            match (ty, element.member_at(0).zip(element.member_at(1))) {
+                (Ty::Map(..), Some(pair)) => (key.copy_from(pair.0), value.copy_from(pair.1)).0,
+                _ => key.copy_from(element),
+            }
+            Ok(())
+        })?;
+    }
+    Ok(entries)
+}
