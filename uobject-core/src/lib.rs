@@ -24,6 +24,7 @@ mod linked;
 #[allow(missing_docs)]
 mod literal;
 mod name;
+mod panics;
 mod property;
 mod raw;
 mod references;

@@ -238,28 +238,30 @@ impl Runtime {
         for class in relinked {
             let (id, added) = (class.id, class.added_properties()?);
             let old_added = self[id].added_properties()?;
+            // A `Default` or `Clone` of the user's may panic, so both run before anything changes.
+            let mut values: Vec<_> = self
+                .slots_of(id)
+                .map(|slot| (slot, added.as_ref().map(OwnedValue::default_of)))
+                .collect();
+            values.iter().for_each(|&(slot, _)| self.table.record_write(slot));
             let old_class = std::mem::replace(&mut self.classes.all[id.index()], class);
-            self.table.set_added_properties(id.index, added.clone());
-            let slots: Vec<_> = self.slots_of(id).collect();
-            let blank = |slot| {
-                (
-                    slot,
-                    self.table
-                        .store
-                        .replace_added(slot, added.as_ref().map(OwnedValue::default_of)),
-                )
-            };
-            let old_values: Vec<_> = slots.into_iter().map(blank).collect();
+            self.table.set_added_properties(id.index, added);
+            self.exchange_added(&mut values);
             self.on_rollback(move |rt| {
                 rt.classes.all[id.index()] = old_class;
                 rt.table.set_added_properties(id.index, old_added);
-                old_values
-                    .into_iter()
-                    .for_each(|(slot, values)| _ = rt.table.store.replace_added(slot, values));
+                rt.exchange_added(&mut values);
             });
         }
         self.classes.reindex();
         Ok(())
+    }
+
+    /// Exchanges the run-time properties of objects for `values`, and drops none.
+    fn exchange_added(&mut self, values: &mut [(Slot, Option<OwnedValue>)]) {
+        for (slot, added) in values {
+            *added = self.table.store.replace_added(*slot, added.take());
+        }
     }
 
     fn repoint_archetype(&mut self, slot: Slot, archetype: Slot) {

@@ -1,6 +1,7 @@
 //! Undoes a construction, load or edit that fails or panics.
 
 use super::Construction;
+use crate::panics::FirstPanic;
 use crate::table::{Birth, NewName};
 use crate::{ClassId, Obj, ObjectFlags, Result, Runtime, Slot, ValueRef};
 
@@ -137,26 +138,36 @@ impl Runtime {
         {
             return journal.clear();
         }
+        let mut panic = FirstPanic::default();
         // Taken out, since what runs here may commit work of its own.
         for entry in std::mem::take(journal).into_iter().rev() {
-            match entry {
+            panic.catch(|| match entry {
                 Entry::Replaced { object, hidden } => self.destroy_replaced(object, hidden),
                 Entry::Commit(action) => action(self),
-                Entry::Created(_) | Entry::Undo(_) => {}
-            }
+                Entry::Undo(undo) => drop(undo),
+                Entry::Created(_) => {}
+            });
         }
+        panic.resume();
     }
 
     #[cold]
     fn roll_back(&mut self, mark: usize) {
+        // An entry that was left behind would later be committed, on slots that others have by then.
+        let mut panic = FirstPanic::default();
         while self.construction.journal.len() > mark {
             match self.construction.journal.pop().expect("longer than the mark") {
-                Entry::Created(slots) => slots.rev().for_each(|slot| self.discard(Slot(slot))),
-                Entry::Replaced { object, hidden } => self.restore_replaced(object, hidden),
-                Entry::Undo(undo) => undo(self),
-                Entry::Commit(_) => {}
+                Entry::Created(slots) => {
+                    slots.rev().for_each(|slot| panic.catch(|| self.discard(Slot(slot))))
+                }
+                Entry::Replaced { object, hidden } => {
+                    panic.catch(|| self.restore_replaced(object, hidden))
+                }
+                Entry::Undo(undo) => panic.catch(|| undo(self)),
+                Entry::Commit(action) => panic.catch(|| drop(action)),
             }
         }
+        panic.resume();
     }
 
     fn discard(&mut self, slot: Slot) {

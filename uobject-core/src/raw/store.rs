@@ -5,6 +5,7 @@
 
 use super::memory::{Piece, Slabs};
 use super::{ClassInfo, Native, OwnedValue, UClass, ValueMut, ValueRef};
+use crate::panics::FirstPanic;
 use crate::table::{Bitmap, Leases, WriteRecord, slots_in};
 use crate::{Obj, Slot, Type};
 use std::ptr::NonNull;
@@ -668,8 +669,11 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
+        let mut panic = FirstPanic::default();
         for word in 0..self.chunks.len() * CHUNK_WORDS {
-            slots_in(word, self.occupied.word(word)).for_each(|slot| self.empty(slot));
+            slots_in(word, self.occupied.word(word))
+                .for_each(|slot| panic.catch(|| self.empty(slot)));
         }
+        panic.resume();
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Runtime;
 use crate::hooks::{BEGIN_DESTROY, FINISH_DESTROY};
+use crate::panics::FirstPanic;
 use crate::table::{Bitmap, State, slots_in};
 use crate::{Obj, ObjectFlags, Result, Root, bail};
 use std::marker::PhantomData;
@@ -104,6 +105,7 @@ impl Drop for Runtime {
         if std::thread::panicking() {
             return;
         }
+        let mut panic = FirstPanic::default();
         let begun = std::mem::take(self.begun_destroying());
         for (hook, skipped) in [(&BEGIN_DESTROY, begun), (&FINISH_DESTROY, Bitmap::default())] {
             let classes =
@@ -114,8 +116,9 @@ impl Drop for Runtime {
                 .into_iter()
                 .flat_map(|(word, mask)| slots_in(word, mask & !skipped.word(word)))
             {
-                self.run_dying_hook(hook, self.table.handle(slot), drop);
+                panic.catch(|| self.run_dying_hook(hook, self.table.handle(slot), drop));
             }
         }
+        panic.resume();
     }
 }
