@@ -47,6 +47,7 @@ fn as_the_editor_writes(value: &Json) -> Json {
 fn real_packages_load_and_have_the_tables_that_another_reader_finds() -> Result<()> {
     for file in corpus("uasset") {
         let (mut rt, report) = (runtime(), report(&file));
+        rt.mount("/DataConfig/DcFixture", file.parent().unwrap())?;
         let loaded = rt.load_package_from_file("/Game/Loaded", &file, LoadOptions::new())?;
         // The corpus lacks some packages that its files import.
         let is_import = |unplaced: &uobject::Error| unplaced.message().contains("the package `/");

@@ -257,3 +257,51 @@ fn generated_classes_compile_and_load_their_files() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn rows_load_what_they_refer_to_and_keep_the_paths_of_what_is_missing() -> Result<()> {
+    #[derive(UStruct, Default)]
+    struct Drop {
+        #[uproperty]
+        rifle: Option<Obj<Rifle>>,
+        #[uproperty]
+        sound: SoftObj,
+    }
+    let row = vec![("Rifle", V::Object("/Game/New.New")), ("Sound", V::Object("/Game/Gone.Gone"))];
+    let table = Export {
+        rows: vec![("Rare", row)],
+        tags: vec![("RowStruct", V::Object("/Script/Shooter.DropRow"))],
+        ..loot_table()
+    };
+    let (_folder, mut rt) =
+        content(VERSIONS[2], &[("Loot", vec![table]), ("New", vec![export(RIFLE, "New", vec![])])]);
+    let table = rt.load_object::<DataTable>("/Game/Loot.Loot")?;
+    let row: Drop = rt[table].row(&rt, "Rare")?;
+    assert_eq!(
+        (rt.path_name(row.rifle.unwrap())?, row.sound),
+        ("/Game/New.New".into(), SoftObj::new("/Game/Gone.Gone"))
+    );
+    Ok(())
+}
+
+#[test]
+fn a_converted_package_loads_as_its_original_and_can_be_saved() -> Result<()> {
+    for encoding in [Encoding::Tagged, Encoding::Text] {
+        let exports = [loot_table(), export("/Script/Elsewhere.Progress", "Start", sample())];
+        let (folder, mut rt) = content(VERSIONS[2], &[]);
+        let file = UnrealFile::from_bytes(&package(VERSIONS[7], "/Game/Loot", &exports))?;
+        file.document().write(folder.path().join("Loot.uobj"), encoding, false)?;
+        for _ in 0..2 {
+            rt.load_package_with("/Game/Loot", LoadOptions::new().stand_ins())?;
+            let (table, start) = (
+                rt.load_object::<DataTable>("/Game/Loot.Loot")?,
+                rt.load_object::<Progress>("/Game/Loot.Start")?,
+            );
+            assert_eq!(rt[table].row::<ItemStack>(&rt, "Coin")?.count, 10);
+            assert_is_sample(&rt[start]);
+            save(&mut rt, "/Game/Loot");
+            rt = Runtime::builder().mount("/Game", folder.path()).build()?;
+        }
+    }
+    Ok(())
+}

@@ -236,3 +236,49 @@ fn a_damaged_save_is_refused_whole_or_written_back_as_it_is() {
     }
     assert!((20..380).contains(&loaded), "{loaded}");
 }
+
+#[test]
+fn elements_keep_their_unknown_members_or_the_write_fails() -> Result<()> {
+    #[derive(UStruct, Default)]
+    struct OnlyCount {
+        #[uproperty]
+        count: i32,
+    }
+    #[derive(UClass)]
+    struct Tally {
+        #[uproperty]
+        inventory: Vec<OnlyCount>,
+    }
+    let file = |stacks: &[(&'static str, i32)]| {
+        let stacks = stacks.iter().map(|&(item, count)| stack(item, count)).collect();
+        save_game(VERSIONS[2], CLASS, &vec![("Inventory", V::Array(stacks))])
+    };
+    let after = |counts: &[i32]| {
+        let mut rt = runtime();
+        let save = UnrealSave::<Tally>::from_bytes(&mut rt, file(&[("Sword", 1), ("Potion", 2)]))?;
+        rt[save.object()].inventory = counts.iter().map(|&count| OnlyCount { count }).collect();
+        save.to_bytes(&rt)
+    };
+    assert_eq!(after(&[5, 6])?, file(&[("Sword", 5), ("Potion", 6)]));
+    assert_eq!(after(&[2, 2])?, file(&[("Sword", 2), ("Potion", 2)]));
+    assert_eq!(after(&[2])?, file(&[("Potion", 2)]));
+    for unclear in [&[2, 3][..], &[2, 1], &[7]] {
+        assert_fails(after(unclear), ErrorKind::Unsavable, &["Inventory", "which element"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_map_that_removes_keys_is_still_a_map_without_a_class() -> Result<()> {
+    let scores =
+        |removed, score| vec![("Scores", V::Map(removed, vec![(V::Str("New"), V::Int(score))]))];
+    let file =
+        |score| save_game(VERSIONS[2], "/Script/Absent.Board", &scores(vec![V::Str("Old")], score));
+    let mut rt = runtime();
+    let save = UnrealSave::<Object>::from_bytes(&mut rt, file(1))?;
+    rt.import_text(save.object(), "Scores[New]", "2")?;
+    assert_eq!(save.to_bytes(&rt)?, file(2));
+    let source = uobject::unreal::generate_classes(&[UnrealFile::from_bytes(&file(1))?], &[]);
+    assert_mentions(source, &["pub scores: std::collections::BTreeMap<String, i32>"]);
+    Ok(())
+}

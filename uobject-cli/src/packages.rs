@@ -77,6 +77,7 @@ pub fn dump(file: &Path, json: bool) -> Result<Outcome> {
     let metadata = document
         .metadata()
         .iter()
+        .filter(|entry| !entry.0.starts_with('#'))
         .map(|(key, value)| format!("# {}: {}\n", Printable(key), Printable(value)));
     Ok(metadata
         .chain(document.exports().iter().map(describe))

@@ -47,8 +47,8 @@ pub mod internal {
         Report, ReportedExport, assemble_document, dependencies, own_package, schema_of,
     };
     pub use crate::foreign::{
-        CHANGES, Foreign, ForeignKind, assign_foreign, class_for_foreign, load_foreign,
-        set_foreign_kind,
+        CHANGES, Foreign, ForeignKind, assign_foreign, changed_container, class_for_foreign,
+        load_foreign, set_foreign_kind,
     };
     pub use crate::format::{Definition, FileType, Members, Schema, unsuffixed};
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};

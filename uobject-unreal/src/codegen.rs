@@ -10,7 +10,9 @@ use uobject_core::Name;
 use uobject_core::internal::{is_member_name, without_member_guid};
 use uobject_core::reflect::{ReferenceKind, Scalar};
 use uobject_serialize::Document;
-use uobject_serialize::internal::{Definition, FileType, Members, Schema, schema_of, unsuffixed};
+use uobject_serialize::internal::{
+    Definition, FileType, Members, Schema, changed_container, schema_of, unsuffixed,
+};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false final fn for gen if impl in let \
     loop macro match mod move mut override priv pub ref return self static struct super trait true try type typeof unsafe unsized use virtual \
@@ -45,6 +47,8 @@ impl Identifiers {
 struct Generator<'a> {
     schema: &'a Schema,
     types: BTreeMap<&'a Name, String>,
+    /// The set or map for each struct of changes to one.
+    containers: BTreeMap<&'a Name, String>,
     out: String,
 }
 
@@ -91,6 +95,9 @@ impl Generator<'_> {
             }
             FileType::Reference(ReferenceKind::Lazy, _) => "uobject::LazyObj".into(),
             FileType::Reference(..) => "Option<uobject::Obj>".into(),
+            FileType::Named(key) if let Some(container) = self.containers.get(key) => {
+                container.clone()
+            }
             FileType::Named(key) if let Some(name) = key.strip_prefix("/Script/glam.") => {
                 format!("uobject::glam::{name}")
             }
@@ -235,6 +242,25 @@ impl Generator<'_> {
     }
 }
 
+/// Files before 5.4 name a type without its module. Gives the type with one that each of those is merged into.
+fn unite_twins(schema: &mut Schema) -> BTreeMap<Name, Name> {
+    let is_bare = |key: &Name| key.split('.').next() == Some(crate::describe::MODULE);
+    let (mut twins, mut merged) = (BTreeMap::new(), Schema::default());
+    for (bare, definition) in schema.types.iter().filter(|entry| is_bare(entry.0)) {
+        let mut whole = schema.types.iter().filter(|(key, other)| {
+            !is_bare(key)
+                && leaf(key) == leaf(bare)
+                && std::mem::discriminant(*other) == std::mem::discriminant(definition)
+        });
+        if let (Some((whole, _)), None) = (whole.next(), whole.next()) {
+            merged.types.insert(whole.clone(), definition.clone());
+            twins.insert(bare.clone(), whole.clone());
+        }
+    }
+    schema.absorb(&merged);
+    twins
+}
+
 /// Rust source with a type for each class, struct and enum that the files have values of.
 ///
 /// Files hold only what differs from the defaults, so the types lack the other properties and variants, and
@@ -246,12 +272,14 @@ pub fn generate_classes(theirs: &[UnrealFile], ours: &[Document]) -> String {
         .map(UnrealFile::document)
         .chain(ours)
         .for_each(|document| schema.absorb(schema_of(document)));
+    let twins = unite_twins(&mut schema);
     // The library has these.
     let is_needed = |key: &Name| {
         let library = ["/Script/glam.", "/Script/CoreUObject.Transform", crate::data_table::PATH];
         !library.iter().any(|own| {
             key.strip_prefix(own).is_some_and(|rest| rest.is_empty() || own.ends_with('.'))
         }) && !crate::describe::is_shadowed(key)
+            && !twins.contains_key(key)
     };
     let mut idents = Identifiers::default();
     let mut ident = |key: &Name| {
@@ -270,7 +298,11 @@ pub fn generate_classes(theirs: &[UnrealFile], ours: &[Document]) -> String {
     let mut types: BTreeMap<_, _> = schema
         .types
         .iter()
-        .filter(|(key, definition)| is_needed(key) && **definition != Definition::Flags)
+        .filter(|(key, definition)| {
+            is_needed(key)
+                && **definition != Definition::Flags
+                && changed_container(definition).is_none()
+        })
         .map(|(key, _)| (key, ident(key)))
         .collect();
     types.extend(
@@ -280,12 +312,25 @@ pub fn generate_classes(theirs: &[UnrealFile], ours: &[Document]) -> String {
             .filter(|key| *key == "/Script/CoreUObject.Transform")
             .map(|key| (key, "uobject::world::Transform".into())),
     );
+    let of_twins: Vec<_> =
+        twins.iter().filter_map(|(bare, whole)| Some((bare, types.get(whole)?.clone()))).collect();
+    types.extend(of_twins);
     let own_types: Vec<_> = schema.types.iter().filter(|(key, _)| is_needed(key)).collect();
     let mut generator = Generator {
         schema: &schema,
         types,
+        containers: BTreeMap::new(),
         out: "// Made by `uobject codegen`, from the values that the files have.\n".into(),
     };
+    for (key, container) in schema
+        .types
+        .iter()
+        .filter_map(|(key, definition)| Some((key, changed_container(definition)?)))
+    {
+        generator
+            .containers
+            .extend(generator.rust_type(container, None).map(|container| (key, container)));
+    }
     let parents: BTreeMap<_, _> = theirs.iter().flat_map(|file| &file.foreign.parents).collect();
     let ancestors = |class: &Name| {
         std::iter::successors(parents.get(class).copied(), |class| parents.get(class).copied())

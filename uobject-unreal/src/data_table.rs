@@ -24,6 +24,8 @@ pub struct DataTable {
     /// What the table was imported from.
     #[uproperty]
     pub asset_import_data: Option<Obj<Object>>,
+    #[uproperty]
+    row_imports: Vec<Obj<Object>>,
     // The editor's own notes. Without a place here, every load would report them.
     #[uproperty]
     row_struct_name: Name,
@@ -49,7 +51,8 @@ struct RowStructPath {
 }
 
 /// As Unreal spells the properties of a [`DataTable`].
-pub(crate) const PROPERTIES: [&str; 9] = [
+pub(crate) const PROPERTIES: [&str; 10] = [
+    crate::describe::ROW_IMPORTS,
     "RowStruct",
     "Rows",
     "AssetImportData",

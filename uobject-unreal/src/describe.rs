@@ -11,7 +11,7 @@ use uobject_serialize::internal::{CHANGES, Definition, FileType, Members, Schema
 
 const OBJECT: &str = "/Script/CoreUObject.Object";
 /// The module of types whose own is not in the file, and of those whose paths are taken here.
-const MODULE: &str = "/Script/UnrealEngine";
+pub(crate) const MODULE: &str = "/Script/UnrealEngine";
 /// uobject has these too, with other members and rules.
 const SHADOWED: [&str; 10] = [
     "/Script/CoreUObject.Package",
@@ -53,6 +53,9 @@ pub(crate) fn variant_name(stored: &str) -> &str {
         .unwrap_or("None")
 }
 
+/// Rows hold paths, which outlast a missing package. This added property loads what they refer to.
+pub(crate) const ROW_IMPORTS: &str = "RowImports";
+
 /// A member, and the class or struct that has it.
 type Place = (Name, Name);
 
@@ -60,6 +63,8 @@ type Place = (Name, Name);
 pub(crate) struct Describer<'a> {
     bytes: &'a [u8],
     is_save: bool,
+    /// While a table's rows are described, the objects that they refer to.
+    row_imports: Option<std::collections::BTreeSet<Name>>,
     pub(crate) schema: Schema,
     /// For each member that has been declared, its keys and their types.
     declared: foldhash::HashMap<(bool, Place), Vec<(Name, FileType)>>,
@@ -178,7 +183,7 @@ impl<'a> Describer<'a> {
     }
 
     fn is_only_a_path(&self, place: &Place) -> bool {
-        self.is_save || self.refers_to_code.get(place) == Some(&true)
+        self.is_save || self.row_imports.is_some() || self.refers_to_code.get(place) == Some(&true)
     }
 
     fn file_type(&mut self, ty: &Ty, place: &Place) -> FileType {
@@ -225,6 +230,12 @@ impl<'a> Describer<'a> {
                 if self.is_only_a_path(place) =>
             {
                 Value::SoftPath(Name::default())
+            }
+            (Ty::Object | Ty::Weak, Value::SoftPath(path))
+                if let Some(imports) = &mut self.row_imports =>
+            {
+                imports.extend((!path.starts_with("/Script/")).then(|| path.clone()));
+                value.clone()
             }
             (Ty::Object | Ty::Weak, Value::SoftPath(path)) => {
                 *self.refers_to_code.entry(place.clone()).or_insert(true) &=
@@ -311,6 +322,9 @@ impl<'a> Describer<'a> {
                 Value::Struct(vec![("UnreadBytes".into(), bytes.into())]),
             );
         }
+        if tag.name == "Rows" && tag.head.span.is_empty() {
+            self.row_imports = Some(Default::default());
+        }
         let (ty, value) = (self.file_type(&tag.ty, place), self.value(&tag.ty, &tag.node, place));
         let (Ty::Set(key) | Ty::Map(key, _), Content::Entries { removed, .. }) =
             (&tag.ty, &tag.node.content)
@@ -388,7 +402,16 @@ impl<'a> Describer<'a> {
             };
             (self.declare(is_class, place, ty), value)
         };
-        groups.into_iter().map(member).collect()
+        let mut members: Vec<_> = groups.into_iter().map(member).collect();
+        if let Some(imports) =
+            self.row_imports.take_if(|_| is_class).filter(|imports| !imports.is_empty())
+        {
+            let ty =
+                FileType::List(FileType::Reference(ReferenceKind::Strong, OBJECT.into()).into());
+            let key = self.declare(true, (owner.clone(), ROW_IMPORTS.into()), ty);
+            members.push((key, Value::List(imports.into_iter().map(Value::SoftPath).collect())));
+        }
+        members
     }
 }
 

@@ -1,6 +1,6 @@
 //! A package or save game of Unreal's, read without any classes.
 
-use crate::describe::{Describer, type_path};
+use crate::describe::{Describer, ROW_IMPORTS, type_path};
 use crate::input::{LARGEST_FILE, Version};
 use crate::refusals::{self, PACKAGE_MAGIC, SAVE_MAGIC};
 use crate::types::{Tag, leaf};
@@ -150,12 +150,11 @@ impl Parsed {
             parents,
             forwards: self.exports.iter().zip(&exports).filter_map(forward).collect(),
             skipped: describer.notes,
+            is_converted: false,
         };
-        Ok(UnrealFile {
-            document: assemble_document(describer.schema, exports)?,
-            foreign,
-            parsed: self,
-        })
+        let mut document = assemble_document(describer.schema, exports)?;
+        foreign.mark(&mut document);
+        Ok(UnrealFile { document, foreign, parsed: self })
     }
 }
 
@@ -224,6 +223,7 @@ impl UnrealFile {
         let export = |own: &'_ Export| {
             let mut described = described[&own.path].clone();
             described.template = own.template.clone();
+            described.properties.retain(|property| property.0 != ROW_IMPORTS);
             for (name, value) in &mut described.properties {
                 // Every row is of the struct that `RowStruct` names.
                 if let (true, Value::Map(rows)) = (*name == "Rows", &mut *value) {

@@ -199,6 +199,13 @@ impl<'a> Assignment<'a> {
             }
             (ViewMut::Option(target), _) => self.assign(target.get_or_insert(), value)?,
             (ViewMut::List(target), Value::List(elements)) => self.list(target, elements)?,
+            (ViewMut::List(target), Value::Map(entries)) if matches!(target.element_type().kind(), Kind::Tuple(pair) if pair.fields().len() == 2) =>
+            {
+                let pair = |(key, value): &(Value, Value)| {
+                    Value::Struct(vec![("0".into(), key.clone()), ("1".into(), value.clone())])
+                };
+                self.list(target, &entries.iter().map(pair).collect::<Vec<_>>())?
+            }
             (ViewMut::Set(target), Value::List(elements)) => {
                 self.entries(target, elements.iter().map(|key| (key, None)))?
             }

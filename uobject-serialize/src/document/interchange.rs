@@ -32,6 +32,10 @@ pub fn own_package(document: &Document) -> Option<&str> {
 }
 
 impl Document {
+    pub(crate) fn metadata_mut(&mut self) -> &mut std::collections::BTreeMap<String, String> {
+        &mut self.summary.metadata
+    }
+
     /// Without the exports that only stand for other objects, to which references lead instead.
     pub(crate) fn without(&self, forwards: &[(Name, Name)]) -> Self {
         let (mut document, targets) =

@@ -1,6 +1,7 @@
 //! Brings a value of Unreal's into the shape of the property that it is for.
 
 use super::class_for_foreign;
+use crate::format::{Definition, FileType};
 use uobject_core::internal::{Assignment, find_field, find_native_type};
 use uobject_core::reflect::{
     Kind, OwnedValue, ReferenceKind, Scalar, Type, ValueMut, ValueRef, View,
@@ -222,5 +223,17 @@ pub(crate) fn adapt(rt: &Runtime, ty: &Type, default: Option<ValueRef<'_>>, valu
         (kind, default.filter(|default| default.element_count() > 0), removed)
     {
         add_default_entries(rt, key.ty(), default, removed, value);
+    }
+}
+
+/// The set or map, if this is the struct of its [`CHANGES`].
+pub fn changed_container(definition: &Definition) -> Option<&FileType> {
+    match definition {
+        Definition::Struct { members, .. }
+            if members.iter().map(|member| member.0.as_str()).eq(CHANGES) =>
+        {
+            Some(&members[1].1)
+        }
+        _ => None,
     }
 }

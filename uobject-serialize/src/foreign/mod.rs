@@ -3,7 +3,7 @@
 mod adapt;
 
 pub(crate) use adapt::adapt;
-pub use adapt::{CHANGES, assign_foreign};
+pub use adapt::{CHANGES, assign_foreign, changed_container};
 
 use crate::format::PackageFile;
 use crate::state::{Packages, packages};
@@ -20,6 +20,30 @@ pub struct Foreign {
     /// The exports that only stand for another object, each with the path of that.
     pub forwards: Vec<(Name, Name)>,
     pub skipped: Vec<Error>,
+    /// It is in our format now, and may be saved over.
+    pub is_converted: bool,
+}
+
+// A converted file keeps its names and shapes, and says so in its metadata until it is next saved.
+const CONVERTED: &str = "#converted";
+const PARENT: &str = "#parent ";
+
+impl Foreign {
+    pub fn mark(&self, document: &mut Document) {
+        let parents = self
+            .parents
+            .iter()
+            .map(|(class, parent)| (format!("{PARENT}{class}"), parent.to_string()));
+        document.metadata_mut().extend(parents.chain([(CONVERTED.into(), "Unreal".into())]));
+    }
+
+    pub(crate) fn take_from(metadata: &mut BTreeMap<String, String>) -> Option<Self> {
+        metadata.remove(CONVERTED)?;
+        let parents = metadata.extract_if(.., |key, _| key.starts_with(PARENT));
+        let parents =
+            parents.map(|(key, parent)| (key[PARENT.len()..].into(), parent.into())).collect();
+        Some(Self { parents, is_converted: true, ..Self::default() })
+    }
 }
 
 /// Takes the bytes and the package's name.

@@ -123,7 +123,11 @@ impl PackageFile {
             }),
         };
         parsed
-            .map(|file| Self { origin: origin.into(), ..file })
+            .map(|mut file| Self {
+                origin: origin.into(),
+                foreign: crate::foreign::Foreign::take_from(&mut file.summary.metadata),
+                ..file
+            })
             .map_err(|error| error.in_file(origin))
     }
 

@@ -166,7 +166,7 @@ impl Linked {
                 is_compressed: file.is_compressed,
                 collectable: Vec::new(),
                 is_partial: only.is_some(),
-                is_foreign: file.foreign.is_some(),
+                is_foreign: file.foreign.as_ref().is_some_and(|foreign| !foreign.is_converted),
                 file_name: old
                     .as_ref()
                     .filter(|_| mode == Mode::Load)

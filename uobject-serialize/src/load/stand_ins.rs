@@ -100,6 +100,9 @@ impl Types<'_> {
         self.depth += 1;
         let made = match (uobject_core::internal::find_native_type(path).ok(), definition) {
             (Some(native), _) => Some(native),
+            _ if let Some(container) = crate::foreign::changed_container(definition) => {
+                self.of(rt, container)
+            }
             (_, Definition::Struct { version, members }) => {
                 Type::new_versioned_struct(path, *version, self.fields(rt, members)).ok()
             }
@@ -123,7 +126,9 @@ impl Types<'_> {
             self.partial.insert(key.clone());
         }
         self.depth -= 1;
-        if let Some(made) = made.clone().filter(|made| !made.is_native() && key == path) {
+        if let Some(made) =
+            made.clone().filter(|made| !made.is_native() && made.path().is_some() && key == path)
+        {
             _ = rt.register_type(made);
         }
         self.made.insert(key.clone(), made.clone());

@@ -69,6 +69,17 @@ fn type_name(ty: &Type) -> Result<TypeName> {
             TypeName::new("EnumProperty", [named(path), plain("ByteProperty")])
         }
         Kind::Struct(_) => TypeName::new("StructProperty", [named(path)]),
+        Kind::List(inner) | Kind::Set(inner) | Kind::Map(_, inner)
+            if matches!(
+                inner.ty().unboxed().kind(),
+                Kind::List(_) | Kind::Set(_) | Kind::Map(..)
+            ) =>
+        {
+            bail!(
+                Unsavable,
+                "Unreal has no containers directly inside containers, such as a `{ty}`"
+            )
+        }
         Kind::List(inner) => TypeName::new("ArrayProperty", [type_name(inner.ty())?]),
         Kind::Set(inner) => TypeName::new("SetProperty", [type_name(inner.ty())?]),
         Kind::Map(key, value) => {

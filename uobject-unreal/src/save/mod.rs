@@ -1,6 +1,7 @@
 //! GVAS save games: read into an object, and written back with only its changes.
 
 mod fresh;
+mod origins;
 mod output;
 mod rewrite;
 

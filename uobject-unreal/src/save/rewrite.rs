@@ -1,6 +1,7 @@
 //! Writes a save game again: what is unchanged as its old bytes, and the rest from the object.
 
 use super::fresh::name_of;
+use super::origins::{fingerprint, origins, unplaced_bytes};
 use super::output::Output;
 use crate::describe::Describer;
 use crate::input::Version;
@@ -34,11 +35,6 @@ pub(super) struct Rewriter<'a> {
 
 fn is_saved(field: &Field) -> bool {
     !field.flags().intersects(PropertyFlags::TRANSIENT | PropertyFlags::DEPRECATED)
-}
-
-/// Stands for a value where values are matched up.
-fn fingerprint(value: ValueRef<'_>) -> String {
-    format!("{value:?}")
 }
 
 impl<'a> Rewriter<'a> {
@@ -443,6 +439,12 @@ impl<'a> Rewriter<'a> {
                 "some of its elements did not fit when it was loaded, and would be lost"
             );
         }
+        let unplaced: Vec<_> = nodes
+            .iter()
+            .zip(&old)
+            .map(|(node, &old)| unplaced_bytes(self.source, node, old))
+            .collect();
+        let origins = origins(&old, &new, unplaced.windows(2).any(|pair| pair[0] != pair[1]))?;
         self.out.count(new.len())?;
         let is_struct = matches!(ty, Ty::Struct(_) | Ty::Native(..) | Ty::Guid)
             && stored.similar.is_none()
@@ -454,7 +456,7 @@ impl<'a> Rewriter<'a> {
             }
             _ => None,
         };
-        for (index, (&new, origin)) in new.iter().zip(origins(&old, &new)).enumerate() {
+        for (index, (&new, origin)) in new.iter().zip(origins).enumerate() {
             let stored =
                 Stored { own: origin.map(|origin| &nodes[origin]), similar: similar.first() };
             self.value(name, ty, stored, Versions { old: origin.map(|origin| old[origin]), new })
@@ -574,46 +576,6 @@ impl<'a> Rewriter<'a> {
         }
         Ok(())
     }
-}
-
-/// For each new element, the old one that it is: an equal one, or else one that is left over in its
-/// place, or else one with most of its members.
-fn origins(old: &[ValueRef<'_>], new: &[ValueRef<'_>]) -> Vec<Option<usize>> {
-    let mut origins: Vec<_> = new
-        .iter()
-        .enumerate()
-        .map(|(index, new)| (old.get(index) == Some(new)).then_some(index))
-        .collect();
-    let mut unclaimed = foldhash::HashMap::<_, Vec<_>>::default();
-    for index in
-        (0..old.len()).rev().filter(|&index| origins.get(index).is_none_or(Option::is_none))
-    {
-        unclaimed.entry(fingerprint(old[index])).or_default().push(index);
-    }
-    for (origin, &new) in
-        origins.iter_mut().zip(new).filter(|(origin, _)| origin.is_none() && !old.is_empty())
-    {
-        *origin = unclaimed.get_mut(&fingerprint(new)).and_then(Vec::pop);
-    }
-    const MOST_TRIED: usize = 64;
-    let mut left: std::collections::BTreeSet<_> = unclaimed.into_values().flatten().collect();
-    let mut place = 0;
-    for (origin, &new) in origins.iter_mut().zip(new) {
-        let resembles = |&candidate: &usize| {
-            let count = new.member_fields().len();
-            let same = (0..count).filter(|&at| new.member_at(at) == old[candidate].member_at(at));
-            same.count() * 2 > count
-        };
-        if origin.is_none() {
-            let found = left
-                .get(&place)
-                .copied()
-                .or_else(|| left.iter().copied().take(MOST_TRIED).find(resembles));
-            *origin = found.filter(|found| left.remove(found));
-        }
-        place = origin.map_or(place, |origin| origin + 1);
-    }
-    origins
 }
 
 /// A list of keys, or of pairs, as the set or map that the file has in its place.
