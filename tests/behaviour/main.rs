@@ -19,6 +19,7 @@ mod evolution;
 mod functions;
 mod gc;
 mod gc_model;
+mod golden;
 #[cfg(feature = "script")]
 mod hot_reload;
 #[cfg(feature = "editor-widgets")]
