@@ -23,6 +23,8 @@ pub use app::Editor;
 pub use console::Console;
 #[cfg(feature = "widgets")]
 pub use details::Details;
+#[cfg(feature = "window")]
+pub use eframe;
 #[cfg(feature = "widgets")]
 pub use egui;
 pub use history::HistoryLimits;
