@@ -449,21 +449,6 @@ fn a_proxied_field_is_read_only_as_its_own_type() {
 }
 
 #[test]
-#[ignore = "the derive accepts a handle behind a proxy, where the collector does not see it"]
-fn a_handle_behind_a_proxy_keeps_its_object() {
-    // Refusing to compile this would be as good.
-    #[derive(UClass)]
-    struct Smuggler(#[uproperty(with = Hidden)] Option<Obj<Node>>);
-
-    let mut rt = runtime();
-    let (holder, target) = (rt.new_object::<Smuggler>().unwrap(), node(&mut rt, ""));
-    rt[holder].0 = Some(target);
-    let _root = rt.root(holder).unwrap();
-    rt.collect_garbage().unwrap();
-    assert!(rt.is_valid(target));
-}
-
-#[test]
 fn shadowed_names_do_not_mislead_the_derives() {
     #[allow(unused_macros)]
     macro_rules! offset_of {

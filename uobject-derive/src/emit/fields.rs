@@ -137,15 +137,37 @@ fn nested_types(ty: &Type) -> Vec<&Type> {
     collect.0
 }
 
-/// Statements that fail to compile if a field that is not a property holds a handle, each with
+fn types_behind_via(ty: &Type) -> Vec<&Type> {
+    let is_via = |ty: &syn::Type| matches!(ty, syn::Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Via"));
+    nested_types(ty).into_iter().filter(|ty| is_via(ty)).flat_map(nested_types).collect()
+}
+
+/// Statements that fail to compile if a plain or proxied field holds a handle, each with
 /// whether it depends on a generic parameter.
 pub fn untraced_checks(item: &Item) -> Vec<(TokenStream, bool)> {
     let check = |field: &Field| {
-        let types = nested_types(&field.ty);
-        let message = format!(
-            "`{}` holds an `Obj` that the collector cannot see: add `#[uproperty]`, use `WeakObj` or `Root`, or mark it `#[uclass(untraced)]`",
-            field.name()
-        );
+        let (types, message) = match &field.role {
+            Role::Plain { untraced: false } => (
+                nested_types(&field.ty),
+                format!(
+                    "`{}` holds an `Obj` that the collector cannot see: add `#[uproperty]`, use `WeakObj` or `Root`, or mark it `#[uclass(untraced)]`",
+                    field.name()
+                ),
+            ),
+            Role::Property(property) => (
+                if property.proxy.is_some() {
+                    nested_types(&field.ty)
+                } else {
+                    types_behind_via(&field.ty)
+                },
+                format!(
+                    "`{}` holds an `Obj` behind a proxy, where the collector cannot see it: use `WeakObj` or `Root`",
+                    field.name()
+                ),
+            ),
+            _ => return None,
+        };
+        types.first()?;
         let holds = quote!(false #(|| __uobject::Probe::<#types>::HOLDS_HANDLE)*);
         let refuse = quote_spanned!(field.member.span()=> ::core::panic!(#message));
         let is_generic = item
@@ -153,14 +175,10 @@ pub fn untraced_checks(item: &Item) -> Vec<(TokenStream, bool)> {
             .type_params()
             .map(|parameter| &parameter.ident)
             .chain(item.generics.const_params().map(|parameter| &parameter.ident));
-        (
+        Some((
             quote!(if #holds { #refuse }),
             is_generic.into_iter().any(|parameter| mentions(&field.ty, parameter)),
-        )
+        ))
     };
-    item.fields
-        .iter()
-        .filter(|field| matches!(field.role, Role::Plain { untraced: false }))
-        .map(check)
-        .collect()
+    item.fields.iter().filter_map(check).collect()
 }
