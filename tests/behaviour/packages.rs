@@ -266,3 +266,18 @@ fn values_nest_up_to_the_limit_and_no_further() -> Result<()> {
     assert_fails(rt.save_package(rt.package(all)?), ErrorKind::LimitExceeded, &["128"]);
     Ok(())
 }
+
+#[test]
+fn a_text_package_that_is_read_on_several_threads_loads_whole() -> Result<()> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    for value in 0..9000 {
+        let node = asset::<Node>(&mut rt, "/Game/Long", &format!("Node_{value}"));
+        rt[node].value = value;
+    }
+    assert!(save_as(&mut rt, "/Game/Long", Encoding::Text).bytes > 1 << 20);
+    let mut later = mounted(&content);
+    later.load_package("/Game/Long")?;
+    assert!(later.iter::<Node>().map(|(_, node)| node.value).eq(0..9000));
+    Ok(())
+}
