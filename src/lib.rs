@@ -39,28 +39,187 @@ pub use uobject_core::__private;
 #[cfg(feature = "serde")]
 pub use uobject_core::AsSerde;
 pub use uobject_core::{
-    Accessor, Archive, Binding, BindingId, Broadcast, Call, Class, ClassBuilder, ClassFlags,
-    ClassId, ClassMemory, Delegate, Difference, Dying, DynamicDelegate, DynamicMulticast, Error,
-    ErrorKind, Execute, Function, FunctionFlags, FunctionRef, Guid, InstancedStruct,
-    InstancingGraph, IsA, LazyObj, Lifecycle, MemoryUse, Multicast, Name, Obj, Object,
-    ObjectBuilder, ObjectFlags, ObjectInitializer, ObjectType, OldValues, Outcome, Package, Parent,
-    Property, PropertyChange, PropertyFlags, Proxy, Receiver, ReflectedSignature, Result, Root,
-    Runtime, RuntimeBuilder, Signature, SoftObj, SubclassOf, SubobjectChoices, Text, This, UClass,
-    UEnum, UFlags, UStruct, Value, Via, WeakObj, reflect, uinterface, umethods,
+    Accessor, Archive, Binding, BindingId, Broadcast, Call, Class, ClassFlags, ClassId,
+    ClassMemory, Delegate, Difference, Dying, DynamicDelegate, DynamicMulticast, Error, ErrorKind,
+    Execute, Function, FunctionFlags, FunctionRef, Guid, InstancedStruct, InstancingGraph, IsA,
+    LazyObj, MemoryUse, Name, Object, ObjectBuilder, ObjectFlags, ObjectInitializer, ObjectType,
+    OldValues, Outcome, Package, Parent, Property, PropertyChange, PropertyFlags, Proxy, Receiver,
+    ReflectedSignature, Result, RuntimeBuilder, Signature, SoftObj, SubclassOf, SubobjectChoices,
+    Text, This, UClass, UEnum, UFlags, UStruct, Value, Via, WeakObj, reflect, uinterface, umethods,
 };
 
+// The examples stand here, where they can name this crate.
+
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let thing = rt.object::<Object>().name("Thing").build()?;
+/// assert_eq!(rt.find_object::<Object>(&rt.path_name(thing)?), Some(thing));
+/// # Ok(())
+/// # }
+/// ```
+#[doc(inline)]
+pub use uobject_core::Runtime;
+
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let actor: Obj<Actor> = rt.new_object()?;
+/// rt[actor].tags.push("door".into());
+/// assert_eq!(rt.cast::<Actor>(actor.erase()), Some(actor));
+/// rt.collect_garbage()?;
+/// assert!(rt.get(actor).is_none());
+/// # Ok(())
+/// # }
+/// ```
+#[doc(inline)]
+pub use uobject_core::Obj;
+
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let thing = rt.new_object::<Object>()?;
+/// let guard = rt.root(thing)?;
+/// assert_eq!(rt.collect_garbage()?.destroyed, 0);
+/// drop(guard);
+/// assert_eq!(rt.collect_garbage()?.destroyed, 1);
+/// # Ok(())
+/// # }
+/// ```
+#[doc(inline)]
+pub use uobject_core::Root;
+
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let class = ClassBuilder::new("Crate", rt.class::<Object>()).property(Field::with_default("weight", 5_u8));
+/// let class = rt.define_class(class)?;
+/// let made = rt.object::<Object>().class(class).build()?;
+/// assert_eq!(rt.get_property::<u8>(made, "weight")?, 5);
+/// # Ok(())
+/// # }
+/// ```
+#[doc(inline)]
+pub use uobject_core::ClassBuilder;
+
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// #[derive(UClass)]
+/// struct Cart {
+///     #[uproperty]
+///     wheel: Option<Obj<SceneComponent>>,
+/// }
+///
+/// #[umethods]
+/// impl Lifecycle for Cart {
+///     fn construct(init: &mut ObjectInitializer<Self>) -> Result<()> {
+///         init.wheel = Some(init.create_default_subobject("Wheel")?);
+///         Ok(())
+///     }
+/// }
+///
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let cart = rt.new_object::<Cart>()?;
+/// assert_eq!(rt.outer(rt[cart].wheel.unwrap())?, Some(cart.erase()));
+/// # Ok(())
+/// # }
+/// ```
+#[doc(inline)]
+pub use uobject_core::Lifecycle;
+
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// #[derive(UClass)]
+/// struct Bell {
+///     on_ring: Multicast<fn(u8)>,
+///     rung: u8,
+/// }
+///
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let bell = rt.new_object::<Bell>()?;
+/// rt[bell].on_ring.bind_to(bell, |mut bell, times| bell.rung += times);
+/// rt.broadcast(bell, |bell| &mut bell.on_ring, (3,))?;
+/// assert_eq!(rt[bell].rung, 3);
+/// # Ok(())
+/// # }
+/// ```
+#[doc(inline)]
+pub use uobject_core::Multicast;
+
 /// Unreal's layered ini files.
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let rt = Runtime::builder().config_text("Engine", "[/Script/CoreUObject.GcSettings]\nThreads=2").build()?;
+/// assert_eq!(rt[rt.default_object::<uobject::gc::GcSettings>()].threads, 2);
+/// # Ok(())
+/// # }
+/// ```
 pub mod config {
     pub use uobject_config::{BuilderConfig, Config, RuntimeConfig, Section};
 }
 
 /// Undo, the console, the details panel and the editor's window.
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let actor = rt.new_object::<Actor>()?;
+/// rt.apply_edit(actor, "transform.translation.x", 2.0_f32)?;
+/// rt.undo()?;
+/// assert_eq!(rt[actor].transform, Transform::IDENTITY);
+/// # Ok(())
+/// # }
+/// ```
 #[cfg(feature = "editor")]
 pub mod editor {
     pub use uobject_editor::*;
 }
 
 /// The garbage collector.
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let stray = rt.new_object::<Object>()?;
+/// while rt.gc_step(Budget::Work(100))?.is_none() {}
+/// assert!(!rt.is_valid(stray));
+/// # Ok(())
+/// # }
+/// ```
 pub mod gc {
     pub use uobject_gc::*;
 }
@@ -72,6 +231,21 @@ pub mod net {
 }
 
 /// Packages and save games.
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::builder().mount("/Game", MemoryFolder::new()).build()?;
+/// let package = rt.create_package("/Game/Things")?;
+/// rt.object::<Object>().outer(package).name("Thing").flags(ObjectFlags::PUBLIC).build()?;
+/// rt.save_package(package)?;
+/// rt.unload_package(package)?;
+/// rt.load_object::<Object>("/Game/Things.Thing")?;
+/// # Ok(())
+/// # }
+/// ```
 pub mod package {
     pub use uobject_serialize::*;
 }
@@ -89,6 +263,22 @@ pub mod unreal {
 }
 
 /// Worlds, levels, actors and components.
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let world = rt.create_world("/Game/Field")?;
+/// let spark = rt.spawn_actor::<Actor>(world).spawn()?;
+/// rt.set_timer(spark, Timer::after(0.5), |mut spark| spark.destroy())?;
+/// rt.begin_play(world)?;
+/// rt.tick_world(world, 1.0)?;
+/// assert!(!rt.is_valid(spark));
+/// # Ok(())
+/// # }
+/// ```
 pub mod world {
     pub use uobject_world::*;
 }
@@ -136,7 +326,8 @@ mod manual {
 
     pages!(
             readme: "../README.md",
-            classes: "../docs/classes.md",
+            tutorial: "../docs/tutorial.md",
+        classes: "../docs/classes.md",
             specifiers: "../docs/specifiers.md",
             construction: "../docs/construction.md",
             gc: "../docs/gc.md",

@@ -402,3 +402,27 @@ fn an_override_goes_by_the_rust_name_and_cannot_be_left_unmarked() -> Result<()>
     );
     Ok(())
 }
+
+#[test]
+fn a_second_impl_gives_its_calls_the_trait_that_it_names() -> Result<()> {
+    #[derive(UClass)]
+    struct Abacus;
+    #[umethods]
+    impl Abacus {
+        #[ufunction]
+        fn one(&self) -> u8 {
+            1
+        }
+    }
+    #[umethods(trait = AbacusTricks)]
+    impl Abacus {
+        #[ufunction]
+        fn two(&self) -> u8 {
+            2
+        }
+    }
+    let mut rt = runtime();
+    let abacus = rt.new_object::<Abacus>()?;
+    assert_eq!((abacus.one(&mut rt)?, AbacusTricks::two(abacus, &mut rt)?), (1, 2));
+    Ok(())
+}

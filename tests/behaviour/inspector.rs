@@ -353,3 +353,22 @@ fn passing_through_a_number_changes_nothing() {
     session.enter("Degrees about Y", "30");
     assert_eq!(session.rt().undo_labels().next(), Some("Edit turn"));
 }
+
+#[test]
+fn the_visible_specifiers_show_a_value_only_where_they_say() {
+    #[derive(UClass)]
+    struct Plaque {
+        #[uproperty(visible_defaults_only)]
+        maker: u8,
+        #[uproperty(visible_instance_only, meta(display_name = "Cast number"))]
+        serial: u8,
+    }
+    for is_default in [false, true] {
+        let mut rt = runtime();
+        let plaque =
+            if is_default { rt.default_object::<Plaque>() } else { rt.new_object().unwrap() };
+        assert!(["maker", "serial"].iter().all(|path| rt.require_editable(plaque, path).is_err()));
+        let session = Session::with(Editor::new(), rt, &[plaque.erase()]);
+        assert_eq!((session.has("Maker"), session.has("Cast number")), (is_default, !is_default));
+    }
+}

@@ -153,7 +153,7 @@ fn the_history_is_bounded_and_keeps_old_targets_alive() -> Result<()> {
     let (mut rt, [ada, _]) = camp(&MemoryFolder::new());
     let stray = rt.new_object::<Knight>()?;
     rt[ada].rival = Some(stray);
-    rt.set_history_limits(HistoryLimits { steps: 3, bytes: 10_000 });
+    rt.set_history_limits(HistoryLimits::new().steps(3).bytes(10_000));
     rt.apply_edit_text(ada, "rival", "None")?;
     for badge in 1..=3_u32 {
         rt.collect_garbage()?;

@@ -7,6 +7,7 @@ mod archive;
 mod bytes;
 mod class;
 mod construct;
+mod debug;
 mod defaults;
 mod delegate;
 #[allow(missing_docs)]

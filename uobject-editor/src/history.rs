@@ -8,11 +8,27 @@ use uobject_gc::{Budget, GcPhase, RuntimeGc};
 
 /// How much the undo history holds. The oldest steps go first, and the newest always stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct HistoryLimits {
-    /// The most steps: 1,000 by default.
-    pub steps: usize,
-    /// The most memory in old values and deleted objects: 256 MiB by default.
-    pub bytes: usize,
+    steps: usize,
+    bytes: usize,
+}
+
+impl HistoryLimits {
+    /// 1,000 steps and 256 MiB.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The most steps.
+    pub fn steps(self, steps: usize) -> Self {
+        Self { steps, ..self }
+    }
+
+    /// The most memory in old values and deleted objects.
+    pub fn bytes(self, bytes: usize) -> Self {
+        Self { bytes, ..self }
+    }
 }
 
 impl Default for HistoryLimits {

@@ -17,6 +17,7 @@ impl IsA<Spatial> for SceneComponent {}
 
 /// Which transform stays as it is when an object gets another parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Keep {
     /// The `transform` property: the object moves with its new parent.
     Relative,

@@ -9,6 +9,7 @@ use uobject_gc::RuntimeGc;
 /// When in a frame something ticks. There is no physics here: the names leave a place for yours.
 #[derive(UEnum, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[uenum(module = "Engine")]
+#[non_exhaustive]
 pub enum TickGroup {
     /// First.
     #[default]

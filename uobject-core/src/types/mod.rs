@@ -207,6 +207,7 @@ impl Type {
 
 /// The sorts of type.
 #[non_exhaustive]
+#[derive(Debug)]
 pub enum Kind {
     /// A value without members.
     Scalar(Scalar),
