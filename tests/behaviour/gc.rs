@@ -306,3 +306,31 @@ fn the_collector_explains_itself() -> Result<()> {
     assert_mentions(rt.last_collection().unwrap(), &["2 destroyed", "mark", "purge"]);
     Ok(())
 }
+
+#[test]
+fn references_in_short_and_long_arrays_are_traced_emptied_and_instanced() -> Result<()> {
+    #[derive(UClass)]
+    struct Rack {
+        #[uproperty]
+        short: [[(u8, Option<Obj<Node>>); 2]; 3],
+        #[uproperty]
+        long: [Option<Obj<Node>>; 40],
+    }
+    #[umethods]
+    impl Lifecycle for Rack {
+        fn construct(init: &mut ObjectInitializer<Self>) -> Result<()> {
+            init.short[1][0] = (7, Some(init.create_default_subobject("Peg")?));
+            Ok(())
+        }
+    }
+    let mut rt = runtime();
+    let (rack, near, far) = (rt.new_object::<Rack>()?, rt.new_object()?, rt.new_object()?);
+    let (_alive, peg) = (rt.root(rack)?, rt.find_inner(rack, "Peg"));
+    assert_eq!(rt[rack].short[1][0], (7, Some(peg.unwrap())));
+    (rt[rack].short[2][1].1, rt[rack].long[39]) = (Some(near), Some(far));
+    assert_eq!(rt.collect_garbage()?.destroyed, 0);
+    [near, far].into_iter().try_for_each(|node| rt.mark_as_garbage(node))?;
+    rt.collect_garbage()?;
+    assert_eq!((rt[rack].short[2][1].1, rt[rack].long[39]), (None, None));
+    Ok(())
+}

@@ -51,7 +51,7 @@ pub(super) struct Plan {
     indirect: Vec<Other>,
 }
 
-/// The values at `offset` that are not themselves structs.
+/// The values at `offset` that are not themselves structs, or short arrays with handles.
 fn flatten<'a>(offset: usize, ty: &'a Type, leaves: &mut Vec<(usize, &'a Type)>) {
     match ty.kind() {
         Kind::Struct(structure) | Kind::Tuple(structure) => {
@@ -59,6 +59,11 @@ fn flatten<'a>(offset: usize, ty: &'a Type, leaves: &mut Vec<(usize, &'a Type)>)
                 .fields()
                 .iter()
                 .for_each(|field| flatten(offset + field.offset(), field.ty(), leaves));
+        }
+        // A long one stays whole, so that the collector can slice it.
+        Kind::Array(element, len @ ..=16) if ty.holds_handles() && ty.is_native() => {
+            let element = element.ty();
+            (0..*len).for_each(|index| flatten(offset + index * element.size(), element, leaves));
         }
         _ => leaves.push((offset, ty)),
     }
