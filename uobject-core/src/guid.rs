@@ -59,3 +59,18 @@ impl fmt::Debug for Guid {
         fmt::Display::fmt(self, f)
     }
 }
+
+/// Unreal stores four little-endian words, the highest first.
+#[doc(hidden)]
+impl Guid {
+    pub fn from_unreal_bytes(mut bytes: [u8; 16]) -> Self {
+        bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+        Self::from_u128(u128::from_be_bytes(bytes))
+    }
+
+    pub fn to_unreal_bytes(self) -> [u8; 16] {
+        let mut bytes = self.to_u128().to_be_bytes();
+        bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+        bytes
+    }
+}

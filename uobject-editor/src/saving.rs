@@ -15,8 +15,10 @@ struct ChangedConfig(BTreeSet<Obj>);
 struct Kept(foldhash::HashMap<Obj<Package>, uobject_core::Root<Package>>);
 
 pub(crate) fn keep_packages_of(rt: &mut Runtime, killed: &[Obj]) {
-    for object in killed {
-        let package = rt.table.handle(rt.package_at(object.slot())).retype();
+    let packages: foldhash::HashSet<_> =
+        killed.iter().map(|object| rt.package_at(object.slot())).collect();
+    for slot in packages {
+        let package = rt.table.handle(slot).retype();
         if let Ok(root) = rt.root(package) {
             rt.extensions.get_mut::<Kept>().0.insert(package, root);
         }

@@ -243,18 +243,8 @@ impl<'a> Describer<'a> {
                 value.clone()
             }
             (Ty::Opaque(16), Value::List(bytes)) => {
-                let bytes: Vec<_> = bytes
-                    .iter()
-                    .map(|byte| if let Value::Int(byte) = byte { *byte as u8 } else { 0 })
-                    .collect();
-                Guid::from_u128(
-                    bytes
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .fold(0, |all, word| all << 32 | u128::from(u32::from_le_bytes(*word))),
-                )
-                .into()
+                let byte = |at| if let Value::Int(byte) = bytes[at] { byte as u8 } else { 0 };
+                Guid::from_unreal_bytes(std::array::from_fn(byte)).into()
             }
             _ => value.clone(),
         }

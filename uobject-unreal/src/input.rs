@@ -206,7 +206,7 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn guid(&mut self) -> Result<Guid> {
-        (0..4).try_fold(0, |all, _| Ok(all << 32 | u128::from(self.u32()?))).map(Guid::from_u128)
+        self.array().map(Guid::from_unreal_bytes)
     }
 
     pub(crate) fn string(&mut self) -> Result<String> {

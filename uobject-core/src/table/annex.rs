@@ -102,7 +102,6 @@ impl Table {
         }
     }
 
-    #[inline]
     /// Replaces the object's annex, its GUID included.
     pub fn restore_annex(&mut self, slot: Slot, annex: Annex) {
         self.note_placement(slot);
@@ -114,6 +113,7 @@ impl Table {
         }
     }
 
+    #[inline]
     pub fn guid(&self, slot: Slot) -> Option<Guid> {
         self.annex(slot)?.guid
     }

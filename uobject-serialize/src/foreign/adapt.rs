@@ -40,12 +40,7 @@ fn unpack(ty: &Type, bytes: &mut &[u8]) -> Option<Value> {
 
 fn bytes_of(value: &Value) -> Option<Vec<u8>> {
     match value {
-        Value::Guid(guid) => Some(
-            [96, 64, 32, 0]
-                .into_iter()
-                .flat_map(|shift| ((guid.to_u128() >> shift) as u32).to_le_bytes())
-                .collect(),
-        ),
+        Value::Guid(guid) => Some(guid.to_unreal_bytes().into()),
         Value::List(bytes) => bytes
             .iter()
             .map(|byte| if let Value::Int(byte) = byte { u8::try_from(*byte).ok() } else { None })

@@ -51,11 +51,7 @@ impl Output<'_> {
     }
 
     fn guid(&mut self, guid: Guid) {
-        self.bytes.extend(
-            [96, 64, 32, 0]
-                .into_iter()
-                .flat_map(|shift| ((guid.to_u128() >> shift) as u32).to_le_bytes()),
-        );
+        self.bytes.extend(guid.to_unreal_bytes());
     }
 
     pub(super) fn convert<T: Property>(&self, value: &Value) -> Result<T> {
