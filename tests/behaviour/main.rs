@@ -42,8 +42,11 @@ mod save_games;
 mod scale;
 #[cfg(feature = "script")]
 mod script_limits;
+#[cfg(all(feature = "script", feature = "editor"))]
+mod script_specifiers;
 #[cfg(feature = "script")]
 mod script_support;
+mod specifiers;
 mod stand_ins;
 mod support;
 #[cfg(feature = "editor")]

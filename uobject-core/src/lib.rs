@@ -83,7 +83,7 @@ pub mod reflect {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::bytes::bytes_equal;
-    pub use crate::class::find_native_type;
+    pub use crate::class::{check_function, check_property, find_native_type};
     pub use crate::defaults::{Inherited, clamp};
     pub use crate::error::{Printable, nearest};
     pub use crate::handle::Slot;

@@ -72,6 +72,27 @@ fn number(expression: &Expr) -> Option<f64> {
     expression.to_token_stream().to_string().replace([' ', '_'], "").parse().ok()
 }
 
+/// Refuses the specifiers that do nothing without another. A member follows the property that holds it.
+fn idle_specifiers(property: &Property, derive: Derive, errors: &mut Errors) {
+    let lacks =
+        |bits| derive == Derive::Class && property.flags.iter().all(|flag| flag.1 & bits == 0);
+    match &property.quantize {
+        Some(step) if number(step).is_some_and(|step| step <= 0.0) => {
+            errors.at(step, "the step must be above zero")
+        }
+        Some(step) if lacks(REPLICATED) => {
+            errors.at(step, "only what is sent is quantized; add `replicated`")
+        }
+        _ => {}
+    }
+    if let Some(name) = property.conditions.first().filter(|_| lacks(EDITABLE)) {
+        errors.at(
+            name,
+            "this condition guards nothing; add `edit_anywhere`, or another `edit_` specifier",
+        );
+    }
+}
+
 fn fields(fields: &[Field], derive: Derive, errors: &mut Errors) {
     let properties = || fields.iter().filter_map(|field| Some((field, field.property()?)));
     unique(
@@ -92,6 +113,7 @@ fn fields(fields: &[Field], derive: Derive, errors: &mut Errors) {
         {
             errors.at(min, "the lower bound is above the upper; swap them");
         }
+        idle_specifiers(property, derive, errors);
         for (position, (second, _)) in property.flags.iter().enumerate() {
             let is_access = |flag: &syn::Ident| {
                 ["edit_", "visible_"].iter().any(|family| flag.to_string().starts_with(family))

@@ -141,7 +141,7 @@ pub fn parse(
 ) -> Option<Function> {
     let (mut naming, mut flags, mut is_override) = (parse::naming(attributes), 0, false);
     let mut validate = None;
-    for specifier in specifiers::collect(attributes, &["ufunction"], errors) {
+    for specifier in specifiers::collect(attributes, "ufunction", errors) {
         let name = specifier.name();
         match FLAGS.iter().find(|flag| flag.0 == name) {
             Some((_, bits)) if specifier.flag(errors) => flags |= bits,
@@ -230,7 +230,10 @@ pub fn parse(
         docs: with_path("doc"),
     };
     let is_sound = errors.count() == before;
-    if function.is_override && function.flags != 0 {
+    let Naming { name, aliases, category, meta, .. } = &function.naming;
+    let is_described =
+        name.is_some() || category.is_some() || !aliases.is_empty() || !meta.is_empty();
+    if function.is_override && (function.flags != 0 || is_described) {
         errors.at(&signature.ident, "an override has the specifiers of the function that it overrides; write just `override`");
     }
     if function.flags & CALL_IN_EDITOR != 0 && !function.parameters.is_empty() {

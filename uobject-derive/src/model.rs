@@ -34,6 +34,7 @@ pub const PROPERTY_FLAGS: &[(&str, u32)] = &[
     ("skip_owner", REPLICATED | 1 << 16),
 ];
 pub const REPLICATED: u32 = 1 << 13;
+pub const EDITABLE: u32 = 0b11 << 7;
 
 /// As above, for `ClassFlags`.
 pub const CLASS_FLAGS: &[(&str, u32)] =

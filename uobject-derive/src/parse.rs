@@ -8,6 +8,7 @@ use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Data, DeriveInput, Expr, Ident, LitStr};
 
+const ATTRIBUTES: [&str; 5] = ["uclass", "ustruct", "uenum", "uflags", "uproperty"];
 pub const NAMING: [&str; 4] = ["name", "alias", "category", "meta"];
 
 /// The name under which the user's crate knows ours.
@@ -44,7 +45,7 @@ pub fn item(input: &DeriveInput, derive: Derive, errors: &mut Errors) -> Option<
         (None, None, ClassOptions::default(), naming(&input.attrs));
     let (mut version, mut migrate) = (None, None);
     let (is_class, is_struct) = (derive == Derive::Class, derive == Derive::Struct);
-    for specifier in specifiers::collect(&input.attrs, &[attribute, "uclass"], errors) {
+    for specifier in specifiers::collect(&input.attrs, attribute, errors) {
         let name = specifier.name();
         match (name.as_str(), CLASS_FLAGS.iter().find(|flag| flag.0 == name)) {
             ("crate", _) => root = crate_specifier(&specifier, errors),
@@ -84,12 +85,12 @@ pub fn item(input: &DeriveInput, derive: Derive, errors: &mut Errors) -> Option<
             }
         }
     }
-    for misplaced in input.attrs.iter().filter(|attribute| attribute.path().is_ident("uproperty")) {
-        errors.at(
-            misplaced,
-            format!("`#[uproperty]` goes on a field; here, write `#[{attribute}(…)]`"),
-        );
-    }
+    refuse_others(
+        &input.attrs,
+        &[attribute],
+        &format!("on {place}, write `#[{attribute}(…)]`"),
+        errors,
+    );
 
     let (_, type_generics, _) = input.generics.split_for_impl();
     let ident = &input.ident;
@@ -153,6 +154,16 @@ pub fn item(input: &DeriveInput, derive: Derive, errors: &mut Errors) -> Option<
     })
 }
 
+/// An attribute of ours in the wrong place would be ignored without a word.
+fn refuse_others(attributes: &[Attribute], allowed: &[&str], advice: &str, errors: &mut Errors) {
+    let others = ATTRIBUTES.iter().filter(|name| !allowed.contains(name));
+    for name in others {
+        for misplaced in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
+            errors.at(misplaced, format!("`#[{name}]` has no effect here; {advice}"));
+        }
+    }
+}
+
 pub fn naming(attributes: &[Attribute]) -> Naming {
     let lines = attributes.iter().filter(|attribute| attribute.path().is_ident("doc")).filter_map(
         |attribute| match &attribute.meta.require_name_value().ok()?.value {
@@ -198,7 +209,8 @@ fn meta_value(entry: &Specifier, errors: &mut Errors) -> Option<String> {
 
 fn variant(variant: &syn::Variant, this: &TokenStream, errors: &mut Errors) -> Variant {
     let mut naming = naming(&variant.attrs);
-    for specifier in specifiers::collect(&variant.attrs, &["uenum", "uproperty"], errors) {
+    refuse_others(&variant.attrs, &["uenum"], "on a variant, write `#[uenum(…)]`", errors);
+    for specifier in specifiers::collect(&variant.attrs, "uenum", errors) {
         if !naming.take(&specifier, errors) {
             specifier.unknown("a variant", &NAMING, errors);
         }
@@ -237,8 +249,18 @@ fn fields(
             .unwrap_or_else(|_| field.ty.clone());
         let mut default = None;
         let marked = field.attrs.iter().find(|attribute| attribute.path().is_ident("uproperty"));
+        let (allowed, advice): (&[_], _) = match derive {
+            Derive::Enum => (&["uproperty"], "on a variant's field, write `#[uproperty(…)]`"),
+            _ => {
+                (&["uproperty", "uclass"], "on a field, write `#[uproperty(…)]` or `#[uclass(…)]`")
+            }
+        };
+        refuse_others(&field.attrs, allowed, advice, errors);
         let mut role = plain_role(field, derive, &mut default, errors);
         match (marked, &role) {
+            (Some(_), _) if let Some(default) = &default => {
+                errors.at(default, "a property's default goes in `#[uproperty(default = …)]`")
+            }
             (Some(marked), Role::Base) => {
                 errors.at(marked, "the base's properties are inherited; remove `#[uproperty]`")
             }
@@ -263,11 +285,21 @@ fn plain_role(
     errors: &mut Errors,
 ) -> Role {
     let mut role = Role::Plain { untraced: false };
-    for specifier in specifiers::collect(&field.attrs, &["uclass", "ustruct"], errors) {
+    let specifiers = specifiers::collect(&field.attrs, "uclass", errors);
+    if let Some(other) = specifiers.iter().find(|specifier| specifier.key != "base")
+        && specifiers.iter().any(|specifier| specifier.key == "base")
+    {
+        errors.at(
+            &other.key,
+            "a base is traced, and starts from its own defaults; write just `base`",
+        );
+    }
+    for specifier in specifiers {
         match specifier.name().as_str() {
             "base" if derive == Derive::Class && specifier.flag(errors) => role = Role::Base,
             "base" => errors
                 .at(&specifier.key, "only a class has a base; make this field a `#[uproperty]`"),
+            "untraced" if matches!(role, Role::Base) => {}
             "untraced" if specifier.flag(errors) => role = Role::Plain { untraced: true },
             "default" => *default = specifier.expression(errors),
             _ => {
@@ -281,7 +313,7 @@ fn plain_role(
 
 fn property(field: &syn::Field, default: &mut Option<Expr>, errors: &mut Errors) -> Property {
     let mut property = Property { naming: naming(&field.attrs), ..Property::default() };
-    for specifier in specifiers::collect(&field.attrs, &["uproperty"], errors) {
+    for specifier in specifiers::collect(&field.attrs, "uproperty", errors) {
         let name = specifier.name();
         match (name.as_str(), PROPERTY_FLAGS.iter().find(|flag| flag.0 == name)) {
             (_, Some((_, bits))) if specifier.flag(errors) => {

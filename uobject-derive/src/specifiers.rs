@@ -44,39 +44,33 @@ impl Parse for Specifier {
     }
 }
 
-pub fn parse_list(tokens: TokenStream, errors: &mut Errors) -> Vec<Specifier> {
-    errors
-        .keep(Punctuated::<Specifier, Token![,]>::parse_terminated.parse2(tokens))
-        .into_iter()
-        .flatten()
-        .collect()
+/// Adds the specifiers in `tokens` to those that were given already.
+fn extend(all: &mut Vec<Specifier>, tokens: TokenStream, errors: &mut Errors) {
+    let parsed = errors.keep(Punctuated::<Specifier, Token![,]>::parse_terminated.parse2(tokens));
+    for specifier in parsed.into_iter().flatten() {
+        let key = &specifier.key;
+        if key != "alias" && key != "meta" && all.iter().any(|earlier| earlier.key == *key) {
+            errors.at(key, format!("`{key}` is given twice; remove one"));
+        } else {
+            all.push(specifier);
+        }
+    }
 }
 
-/// The specifiers of every attribute with one of these names.
-pub fn collect(attributes: &[Attribute], names: &[&str], errors: &mut Errors) -> Vec<Specifier> {
-    let mut all: Vec<Specifier> = Vec::new();
-    for attribute in attributes
-        .iter()
-        .filter(|attribute| names.iter().any(|name| attribute.path().is_ident(name)))
-    {
+pub fn parse_list(tokens: TokenStream, errors: &mut Errors) -> Vec<Specifier> {
+    let mut all = Vec::new();
+    extend(&mut all, tokens, errors);
+    all
+}
+
+/// The specifiers of every attribute with this name.
+pub fn collect(attributes: &[Attribute], name: &str, errors: &mut Errors) -> Vec<Specifier> {
+    let mut all = Vec::new();
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
         match &attribute.meta {
             syn::Meta::Path(_) => {}
-            syn::Meta::List(list) => {
-                for specifier in parse_list(list.tokens.clone(), errors) {
-                    if all.iter().any(|earlier| earlier.key == specifier.key)
-                        && specifier.key != "alias"
-                        && specifier.key != "meta"
-                    {
-                        errors.at(
-                            &specifier.key,
-                            format!("`{}` is given twice; remove one", specifier.key),
-                        );
-                    } else {
-                        all.push(specifier);
-                    }
-                }
-            }
-            syn::Meta::NameValue(_) => errors.at(attribute, format!("write `#[{}(…)]`", names[0])),
+            syn::Meta::List(list) => extend(&mut all, list.tokens.clone(), errors),
+            syn::Meta::NameValue(_) => errors.at(attribute, format!("write `#[{name}(…)]`")),
         }
     }
     all

@@ -2,12 +2,13 @@
 
 use crate::access::{may_override, readable};
 use crate::frame::{self, Code};
+use crate::specifiers::{self, Declared, Specifiers};
 use crate::syntax::{self, Blueprint, Head, body_name};
-use crate::types::{Declared, Specifiers};
 use crate::{builtins, convert, engine, hooks, types};
 use std::path::Path;
 use std::sync::Arc;
-use uobject_core::reflect::{Field, Kind, Meta, ReferenceKind, Type};
+use uobject_core::internal::{check_function, check_property};
+use uobject_core::reflect::{Field, Kind, Meta, Metadata, ReferenceKind, Type};
 use uobject_core::{
     Call, Class, ClassBuilder, ClassFlags, ClassId, Error, Function, FunctionFlags, PropertyFlags,
     Result, Runtime, bail, error,
@@ -58,8 +59,7 @@ pub(crate) fn define(
     }
     let aliases = [package, package.rsplit('/').next().unwrap_or(package)]
         .map(|alias| Meta::Alias(alias.into()));
-    let meta =
-        at(&blueprint.parent, || types::specifiers(&blueprint.parent, Declared::Class))?.meta;
+    let meta = at(&blueprint.parent, || specifiers::read(&blueprint.parent, Declared::Class))?.meta;
     let mut builder = meta.into_iter().chain(aliases).fold(
         ClassBuilder::new(&path, parent).flags(ClassFlags::BLUEPRINTABLE),
         ClassBuilder::meta,
@@ -105,6 +105,7 @@ pub(crate) fn define(
     let code = Arc::new(engine::compile(rt, &path, file, blueprint)?);
     for own in blueprint.functions.iter().filter(|function| !function.is_private) {
         builder = at(&own.head, || match hooks::find(rt, parent, &own.head.name) {
+            Some(_) if own.head.specifiers.is_some() => bail!(Syntax, "a hook takes no specifiers"),
             Some(hook) => hook.check(own).map(|hook| builder.hook(hook)),
             None => function(rt, &inherited, own, &code).map(|function| builder.function(function)),
         })?;
@@ -120,13 +121,18 @@ pub(crate) fn define(
         .functions
         .iter()
         .try_for_each(|function| require_members(rt, &rt[class], function))?;
+    let defined = &rt[class];
     for (head, ..) in &blueprint.variables {
+        let field = &defined.properties()[defined.require_property(&head.name)?];
         at(head, || {
-            require_named_functions(
-                &rt[class],
-                &rt[class].properties()[rt[class].require_property(&head.name)?],
-            )
+            require_named_functions(defined, field.metadata(), std::slice::from_ref(field))
         })?;
+    }
+    for head in
+        blueprint.functions.iter().map(|own| &own.head).filter(|head| head.specifiers.is_some())
+    {
+        let own = crate::access::callable(defined, &head.name)?;
+        at(head, || require_named_functions(defined, own.metadata(), own.parameters()))?;
     }
     Ok((class, code))
 }
@@ -212,7 +218,7 @@ fn variable(
     has_default: bool,
 ) -> Result<Field> {
     let (ty, Specifiers { property: flags, meta, .. }) =
-        (types::resolve(rt, ty)?, types::specifiers(head, Declared::Variable)?);
+        (types::resolve(rt, ty)?, specifiers::read(head, Declared::Variable)?);
     if has_default && types::holds_delegates(&ty) {
         bail!(InvalidOperation, "a delegate has no default: bind it in a hook");
     }
@@ -220,7 +226,8 @@ fn variable(
     let is_bare = matches!(ty.kind(), Kind::Reference(reference) if reference.kind() == ReferenceKind::Element);
     let field =
         Field::new(&head.name, if is_bare { Type::new_option(ty) } else { ty }).with_flags(flags);
-    Ok(meta.into_iter().fold(field, Field::with_meta))
+    let field = meta.into_iter().fold(field, Field::with_meta);
+    check_property(&field).map(|()| field)
 }
 
 /// A default may set what an editor or a script could, through subobjects that either can see.
@@ -282,6 +289,9 @@ fn function(
     let overridden =
         inherited.iter().find_map(|&class| Some((&rt[class], rt[class].find_function(name)?)));
     if let Some((class, theirs)) = overridden {
+        if own.head.specifiers.is_some() {
+            bail!(Syntax, "an override has the specifiers of `{theirs}`, and takes no others");
+        }
         if !may_override(rt, class, theirs) {
             bail!(
                 InvalidOperation,
@@ -321,20 +331,14 @@ fn function(
         return Err(error.suggest(name, known.chain(hooks::names(rt, inherited[0]))));
     };
     let output = output.unwrap_or(Type::of::<()>());
-    let Specifiers { function: flags, meta, .. } =
-        types::specifiers(&own.head, Declared::Function)?;
-    let sides = (flags - FunctionFlags::RELIABLE).bits().count_ones();
-    if !flags.is_empty() && (sides != 1 || !output.is::<()>()) {
-        bail!(
-            Syntax,
-            "a remote function is one of `server`, `client` and `multicast`, and returns nothing"
-        );
-    }
+    let Specifiers { function: flags, meta, .. } = specifiers::read(&own.head, Declared::Function)?;
     let function = Function::new(name, body(code, own, parameters.clone(), output.clone()))
         .with_flags(flags | FunctionFlags::OVERRIDABLE | FunctionFlags::BLUEPRINT_CALLABLE)
         .with_output(output);
     let fields = own.parameters.iter().zip(parameters).map(|((name, _), ty)| Field::new(name, ty));
-    Ok(meta.into_iter().fold(fields.fold(function, Function::with_parameter), Function::with_meta))
+    let function =
+        meta.into_iter().fold(fields.fold(function, Function::with_parameter), Function::with_meta);
+    check_function(&function).map(|()| function)
 }
 
 fn body(
@@ -364,17 +368,27 @@ fn body(
     }
 }
 
-/// The network would find these mistakes only once the class is in play.
-fn require_named_functions(class: &Class, field: &Field) -> Result<()> {
-    for meta in field.metadata().iter() {
-        let (name, parameter, output) = match meta {
-            Meta::ReplicatedUsing(name) => (name, Some(field.ty()), Type::of::<()>()),
-            Meta::ReplicatedIf(name) => (name, None, Type::of::<bool>()),
+/// Each function that a declaration names must be open to scripts, and take the declaration's `values`.
+fn require_named_functions(class: &Class, metadata: Metadata<'_>, values: &[Field]) -> Result<()> {
+    for meta in metadata.iter() {
+        let (name, parameters, output) = match meta {
+            Meta::ReplicatedUsing(name) => (name, values, Type::of::<()>()),
+            Meta::ReplicatedIf(name) => (name, &[][..], Type::of::<bool>()),
+            Meta::Validate(name) => (name, values, Type::of::<bool>()),
             _ => continue,
         };
-        if !crate::access::callable(class, name)?.has_signature(parameter.into_iter(), &output) {
-            let parameter = parameter.map(|ty| format!("old: {ty}")).unwrap_or_default();
-            bail!(TypeMismatch, "write `fn {name}({parameter}) -> {output}`");
+        if !crate::access::callable(class, name)?
+            .has_signature(parameters.iter().map(Field::ty), &output)
+        {
+            let is_old = matches!(meta, Meta::ReplicatedUsing(_));
+            let parameters = parameters.iter().map(|field| {
+                format!("{}: {}", if is_old { "old" } else { field.name() }, field.ty())
+            });
+            bail!(
+                TypeMismatch,
+                "write `fn {name}({}) -> {output}`",
+                parameters.collect::<Vec<_>>().join(", ")
+            );
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ mod hooks;
 mod library;
 mod listing;
 mod settings;
+mod specifiers;
 mod syntax;
 mod types;
 mod vectors;

@@ -1,6 +1,6 @@
 //! Classes that are made at run time.
 
-use super::{ClassId, Declared};
+use super::{ClassId, Declared, check_function, check_property};
 use crate::{
     ClassFlags, Field, Function, Meta, Name, Obj, Property, PropertyFlags, ReferenceKind, Result,
     Runtime, Type, Value, bail,
@@ -110,6 +110,10 @@ impl ClassBuilder {
                 self.path
             );
         }
+        let properties = self.declared.properties.iter().map(check_property);
+        (properties.chain(self.declared.functions.iter().map(check_function)))
+            .collect::<Result<()>>()
+            .map_err(|error| error.while_doing(format!("defining `{}`", self.path)))?;
         let mut declared = self.declared.clone();
         for (interface, functions) in &mut declared.interfaces {
             if !is_interface(*interface)? {

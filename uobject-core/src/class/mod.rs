@@ -7,12 +7,14 @@ mod object;
 mod redefine;
 mod register;
 mod registry;
+mod rules;
 
 pub use define::ClassBuilder;
 pub(crate) use define::DefaultValue;
 pub use object::{IsA, Object, ObjectType, Package};
 pub(crate) use registry::Classes;
 pub use registry::find_native_type;
+pub use rules::{check_function, check_property};
 
 use crate::construct::SubobjectChoices;
 use crate::function::{Function, Functions};

@@ -4,7 +4,7 @@ use super::{Class, ClassId, Declared, Object, Package};
 use crate::hooks::CONFIGURE_SUBOBJECTS;
 use crate::linked::{self, Entry};
 use crate::raw::{ClassInfo, MethodImpl, ObjectLayout};
-use crate::{ClassFlags, Function, Name, Result, Runtime, UClass, bail};
+use crate::{ClassFlags, Function, Name, ObjectType, Result, Runtime, UClass, bail};
 
 /// What the `#[umethods]` impls of a class give it.
 #[derive(Clone, Default)]
@@ -44,11 +44,11 @@ fn linked_code() -> CodeByClass {
 }
 
 impl Runtime {
-    /// Adds the native class `T` and any of its bases that are missing, and builds their default
+    /// Adds the native class or interface `T` and any of its bases that are missing, and builds their default
     /// objects. This is for `#[uclass(manual)]` classes, and those that the builder left out.
-    pub fn register_class<T: UClass>(&mut self) -> Result<ClassId> {
-        self.register_natives(vec![T::info()])?;
-        self.native_class(T::info())
+    pub fn register_class<T: ObjectType + ?Sized>(&mut self) -> Result<ClassId> {
+        self.register_natives(vec![T::class_info()])?;
+        self.native_class(T::class_info())
     }
 
     pub(crate) fn linked_classes() -> impl Iterator<Item = &'static ClassInfo> {

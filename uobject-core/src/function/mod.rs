@@ -47,7 +47,7 @@ pub struct Function {
     output: Type,
     meta: Cow<'static, [Meta]>,
     body: Body,
-    is_override: bool,
+    pub(crate) is_override: bool,
     /// The class whose body this is. Known once the function is in a class.
     class: Option<ClassId>,
 }

@@ -3,7 +3,7 @@
 use super::Runtime;
 use crate::raw::ClassInfo;
 use crate::table::Table;
-use crate::{Obj, Result, UClass};
+use crate::{Obj, ObjectType, Result};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 type SetUp = Box<dyn FnOnce(&mut Runtime) -> Result<()> + Send>;
@@ -19,9 +19,9 @@ pub struct RuntimeBuilder {
 }
 
 impl RuntimeBuilder {
-    /// Includes the class `T` and its bases, even if it is `manual`.
-    pub fn class<T: UClass>(mut self) -> Self {
-        self.classes.push(T::info());
+    /// Includes the class or interface `T` and its bases, even if it is `manual`.
+    pub fn class<T: ObjectType + ?Sized>(mut self) -> Self {
+        self.classes.push(T::class_info());
         self
     }
 
