@@ -445,7 +445,7 @@ fn a_proxied_field_is_read_only_as_its_own_type() {
     let copy = rt.object::<Veiled>().template(object).build().unwrap();
     assert_eq!(rt.property(copy, "0").unwrap().get::<String>().unwrap(), "text");
     assert!(rt.property(copy, "0").unwrap().get::<()>().is_none());
-    assert!(rt.property_mut(copy, "1").unwrap().number_bytes().is_none());
+    assert!(rt.table.store.numbers_mut(copy.slot()).get_mut(1).is_none());
 }
 
 #[test]

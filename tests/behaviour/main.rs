@@ -46,6 +46,7 @@ mod script_limits;
 mod script_specifiers;
 #[cfg(feature = "script")]
 mod script_support;
+mod siblings;
 mod specifiers;
 mod stand_ins;
 mod support;

@@ -41,7 +41,10 @@ pub(crate) fn copy_bytes(target: &mut [u8], source: &[u8]) {
 /// A table of names as they are spelt, for the lookups that a program makes in every frame. It may
 /// miss a name that it was given, so it stands in front of a complete one.
 #[derive(Clone)]
-pub(crate) struct Shortcuts<V>(Box<[(Key, Option<V>)]>);
+pub(crate) struct Shortcuts<V>(Box<[(Key, V)]>);
+
+/// [`Shortcuts`] to read, a step nearer.
+pub(crate) struct ShortcutsRef<'a, V>(&'a [(Key, V)]);
 
 /// The whole of a name of up to 16 bytes.
 type Key = (u64, u64, u32);
@@ -62,15 +65,40 @@ fn key(name: &[u8]) -> Option<Key> {
     Some((first, last, name.len() as u32))
 }
 
-impl<V: Copy> Shortcuts<V> {
-    pub(crate) fn with_room_for(count: usize) -> Self {
-        Self(vec![(Key::default(), None); (count * 2).next_power_of_two()].into())
+/// No name has it, since none is empty.
+const VACANT: Key = (0, 0, 0);
+
+impl<V: Clone> Shortcuts<V> {
+    /// `filler` stands in the vacant places, and is never given out.
+    pub(crate) fn with_room_for(count: usize, filler: V) -> Self {
+        Self(vec![(VACANT, filler); (count * 2).next_power_of_two()].into())
     }
 
     pub(crate) fn has_room_for(&self, count: usize) -> bool {
         count * 2 <= self.0.len()
     }
 
+    #[inline(always)]
+    pub(crate) fn borrowed(&self) -> ShortcutsRef<'_, V> {
+        ShortcutsRef(&self.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, name: &str) -> Option<&V> {
+        self.borrowed().get(name)
+    }
+
+    pub(crate) fn insert(&mut self, name: &str, value: V) {
+        if let Some(key) = key(name.as_bytes())
+            && let Some(free) =
+                self.borrowed().places(key).into_iter().find(|&place| self.0[place].0 == VACANT)
+        {
+            self.0[free] = (key, value);
+        }
+    }
+}
+
+impl<'a, V> ShortcutsRef<'a, V> {
     /// The two places where a key can be.
     #[inline(always)]
     fn places(&self, key: Key) -> [usize; 2] {
@@ -79,25 +107,20 @@ impl<V: Copy> Shortcuts<V> {
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, name: &str) -> Option<V> {
+    pub(crate) fn get(&self, name: &str) -> Option<&'a V> {
         let key = key(name.as_bytes())?;
         let [first, second] = self.places(key);
         let at = |place: usize| self.0.get(place).filter(|entry| entry.0 == key);
-        at(first).or_else(|| at(second))?.1
-    }
-
-    pub(crate) fn insert(&mut self, name: &str, value: V) {
-        if let Some(key) = key(name.as_bytes())
-            && let Some(free) =
-                self.places(key).into_iter().find(|&place| self.0[place].1.is_none())
-        {
-            self.0[free] = (key, Some(value));
-        }
+        let found = at(first).or_else(|| {
+            std::hint::cold_path();
+            at(second)
+        });
+        found.map(|entry| &entry.1)
     }
 }
 
-impl<V: Copy> Default for Shortcuts<V> {
+impl<V> Default for Shortcuts<V> {
     fn default() -> Self {
-        Self::with_room_for(0)
+        Self(Box::default())
     }
 }

@@ -294,7 +294,7 @@ impl Runtime {
     /// Runs a hook for every class in the object's chain, base first.
     #[inline]
     pub fn run_hook(&mut self, hook: &Hook, object: Obj) -> Result<()> {
-        self.run_chain(hook, object, |rt, function| function(rt, object))
+        self.run_chain_while(hook, object, |_| true, |rt, function| function(rt, object))
     }
 
     #[inline]
@@ -317,16 +317,32 @@ impl Runtime {
         mut call: impl FnMut(&mut Runtime, F) -> Result<()>,
     ) -> Result<()> {
         let class = self.class_of(object)?;
-        let [first, rest @ ..] = class.implementations(method) else { return Ok(()) };
-        let (id, count, mut next) = (class.id(), rest.len(), method.function(first));
         let hook = RunningHook { object, is_constructor: std::ptr::addr_eq(method, &CONSTRUCT) };
-        let mut position = 0;
-        while let Some(function) = next {
+        match class.implementations(method) {
+            [] => Ok(()),
+            [only] if let Some(function) = method.function(only) => {
+                self.enter_hook(hook, |rt| call(rt, function))
+            }
+            all => {
+                self.run_longer_chain(method, (class.id(), all.len()), hook, &is_wanted, &mut call)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn run_longer_chain<F: Copy + Send + Sync + 'static>(
+        &mut self,
+        method: &Method<F>,
+        (class, count): (crate::ClassId, usize),
+        hook: RunningHook,
+        is_wanted: &impl Fn(&Runtime) -> bool,
+        call: &mut impl FnMut(&mut Runtime, F) -> Result<()>,
+    ) -> Result<()> {
+        for position in 0..count {
+            let own = (position == 0 || is_wanted(self))
+                .then(|| self[class].implementations(method).get(position));
+            let Some(function) = own.flatten().and_then(|own| method.function(own)) else { break };
             self.enter_hook(hook, |rt| call(rt, function))?;
-            position += 1;
-            next = (position <= count && is_wanted(self))
-                .then(|| method.function(self[id].implementations(method).get(position)?))
-                .flatten();
         }
         Ok(())
     }
@@ -340,7 +356,7 @@ impl Runtime {
         struct Leave<'a>(&'a mut Runtime, u32, usize);
 
         impl Drop for Leave<'_> {
-            #[inline]
+            #[inline(always)]
             fn drop(&mut self) {
                 if self.0.id == self.1 {
                     self.0.running_hooks.truncate(self.2);

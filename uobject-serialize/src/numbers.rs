@@ -5,7 +5,6 @@ use crate::codec::{Codec, Codecs, Shape};
 use crate::format::{Put, Reader, Tags};
 use uobject_core::internal::bytes_equal;
 use uobject_core::reflect::{Kind, Scalar};
-use uobject_core::{Result, error};
 
 /// Deeper structs take the usual way, which counts their depth.
 const DEEPEST: usize = 8;
@@ -36,46 +35,61 @@ fn array<const N: usize>(bytes: &[u8]) -> [u8; N] {
 }
 
 impl Number {
+    /// Writes the member at `position` if it differs from `default`, and says whether it does.
     #[inline(always)]
-    fn write(self, bytes: &[u8], data: &mut Vec<u8>) {
+    fn write_delta(
+        self,
+        (value, default): (&[u8], &[u8]),
+        (tags, position): (&Tags, usize),
+        data: &mut Vec<u8>,
+    ) -> bool {
+        macro_rules! write {
+            ($type:ty, |$number:ident| $put:expr) => {{
+                let $number = <$type>::from_ne_bytes(array(value));
+                let default = <$type>::from_ne_bytes(array(default));
+                if $number != default {
+                    tags.add(data, position);
+                    $put;
+                }
+                $number != default
+            }};
+        }
         match self {
-            Self::I8 => data.put_signed(i8::from_ne_bytes(array(bytes)).into()),
-            Self::I16 => data.put_signed(i16::from_ne_bytes(array(bytes)).into()),
-            Self::I32 => data.put_signed(i32::from_ne_bytes(array(bytes)).into()),
-            Self::I64 => data.put_signed(i64::from_ne_bytes(array(bytes)).into()),
-            Self::U8 => data.put_len(bytes[0].into()),
-            Self::U16 => data.put_len(u16::from_ne_bytes(array(bytes)).into()),
-            Self::U32 => data.put_len(u32::from_ne_bytes(array(bytes)) as usize),
-            Self::U64 => data.put_unsigned(u64::from_ne_bytes(array(bytes)).into()),
-            Self::F32 => data.extend_from_slice(&u32::from_ne_bytes(array(bytes)).to_le_bytes()),
-            Self::F64 => data.extend_from_slice(&u64::from_ne_bytes(array(bytes)).to_le_bytes()),
+            Self::I8 => write!(i8, |number| data.put_signed(number.into())),
+            Self::I16 => write!(i16, |number| data.put_signed(number.into())),
+            Self::I32 => write!(i32, |number| data.put_signed(number.into())),
+            Self::I64 => write!(i64, |number| data.put_signed(number.into())),
+            Self::U8 => write!(u8, |number| data.put_len(number.into())),
+            Self::U16 => write!(u16, |number| data.put_len(number.into())),
+            Self::U32 => write!(u32, |number| data.put_len(number as usize)),
+            Self::U64 => write!(u64, |number| data.put_unsigned(number.into())),
+            Self::F32 => write!(u32, |bits| data.extend_from_slice(&bits.to_le_bytes())),
+            Self::F64 => write!(u64, |bits| data.extend_from_slice(&bits.to_le_bytes())),
         }
     }
 
-    /// Says whether the value was that already.
+    /// As [`Numbers::read`].
     #[inline(always)]
-    fn read(self, bytes: &mut [u8], reader: &mut Reader<'_>) -> Result<bool> {
+    fn read<'a>(self, bytes: &mut [u8], mut reader: Reader<'a>) -> Option<Reader<'a>> {
         macro_rules! put {
             ($type:ty, $value:expr) => {{
-                let new = <$type>::try_from($value)
-                    .map_err(|_| error!(TypeMismatch, "the number is too large"))?
-                    .to_ne_bytes();
-                std::mem::replace(bytes.first_chunk_mut().expect("the size of the number"), new)
-                    == new
+                let new = <$type>::try_from($value.ok()?).ok()?.to_ne_bytes();
+                std::mem::replace(bytes.first_chunk_mut()?, new) != new
             }};
         }
-        Ok(match self {
-            Self::I8 => put!(i8, reader.signed()?),
-            Self::I16 => put!(i16, reader.signed()?),
-            Self::I32 => put!(i32, reader.signed()?),
-            Self::I64 => put!(i64, reader.signed()?),
-            Self::U8 => put!(u8, reader.unsigned()?),
-            Self::U16 => put!(u16, reader.unsigned()?),
-            Self::U32 => put!(u32, reader.unsigned()?),
-            Self::U64 => put!(u64, reader.unsigned()?),
-            Self::F32 => put!(u32, u32::from_le_bytes(reader.array()?)),
-            Self::F64 => put!(u64, u64::from_le_bytes(reader.array()?)),
-        })
+        let has_changed = match self {
+            Self::I8 => put!(i8, reader.signed()),
+            Self::I16 => put!(i16, reader.signed()),
+            Self::I32 => put!(i32, reader.signed()),
+            Self::I64 => put!(i64, reader.signed()),
+            Self::U8 => put!(u8, reader.unsigned()),
+            Self::U16 => put!(u16, reader.unsigned()),
+            Self::U32 => put!(u32, reader.unsigned()),
+            Self::U64 => put!(u64, reader.unsigned()),
+            Self::F32 => put!(u32, reader.array().map(u32::from_le_bytes)),
+            Self::F64 => put!(u64, reader.array().map(u64::from_le_bytes)),
+        };
+        has_changed.then_some(reader)
     }
 }
 
@@ -124,18 +138,16 @@ impl Numbers {
         (tags, position): (&Tags, usize),
         data: &mut Vec<u8>,
     ) -> bool {
-        let write = |data: &mut Vec<u8>| {
-            Ok(match self {
-                Self::One(number) => {
-                    number.write(value, data);
-                    true
-                }
-                Self::Members(members) => {
-                    Self::write_members(members, (value, default), tags.is_masked(), data)
-                }
-            })
-        };
-        !bytes_equal(value, default) && matches!(tags.member(data, position, write), Ok(true))
+        match self {
+            Self::One(number) => number.write_delta((value, default), (tags, position), data),
+            Self::Members(members) => {
+                let write = |data: &mut _| {
+                    Ok(Self::write_members(members, (value, default), tags.is_masked(), data))
+                };
+                !bytes_equal(value, default)
+                    && matches!(tags.member(data, position, write), Ok(true))
+            }
+        }
     }
 
     fn write_members(
@@ -156,31 +168,34 @@ impl Numbers {
         any
     }
 
-    /// Says whether any number was what the file has already, and so may need a pin.
+    /// Gives the input that is left. `None` if it is unsound, or a number was what the file has already, and
+    /// so may need a pin: then the usual way must read it again.
     #[inline(always)]
-    pub(crate) fn read(
+    pub(crate) fn read<'a>(
         &self,
         bytes: &mut [u8],
         is_masked: bool,
-        reader: &mut Reader<'_>,
-    ) -> Result<bool> {
+        reader: Reader<'a>,
+    ) -> Option<Reader<'a>> {
         match self {
             Self::One(number) => number.read(bytes, reader),
-            Self::Members(members) => Self::read_members(members, bytes, is_masked, reader),
+            Self::Members(members) if is_masked => {
+                Self::read_members::<true>(members, bytes, reader)
+            }
+            Self::Members(members) => Self::read_members::<false>(members, bytes, reader),
         }
     }
 
-    fn read_members(
+    fn read_members<'a, const IS_MASKED: bool>(
         members: &[(std::ops::Range<usize>, Self)],
         bytes: &mut [u8],
-        is_masked: bool,
-        reader: &mut Reader<'_>,
-    ) -> Result<bool> {
-        let (mut any, mut present) = (false, Tags::present(reader, is_masked, members.len())?);
-        while let Some(position) = present.next(reader)? {
+        mut reader: Reader<'a>,
+    ) -> Option<Reader<'a>> {
+        let mut present = Tags::present(&mut reader, IS_MASKED, members.len()).ok()?;
+        while let Some(position) = present.next(&mut reader).ok()? {
             let (place, member) = &members[position];
-            any |= member.read(&mut bytes[place.clone()], is_masked, reader)?;
+            reader = member.read(bytes.get_mut(place.clone())?, IS_MASKED, reader)?;
         }
-        Ok(any)
+        Some(reader)
     }
 }

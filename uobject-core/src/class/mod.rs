@@ -316,7 +316,7 @@ impl Class {
         self.native
             .shortcuts
             .get(name)
-            .map(|index| index as usize)
+            .map(|field| field.position as usize)
             .or_else(by_name)
             .or_else(|| find_field(&self.properties, name))
     }

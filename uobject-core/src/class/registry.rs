@@ -50,7 +50,8 @@ impl Classes {
     }
 
     fn renew_shortcuts(&mut self) {
-        self.shortcuts = Shortcuts::with_room_for(self.all.len() * 2);
+        self.shortcuts =
+            Shortcuts::with_room_for(self.all.len() * 2, ClassId { index: 0, runtime: 0 });
         for class in self.all.iter().filter(|class| self.by_name[&class.name].len() == 1) {
             self.shortcuts.insert(&class.name, class.id);
         }
@@ -171,7 +172,7 @@ impl Runtime {
     /// The class with this path, short name or alias.
     #[inline]
     pub fn find_class(&self, name: &str) -> Result<ClassId> {
-        self.classes.shortcuts.get(name).map_or_else(|| self.search_class(name), Ok)
+        self.classes.shortcuts.get(name).copied().map_or_else(|| self.search_class(name), Ok)
     }
 
     fn search_class(&self, name: &str) -> Result<ClassId> {

@@ -115,6 +115,42 @@ impl Runtime {
         Ok(template)
     }
 
+    /// Whether making an object from the default object runs no hook, and makes no other object.
+    #[doc(hidden)]
+    pub fn would_only_copy(&self, class: ClassId) -> bool {
+        self[class].default_object.is_some_and(|default| self.is_only_copied(class, default.slot()))
+    }
+
+    /// Creates an object for each name as [`create_loaded`](Self::create_loaded) would without a template,
+    /// and shows it to `made`. The class must be one that [`would_only_copy`](Self::would_only_copy).
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn create_loaded_copies<T>(
+        &mut self,
+        (class, outer): (ClassId, Slot),
+        flags: ObjectFlags,
+        names: impl Iterator<Item = (NewName, T)>,
+        mut made: impl FnMut(&mut Self, Obj, T),
+    ) -> Result<()> {
+        let archetype = self.check_creation(class, outer, None)?;
+        assert!(self.is_only_copied(class, archetype), "the class has more to do than copy");
+        let (flags, state) = self.marks_of_loaded(flags, outer);
+        for (name, item) in names {
+            let object =
+                self.create_by_copying(class, Birth { outer, name, archetype, flags, state });
+            made(self, object, item);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn marks_of_loaded(&self, flags: ObjectFlags, outer: Slot) -> (ObjectFlags, State) {
+        (
+            flags & (ObjectFlags::SETTABLE | ObjectFlags::LOADED),
+            self.table.state(outer) & State::IN_DEFAULTS,
+        )
+    }
+
     /// Creates an object for a loader, which vouches that the name is valid, and free unless it is
     /// that of `replaced`. A subobject's template may be of any class.
     #[doc(hidden)]
@@ -128,13 +164,8 @@ impl Runtime {
     ) -> Result<Obj> {
         let archetype = template.unwrap_or(self.check_creation(class, outer, None)?);
         replaced.map_or(Ok(()), |old| self.check_replaceable(old, class, archetype))?;
-        let birth = Birth {
-            outer,
-            name,
-            archetype,
-            flags: flags & (ObjectFlags::SETTABLE | ObjectFlags::LOADED),
-            state: self.table.state(outer) & State::IN_DEFAULTS,
-        };
+        let (flags, state) = self.marks_of_loaded(flags, outer);
+        let birth = Birth { outer, name, archetype, flags, state };
         if replaced.is_none() && self.is_only_copied(class, archetype) {
             return Ok(self.create_by_copying(class, birth));
         }

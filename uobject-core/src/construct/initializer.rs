@@ -1,8 +1,9 @@
 //! What a constructor is given, and default subobjects.
 
+use crate::bytes::bytes_equal;
 use crate::raw::ClassInfo;
 use crate::runtime::check_object_name;
-use crate::table::{Birth, NewName, State};
+use crate::table::{Birth, NewName, ObjectName, State};
 use crate::{ClassId, Name, Obj, ObjectFlags, Result, Runtime, Slot, This, UClass, bail, error};
 use std::ops::{Deref, DerefMut};
 
@@ -132,10 +133,10 @@ impl Runtime {
     /// A class that a constructor names is registered with it.
     #[inline]
     fn class_for_constructor(&mut self, info: &'static ClassInfo) -> Result<ClassId> {
-        if self.classes.native(info).is_none() {
-            self.register_natives(vec![info])?;
+        match self.classes.native(info) {
+            Some(class) => Ok(class),
+            None => self.register_natives(vec![info]).and_then(|()| self.native_class(info)),
         }
-        self.native_class(info)
     }
 
     /// `owner` and each object that it is a default subobject of, with the path from there to `name`.
@@ -148,7 +149,7 @@ impl Runtime {
     }
 
     /// What the outermost class with a say has chosen: another class, or none to suppress it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn subobject_choice(
         &self,
         owner: Slot,
@@ -161,6 +162,11 @@ impl Runtime {
             }
             part = self.table.outer(part);
         }
+        self.outermost_choice(owner, name)
+    }
+
+    #[inline(never)]
+    fn outermost_choice(&self, owner: Slot, name: &str) -> Option<Option<&'static ClassInfo>> {
         self.paths_from_owners(owner, name)
             .filter_map(|(slot, path)| self.class_at(slot).subobject_choices.get(&path))
             .last()
@@ -187,7 +193,7 @@ impl Runtime {
             ),
             Some(Some(replacement)) => self.class_for_constructor(replacement)?,
         };
-        if !self[class].derives_from(&self[declared]) {
+        if class != declared && !self[class].derives_from(&self[declared]) {
             bail!(
                 WrongClass,
                 "the subobject `{name}` cannot be a `{}`, which does not derive from `{}`",
@@ -200,11 +206,10 @@ impl Runtime {
 
     fn construct_subobject(&mut self, owner: Slot, name: &str, class: ClassId) -> Result<Obj> {
         let default_object = self.check_creation(class, owner, None)?;
-        let templates = [self.table.archetype(owner), self.class_at(owner).default_object().slot()];
-        let template = templates
-            .into_iter()
-            .filter(|&slot| slot != owner && slot != Slot::NONE)
-            .find_map(|slot| self.table.find_inner(slot, name));
+        let part_of =
+            |slot: Slot| self.table.find_inner(slot.some().filter(|&slot| slot != owner)?, name);
+        let template = part_of(self.table.archetype(owner))
+            .or_else(|| part_of(self.class_at(owner).default_object().slot()));
         let mut state =
             self.table.state(owner) & (State::IN_DEFAULTS | State::DEFINED_BY_CONSTRUCTORS);
         if !self[class].is_native() {
@@ -216,12 +221,15 @@ impl Runtime {
             check_object_name(name)?;
         }
         // The template's own name is shared rather than copied.
-        let shared_name = template
-            .map(|template| self.table.name(template).to_name())
-            .filter(|theirs| theirs.as_str() == name);
+        let shared_name = match template.map(|template| self.table.name(template)) {
+            Some(ObjectName::Given(theirs)) if bytes_equal(theirs.as_bytes(), name.as_bytes()) => {
+                theirs.clone()
+            }
+            _ => name.into(),
+        };
         let birth = Birth {
             outer: owner,
-            name: NewName::Given(shared_name.unwrap_or_else(|| name.into())),
+            name: NewName::Given(shared_name),
             archetype: template.unwrap_or(default_object),
             flags,
             state,

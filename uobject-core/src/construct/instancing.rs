@@ -112,8 +112,11 @@ impl Runtime {
         slot: Slot,
         graph: Option<&InstancingGraph>,
     ) -> Result<()> {
-        if !self.table.store.may_refer(slot)
-            || graph.is_none() && self.instance_default_subobjects(slot)
+        if self.class_at(slot).with_handles.is_empty()
+            || graph.is_none()
+                && self.table.has_inners(slot)
+                && self.instance_default_subobjects(slot)
+            || !self.table.store.may_refer(slot)
         {
             return Ok(());
         }

@@ -89,7 +89,7 @@ impl Runtime {
     }
 
     /// Gives an object its slot and its field defaults.
-    #[inline]
+    #[inline(always)]
     pub(super) fn start(
         &mut self,
         class: ClassId,
@@ -173,6 +173,9 @@ impl Runtime {
     #[inline]
     fn copy_from_archetype(&mut self, slot: Slot) {
         let (class, archetype) = (self.class_at(slot), self.table.archetype(slot));
+        if class.id().index == self.table.class_index(archetype) {
+            return self.table.store.copy_properties(slot, archetype, class.properties().len());
+        }
         let (count, shared) =
             (class.properties().len(), self.shared_property_count(class, self.class_at(archetype)));
         if shared < count {

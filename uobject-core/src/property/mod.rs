@@ -50,6 +50,7 @@ impl Runtime {
             .map_or_else(|| self.property_at_path(object.erase(), path), Ok)
     }
 
+    #[cold]
     #[inline(never)]
     fn property_at_path(&self, object: Obj, path: &str) -> Result<ValueRef<'_>> {
         let slot = self.slot(object)?;

@@ -209,17 +209,6 @@ impl<'a> ValueMut<'a> {
         Some(unsafe { Self::at(self.address.add(field.offset()), field.ty()) })
     }
 
-    /// The bytes of a value that consists of nothing but integers and floats.
-    #[doc(hidden)]
-    #[inline]
-    pub fn number_bytes(self) -> Option<&'a mut [u8]> {
-        let info = self.ty.info();
-        // SAFETY: such a value has no padding, and is valid whatever its bytes are.
-        (info.traits & super::info::NUMBERS != 0).then(|| unsafe {
-            std::slice::from_raw_parts_mut(self.address.as_ptr(), info.layout.size())
-        })
-    }
-
     /// Copies `source` if both are of one plain type, and says whether it did.
     #[inline]
     pub(crate) fn copy_plain(&mut self, source: ValueRef<'_>) -> bool {

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use crate::bytes::Shortcuts;
-use crate::types::{Field, Meta};
+use crate::types::{Field, Meta, Type};
 use std::alloc::Layout;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -64,8 +64,16 @@ pub(crate) struct Native {
     /// Inherited ones first, with their offsets in this class.
     pub(super) fields: Vec<Field>,
     pub(super) plan: Plan,
-    /// The positions of most of `fields`.
-    pub(crate) shortcuts: Shortcuts<u32>,
+    /// Most of `fields`.
+    pub(crate) shortcuts: Shortcuts<Shortcut>,
+}
+
+/// All that it takes to reach a field, without a look at its descriptor.
+#[derive(Clone)]
+pub(crate) struct Shortcut {
+    pub(crate) position: u32,
+    pub(super) offset: u32,
+    pub(super) ty: Type,
 }
 
 impl ClassInfo {
@@ -121,11 +129,14 @@ impl Native {
         }
         chain.push((info, 0));
         fields.extend_from_slice(info.fields);
-        let mut shortcuts = Shortcuts::with_room_for(fields.len() * 2);
-        fields
-            .iter()
-            .zip(0..)
-            .for_each(|(field, position)| shortcuts.insert(field.name(), position));
+        let mut shortcuts = Shortcuts::with_room_for(
+            fields.len() * 2,
+            Shortcut { position: 0, offset: 0, ty: Type::of::<()>() },
+        );
+        for (field, position) in fields.iter().zip(0..) {
+            let (offset, ty) = (field.offset() as u32, field.ty().clone());
+            shortcuts.insert(field.name(), Shortcut { position, offset, ty });
+        }
         Self {
             shortcuts,
             info,

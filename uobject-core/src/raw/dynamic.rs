@@ -26,7 +26,7 @@ fn stored_as<S: Default + Send + Sync>(kind: Kind, access: Access) -> TypeInfo {
         access,
         layout: Layout::new::<S>(),
         traits,
-        id: None,
+        id: super::info::MADE_AT_RUN_TIME,
         is_empty: None,
         init: init::<S>,
         drop: drop_native::<S>,

@@ -211,7 +211,7 @@ unsafe impl<T: Clone + Send + Sync + 'static, P: Proxy<T>> Reflect for Unwrapped
             Access::Proxied(|address| address.cast::<Via<T, P>>()),
             0,
         );
-        info.id = Some(TypeId::of::<T>());
+        info.id = TypeId::of::<T>();
         info
     };
 

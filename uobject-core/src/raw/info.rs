@@ -50,6 +50,12 @@ pub(super) const NUMBERS: u8 = 4;
 /// Whether a value holds nothing, and so equals every other such value of its type.
 pub(super) type IsEmpty = unsafe fn(*const u8) -> bool;
 
+/// The id of a type that nobody can name, and so ask for.
+pub(super) const MADE_AT_RUN_TIME: TypeId = {
+    struct Unnameable;
+    TypeId::of::<Unnameable>()
+};
+
 #[doc(hidden)]
 pub struct TypeInfo {
     pub(super) is_empty: Option<IsEmpty>,
@@ -57,8 +63,8 @@ pub struct TypeInfo {
     pub(super) access: Access,
     pub(super) layout: Layout,
     pub(super) traits: u8,
-    /// The Rust type that a value really is; none for a type made at run time.
-    pub(super) id: Option<TypeId>,
+    /// The Rust type that a value really is, or [`MADE_AT_RUN_TIME`].
+    pub(super) id: TypeId,
     pub(super) init: unsafe fn(*mut u8, &TypeInfo),
     pub(super) drop: unsafe fn(*mut u8, &TypeInfo),
 }
@@ -97,7 +103,7 @@ impl TypeInfo {
             access,
             layout: Layout::new::<T>(),
             traits,
-            id: Some(TypeId::of::<T>()),
+            id: TypeId::of::<T>(),
             is_empty: None,
             init: init_native::<T>,
             drop: if needs_drop::<T>() { drop_native::<T> } else { drop_nothing },
@@ -158,12 +164,12 @@ impl TypeInfo {
 
     #[inline]
     pub(crate) fn is<T: 'static>(&self) -> bool {
-        self.id == Some(TypeId::of::<T>())
+        self.id == TypeId::of::<T>()
     }
 
     #[inline]
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || self.id.is_some() && self.id == other.id
+        std::ptr::eq(self, other) || self.id != MADE_AT_RUN_TIME && self.id == other.id
     }
 
     #[inline]
@@ -180,7 +186,7 @@ impl TypeInfo {
 impl Type {
     /// Whether it is a Rust type, rather than one made at run time.
     pub fn is_native(&self) -> bool {
-        self.info().id.is_some()
+        self.info().id != MADE_AT_RUN_TIME
     }
 
     /// Whether its values consist of nothing but integers and floats.

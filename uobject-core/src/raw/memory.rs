@@ -8,6 +8,18 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 const HUGE_PAGE: usize = 2 << 20;
 const CACHE_LINE: usize = 64;
 
+/// Has the processor fetch whatever is at this address, if anything is.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch reads nothing, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Uninitialized memory that is freed on drop.
 pub(super) struct Block {
     pub(super) address: NonNull<u8>,
@@ -42,6 +54,30 @@ impl Drop for Block {
     }
 }
 
+/// For the whole huge pages within these bytes.
+fn ask_for_huge_pages(start: *mut u8, size: usize) {
+    let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+    let (start, size) =
+        (start.wrapping_add(skipped), size.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE);
+    // SAFETY: the advice changes nothing that can be read. It may be ignored.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::madvise(start.cast(), size, libc::MADV_HUGEPAGE)
+    };
+    let _ = (start, size);
+}
+
+/// Makes room for `len` elements in a table that is read all over.
+pub(super) fn reserve_in_huge_pages<T: Copy>(table: &mut Vec<T>, len: usize) {
+    // In a smaller one, the unused part of the last page would weigh too much.
+    if len > table.capacity() && len * size_of::<T>() >= 4 * HUGE_PAGE {
+        let mut larger = Vec::<T>::with_capacity(len * 2);
+        ask_for_huge_pages(larger.as_mut_ptr().cast(), larger.capacity() * size_of::<T>());
+        larger.extend_from_slice(table);
+        *table = larger;
+    }
+}
+
 /// A huge page, cut into pieces of one size.
 struct Slab {
     block: Block,
@@ -53,11 +89,7 @@ impl Slab {
     fn new(piece: usize) -> Self {
         let block =
             Block::new(Layout::from_size_align(HUGE_PAGE, HUGE_PAGE).expect("a power of two"));
-        // SAFETY: the range is ours, and the advice changes nothing that can be read. It may be ignored.
-        #[cfg(target_os = "linux")]
-        unsafe {
-            libc::madvise(block.address.as_ptr().cast(), HUGE_PAGE, libc::MADV_HUGEPAGE)
-        };
+        ask_for_huge_pages(block.address.as_ptr(), HUGE_PAGE);
         Self {
             block,
             free: Mutex::new(

@@ -40,10 +40,14 @@ enum Quick {
 pub(super) struct Plan {
     /// Adjacent plain values, which are handled as bytes.
     runs: Vec<Range<usize>>,
+    /// For each property, its bytes if any bytes are a value of it, or else none.
+    pub(super) numbers: Vec<Range<u32>>,
     strings: Vec<usize>,
     others: Vec<Other>,
-    /// For some of the first 64 properties, each with its bit. The commonest size has a loop of its own.
+    /// For some of the first 64 properties, each with its bit. The commonest sizes have loops of their own.
+    quick_ones: Vec<(usize, u64)>,
     quick_fours: Vec<(usize, u64)>,
+    quick_eights: Vec<(usize, u64)>,
     quick: Vec<(Quick, u64)>,
     /// The offset of every `Option<Obj>` that is not inside a container.
     direct: Vec<usize>,
@@ -89,17 +93,34 @@ unsafe fn text<'a>(object: NonNull<u8>, offset: usize) -> &'a [u8] {
     unsafe { object.add(offset).cast::<String>().as_ref().as_bytes() }
 }
 
+/// The bits of the `fields` that are equal in both objects.
+///
+/// # Safety
+/// Both must have `N` initialized bytes at each offset.
+#[inline(always)]
+unsafe fn equal_of_size<const N: usize>(
+    fields: &[(usize, u64)],
+    a: NonNull<u8>,
+    b: NonNull<u8>,
+) -> u64 {
+    fields.iter().fold(0, |equal, &(offset, bit)| {
+        // SAFETY: the caller vouches for it.
+        let read = |object: NonNull<u8>| unsafe { object.add(offset).cast::<[u8; N]>().read() };
+        equal | if read(a) == read(b) { bit } else { 0 }
+    })
+}
+
 impl Plan {
     pub(super) fn new(fields: &[Field]) -> Self {
         let (mut plan, mut leaves) = (Self::default(), Vec::new());
         for (field, bit) in fields.iter().zip((0..64).map(|position| 1 << position)) {
             match (field.offset(), field.ty()) {
-                (offset, ty) if ty.info().is_plain() && ty.size() == 4 => {
-                    plan.quick_fours.push((offset, bit))
-                }
-                (offset, ty) if ty.info().is_plain() => {
-                    plan.quick.push((Quick::Bytes(offset..offset + ty.size()), bit))
-                }
+                (offset, ty) if ty.info().is_plain() => match ty.size() {
+                    1 => plan.quick_ones.push((offset, bit)),
+                    4 => plan.quick_fours.push((offset, bit)),
+                    8 => plan.quick_eights.push((offset, bit)),
+                    size => plan.quick.push((Quick::Bytes(offset..offset + size), bit)),
+                },
                 (offset, ty) if is_string(ty) => plan.quick.push((Quick::String(offset), bit)),
                 (offset, ty) if ty.info().is_empty.is_some() => {
                     plan.quick.push((Quick::BothEmpty(Other::new(offset, ty)), bit))
@@ -107,6 +128,11 @@ impl Plan {
                 _ => {}
             }
         }
+        let span = |field: &Field| {
+            let end = u32::try_from(field.offset() + field.ty().size()).ok();
+            end.filter(|_| field.ty().is_numbers()).map_or(0..0, |end| field.offset() as u32..end)
+        };
+        plan.numbers = fields.iter().map(span).collect();
         fields.iter().for_each(|field| flatten(field.offset(), field.ty(), &mut leaves));
         leaves.sort_by_key(|leaf| leaf.0);
         for (offset, ty) in leaves {
@@ -186,13 +212,13 @@ impl Plan {
     /// Both must be objects of the plan's class.
     #[inline]
     pub(super) unsafe fn evidently_equal(&self, a: NonNull<u8>, b: NonNull<u8>) -> u64 {
-        let fours = self.quick_fours.iter().fold(0, |equal, &(offset, bit)| {
-            // SAFETY: the offset is that of a plain field of this size.
-            let [a, b] =
-                [a, b].map(|object| unsafe { object.add(offset).cast::<[u8; 4]>().read() });
-            equal | if a == b { bit } else { 0 }
-        });
-        self.quick.iter().fold(fours, |equal, (quick, bit)| {
+        // SAFETY: each offset is that of a plain field of that size.
+        let small = unsafe {
+            equal_of_size::<1>(&self.quick_ones, a, b)
+                | equal_of_size::<4>(&self.quick_fours, a, b)
+                | equal_of_size::<8>(&self.quick_eights, a, b)
+        };
+        self.quick.iter().fold(small, |equal, (quick, bit)| {
             // SAFETY: each offset and type is that of a field of the class, and plain ones have no padding.
             let is_equal = unsafe {
                 match quick {
@@ -215,6 +241,18 @@ impl Plan {
                 visit(target);
             }
         }
+    }
+
+    /// Whether `scan_direct` would visit anything.
+    ///
+    /// # Safety
+    /// `object` must be an object of the plan's class.
+    #[inline(always)]
+    pub(super) unsafe fn refers_directly(&self, object: NonNull<u8>) -> bool {
+        // SAFETY: a strong reference is an `Option<Obj>`.
+        self.direct
+            .iter()
+            .any(|&offset| unsafe { object.add(offset).cast::<Option<Obj>>().read() }.is_some())
     }
 
     /// Replaces each handle that `scan_direct` visits.

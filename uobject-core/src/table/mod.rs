@@ -6,6 +6,7 @@ mod leases;
 mod names;
 mod pools;
 mod recording;
+mod tree;
 mod writes;
 
 pub use annex::{Annex, Unknown};
@@ -64,6 +65,8 @@ struct Columns {
     rows: Column<Row>,
     parents: Column<Parents>,
     free: [u64; CHUNK_SLOTS / 64],
+    /// A bit for each word of `free` that is not zero.
+    words_with_room: u8,
     used: u32,
 }
 
@@ -227,59 +230,6 @@ impl Table {
         self.refresh_sets(slot);
     }
 
-    /// Makes `slot` the last of the outer's inners, and gives what its `previous` must be.
-    #[inline(always)]
-    fn append(&mut self, slot: Slot, outer: Slot) -> Slot {
-        let first_inner = &mut self.row_mut(outer).first_inner;
-        let Some(first) = first_inner.some() else {
-            *first_inner = slot;
-            return slot;
-        };
-        let last = std::mem::replace(&mut self.row_mut(first).previous, slot);
-        self.row_mut(last).next = slot;
-        last
-    }
-
-    fn link(&mut self, slot: Slot) {
-        let outer = self.outer(slot);
-        let previous = self.append(slot, outer);
-        let row = self.row_mut(slot);
-        (row.previous, row.next, row.state) = (previous, Slot::NONE, row.state | State::LINKED);
-        self.index_name(slot, outer);
-    }
-
-    #[inline(always)]
-    fn unlink(&mut self, slot: Slot) {
-        let (Row { state, previous, next, .. }, outer) = (*self.row(slot), self.outer(slot));
-        if !state.contains(State::LINKED) {
-            return;
-        }
-        if self.is_indexed(outer) {
-            self.unindex_name(slot, outer);
-        }
-        self.row_mut(slot).state -= State::LINKED;
-        // Only the first inner's `previous`, which is the last one, does not lead back to it.
-        match &mut self.row_mut(previous).next {
-            link if *link == slot => *link = next,
-            _ => self.row_mut(outer).first_inner = next,
-        }
-        if let Some(follower) = next.some().or_else(|| self.row(outer).first_inner.some()) {
-            self.row_mut(follower).previous = previous;
-        }
-    }
-
-    /// Gives an object another outer and name, which must be free there.
-    pub fn relocate(&mut self, slot: Slot, outer: Slot, name: NewName) {
-        self.note_placement(slot);
-        self.unlink(slot);
-        self.release_name(slot);
-        self.row_mut(slot).name = self.encode_name(self.class_index(slot), outer, name);
-        self.moves +=
-            u64::from(std::mem::replace(&mut self.parents_mut(slot).outer, outer) != outer);
-        self.link(slot);
-        self.record_write(slot);
-    }
-
     fn refresh_sets(&mut self, slot: Slot) {
         let ((is_rooted, is_listed), is_valid) =
             (memberships(self.flags(slot), self.state(slot)), !self.garbage.contains(slot));
@@ -316,44 +266,15 @@ impl Table {
     }
 
     #[inline]
-    pub fn outer(&self, slot: Slot) -> Slot {
-        self.parents(slot).outer
-    }
-
-    /// The object's outer, that one's outer and so on, ending with its package.
-    #[inline]
-    pub fn outers(&self, slot: Slot) -> impl Iterator<Item = Slot> {
-        std::iter::successors(self.outer(slot).some(), |&slot| self.outer(slot).some())
-    }
-
-    /// In order of arrival, garbage and condemned ones included. Those of `Slot::NONE` are the packages.
-    #[inline]
-    pub fn inners(&self, slot: Slot) -> impl Iterator<Item = Slot> {
-        std::iter::successors(self.row(slot).first_inner.some(), |&slot| self.row(slot).next.some())
-    }
-
-    #[inline]
-    pub fn has_inners(&self, slot: Slot) -> bool {
-        self.row(slot).first_inner != Slot::NONE
-    }
-
-    /// Everything inside `root`, each outer before its inners.
-    #[inline]
-    pub fn descendants(&self, root: Slot) -> impl Iterator<Item = Slot> {
-        std::iter::successors(self.row(root).first_inner.some(), move |&slot| {
-            self.row(slot).first_inner.some().or_else(|| {
-                let mut part = slot;
-                while part != root && self.row(part).next == Slot::NONE {
-                    part = self.outer(part);
-                }
-                (part != root).then(|| self.row(part).next)
-            })
-        })
-    }
-
-    #[inline]
     pub fn archetype(&self, slot: Slot) -> Slot {
         self.parents(slot).archetype
+    }
+
+    /// Equal for objects of one class, outer, archetype and flags.
+    #[inline(always)]
+    pub fn likeness(&self, slot: Slot) -> (u32, Slot, Slot, ObjectFlags) {
+        let Parents { outer, archetype } = *self.parents(slot);
+        (self.class_index(slot), outer, archetype, self.flags(slot))
     }
 
     pub fn set_archetype(&mut self, slot: Slot, archetype: Slot) {
@@ -361,6 +282,19 @@ impl Table {
         self.parents_mut(slot).archetype = archetype;
         self.row_mut(archetype).state |= State::HAS_INSTANCES;
         self.record_write(slot);
+    }
+
+    /// Has the processor fetch a word of objects, and their outers and archetypes.
+    #[inline(always)]
+    pub fn prefetch_word(&self, word: usize, mask: u64) {
+        self.store.prefetch_word(word, mask);
+        let parents = self.columns[word * 64 / CHUNK_SLOTS]
+            .parents
+            .as_ptr()
+            .wrapping_add(word * 64 % CHUNK_SLOTS);
+        for line in (0..64).step_by(8).filter(|line| mask >> line & 0xFF != 0) {
+            crate::raw::prefetch(parents.wrapping_add(line).cast());
+        }
     }
 
     /// Visits the outer and archetype of each object in `mask`, a word of occupied slots.
@@ -419,12 +353,6 @@ impl Table {
     #[inline]
     pub fn mark_loaded(&mut self, slot: Slot) {
         self.row_mut(slot).flags |= ObjectFlags::LOADED;
-    }
-
-    /// The newest inner, or `Slot::NONE`.
-    #[inline]
-    pub fn last_inner(&self, outer: Slot) -> Slot {
-        self.row(outer).first_inner.some().map_or(Slot::NONE, |first| self.row(first).previous)
     }
 
     /// Whether nothing can destroy the object, not even the redefinition of a class.

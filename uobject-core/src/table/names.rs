@@ -40,6 +40,10 @@ impl<'a> ObjectName<'a> {
     /// Splits `Stem_N`, if the number is written as it would be generated.
     #[inline]
     pub fn split(name: &str) -> Option<(&str, u32)> {
+        name.as_bytes().last()?.is_ascii_digit().then(|| Self::split_digits(name))?
+    }
+
+    fn split_digits(name: &str) -> Option<(&str, u32)> {
         let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
         let (stem, number) = name.split_at(name.len() - digits);
         let stem = stem.strip_suffix('_').filter(|_| number == "0" || !number.starts_with('0'))?;
@@ -157,52 +161,47 @@ impl Table {
         let number = match name {
             NewName::Generated if *counter < u64::from(GIVEN) => *counter as u32,
             NewName::Numbered(number) => number & !GIVEN,
-            name => return self.encode_other_name(class, outer, name),
+            NewName::Generated => return self.generate_after_wrapping(class, outer),
+            NewName::Given(name) => return self.encode_given(class, name),
         };
         *counter = (*counter).max(u64::from(number) + 1);
         number
     }
 
-    fn encode_other_name(&mut self, class: u32, outer: Slot, name: NewName) -> u32 {
+    #[cold]
+    fn generate_after_wrapping(&mut self, class: u32, outer: Slot) -> u32 {
         let pool = &self.pools.by_class[class as usize];
-        let stem = pool.stem;
-        match name {
-            NewName::Generated => loop {
-                let counter = &mut self.names.counters[stem as usize];
-                let (number, has_wrapped) =
-                    (*counter as u32 & !GIVEN, *counter >= u64::from(GIVEN));
-                *counter += 1;
-                if !has_wrapped
-                    || self
-                        .find_inner(
-                            outer,
-                            &ObjectName::Numbered(&pool.class_name, number).to_string(),
-                        )
-                        .is_none()
-                {
-                    break number;
-                }
-            },
-            NewName::Numbered(number) => self.reserve_number(stem, number & !GIVEN),
-            NewName::Given(name) => {
-                if let Some((text, number)) = ObjectName::split(&name) {
-                    if text == pool.class_name.as_str() {
-                        return self.reserve_number(stem, number);
-                    }
-                    self.names.given_with_number += 1;
-                    if let Some(&other) = self.names.stems.get(&Caseless(text)) {
-                        self.reserve_number(other, number);
-                    }
-                }
-                let names = &mut self.names;
-                let position = names.unused.pop().unwrap_or(names.given.len() as u32);
-                match names.given.get_mut(position as usize) {
-                    Some(unused) => *unused = name,
-                    None => names.given.push(name),
-                }
-                position | GIVEN
+        loop {
+            let counter = &mut self.names.counters[pool.stem as usize];
+            let number = *counter as u32 & !GIVEN;
+            *counter += 1;
+            if self
+                .find_inner(outer, &ObjectName::Numbered(&pool.class_name, number).to_string())
+                .is_none()
+            {
+                return number;
             }
         }
+    }
+
+    fn encode_given(&mut self, class: u32, name: Name) -> u32 {
+        if let Some((text, number)) = ObjectName::split(&name) {
+            let pool = &self.pools.by_class[class as usize];
+            if text == pool.class_name.as_str() {
+                return self.reserve_number(pool.stem, number);
+            }
+            self.names.given_with_number += 1;
+            if let Some(&other) = self.names.stems.get(&Caseless(text)) {
+                self.reserve_number(other, number);
+            }
+        }
+        let names = &mut self.names;
+        let position = names.unused.pop().unwrap_or(names.given.len() as u32);
+        match names.given.get_mut(position as usize) {
+            Some(unused) => *unused = name,
+            None => names.given.push(name),
+        }
+        position | GIVEN
     }
 
     /// Keeps generated names of the class above `number`.
@@ -252,19 +251,21 @@ impl Table {
     }
 
     /// Garbage and condemned objects have given up their names.
-    #[inline]
+    #[inline(always)]
     fn answers_to(&self, slot: Slot, key: Key<'_>) -> bool {
-        let same = match (self.key(slot), key) {
-            (Key::Given(own), Key::Given(wanted)) => {
-                own.0.len() == wanted.0.len()
-                    && (bytes_equal(own.0.as_bytes(), wanted.0.as_bytes())
-                        || own.0.eq_ignore_ascii_case(wanted.0))
+        let name = self.row(slot).name;
+        let same = match key {
+            Key::Given(Caseless(wanted)) => {
+                let own = (name & GIVEN != 0).then(|| &self.names.given[(name & !GIVEN) as usize]);
+                own.is_some_and(|own| {
+                    own.len() == wanted.len()
+                        && (bytes_equal(own.as_bytes(), wanted.as_bytes())
+                            || own.eq_ignore_ascii_case(wanted))
+                })
             }
-            (
-                Key::Numbered { stem, number },
-                Key::Numbered { stem: wanted_stem, number: wanted },
-            ) => (stem, number) == (wanted_stem, wanted),
-            _ => false,
+            Key::Numbered { stem, number } => {
+                name == number && self.pools.by_class[self.class_index(slot) as usize].stem == stem
+            }
         };
         same && self.is_living(slot)
     }
@@ -292,19 +293,35 @@ impl Table {
         }
     }
 
-    #[inline]
-    pub fn have_same_name(&self, a: Slot, b: Slot) -> bool {
-        ObjectName::order_parts(self.name(a).parts(), self.name(b).parts()).is_eq()
+    /// As [`ObjectName::order_parts`], for the names of two objects.
+    #[inline(always)]
+    pub fn order_names(&self, a: Slot, b: Slot) -> Ordering {
+        let (first, second) = (self.row(a).name, self.row(b).name);
+        if (first | second) & GIVEN == 0 && self.class_index(a) == self.class_index(b) {
+            return first.cmp(&second);
+        }
+        ObjectName::order_parts(self.name(a).parts(), self.name(b).parts())
     }
 
+    #[inline]
+    pub fn have_same_name(&self, a: Slot, b: Slot) -> bool {
+        self.order_names(a, b).is_eq()
+    }
+
+    #[inline(always)]
     fn find_by_key(&self, outer: Slot, key: Key<'_>) -> Option<Slot> {
-        let mut inners = self.inners(outer);
-        if let found @ Some(_) =
-            inners.by_ref().take(SEARCHED_WITHOUT_INDEX).find(|&slot| self.answers_to(slot, key))
-        {
-            return found;
+        let mut slot = self.row(outer).first_inner.some()?;
+        for _ in 0..SEARCHED_WITHOUT_INDEX {
+            if self.answers_to(slot, key) {
+                return Some(slot);
+            }
+            slot = self.row(slot).next.some()?;
         }
-        inners.next()?;
+        self.find_in_index(outer, key)
+    }
+
+    #[inline(never)]
+    fn find_in_index(&self, outer: Slot, key: Key<'_>) -> Option<Slot> {
         let hash = |key: Key<'_>| self.names.hasher.hash_one(key) as u32;
         let search = |table: &HashTable<(Slot, u32)>| {
             table.find(widen(hash(key)), |entry| self.answers_to(entry.0, key)).map(|entry| entry.0)

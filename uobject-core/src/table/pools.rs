@@ -92,7 +92,8 @@ impl Table {
         loop {
             let pool = &mut self.pools.by_class[class as usize];
             let free_word = pool.filling.and_then(|chunk| {
-                Some((chunk, self.columns[chunk].free.iter().position(|&word| word != 0)?))
+                let words = self.columns[chunk].words_with_room;
+                (words != 0).then(|| (chunk, words.trailing_zeros() as usize))
             });
             let Some((chunk, word)) = free_word else {
                 self.start_filling(class);
@@ -105,6 +106,9 @@ impl Table {
             let filled = self.store.fill(slot, pool.layout.added.as_ref());
             // A slot whose serials are used up is taken off the list all the same, and so retired.
             columns.free[word] &= columns.free[word] - 1;
+            if columns.free[word] == 0 {
+                columns.words_with_room &= !(1 << word);
+            }
             if let Some(object) = filled {
                 columns.used += 1;
                 pool.count += 1;
@@ -136,6 +140,7 @@ impl Table {
                 64.. => u64::MAX,
                 slots => (1 << slots) - 1,
             }),
+            words_with_room: !u8::MAX.unbounded_shl(capacity.div_ceil(64) as u32),
             used: 0,
         };
         pool.chunks.insert(chunk);
@@ -148,13 +153,11 @@ impl Table {
         let (chunk, class, count) =
             (word / CHUNK_WORDS, self.class_index(Slot(word as u32 * 64)), mask.count_ones());
         let (pool, columns) = (&mut self.pools.by_class[class as usize], &mut self.columns[chunk]);
-        if columns.free[word % CHUNK_WORDS] == 0
-            && columns.free == [0; CHUNK_WORDS]
-            && pool.filling != Some(chunk)
-        {
+        if columns.words_with_room == 0 && pool.filling != Some(chunk) {
             pool.with_room.insert(chunk);
         }
         columns.free[word % CHUNK_WORDS] |= mask;
+        columns.words_with_room |= u8::from(mask != 0) << (word % CHUNK_WORDS);
         columns.used -= count;
         pool.count -= count as usize;
         self.count -= count as usize;

@@ -290,7 +290,16 @@ impl PackageFile {
     fn check_export_names(&self) -> Result<()> {
         let (mut last_in_export, mut last_in_import, mut last_in_package) =
             (Vec::new(), vec![None; self.imports.len()], None);
-        for export in &self.exports {
+        // Within a run of rising numbers, only the ends can be out of order.
+        let rises = |a: &Export, b: &Export| {
+            a.is_numbered
+                && b.is_numbered
+                && (a.class, a.outer) == (b.class, b.outer)
+                && a.name < b.name
+        };
+        let ends =
+            self.exports.chunk_by(rises).flat_map(|run| run[..1].iter().chain(run[1..].last()));
+        for export in ends {
             let name = self.name_of(export);
             if let ObjectName::Given(name) = name {
                 check_object_name(name)?;

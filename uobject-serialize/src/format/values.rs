@@ -21,6 +21,15 @@ impl Tags {
         Self { mask_at }
     }
 
+    /// Announces the member, whose value must follow.
+    #[inline(always)]
+    pub(crate) fn add(&self, data: &mut Vec<u8>, position: usize) {
+        match self.mask_at {
+            Some(mask) => data[mask + position / 8] |= 1 << (position % 8),
+            None => data.put_len(position + 1),
+        }
+    }
+
     /// Lets `write` add the member's value. If it says that it had none to add, nothing is left of it.
     #[inline(always)]
     pub(crate) fn member<W: AsMut<Vec<u8>>>(

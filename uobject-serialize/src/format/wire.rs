@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
                 return Ok(value.into());
             }
         }
-        self.wide(value.into())
+        self.aside(|reader| reader.wide(value.into()))
     }
 
     #[cold]
@@ -125,7 +125,16 @@ impl<'a> Reader<'a> {
             self.0 = rest;
             return Ok((*byte).into());
         }
-        self.longer_u32()
+        self.aside(Self::longer_u32)
+    }
+
+    /// Reads with a copy, which lets the reader itself stay in registers.
+    #[inline(always)]
+    fn aside<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = *self;
+        let value = read(&mut copy);
+        *self = copy;
+        value
     }
 
     fn longer_u32(&mut self) -> Result<u32> {

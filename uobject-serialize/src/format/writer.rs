@@ -137,6 +137,24 @@ impl Writer {
             self.rows[start] |= HAS_GUID;
             self.rows.extend(guid.to_u128().to_be_bytes());
         }
+        self.end_row();
+    }
+
+    /// As `end_export`, for a row like the one before, named by its class and `number`. Says no unless
+    /// that is the next number.
+    #[inline(always)]
+    pub(crate) fn end_next_in_series(&mut self, number: u32) -> bool {
+        let follows = number == self.next_number;
+        if follows {
+            self.next_number += 1;
+            self.rows.push(0);
+            self.end_row();
+        }
+        follows
+    }
+
+    #[inline(always)]
+    fn end_row(&mut self) {
         self.rows
             .put_len(self.data.len() - std::mem::replace(&mut self.data_start, self.data.len()));
     }

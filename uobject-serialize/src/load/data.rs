@@ -203,16 +203,15 @@ impl Linker {
         };
         let mut present = Tags::present(&mut reader, plan.is_masked, plan.steps.len())?;
         while let Some(step) = present.next(&mut reader)? {
-            let (start, numbers) =
-                (reader, plan.steps[step].numbers.as_ref().filter(|_| !plan.migrates));
+            let numbers = plan.steps[step].numbers.as_ref().filter(|_| !plan.migrates);
             if let Some((property, numbers)) = numbers
-                && let Some(bytes) = rt.table.store.value_mut(slot, *property).number_bytes()
-                && matches!(numbers.read(bytes, plan.is_masked, &mut reader), Ok(false))
+                && let Some(bytes) = rt.table.store.numbers_mut(slot).get_mut(*property)
+                && let Some(rest) = numbers.read(bytes, plan.is_masked, reader)
             {
+                reader = rest;
                 continue;
             }
             // The longer way also finds what to pin, and says what is wrong.
-            reader = start;
             read(rt, &mut reader, step)?;
         }
         reader.finish()?;

@@ -6,9 +6,11 @@ use super::plan::Plans;
 use super::{is_collectable_root, tops_of};
 use crate::state::set_state;
 use crate::{LoadOptions, LoadReport, LoadedPackage, options};
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Instant;
 use uobject_config::internal::Redirects;
-use uobject_core::internal::{Bitmap, POST_LOAD, Slot};
+use uobject_core::internal::{Bitmap, CHUNK_SLOTS, POST_LOAD, Slot};
 use uobject_core::reflect::OwnedValue;
 use uobject_core::{Name, Obj, ObjectFlags, Result, Root, Runtime, bail};
 use uobject_gc::RuntimeGc;
@@ -47,6 +49,8 @@ pub(crate) struct Linker {
     rounds: usize,
     /// The exports that get data, in the order of their construction.
     pub(super) fresh: Vec<Node>,
+    /// The runs of `fresh` that got all their data as they were made.
+    pub(super) filled: VecDeque<Range<usize>>,
     round_start: usize,
     pub(super) first_round_end: usize,
     /// Their objects, and those that constructors made on the way.
@@ -88,12 +92,12 @@ impl Linker {
             .flat_map(|linked| &linked.file.foreign)
             .flat_map(|foreign| foreign.skipped.clone())
             .collect();
-        let wanted = |(package, linked): (usize, &Linked)| {
-            let exports =
-                linked.status.iter().enumerate().filter(|(_, status)| **status == Status::Wanted);
-            exports.map(|(export, _)| (package as u32, export as u32)).collect::<Vec<_>>()
-        };
-        let pending: Vec<_> = batch.iter().enumerate().flat_map(wanted).collect();
+        let mut pending = Vec::with_capacity(batch.iter().map(|linked| linked.status.len()).sum());
+        for (linked, package) in batch.iter().zip(0..) {
+            let wanted =
+                linked.status.iter().zip(0..).filter(|(status, _)| **status == Status::Wanted);
+            pending.extend(wanted.map(|(_, export)| (package, export)));
+        }
         let defines = |&(package, export): &Node| {
             let linked = &batch[package as usize];
             let export = &linked.file.exports[export as usize];
@@ -117,6 +121,7 @@ impl Linker {
             cursor: 0,
             pending,
             postponed: Vec::new(),
+            filled: VecDeque::new(),
             rounds: 0,
             round_start: 0,
             first_round_end: usize::MAX,
@@ -222,6 +227,11 @@ impl Linker {
                 self.adopt_one(rt, slot);
             }
         }
+        self.hide_from(rt, first);
+    }
+
+    /// In a load in slices, hides the objects from `first` on.
+    pub(super) fn hide_from(&self, rt: &mut Runtime, first: usize) {
         if self.roots.is_some() {
             self.objects[first..]
                 .iter()
@@ -284,7 +294,9 @@ impl Linker {
                     .map_err(|error| self.place(rt, self.fresh[position], error))
             }),
             Stage::Data => {
-                while let Some(position) = steps.next() {
+                loop {
+                    steps.start = self.skip_filled(steps.clone());
+                    let Some(position) = steps.next() else { break };
                     let plan = self
                         .load_data(rt, position)
                         .map_err(|error| self.place(rt, self.fresh[position], error))?;
@@ -293,20 +305,21 @@ impl Linker {
                 Ok(())
             }
             // Backwards, so that subobjects come before their owners.
-            Stage::PostLoad => steps.try_for_each(|position| {
-                match self.objects[self.objects.len() - 1 - position] {
-                    object
-                        if !rt.is_valid(object)
-                            || rt
-                                .class_at(object.slot())
-                                .implementations(&POST_LOAD)
-                                .is_empty() =>
-                    {
-                        Ok(())
+            Stage::PostLoad => {
+                let turns = self.objects.len() - steps.end..self.objects.len() - steps.start;
+                // One class has a whole chunk, and only a hook could change what that is.
+                let mut without_hook = None;
+                self.objects[turns].iter().rev().try_for_each(|&object| {
+                    let chunk = Some(object.slot().index() / CHUNK_SLOTS);
+                    if chunk == without_hook || !rt.is_valid(object) {
+                        return Ok(());
                     }
-                    object => rt.run_hook(&POST_LOAD, object),
-                }
-            }),
+                    let has_hook =
+                        !rt.class_at(object.slot()).implementations(&POST_LOAD).is_empty();
+                    without_hook = chunk.filter(|_| !has_hook);
+                    rt.run_hook(&POST_LOAD, object)
+                })
+            }
             Stage::Reveal | Stage::Done => {
                 for &object in &self.objects[steps] {
                     rt.slot(object).into_iter().for_each(|slot| rt.table.set_loading(slot, false));
@@ -440,8 +453,14 @@ impl Linker {
             state.source =
                 state.source.filter(|_| state.is_partial || !state.collectable.is_empty());
             state.has_stale_defaults = false;
-            let holders =
-                linked.objects.iter().flatten().filter_map(|&object| rt.slot(object).ok());
+            let may_hold =
+                |object: &&Obj| rt.table.store.has_indirect(object.slot().word_and_bit().0);
+            let holders = linked
+                .objects
+                .iter()
+                .flatten()
+                .filter(may_hold)
+                .filter_map(|&object| rt.slot(object).ok());
             state.weak_targets.extend(crate::state::weak_targets(rt, holders));
             let wants_cluster = self.options.cluster && position == 0 || state.cluster.is_some();
             if wants_cluster {

@@ -1,5 +1,6 @@
 //! Saving.
 
+mod extras;
 mod select;
 mod values;
 mod write;

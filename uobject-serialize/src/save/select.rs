@@ -75,8 +75,18 @@ impl Selection {
             Scope::Game => selection.choose_roots_of_game(rt),
         }
         let mut next = 0;
+        // What an object without references needs, its like needs too.
+        let mut served = None;
         while let Some(&(slot, _)) = selection.chosen.get(next) {
-            selection.choose_what_it_needs(rt, slot);
+            let is_bare = !rt.table.has_inners(slot) && !rt.table.annexed().contains(slot);
+            let likeness = Some(rt.table.likeness(slot));
+            if !is_bare || likeness != served {
+                selection.choose_what_it_needs(rt, slot);
+                served = likeness.filter(|_| {
+                    selection.archived.is_empty()
+                        && rt.class_at(slot).properties_with_handles().is_empty()
+                });
+            }
             next += 1;
         }
         selection.sort(rt);
@@ -221,12 +231,9 @@ impl Selection {
             self.chosen.iter().map(|&(slot, _)| (rt.table.outer(slot), slot)).collect();
         let name = |slot| rt.table.name(slot).parts();
         let order = |a: &(Slot, Slot), b: &(Slot, Slot)| {
-            a.0.cmp(&b.0).then_with(|| ObjectName::order_parts(name(a.1), name(b.1)))
+            a.0.cmp(&b.0).then_with(|| rt.table.order_names(a.1, b.1))
         };
-        let keys = all.iter().map(|&(outer, slot)| (outer, name(slot)));
-        if !keys.is_sorted_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| ObjectName::order_parts(a.1, b.1)).is_le()
-        }) {
+        if !all.is_sorted_by(|a, b| order(a, b).is_le()) {
             // Sorting by the first letters alone settles most, without a look at the names.
             let mut keyed: Vec<_> = all
                 .iter()

@@ -1,35 +1,37 @@
 //! Writes the exports, one after another.
 
 use super::Scope;
+use super::extras::Extra;
 use super::select::{Fate, Selection, is_provided};
 use super::values::{References, ValueWriter};
 use crate::SaveReport;
 use crate::codec::{Codec, Codecs, NOT_SAVED, UNDECLARED, schema_hash, versions_of};
-use crate::format::{
-    Encoder, Ref, Row, STORED_FLAGS, Summary, Tags, Writer, class_leaf, unsuffixed,
-};
+use crate::format::{Ref, Row, STORED_FLAGS, Summary, Tags, Writer, class_leaf};
 use crate::kept;
 use crate::numbers::Numbers;
 use std::rc::Rc;
-use uobject_core::internal::{Edge, Slot};
+use uobject_core::internal::{Edge, ObjectName, Slot, slots_in};
 use uobject_core::reflect::{OwnedValue, ValueRef};
 use uobject_core::{ClassId, Name, ObjectFlags, PropertyFlags, Result, Runtime, Value, error};
 
 /// How the objects of one class are written.
-struct ClassPlan {
-    key: Name,
+pub(super) struct ClassPlan {
+    pub(super) key: Name,
     key_position: u32,
     leaf: String,
     /// In the file's order.
     properties: Vec<PropertyPlan>,
+    /// For each of the class's first 64 properties, the bit of its place among the file's first 64.
+    places: [u64; 64],
+    /// The places that need a look even if their bytes are the archetype's.
+    unsettled: u64,
+    property_count: u32,
     is_masked: bool,
 }
 
 struct PropertyPlan {
     /// Its position in the class.
     property: usize,
-    /// Its bit in a mask of properties. Those past the 64th have none.
-    bit: u64,
     codec: Codec,
     holds_handles: bool,
     numbers: Option<Numbers>,
@@ -44,12 +46,12 @@ struct PlanKey {
     is_masked: bool,
 }
 
-struct Saver<'a> {
-    rt: &'a Runtime,
-    selection: &'a Selection,
-    writer: Writer,
-    references: References<'a>,
-    tagged: Codecs,
+pub(super) struct Saver<'a> {
+    pub(super) rt: &'a Runtime,
+    pub(super) selection: &'a Selection,
+    pub(super) writer: Writer,
+    pub(super) references: References<'a>,
+    pub(super) tagged: Codecs,
     masked: Codecs,
     hashes: Vec<(Name, u64)>,
     is_unversioned: bool,
@@ -57,7 +59,13 @@ struct Saver<'a> {
     usual_plans: Vec<Option<Rc<ClassPlan>>>,
     /// Neighbours nearly always have the same.
     last_outer: (Slot, Ref),
-    report: &'a mut SaveReport,
+    pub(super) report: &'a mut SaveReport,
+}
+
+/// The positions of the bits that are set.
+#[inline(always)]
+fn bits(mask: u64) -> impl Iterator<Item = usize> {
+    slots_in(0, mask).map(Slot::index)
 }
 
 pub(super) fn write(
@@ -82,8 +90,12 @@ pub(super) fn write(
         last_outer: (Slot::NONE, Ref::None),
         report,
     };
-    for &slot in &selection.exports {
-        saver.export(slot).map_err(|error| error.in_object(rt.path_at(slot)))?;
+    let mut rest = &selection.exports[..];
+    while !rest.is_empty() {
+        let count = saver
+            .export_alike(rest)
+            .map_err(|error| error.in_object(rt.path_at(saver.references.holder)))?;
+        rest = &rest[count..];
     }
     saver.writer.finish(summary, &saver.tagged.schema, &saver.hashes, compress)
 }
@@ -149,18 +161,28 @@ impl<'a> Saver<'a> {
                     ));
                 }
                 let members = codecs.declare_class(key.clone(), class, versions, required);
-                let properties = codecs.members[members]
+                let properties: Vec<_> = codecs.members[members]
                     .iter()
                     .map(|&(property, codec)| PropertyPlan {
                         property,
-                        bit: 1_u64.checked_shl(property as u32).unwrap_or(0),
+
                         codec,
                         holds_handles: class.properties_with_handles().contains(&property),
                         numbers: Numbers::of(codecs, codec)
                             .filter(|_| class.properties()[property].ty().is_numbers()),
                     })
                     .collect();
+                let (mut places, mut unsettled) = ([0; 64], 0);
+                for (own, place) in properties.iter().zip((0..64).map(|position| 1 << position)) {
+                    match places.get_mut(own.property).filter(|_| !own.holds_handles) {
+                        Some(settled) => *settled = place,
+                        None => unsettled |= place,
+                    }
+                }
                 Rc::new(ClassPlan {
+                    places,
+                    unsettled,
+                    property_count: class.properties().len() as u32,
                     key_position: self.writer.name(&key),
                     leaf: class_leaf(&key).into(),
                     key,
@@ -171,9 +193,9 @@ impl<'a> Saver<'a> {
         plan.clone()
     }
 
-    #[inline]
-    fn export(&mut self, slot: Slot) -> Result<()> {
-        let (rt, plan) = (self.rt, self.plan(slot));
+    /// Writes the first of `slots`, and those after it that differ only in name and values. Gives their number.
+    fn export_alike(&mut self, slots: &[Slot]) -> Result<usize> {
+        let (rt, slot, plan) = (self.rt, slots[0], self.plan(slots[0]));
         self.references.holder = slot;
         if self.last_outer.0 != rt.table.outer(slot) {
             self.last_outer = (
@@ -192,26 +214,56 @@ impl<'a> Saver<'a> {
             outer => outer,
         };
         let template = self.template(slot)?;
-        let tags = Tags::begin(&mut self.writer.data, plan.is_masked, plan.properties.len());
-        let extras = if rt.table.annex(slot).is_some() { self.extras(slot) } else { Vec::new() };
-        let written = self.properties(slot, &plan, &tags, &extras)?;
-        if !extras.is_empty() || self.selection.archived.contains_key(&slot) {
-            self.write_extras(slot, &plan, &tags, extras, written)?;
-        }
-        tags.end(&mut self.writer.data);
-
+        let is_game = self.selection.scope == Scope::Game;
         let mut flags = (rt.table.flags(slot) & STORED_FLAGS) - ObjectFlags::CLASS_DEFAULT;
-        flags
-            .set(ObjectFlags::LOADED, self.selection.scope == Scope::Game && is_provided(rt, slot));
-        self.writer.end_export(Row {
+        flags.set(ObjectFlags::LOADED, is_game && is_provided(rt, slot));
+        let archetype = rt.table.archetype(slot);
+        let shared = if is_game {
+            0
+        } else {
+            rt.shared_property_count(rt.class_at(slot), rt.class_at(archetype))
+        };
+        let row = |slot| Row {
             class: (plan.key_position, &plan.leaf),
             outer,
             template,
             flags,
             name: rt.table.name(slot),
             guid: rt.table.guid(slot),
-        });
-        Ok(())
+        };
+
+        let archived = &self.selection.archived;
+        let has_only_properties = |slot| {
+            rt.table
+                .annex(slot)
+                .is_none_or(|annex| annex.pins.is_empty() && annex.unknown.is_empty())
+                && !archived.contains_key(&slot)
+        };
+        if shared == 0 || !has_only_properties(slot) {
+            self.all_values(slot, &plan, shared)?;
+            self.writer.end_export(row(slot));
+            return Ok(1);
+        }
+        let model = rt.table.likeness(slot);
+        let keeps_name = rt.class_at(slot).name().as_str() == plan.leaf;
+        for (count, &slot) in slots.iter().enumerate() {
+            let is_annexed = rt.table.annexed().contains(slot);
+            if rt.table.likeness(slot) != model
+                || (is_annexed || !archived.is_empty()) && !has_only_properties(slot)
+            {
+                return Ok(count);
+            }
+            self.references.holder = slot;
+            self.differences((slot, archetype), &plan, shared)?;
+            let is_in_series = count > 0
+                && keeps_name
+                && !is_annexed
+                && matches!(rt.table.name(slot), ObjectName::Numbered(_, number) if self.writer.end_next_in_series(number));
+            if !is_in_series {
+                self.writer.end_export(row(slot));
+            }
+        }
+        Ok(slots.len())
     }
 
     /// None if construction alone gives the object its archetype.
@@ -254,7 +306,7 @@ impl<'a> Saver<'a> {
     }
 
     /// The value as a load would give it back, if some reference in it cannot be saved.
-    fn without_unsavable(
+    pub(super) fn without_unsavable(
         &self,
         value: ValueRef<'_>,
         keep: impl Fn(Edge) -> bool,
@@ -270,7 +322,7 @@ impl<'a> Saver<'a> {
         )
     }
 
-    fn report_unsavable(&mut self, slot: Slot, name: &str, value: ValueRef<'_>) {
+    pub(super) fn report_unsavable(&mut self, slot: Slot, name: &str, value: ValueRef<'_>) {
         value.visit_handles(PropertyFlags::empty(), &mut |edge| {
             let why = match self.selection.fate(self.rt, edge.target) {
                 _ if edge.flags.intersects(NOT_SAVED) => return,
@@ -283,60 +335,56 @@ impl<'a> Saver<'a> {
         });
     }
 
-    /// Gives the positions that it wrote, if there are extras to follow.
-    #[inline]
-    fn properties(
-        &mut self,
-        slot: Slot,
-        plan: &ClassPlan,
-        tags: &Tags,
-        extras: &[Extra<'_>],
-    ) -> Result<Vec<usize>> {
-        let (rt, class, archetype) =
-            (self.rt, self.rt.class_at(slot), self.rt.table.archetype(slot));
-        let shared = if self.selection.scope == Scope::Game {
-            0
-        } else {
-            rt.shared_property_count(class, rt.class_at(archetype))
-        };
-        let has_pins = rt.table.annex(slot).is_some_and(|annex| !annex.pins.is_empty());
-        let equal = if has_pins || shared == 0 {
-            0
-        } else {
-            rt.table.store.evidently_equal(slot, archetype)
-        };
-        let mut written = Vec::new();
-        let (values, defaults) = (
-            rt.table.store.native_values(slot),
-            rt.table.store.native_values(if shared == 0 { slot } else { archetype }),
-        );
-        let with_numbers = if has_pins || !extras.is_empty() { 0 } else { shared };
+    /// Looks at every property, and adds the extras. The first `shared` are also the archetype's.
+    fn all_values(&mut self, slot: Slot, plan: &ClassPlan, shared: usize) -> Result<()> {
+        let has_pins = self.rt.table.annex(slot).is_some_and(|annex| !annex.pins.is_empty());
+        let tags = Tags::begin(&mut self.writer.data, plan.is_masked, plan.properties.len());
+        let (extras, mut written) = (self.extras(slot), Vec::new());
         for (position, own) in plan.properties.iter().enumerate() {
-            let refers = || {
-                rt.table
-                    .store
-                    .value(slot, own.property)
-                    .any_handle(PropertyFlags::empty(), |_| true)
-            };
-            if equal & own.bit != 0 && !(own.holds_handles && refers()) {
-                continue;
-            }
-            if let Some(numbers) = own.numbers.as_ref().filter(|_| own.property < with_numbers)
-                && let Some(value) = values(own.property).and_then(ValueRef::plain_bytes)
-                && let Some(default) = defaults(own.property).and_then(ValueRef::plain_bytes)
-            {
-                numbers.write_delta((value, default), (tags, position), &mut self.writer.data);
-            } else if self.property(
+            if self.property(
                 slot,
-                (plan, tags, position),
+                (plan, &tags, position),
                 (own.property < shared, has_pins),
-                extras,
+                &extras,
             )? && !extras.is_empty()
             {
                 written.push(position);
             }
         }
-        Ok(written)
+        self.write_extras(slot, plan, &tags, extras, written)?;
+        tags.end(&mut self.writer.data);
+        Ok(())
+    }
+
+    /// As `all_values`, for an object that has neither pins nor extras.
+    #[inline(always)]
+    fn differences(
+        &mut self,
+        (slot, archetype): (Slot, Slot),
+        plan: &ClassPlan,
+        shared: usize,
+    ) -> Result<()> {
+        let store = &self.rt.table.store;
+        let (equal, values, defaults) =
+            (store.evidently_equal(slot, archetype), store.numbers(slot), store.numbers(archetype));
+        let unequal = bits(!equal & !u64::MAX.unbounded_shl(plan.property_count));
+        let places =
+            unequal.fold(plan.unsettled, |places, property| places | plan.places[property % 64]);
+        let tags = Tags::begin(&mut self.writer.data, plan.is_masked, plan.properties.len());
+        for position in bits(places).chain(64..plan.properties.len()) {
+            let own = &plan.properties[position];
+            if let Some(numbers) = own.numbers.as_ref().filter(|_| own.property < shared)
+                && let Some(both) = values.get(own.property).zip(defaults.get(own.property))
+            {
+                numbers.write_delta(both, (&tags, position), &mut self.writer.data);
+            } else if equal.unbounded_shr(own.property as u32) & 1 == 0
+                || store.value(slot, own.property).any_handle(PropertyFlags::empty(), |_| true)
+            {
+                self.property(slot, (plan, &tags, position), (own.property < shared, false), &[])?;
+            }
+        }
+        tags.end(&mut self.writer.data);
+        Ok(())
     }
 
     /// Writes what the object overrides of one property, and says whether that was anything.
@@ -401,105 +449,4 @@ impl<'a> Saver<'a> {
         };
         tags.member(&mut values, position, write).map_err(|error| error.in_member(name))
     }
-
-    /// The values that the object was loaded with and the code has no place for, as far as they still hold.
-    #[inline]
-    fn extras(&self, slot: Slot) -> Vec<Extra<'a>> {
-        let rt = self.rt;
-        let is_archived_anew = |name: &Name| {
-            self.selection
-                .archived
-                .get(&slot)
-                .is_some_and(|fields| fields.iter().any(|field| field.0 == unsuffixed(name)))
-        };
-        let standing = kept::values(rt, slot, self.selection.scope == Scope::Game)
-            .filter(|(unknown, _)| !is_archived_anew(&unknown.name))
-            .filter_map(|(unknown, origin)| {
-                let property = rt.class_at(slot).find_property(unsuffixed(&unknown.name));
-                let Some((placed, property)) = unknown.placed.as_ref().zip(property) else {
-                    return Some(Extra {
-                        name: &unknown.name,
-                        value: unknown.value.clone(),
-                        origin,
-                        replaces: None,
-                    });
-                };
-                let value = kept::still_standing(
-                    &unknown.value,
-                    placed,
-                    &rt.table.store.value(slot, property).to_value(),
-                )?;
-                let replaces = Some(property)
-                    .filter(|_| value == unknown.value && !matches!(value, Value::Struct(_)));
-                Some(Extra { name: &unknown.name, value, origin, replaces })
-            });
-        standing.collect()
-    }
-
-    /// Writes what is not among the class's properties, declaring each as it comes.
-    fn write_extras(
-        &mut self,
-        slot: Slot,
-        plan: &ClassPlan,
-        tags: &Tags,
-        extras: Vec<Extra<'_>>,
-        mut written: Vec<usize>,
-    ) -> Result<()> {
-        for (name, value) in self.selection.archived.get(&slot).into_iter().flatten() {
-            let savable = self.without_unsavable(value.as_ref(), |_| false);
-            self.report_unsavable(slot, name, value.as_ref());
-            let codec = self.tagged.of(value.ty());
-            let (ty, schema) = (self.tagged[codec].stored_as.clone(), &mut self.tagged.schema);
-            let position = schema
-                .declare_property(&plan.key, name, ty, |position| !written.contains(&position));
-            let mut values = ValueWriter {
-                writer: &mut self.writer,
-                references: &mut self.references,
-                codecs: &mut self.tagged,
-                hashes: None,
-            };
-            tags.member(&mut values, position, |values| {
-                values.whole(savable.as_ref().unwrap_or(value).as_ref(), codec, 0).map(|()| true)
-            })
-            .map_err(|error| error.in_member(name))?;
-            written.push(position);
-        }
-        for Extra { name, mut value, origin, .. } in extras {
-            let position = self.tagged.schema.adopt_property(
-                &plan.key,
-                name,
-                (&origin.ty, &origin.schema),
-                &mut value,
-                |position| !written.contains(&position),
-            );
-            let (schema, start) = (&self.tagged.schema, self.writer.data.len());
-            let ty = &schema.classes[&plan.key].properties[position].1;
-            let mut encoder =
-                Encoder { writer: &mut self.writer, schema, targets: &mut self.references };
-            match tags.member(&mut encoder, position, |encoder| {
-                encoder.value(ty, &value, 0).map(|()| true)
-            }) {
-                Ok(_) => written.push(position),
-                Err(error) if error.kind() == uobject_core::ErrorKind::Unsavable => {
-                    return Err(error.in_member(name));
-                }
-                Err(error) => {
-                    self.writer.data.truncate(start);
-                    let dropped = error.while_doing("the parts that this build does not know are dropped, as the changed value no longer fits their type");
-                    self.report
-                        .dropped
-                        .push(dropped.in_member(name).in_object(self.rt.path_at(slot)));
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-struct Extra<'a> {
-    name: &'a Name,
-    value: Value,
-    origin: &'a kept::Origin,
-    /// The property that need not be written, since this is all of it.
-    replaces: Option<usize>,
 }
