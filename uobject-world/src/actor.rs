@@ -132,14 +132,17 @@ impl Actor {
     }
 }
 
-/// The components at any depth inside an actor or component.
+/// The components at any depth inside an actor or component, which must be accessible.
 pub(crate) fn components_in(rt: &Runtime, outer: Obj) -> impl Iterator<Item = Obj<Component>> {
-    rt.descendants(outer).filter_map(|inner| rt.cast(inner))
+    let inside =
+        rt.table.descendants(outer.slot()).filter(|&slot| !rt.table.garbage().contains(slot));
+    inside.filter_map(|slot| rt.cast(rt.table.handle(slot)))
 }
 
 /// Lists the components that are inside the actor now.
 pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
-    let mut components: SmallVec<_> = components_in(rt, actor.erase()).collect();
+    let mut components = SmallVec::new();
+    components_in(rt, actor.erase()).for_each(|component| components.push(component));
     let is_added = |component: &Obj<Component>| {
         !rt.table.flags(component.slot()).contains(ObjectFlags::DEFAULT_SUBOBJECT)
     };

@@ -72,10 +72,8 @@ impl Component {
 #[umethods]
 impl Lifecycle for Component {
     fn post_init_properties(mut this: This<Self>) -> Result<()> {
-        this.actor = this
-            .rt()
-            .outer(this.handle())?
-            .and_then(|outer| crate::world::enclosing(this.rt(), outer));
+        let (rt, slot) = (this.rt(), this.handle().slot());
+        this.actor = crate::world::enclosing_at(rt, rt.table.outer(slot));
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use crate::actor::{Stage, TICK, TICK_MANY};
 use crate::failures::Failures;
 use crate::{Actor, Component, World, levels, timers};
+use uobject_core::internal::prefetch;
 use uobject_core::{Obj, Result, Runtime, UClass, UEnum, UStruct, bail};
 use uobject_gc::RuntimeGc;
 
@@ -62,7 +63,7 @@ pub(crate) trait Ticks: UClass {
     const ORDER: usize;
 
     /// `None` unless it is in play.
-    fn settings(&self) -> Option<Tick>;
+    fn settings(&self) -> Option<&Tick>;
     fn ticking(&mut self) -> &mut Ticking;
 }
 
@@ -70,8 +71,8 @@ impl Ticks for Actor {
     const ORDER: usize = 0;
 
     #[inline]
-    fn settings(&self) -> Option<Tick> {
-        (self.stage == Stage::Playing).then_some(self.tick)
+    fn settings(&self) -> Option<&Tick> {
+        (self.stage == Stage::Playing).then_some(&self.tick)
     }
 
     fn ticking(&mut self) -> &mut Ticking {
@@ -83,8 +84,8 @@ impl Ticks for Component {
     const ORDER: usize = 1;
 
     #[inline]
-    fn settings(&self) -> Option<Tick> {
-        (self.steps.is_playing && self.steps.is_registered).then_some(self.tick)
+    fn settings(&self) -> Option<&Tick> {
+        (self.steps.is_playing && self.steps.is_registered).then_some(&self.tick)
     }
 
     fn ticking(&mut self) -> &mut Ticking {
@@ -112,7 +113,7 @@ pub(crate) struct Schedule {
 #[inline]
 pub(crate) fn schedule<T: Ticks>(rt: &mut Runtime, actor: Obj<Actor>, object: Obj<T>) {
     if rt.class_of(object).is_ok_and(|class| !class.implementations(&TICK).is_empty())
-        && let Some(settings) = rt[object].settings()
+        && let Some(&settings) = rt[object].settings()
         && let Some(world) = rt[actor].world
         && !std::mem::replace(&mut rt[object].ticking().is_scheduled, true)
     {
@@ -163,7 +164,21 @@ pub struct Turns<'a> {
 
 #[inline(always)]
 fn settings<T: Ticks>(rt: &Runtime, object: Obj) -> Option<Tick> {
-    rt.get(object.retype::<T>()).filter(|_| !rt.table.garbage().contains(object.slot()))?.settings()
+    rt.get(object.retype::<T>())
+        .filter(|_| !rt.table.garbage().contains(object.slot()))?
+        .settings()
+        .copied()
+}
+
+/// Neighbours in a list are mostly neighbours in memory. This is how many objects ahead that is fetched.
+const FETCHED_AHEAD: usize = 16;
+
+/// Fetches what a frame reads of the object `ahead` bytes on, and the subclass's fields just before that.
+#[inline(always)]
+fn fetch_later_one<T>(own: &T, ahead: usize) {
+    let later = std::ptr::from_ref(own).cast::<u8>().wrapping_add(ahead);
+    prefetch(later.wrapping_sub(8));
+    prefetch(later.wrapping_add(56));
 }
 
 impl Turns<'_> {
@@ -176,17 +191,27 @@ impl Turns<'_> {
         mut hook: impl FnMut(&mut Runtime, Obj, f32) -> Result<()>,
     ) {
         let (entries, delta, group) = (std::mem::take(&mut self.entries), self.delta, self.group);
-        let (class, mut taken) = (entries[0].class, 0);
-        for entry in entries.iter_mut().take_while(|entry| entry.class == class) {
-            taken += 1;
+        let (class, mut rest) = (entries[0].class, entries);
+        let base =
+            rt.table.store.base_in::<T>(rest[0].object.slot()).expect("the first is in play");
+        let ahead = base.stride() * FETCHED_AHEAD;
+        while rest.first().is_some_and(|entry| entry.class == class) {
+            let entry = rest.split_off_first_mut().expect("just seen");
             let object = entry.object;
-            let Some(tick) = settings::<T>(rt, object) else {
+            let own = rt
+                .table
+                .store
+                .get_base(object, &base)
+                .filter(|_| !rt.table.garbage().contains(object.slot()))
+                .inspect(|own| fetch_later_one(*own, ahead));
+            let Some(&Tick { enabled, group: its_group, interval }) = own.and_then(T::settings)
+            else {
                 self.remove::<T>(rt, entry, None);
                 continue;
             };
-            let waited = if tick.enabled { entry.waited + delta } else { 0.0 };
+            let waited = if enabled { entry.waited + delta } else { 0.0 };
             // A sum of frames can fall short of an interval that they add up to, by a rounding.
-            if tick.enabled && waited >= tick.interval * 0.9999 {
+            if enabled && (interval.to_bits() == 0 || waited >= interval * 0.9999) {
                 if let Err(error) = hook(rt, object, waited) {
                     self.failures.add(rt.blame(object, error));
                 }
@@ -194,11 +219,11 @@ impl Turns<'_> {
             } else {
                 entry.waited = waited;
             }
-            if tick.group != group {
-                self.remove::<T>(rt, entry, Some(tick.group));
+            if its_group != group {
+                self.remove::<T>(rt, entry, Some(its_group));
             }
         }
-        self.entries = &mut entries[taken..];
+        self.entries = rest;
     }
 
     #[cold]

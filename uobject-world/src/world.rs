@@ -3,6 +3,7 @@
 use crate::tick::Schedule;
 use crate::timers::Timers;
 use crate::{Actor, Component};
+use uobject_core::internal::Slot;
 use uobject_core::{IsA, Multicast, Name, Obj, Result, Runtime, UClass, bail, error};
 use uobject_gc::ClusterId;
 
@@ -104,7 +105,11 @@ impl Level {
 /// The object or its nearest outer that is a `T`.
 #[inline]
 pub(crate) fn enclosing<T: UClass>(rt: &Runtime, object: Obj) -> Option<Obj<T>> {
-    let mut slot = rt.slot(object).ok()?;
+    enclosing_at(rt, rt.slot(object).ok()?)
+}
+
+#[inline(always)]
+pub(crate) fn enclosing_at<T: UClass>(rt: &Runtime, mut slot: Slot) -> Option<Obj<T>> {
     loop {
         if let Some(found) = rt.cast(rt.table.handle(slot)) {
             return Some(found);
