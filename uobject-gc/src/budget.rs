@@ -112,10 +112,11 @@ impl Meter<'_> {
         }
     }
 
-    /// How many words threads may be handed at once. Merging their results cannot be interrupted.
-    pub(crate) fn words_per_batch(&self) -> usize {
+    /// How many words threads may be handed at once. Handing out cannot be interrupted, but must be worth
+    /// a merge, which reads all the `words` of the table.
+    pub(crate) fn words_per_batch(&self, words: usize) -> usize {
         let is_timed = self.allowance.time.is_some() || self.stop.is_some();
-        (self.work_left() / 64).min(if is_timed { 512 } else { usize::MAX })
+        (self.work_left() / 64).min(if is_timed { (words / 16).max(512) } else { usize::MAX })
     }
 
     pub(crate) fn done(&self) -> usize {

@@ -351,9 +351,12 @@ impl Marking {
         threads: usize,
     ) {
         let mut batch = Vec::new();
-        for _ in 0..self.round.len().min(meter.words_per_batch()).min(
-            WORDS_WORTH_A_BATCH.max(self.colours.white.words().len() / BATCHES_PER_TABLE) * threads,
-        ) {
+        for _ in
+            0..self.round.len().min(meter.words_per_batch(self.colours.white.words().len())).min(
+                WORDS_WORTH_A_BATCH.max(self.colours.white.words().len() / BATCHES_PER_TABLE)
+                    * threads,
+            )
+        {
             let word = self.round.pop().expect("counted") as usize;
             let mask = self.colours.grey.take(word);
             batch.push((word, self.enter_clusters(rt, shared.clusters, word, mask)));
@@ -376,10 +379,14 @@ impl Marking {
                     *word |= bit;
                 }
             };
-            while let Some(claim) =
-                batch.chunks(WORDS_PER_CLAIM).nth(next.fetch_add(1, Ordering::Relaxed))
+            while let start = next.fetch_add(1, Ordering::Relaxed) * WORDS_PER_CLAIM
+                && start < batch.len()
             {
-                for &(word, mask) in claim.iter().filter(|(_, mask)| *mask != 0) {
+                let claim = batch.iter().enumerate().skip(start).take(WORDS_PER_CLAIM);
+                for (position, &(word, mask)) in claim.filter(|(_, (_, mask))| *mask != 0) {
+                    if let Some(&(word, mask)) = batch.get(position + 2) {
+                        scanner.prefetch(word, mask);
+                    }
                     let done =
                         scanner.scan_word(word, mask, unverified.word(word), findings, &mut reach);
                     *work += done;
@@ -399,7 +406,9 @@ impl Marking {
         scanned.iter().for_each(|&(word, mask)| shared.unverified.remove_word(word, mask));
         unclaimed.iter().for_each(|&(word, mask)| self.colours.grey.insert_word(word, mask));
         for worker in &mut self.workers {
-            for (word, mask) in worker.reached.iter_mut().enumerate() {
+            for (word, mask) in
+                worker.reached.iter_mut().enumerate().filter(|(_, mask)| **mask != 0)
+            {
                 self.colours.reach_word(word, std::mem::take(mask));
             }
             self.findings.stale.append(&mut worker.findings.stale);

@@ -7,6 +7,9 @@ use uobject_core::{Obj, PropertyFlags, Runtime};
 /// A container with more elements is scanned in slices of this many.
 pub(crate) const SLICE: usize = 256;
 
+/// The serials of a larger table are not in the cache, and are fetched for a whole word at once.
+const WORDS_IN_CACHE: usize = 1 << 15;
+
 /// What a scan finds, apart from the objects that it reaches.
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -58,6 +61,11 @@ impl<'a> Scanner<'a> {
         mut reach: impl FnMut(Slot),
     ) -> usize {
         let table = &self.rt.table;
+        if table.store.occupied().words().len() > WORDS_IN_CACHE {
+            table.store.scan_direct(word, mask & unverified, |_, target| {
+                table.store.prefetch_serial(target)
+            });
+        }
         table.store.scan_direct(word, mask & unverified, |holder, target| {
             self.follow(holder, target, self.is_dead(target), findings, &mut reach)
         });
@@ -100,6 +108,14 @@ impl<'a> Scanner<'a> {
             + slots_in(word, unusual)
                 .map(|slot| self.scan_rest(slot, findings, &mut reach))
                 .sum::<usize>()
+    }
+
+    /// Has the processor fetch what a scan will read, if that is too scattered for it to foresee.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, word: usize, mask: u64) {
+        if mask != u64::MAX {
+            self.rt.table.prefetch_word(word, mask);
+        }
     }
 
     /// Reads what a scan of these words will, in loops so short that their cache misses overlap.
