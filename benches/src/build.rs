@@ -129,7 +129,8 @@ pub fn run(bench: &Bench) {
         move || own.build(sizes.next().unwrap(), "dev").0
     });
     bench.compare_over(
-        5,
+        // At ten times the size, one of bevy_reflect's builds takes minutes.
+        if bench.scale == 1 { 5 } else { 1 },
         "build_time",
         Unit::Plain("s"),
         Faster(4.0, BEVY),

@@ -42,6 +42,7 @@ fn scatter(
     classes: [ClassId; 2],
     rng: &mut fastrand::Rng,
 ) -> Result<Vec<Obj<Pebble>>> {
+    let has_templates = rng.bool();
     let (package, mut all) = (rt.create_package("/Game/Beach")?, Vec::<Obj<Pebble>>::new());
     for number in 0..150 {
         let (class, earlier) = (classes[usize::from(number >= 120)], rng.choice(all.clone()));
@@ -52,7 +53,7 @@ fn scatter(
             (1, _) => builder.flags(ObjectFlags::PUBLIC),
             (2, _) => builder.flags(ObjectFlags::TRANSIENT),
             (3, Some(earlier)) => builder.outer(earlier),
-            (4, Some(earlier)) => builder.template(earlier),
+            (4, Some(earlier)) if has_templates => builder.template(earlier),
             _ => builder,
         }
         .build()?;
@@ -107,5 +108,36 @@ fn each_object_of_a_run_keeps_all_that_is_its_own() -> Result<()> {
         save(&mut later, "/Game/Beach");
         assert!(content.get("Beach") == saved, "seed {seed}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_file_has_the_last_word_over_a_hook_that_runs_before_its_data() -> Result<()> {
+    /// Is made after the pebbles.
+    #[derive(UClass)]
+    struct Tide;
+    #[umethods]
+    impl Lifecycle for Tide {
+        fn post_init_properties(mut this: This<Self>) -> Result<()> {
+            this.rt_mut().iter_mut::<Pebble>().for_each(|(_, pebble)| pebble.age = 99);
+            Ok(())
+        }
+    }
+
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let tide = asset::<Tide>(&mut rt, "/Game/Beach", "Tide");
+    let package = rt.package(tide)?;
+    for age in 1..=4 {
+        let pebble = rt.object::<Pebble>().outer(package).flags(ObjectFlags::STANDALONE).build()?;
+        rt[pebble].age = age;
+    }
+    save(&mut rt, "/Game/Beach");
+    let mut later = mounted(&content);
+    later.load_package("/Game/Beach")?;
+    assert_eq!(
+        later.iter::<Pebble>().map(|(_, pebble)| pebble.age).collect::<Vec<_>>(),
+        [1, 2, 3, 4]
+    );
     Ok(())
 }

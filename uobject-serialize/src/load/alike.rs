@@ -1,12 +1,12 @@
 //! Runs of exports that differ only in name and data. The first takes the usual way, and what that
 //! has found out holds for the rest.
 
-use super::linked::Status;
+use super::linked::{Linked, Mode, Status};
 use super::linker::{Linker, Node};
 use super::plan::Plan;
 use crate::format::{Export, PackageFile, Reader, Ref, Tags};
 use std::ops::Range;
-use uobject_core::internal::{NewName, ObjectName, Slot};
+use uobject_core::internal::{MIGRATE, NewName, ObjectName, SERIALIZE, Slot};
 use uobject_core::{ClassId, Obj, ObjectFlags, Result, Runtime};
 
 #[inline(always)]
@@ -27,6 +27,22 @@ fn load_numbers(rt: &mut Runtime, slot: Slot, plan: &Plan, mut reader: Reader<'_
         reader = numbers.read(own.get_mut(*property)?, plan.is_masked, reader)?;
     }
     reader.0.is_empty().then_some(())
+}
+
+/// Whether no hook runs before every export of the batch has its data.
+pub(super) fn has_no_early_hooks(rt: &Runtime, batch: &[Linked]) -> bool {
+    let is_quiet = |class: ClassId| {
+        rt.would_only_copy(class)
+            && rt[class].implementations(&MIGRATE).is_empty()
+            && rt[class].implementations(&SERIALIZE).is_empty()
+    };
+    // A template can bring subobjects of other classes, and the objects that a reload replaces have hooks too.
+    batch.iter().all(|linked| {
+        linked.mode == Mode::Load
+            && linked.file.summary.definitions.is_empty()
+            && linked.classes.iter().all(|class| class.id.is_some_and(is_quiet))
+            && linked.file.exports.iter().all(|export| export.template == Ref::None)
+    })
 }
 
 impl Linker {
@@ -97,8 +113,8 @@ impl Linker {
         Ok(position)
     }
 
-    /// Makes the objects of `exports`, which start at this node, and gives the last. Nothing can tell that they
-    /// get their numbers early, while they are still in the cache.
+    /// Makes the objects of `exports`, which start at this node, and gives the last. With a `plan`
+    /// they get their numbers at once, while they are still in the cache.
     fn create_copies(
         &mut self,
         rt: &mut Runtime,
@@ -154,7 +170,8 @@ impl Linker {
         Ok(last)
     }
 
-    /// `None` if there is more to such exports than their values. A plan's error is left for their turn.
+    /// `None` if there is more to such exports than their values, or a hook could meet them before their
+    /// turn. A plan's error is left for that.
     fn plan_for_numbers(
         &mut self,
         rt: &Runtime,
@@ -165,8 +182,7 @@ impl Linker {
         let export = &linked.file.exports[export as usize];
         let plan =
             self.plans.find(rt, (package, linked), export, &rt[class], &self.redirects).ok()?;
-        (self.first_round_end == usize::MAX && !self.plans.all[plan].needs_finishing())
-            .then_some(plan)
+        (self.has_no_early_hooks && !self.plans.all[plan].needs_finishing()).then_some(plan)
     }
 
     /// The first of `positions` whose export did not get its data as it was made.

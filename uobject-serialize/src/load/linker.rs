@@ -51,6 +51,7 @@ pub(crate) struct Linker {
     pub(super) fresh: Vec<Node>,
     /// The runs of `fresh` that got all their data as they were made.
     pub(super) filled: VecDeque<Range<usize>>,
+    pub(super) has_no_early_hooks: bool,
     round_start: usize,
     pub(super) first_round_end: usize,
     /// Their objects, and those that constructors made on the way.
@@ -109,6 +110,7 @@ impl Linker {
         };
         let mut linker = Self {
             to_define: pending.iter().filter_map(defines).collect(),
+            has_no_early_hooks: super::alike::has_no_early_hooks(rt, &batch),
             fresh: Vec::with_capacity(pending.len()),
             objects: Vec::with_capacity(pending.len()),
             batch,
