@@ -37,6 +37,7 @@ mod reflection;
 mod remote_calls;
 #[cfg(feature = "net")]
 mod replication;
+mod restoring;
 mod runtime_classes;
 mod save_games;
 mod scale;

@@ -85,7 +85,8 @@ fn each_specifier_describes_a_member_as_it_does_in_rust() -> Result<()> {
 fn config_the_editor_and_the_console_follow_a_blueprints_specifiers() -> Result<()> {
     let content = MemoryFolder::new();
     let text = r#"#[alias = "Shrew", category = "Small", meta(icon = "paw")] extends Critter;
-        #[config, edit_anywhere, clamp(max = 5)] var depth: u8;
+        #[config, edit_anywhere,]
+        #[clamp(max = 5)] var depth: u8;
         #[edit_anywhere, edit_condition = "depth < 3"] var pace: u8;
         #[exec] fn deeper(more: u8) -> u8 { this.depth + more }"#;
     content.insert("Mole.ubp", text.as_bytes());

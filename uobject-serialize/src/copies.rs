@@ -1,8 +1,8 @@
 //! Packages that are copies of others. A copy counts as loaded, so a save game holds only what has
 //! happened in it since, and a restore copies its source anew.
 
+use crate::load;
 use crate::state::{PackageState, set_state, state};
-use crate::{LoadOptions, load};
 use uobject_core::internal::Slot;
 use uobject_core::reflect::{Kind, ReferenceKind};
 use uobject_core::{Name, Obj, Object, Package, Result, Runtime, Value, bail};
@@ -42,10 +42,8 @@ pub fn copy_packages(rt: &mut Runtime, copies: &[(Name, CopyOrigin)]) -> Result<
             if rt.find_package(name).is_some_and(|package| rt.inners(package).next().is_some()) {
                 bail!(NameTaken, "`{name}` is in memory already: choose another name");
             }
-            let (source, package) = (
-                load::package(rt, &origin.source, LoadOptions::new())?.package,
-                rt.create_package(name)?,
-            );
+            let (source, package) =
+                (load::load_unreported(rt, &origin.source)?, rt.create_package(name)?);
             for top in rt.inners(source).filter(|top| !rt.table.is_in_defaults(top.slot())) {
                 tops.push((top, package.erase(), rt.name(top)?));
             }

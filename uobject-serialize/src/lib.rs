@@ -51,6 +51,7 @@ pub mod internal {
         load_foreign, set_foreign_kind,
     };
     pub use crate::format::{Definition, FileType, Members, Schema, unsuffixed};
+    pub use crate::load::load_unreported;
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{has_source, mounted_folders, mounted_packages, use_stand_ins};
     pub use crate::unsaved::watch_for_changes;
@@ -171,8 +172,7 @@ pub trait RuntimePackages: sealed::Sealed {
 impl RuntimePackages for Runtime {
     fn mount(&mut self, point: &str, mount: impl Into<Mount>) -> Result<()> {
         self.services.load_object = Some(|rt, path| load::object(rt, path, false));
-        self.services.load_package =
-            Some(|rt, name| load::package(rt, name, LoadOptions::new()).map(drop));
+        self.services.load_package = Some(|rt, name| load::load_unreported(rt, name).map(drop));
         state::packages(self).mounts.add(point, mount.into())
     }
 

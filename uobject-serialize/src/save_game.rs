@@ -171,16 +171,20 @@ pub(crate) fn restore(
             notes.iter().filter_map(|(key, package)| Some((key.strip_prefix(REMOVED)?, package)))
         };
         let imported = file.imports.iter().map(|import| PackageFile::package_of(import));
+        let mut of_packages = Vec::new();
         for package in imported
             .chain(removed().map(|(_, package)| package.as_str()))
             .filter(|package| !package.is_empty())
         {
             // A package that was made at run time has no file.
-            match load::package(rt, package, LoadOptions::new()) {
-                Err(error) if error.kind() != uobject_core::ErrorKind::NotFound => {
-                    return Err(error);
-                }
-                _ => {}
+            match load::package(
+                rt,
+                package,
+                LoadOptions { strict: options.strict, ..LoadOptions::new() },
+            ) {
+                Ok(loaded) => of_packages.push(loaded.report),
+                Err(error) if error.kind() == uobject_core::ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
             }
         }
         let copied = notes.iter().filter_map(|(key, origin)| {
@@ -206,7 +210,12 @@ pub(crate) fn restore(
                 None => remove(rt, object.slot()),
             }
         }
-        let report = load::overlay(rt, file, moved, options)?;
+        let mut report = load::overlay(rt, file, moved, options)?;
+        for LoadReport { converted, unplaced, skipped, .. } in of_packages {
+            report.converted.extend(converted);
+            report.unplaced.extend(unplaced);
+            report.skipped.extend(skipped);
+        }
         for (path, _) in removed().filter(|(_, package)| package.is_empty()) {
             let part = redirects.object(path)?.and_then(|path| rt.find_object::<Object>(&path));
             part.into_iter().for_each(|part| remove(rt, part.slot()));

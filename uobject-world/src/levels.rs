@@ -11,11 +11,18 @@ use uobject_core::{
 };
 use uobject_gc::RuntimeGc;
 use uobject_serialize::RuntimePackages;
-use uobject_serialize::internal::{CopyOrigin, copy_packages, origin_of};
+use uobject_serialize::internal::{CopyOrigin, copy_packages, load_unreported, origin_of};
 
 #[umethods]
 impl Lifecycle for World {
     fn post_load(mut this: This<Self>) -> Result<()> {
+        // It would keep what it has gained since, and lack what it has lost.
+        if this.phase == Phase::Playing {
+            bail!(
+                InvalidOperation,
+                "a world that is playing cannot be restored: call `end_world` first"
+            );
+        }
         this.has_newcomers = this.phase != Phase::Closed;
         Ok(())
     }
@@ -46,8 +53,7 @@ fn find(rt: &mut Runtime, name: &str) -> Result<(Obj<World>, Obj<Level>)> {
     // What is in memory without being from the file was created, duplicated or restored there.
     let is_made = |world: Obj<World>| !rt.table.flags(world.slot()).contains(ObjectFlags::LOADED);
     let in_memory = rt.find_package(name).filter(|&package| inners_of(rt, package).any(is_made));
-    let package =
-        in_memory.map_or_else(|| rt.load_package(name).map(|loaded| loaded.package), Ok)?;
+    let package = in_memory.map_or_else(|| load_unreported(rt, name), Ok)?;
     let world = inners_of::<World>(rt, package)
         .next()
         .ok_or_else(|| error!(NotFound, "the package `{name}` holds no world"))?;

@@ -16,7 +16,7 @@ const DEEPEST_TYPE: usize = 32;
 pub(crate) struct Head {
     pub(crate) line: usize,
     pub(crate) docs: String,
-    /// What stands in `#[…]`.
+    /// What stands in each `#[…]`, as one list.
     pub(crate) specifiers: Option<String>,
     /// A variable's or function's name, a class, or the path of a default.
     pub(crate) name: String,
@@ -74,10 +74,12 @@ impl Blueprint {
     }
 
     fn declaration(&mut self, scanner: &mut Scanner<'_>) -> Result<()> {
-        let specifiers = scanner
-            .eat("#[")?
-            .then(|| scanner.literal(']').and_then(|text| scanner.expect("]").map(|()| text)))
-            .transpose()?;
+        let mut lists = Vec::new();
+        while scanner.eat("#[")? {
+            lists.push(scanner.literal(']')?.trim_end_matches(',').to_owned());
+            scanner.expect("]")?;
+        }
+        let specifiers = (!lists.is_empty()).then(|| lists.join(", "));
         let keyword = scanner.word("a declaration", "")?;
         let (line, docs) = (scanner.line, std::mem::take(&mut scanner.docs).join("\n"));
         let head = |name: &str| Head {

@@ -85,11 +85,27 @@ pub(crate) fn package(rt: &mut Runtime, name: &str, options: LoadOptions) -> Res
     load(rt, name, None, options)
 }
 
-pub(crate) fn complete(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
-    load(rt, &rt.path_name(package)?, None, LoadOptions::new()).map(drop)
+/// Warns of what the caller has no report to learn from.
+fn load_and_warn(rt: &mut Runtime, name: &str, only: Option<String>) -> Result<Obj<Package>> {
+    let LoadedPackage { package, report } = load(rt, name, only, LoadOptions::new())?;
+    if let Some(first) = report.unplaced.first() {
+        tracing::warn!(
+            "{} stored values have no place in this build, and are kept as they are; the first is {first}",
+            report.unplaced.len()
+        );
+    }
+    Ok(package)
 }
 
-/// Warns of what the caller has no report to learn from.
+/// Loads a package for a caller that gives its own caller no report.
+pub fn load_unreported(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
+    load_and_warn(rt, name, None)
+}
+
+pub(crate) fn complete(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
+    load_unreported(rt, &rt.path_name(package)?).map(drop)
+}
+
 pub(crate) fn object(rt: &mut Runtime, path: &str, is_alone: bool) -> Result<Obj> {
     finish_background(rt);
     if let Some(found) = rt.find_object(path) {
@@ -100,19 +116,7 @@ pub(crate) fn object(rt: &mut Runtime, path: &str, is_alone: bool) -> Result<Obj
     })?;
     let (name, inside) =
         path.split_once('.').map_or((path.as_str(), None), |(name, inside)| (name, Some(inside)));
-    let report = load(
-        rt,
-        name,
-        inside.filter(|_| is_alone).map(|inside| inside.replace(':', ".")),
-        LoadOptions::new(),
-    )?
-    .report;
-    if let Some(first) = report.unplaced.first() {
-        tracing::warn!(
-            "{} stored values have no place in this build, and are kept as they are; the first is {first}",
-            report.unplaced.len()
-        );
-    }
+    load_and_warn(rt, name, inside.filter(|_| is_alone).map(|inside| inside.replace(':', ".")))?;
     // A redirector's package has brought in that of its target.
     rt.find_path(&crate::foreign::forwarded(rt, &path))
 }
