@@ -324,10 +324,7 @@ impl Marking {
                 self.colours.grey.insert_word(word as usize, mask ^ taken);
                 meter.spend(self.scan(rt, shared, (word as usize, taken), true));
             } else if !self.colours.grey.is_empty() {
-                self.colours.grey.start_round(&mut self.round);
-                if self.round.len() >= WORDS_WORTH_SORTING {
-                    self.round.sort_unstable_by(|a, b| b.cmp(a));
-                }
+                self.start_round();
             } else {
                 self.slices.extend(self.findings.large.drain(..).map(|(slot, len)| (slot, 0..len)));
                 let Some(slice) = self.slices.pop_first() else { break };
@@ -339,6 +336,19 @@ impl Marking {
         self.has_caught_up =
             !self.has_grey() && self.next_root_word == usize::MAX && self.first_guards == 0;
         shared.report.scanned += std::mem::take(&mut self.findings.objects);
+    }
+
+    fn start_round(&mut self) {
+        let (grey, words) = (&mut self.colours.grey, self.colours.white.words().len());
+        grey.start_round(&mut self.round);
+        if self.round.len() > words / 16 {
+            // Reading the bitmap is quicker than sorting so much of it, which could outlast a step.
+            self.round.clear();
+            self.round
+                .extend((0..words as u32).rev().filter(|&word| grey.word(word as usize) != 0));
+        } else if self.round.len() >= WORDS_WORTH_SORTING {
+            self.round.sort_unstable_by(|a, b| b.cmp(a));
+        }
     }
 
     /// Scans a part of a large round, on one thread or several. Each gathers what it reaches in a set of its
