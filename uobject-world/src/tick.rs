@@ -171,7 +171,7 @@ fn settings<T: Ticks>(rt: &Runtime, object: Obj) -> Option<Tick> {
 }
 
 /// Neighbours in a list are mostly neighbours in memory. This is how many objects ahead that is fetched.
-const FETCHED_AHEAD: usize = 16;
+const FETCHED_AHEAD: usize = 48;
 
 /// Fetches what a frame reads of the object `ahead` bytes on, and the subclass's fields just before that.
 #[inline(always)]
