@@ -208,6 +208,41 @@ fn a_resolved_function_is_checked_once_and_reaches_overrides() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_function_resolved_for_an_interface_is_found_wherever_a_class_has_it() -> Result<()> {
+    #[derive(UClass)]
+    struct Bird;
+
+    #[umethods]
+    impl Bird {
+        #[ufunction]
+        fn wings(&self) -> u32 {
+            2
+        }
+
+        #[ufunction]
+        fn toes(&self) -> u32 {
+            8
+        }
+    }
+
+    #[derive(UClass)]
+    struct Parrot(#[uclass(base)] Bird);
+
+    #[umethods]
+    impl Speaker for Parrot {
+        fn speak(_: This<Self>, _: u8) -> Result<String> {
+            Ok("hello".into())
+        }
+    }
+
+    let mut rt = runtime();
+    let (parrot, beagle) = (rt.new_object::<Parrot>()?, rt.new_object::<Beagle>()?);
+    let volume = rt.function::<fn() -> u32>(rt.class::<dyn Speaker>(), "volume")?;
+    assert_eq!((rt.call(parrot, &volume, ())?, rt.call(beagle, &volume, ())?), (1, 9));
+    Ok(())
+}
+
 fn suffixed(suffix: &'static str) -> Function {
     Function::overriding("describe", move |mut call| match call.call_parent(call.arguments())? {
         Value::String(inherited) => Ok((inherited + suffix).into()),

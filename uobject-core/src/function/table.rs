@@ -23,17 +23,30 @@ impl Key {
     }
 }
 
+/// What a typed call reads of a function.
 #[derive(Clone)]
 struct Entry {
     key: Key,
-    position: usize,
     shim: Option<AnyFn>,
 }
 
+impl Entry {
+    fn of(function: &Function) -> Self {
+        // A remote call takes the slow way, where it is routed.
+        let shim = match function.body {
+            Body::Native(shim, _) if !function.flags.is_remote() => Some(shim),
+            _ => None,
+        };
+        Self { key: Key::of(&function.name), shim }
+    }
+}
+
+/// A function has the same position in every subclass.
 #[derive(Clone, Default)]
 pub(crate) struct Functions {
     all: Vec<Function>,
-    by_key: HashTable<Entry>,
+    entries: Vec<Entry>,
+    positions: HashTable<(Key, usize)>,
 }
 
 impl Functions {
@@ -42,19 +55,23 @@ impl Functions {
     }
 
     #[inline]
-    fn entry(&self, key: Key) -> Option<&Entry> {
-        self.by_key.find(key.0, |entry| entry.key == key)
+    pub(super) fn position(&self, key: Key) -> Option<usize> {
+        self.positions.find(key.0, |own| own.0 == key).map(|own| own.1)
     }
 
-    /// The function's native body, if it has exactly the signature `S`.
-    #[inline]
-    pub(super) fn shim<S: Signature>(&self, key: Key) -> Option<Shim<S>> {
-        self.entry(key)?.shim.as_ref()?.get()
+    /// The function's native body, if it has exactly the signature `S`. It is looked for at `guess` first.
+    #[inline(always)]
+    pub(super) fn shim<S: Signature>(&self, key: Key, guess: Option<usize>) -> Option<Shim<S>> {
+        let entry = match guess.and_then(|guess| self.entries.get(guess)) {
+            Some(entry) if entry.key == key => entry,
+            _ => &self.entries[self.position(key)?],
+        };
+        entry.shim.as_ref()?.get()
     }
 
     #[inline]
     pub(crate) fn find(&self, name: &str) -> Option<&Function> {
-        let own = self.entry(Key::of(name)).map(|entry| &self.all[entry.position]);
+        let own = self.position(Key::of(name)).map(|position| &self.all[position]);
         own.filter(|function| function.name == name).or_else(|| {
             self.all.iter().find(|function| {
                 function
@@ -66,25 +83,9 @@ impl Functions {
         })
     }
 
-    fn index(&mut self, position: usize) {
-        let function = &self.all[position];
-        // A remote call takes the slow way, where it is routed.
-        let shim = match function.body {
-            Body::Native(shim, _) if !function.flags.is_remote() => Some(shim),
-            _ => None,
-        };
-        let key = Key::of(&function.name);
-        self.by_key.entry(key.0, |entry| entry.key == key, |entry| entry.key.0).insert(Entry {
-            key,
-            position,
-            shim,
-        });
-    }
-
     pub(crate) fn add(&mut self, function: Function) -> Result<()> {
-        if let Some(taken) =
-            self.entry(Key::of(&function.name)).map(|entry| &self.all[entry.position])
-        {
+        let entry = Entry::of(&function);
+        if let Some(taken) = self.position(entry.key).map(|position| &self.all[position]) {
             let fix = if taken.flags.contains(FunctionFlags::OVERRIDABLE) {
                 "override it, or rename one"
             } else {
@@ -95,8 +96,9 @@ impl Functions {
                 "`{function}` has the name of `{taken}`, which the class has already: {fix}"
             );
         }
+        self.positions.insert_unique(entry.key.0, (entry.key, self.all.len()), |own| own.0.0);
+        self.entries.push(entry);
         self.all.push(function);
-        self.index(self.all.len() - 1);
         Ok(())
     }
 
@@ -126,10 +128,9 @@ impl Functions {
         {
             bail!(TypeMismatch, "`{function}` cannot override `{inherited}`");
         }
-        let position =
-            self.entry(Key::of(&inherited.name)).expect("every function is indexed").position;
+        let position = self.position(Key::of(&inherited.name)).expect("every function is indexed");
         (self.all[position].body, self.all[position].class) = (function.body.clone(), Some(class));
-        self.index(position);
+        self.entries[position] = Entry::of(&self.all[position]);
         Ok(())
     }
 

@@ -15,6 +15,8 @@ use std::marker::PhantomData;
 pub struct FunctionRef<C: ?Sized, S> {
     name: Name,
     key: Key,
+    /// Where `class` had it when it was resolved.
+    position: Option<usize>,
     /// The class that it was resolved for, if that is more than `C` says.
     class: Option<ClassId>,
     types: PhantomData<(fn() -> C, S)>,
@@ -23,11 +25,17 @@ pub struct FunctionRef<C: ?Sized, S> {
 impl<C: ?Sized, S> FunctionRef<C, S> {
     #[doc(hidden)]
     pub const fn native(name: &'static str) -> Self {
-        Self { name: Name::from_static(name), key: Key::of(name), class: None, types: PhantomData }
+        Self {
+            name: Name::from_static(name),
+            key: Key::of(name),
+            position: None,
+            class: None,
+            types: PhantomData,
+        }
     }
 
     pub(crate) fn named(name: Name, class: Option<ClassId>) -> Self {
-        Self { key: Key::of(&name), name, class, types: PhantomData }
+        Self { key: Key::of(&name), name, position: None, class, types: PhantomData }
     }
 
     /// The function's name.
@@ -135,7 +143,8 @@ impl Runtime {
                 parameters.join(", ")
             );
         }
-        Ok(FunctionRef::named(function.name.clone(), Some(class)))
+        let named = FunctionRef::named(function.name.clone(), Some(class));
+        Ok(FunctionRef { position: self[class].functions.position(named.key), ..named })
     }
 
     /// Calls a function with a tuple of arguments.
@@ -151,7 +160,7 @@ impl Runtime {
         if let Some(required) = function.class.filter(|&required| required != class.id()) {
             self.require_receiver(object, required)?;
         }
-        match class.functions.shim::<S>(function.key) {
+        match class.functions.shim::<S>(function.key, function.position) {
             Some(shim) => self.nested(object, |rt| shim(rt, object, arguments)),
             None => self.call_converting::<S>(class.id(), object, &function.name, arguments),
         }
