@@ -56,6 +56,32 @@ fn iteration_covers_subclasses_and_leaves_out_defaults_on_several_threads() -> R
 }
 
 #[test]
+fn iteration_lends_each_object_once_with_its_own_handle_whatever_gaps_there_are() -> Result<()> {
+    let (mut rt, mut rng) = (runtime(), fastrand::Rng::with_seed(5));
+    let mut ids = BTreeMap::new();
+    for id in 0..1500 {
+        let monster: Obj<Monster> =
+            if id % 3 == 0 { rt.new_object::<Boss>()?.upcast() } else { rt.new_object()? };
+        rt[monster].id = id;
+        if rng.u8(..100) == 0 {
+            rt.mark_as_garbage(monster)?;
+        } else {
+            ids.insert(monster, id);
+        }
+    }
+    for stepped in [0, 1, 70, 2000] {
+        let (mut all, mut seen) = (rt.iter_mut::<Monster>(), BTreeMap::new());
+        let mut see = |(handle, monster): (_, &mut Monster)| {
+            assert_eq!(seen.insert(handle, monster.id), None)
+        };
+        std::iter::from_fn(|| all.next()).take(stepped).for_each(&mut see);
+        all.for_each(see);
+        assert_eq!(seen, ids);
+    }
+    Ok(())
+}
+
+#[test]
 fn objects_are_named_found_renamed_and_moved() -> Result<()> {
     let mut rt = runtime();
     let boss = asset::<Boss>(&mut rt, "/Game/Maps/Lair", "Smolder");

@@ -96,7 +96,7 @@ pub mod internal {
         Caseless, NameMap, compare_caseless, have_same_letters, is_unreal_spelling,
         without_member_guid,
     };
-    pub use crate::raw::{CHUNK_SLOTS, Method, MethodImpl, prefetch};
+    pub use crate::raw::{CHUNK_SLOTS, Method, MethodImpl};
     pub use crate::runtime::{check_object_name, check_package_name};
     pub use crate::table::{
         Annex, Bitmap, NewName, ObjectName, Placement, Recording, SlotSet, Table, Unknown,

@@ -3,7 +3,6 @@
 use crate::actor::{Stage, TICK, TICK_MANY};
 use crate::failures::Failures;
 use crate::{Actor, Component, World, levels, timers};
-use uobject_core::internal::prefetch;
 use uobject_core::{Obj, Result, Runtime, UClass, UEnum, UStruct, bail};
 use uobject_gc::RuntimeGc;
 
@@ -170,16 +169,8 @@ fn settings<T: Ticks>(rt: &Runtime, object: Obj) -> Option<Tick> {
         .copied()
 }
 
-/// Neighbours in a list are mostly neighbours in memory. This is how many objects ahead that is fetched.
-const FETCHED_AHEAD: usize = 48;
-
-/// Fetches what a frame reads of the object `ahead` bytes on, and the subclass's fields just before that.
-#[inline(always)]
-fn fetch_later_one<T>(own: &T, ahead: usize) {
-    let later = std::ptr::from_ref(own).cast::<u8>().wrapping_add(ahead);
-    prefetch(later.wrapping_sub(8));
-    prefetch(later.wrapping_add(56));
-}
+/// This many ticks outlast a read from main memory.
+const FETCHED_AHEAD: usize = 32;
 
 impl Turns<'_> {
     /// Goes on while the entries are of one class. Each class has a copy of this loop with its hook
@@ -194,16 +185,17 @@ impl Turns<'_> {
         let (class, mut rest) = (entries[0].class, entries);
         let base =
             rt.table.store.base_in::<T>(rest[0].object.slot()).expect("the first is in play");
-        let ahead = base.stride() * FETCHED_AHEAD;
         while rest.first().is_some_and(|entry| entry.class == class) {
             let entry = rest.split_off_first_mut().expect("just seen");
             let object = entry.object;
+            if let Some(later) = rest.get(FETCHED_AHEAD) {
+                rt.table.store.prefetch_base(later.object.slot(), &base);
+            }
             let own = rt
                 .table
                 .store
                 .get_base(object, &base)
-                .filter(|_| !rt.table.garbage().contains(object.slot()))
-                .inspect(|own| fetch_later_one(*own, ahead));
+                .filter(|_| !rt.table.garbage().contains(object.slot()));
             let Some(&Tick { enabled, group: its_group, interval }) = own.and_then(T::settings)
             else {
                 self.remove::<T>(rt, entry, None);

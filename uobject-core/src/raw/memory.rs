@@ -10,7 +10,7 @@ const CACHE_LINE: usize = 64;
 
 /// Has the processor fetch whatever is at this address, if anything is.
 #[inline(always)]
-pub fn prefetch(address: *const u8) {
+pub(crate) fn prefetch(address: *const u8) {
     // SAFETY: a prefetch reads nothing, and every x86-64 processor has it.
     #[cfg(target_arch = "x86_64")]
     unsafe {

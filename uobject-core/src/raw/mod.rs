@@ -20,7 +20,7 @@ pub use access::{ValueMut, ValueRef};
 pub(crate) use class::Native;
 pub use class::{ClassDetails, ClassInfo, NO_BASE, UClass};
 pub use info::{Reflect, TypeInfo};
-pub use memory::prefetch;
+pub(crate) use memory::prefetch;
 pub(crate) use memory::{Column, Slabs};
 pub(crate) use method::AnyFn;
 pub use method::{Method, MethodImpl};

@@ -27,20 +27,24 @@ impl Runtime {
         slots.map(|slot| self.table.handle(slot).retype()).map(|object| (object, &self[object]))
     }
 
-    fn batches_mut<T: UClass>(&mut self) -> Vec<impl Iterator<Item = (Obj<T>, &mut T)> + Send> {
-        let mut words: Vec<_> = self.listed_words(self.classes.native(T::info())).collect();
+    fn batches_mut<T: UClass>(
+        &mut self,
+    ) -> impl Iterator<Item = impl Iterator<Item = (Obj<T>, &mut T)> + Send> {
+        let mut words = Vec::new();
+        self.listed_words(self.classes.native(T::info())).for_each(|word| words.push(word));
         words.sort();
         self.table.store.batches_mut(words)
     }
 
     /// The objects of class `T` and its subclasses, to change them. All count as written.
     pub fn iter_mut<T: UClass>(&mut self) -> impl Iterator<Item = (Obj<T>, &mut T)> {
-        self.batches_mut().into_iter().flatten()
+        self.batches_mut().flatten()
     }
 
     /// Calls `change` for each object that [`iter_mut`](Self::iter_mut) yields, on several threads.
     pub fn par_for_each_mut<T: UClass>(&mut self, change: impl Fn(Obj<T>, &mut T) + Sync) {
         self.batches_mut()
+            .collect::<Vec<_>>()
             .into_par_iter()
             .for_each(|batch| batch.for_each(|(handle, object)| change(handle, object)));
     }

@@ -1,17 +1,36 @@
 //! Lends objects, and fields of a known type, to those who have a handle.
 
-use super::{CHUNK_SLOTS, CHUNK_WORDS, Chunk, Store};
-use crate::raw::{ClassInfo, Native, UClass};
-use crate::table::slots_in;
+use super::{CHUNK_SLOTS, Store};
+use crate::raw::{ClassInfo, Native, UClass, prefetch};
 use crate::{Obj, Slot};
+use std::marker::PhantomData;
 use std::ptr::NonNull;
+
+/// A native class, as it is looked for in an object.
+#[derive(Clone, Copy)]
+struct Part {
+    info: &'static ClassInfo,
+    depth: usize,
+    /// That of `info`, where the compiler can see it.
+    size: usize,
+}
+
+impl Part {
+    #[inline(always)]
+    fn of<T: UClass>() -> Self {
+        Self { info: T::info(), depth: T::DEPTH, size: size_of::<T>() }
+    }
+
+    fn of_native(native: &Native) -> Self {
+        Self { info: native.info, depth: native.chain.len() - 1, size: native.size() }
+    }
+}
 
 /// A property that lies at a fixed offset in a native class, with the Rust type `T`.
 pub(crate) struct DirectField<T> {
-    owner: &'static ClassInfo,
-    depth: usize,
+    owner: Part,
     offset: usize,
-    ty: std::marker::PhantomData<fn(T) -> T>,
+    ty: PhantomData<fn(T) -> T>,
 }
 
 impl<T: 'static> DirectField<T> {
@@ -28,84 +47,77 @@ impl<T: 'static> DirectField<T> {
             field = structure.fields().get(member)?;
             offset += field.offset();
         }
-        let depth = owner.chain.len() - 1;
-        field.ty().is::<T>().then_some(Self {
-            owner: owner.info,
-            depth,
-            offset,
-            ty: std::marker::PhantomData,
-        })
+        let owner = Part::of_native(owner);
+        field.ty().is::<T>().then_some(Self { owner, offset, ty: PhantomData })
     }
 }
 
 /// Where the objects of one native class have their base `T`.
 pub struct BaseIn<T> {
-    class: &'static ClassInfo,
+    class: Part,
     offset: usize,
-    ty: std::marker::PhantomData<fn(T) -> T>,
-}
-
-impl<T> BaseIn<T> {
-    /// The bytes from one of those objects to its neighbour.
-    pub fn stride(&self) -> usize {
-        self.class.layout.size()
-    }
+    ty: PhantomData<fn(T) -> T>,
 }
 
 impl Store {
     /// For the class of the object in `slot`.
     pub fn base_in<T: UClass>(&self, slot: Slot) -> Option<BaseIn<T>> {
-        let Chunk { info, native, .. } = self.chunk(slot);
+        let native = self.chunk(slot).native;
         let offset = native.offset_of(T::info(), T::DEPTH)?;
-        Some(BaseIn { class: info, offset, ty: std::marker::PhantomData })
+        // No class lies that deep, so only the class itself is found.
+        let class = Part { depth: usize::MAX, ..Part::of_native(native) };
+        Some(BaseIn { class, offset, ty: PhantomData })
+    }
+
+    /// Has the processor fetch the first 64 bytes of the `T` in `slot`, and the fields that follow it.
+    #[inline(always)]
+    pub fn prefetch_base<T>(&self, slot: Slot, base: &BaseIn<T>) {
+        if let Some(chunk) = self.chunks.get(slot.index() / CHUNK_SLOTS) {
+            let start = slot.index() % CHUNK_SLOTS * base.class.size + base.offset;
+            for offset in [0, 63, size_of::<T>()] {
+                prefetch(chunk.block.address.as_ptr().wrapping_add(start + offset));
+            }
+        }
     }
 
     /// As `get`, for an object of just that class.
     #[inline(always)]
     pub fn get_base<T>(&self, handle: Obj, base: &BaseIn<T>) -> Option<&T> {
-        // No class lies that deep, so only the class itself is found.
-        let address = self.locate_living(handle, base.class, usize::MAX)?;
+        let address = self.locate_living(handle, base.class)?;
         // SAFETY: `base_in` found a `T` at this offset of the class, and the store is borrowed.
         Some(unsafe { address.add(base.offset).cast().as_ref() })
     }
 
-    /// The address of the part of class `info` in the handle's object.
+    /// The address of that part of the handle's object.
     #[inline(always)]
-    fn locate<T: ?Sized>(
-        &self,
-        handle: Obj<T>,
-        info: &ClassInfo,
-        depth: usize,
-    ) -> Option<NonNull<u8>> {
+    fn locate<T: ?Sized>(&self, handle: Obj<T>, part: Part) -> Option<NonNull<u8>> {
         if !self.holds(handle) {
             return None;
         }
-        // SAFETY: a serial exists only for the slots of a chunk, and an odd one is occupied.
+        // SAFETY: a serial exists only for the slots of a chunk, and an odd one is occupied. A chunk's
+        // stride is the size of its class.
         unsafe {
             let chunk = self.chunks.get_unchecked(handle.slot().index() / CHUNK_SLOTS);
-            let offset = if std::ptr::eq(chunk.info, info) {
-                0
-            } else {
-                chunk.chain.get(depth).filter(|link| std::ptr::eq(link.0, info))?.1
-            };
-            Some(chunk.address(handle.slot()).add(offset))
+            if std::ptr::eq(chunk.info, part.info) {
+                return Some(
+                    chunk.block.address.add(handle.slot().index() % CHUNK_SLOTS * part.size),
+                );
+            }
+            let link =
+                chunk.chain.get(part.depth).filter(|link| std::ptr::eq(link.0, part.info))?;
+            Some(chunk.address(handle.slot()).add(link.1))
         }
     }
 
     #[inline(always)]
-    fn locate_living<T: ?Sized>(
-        &self,
-        handle: Obj<T>,
-        info: &ClassInfo,
-        depth: usize,
-    ) -> Option<NonNull<u8>> {
-        self.locate(handle, info, depth).filter(|_| !self.condemned.contains(handle.slot()))
+    fn locate_living<T: ?Sized>(&self, handle: Obj<T>, part: Part) -> Option<NonNull<u8>> {
+        self.locate(handle, part).filter(|_| !self.condemned.contains(handle.slot()))
     }
 
     #[inline(always)]
     pub(crate) fn get<T: UClass>(&self, handle: Obj<T>) -> Option<&T> {
         // SAFETY: the address holds a `T`, and the store is borrowed.
-        self.locate_living(handle, T::info(), T::DEPTH)
+        self.locate_living(handle, Part::of::<T>())
             .map(|address| unsafe { address.cast().as_ref() })
     }
 
@@ -121,7 +133,7 @@ impl Store {
         handle: Obj<T>,
         explain: impl FnOnce(&Self) -> E,
     ) -> Result<&mut T, E> {
-        let Some(address) = self.locate_living(handle, T::info(), T::DEPTH) else {
+        let Some(address) = self.locate_living(handle, Part::of::<T>()) else {
             return Err(explain(self));
         };
         self.record_write(handle.slot());
@@ -131,14 +143,14 @@ impl Store {
 
     pub(crate) fn get_even_if_condemned<T: UClass>(&self, handle: Obj<T>) -> Option<&T> {
         // SAFETY: as in `get`.
-        self.locate(handle, T::info(), T::DEPTH).map(|address| unsafe { address.cast().as_ref() })
+        self.locate(handle, Part::of::<T>()).map(|address| unsafe { address.cast().as_ref() })
     }
 
     pub(crate) fn get_mut_even_if_condemned<T: UClass>(
         &mut self,
         handle: Obj<T>,
     ) -> Option<&mut T> {
-        let address = self.locate(handle, T::info(), T::DEPTH)?;
+        let address = self.locate(handle, Part::of::<T>())?;
         self.record_write(handle.slot());
         // SAFETY: as in `get_mut`.
         Some(unsafe { address.cast().as_mut() })
@@ -149,8 +161,8 @@ impl Store {
         a: Obj<A>,
         b: Obj<B>,
     ) -> Option<(&mut A, &mut B)> {
-        let first = self.locate_living(a, A::info(), A::DEPTH)?;
-        let second = self.locate_living(b, B::info(), B::DEPTH).filter(|_| a.slot() != b.slot())?;
+        let first = self.locate_living(a, Part::of::<A>())?;
+        let second = self.locate_living(b, Part::of::<B>()).filter(|_| a.slot() != b.slot())?;
         self.record_write(a.slot());
         self.record_write(b.slot());
         // SAFETY: as in `get_mut`, and the objects are distinct.
@@ -160,51 +172,15 @@ impl Store {
     #[inline(always)]
     pub(crate) fn direct<T>(&self, handle: Obj, field: &DirectField<T>) -> Option<&T> {
         // SAFETY: `DirectField::new` found a `T` at this offset of the owner's part.
-        self.locate_living(handle, field.owner, field.depth)
+        self.locate_living(handle, field.owner)
             .map(|address| unsafe { address.add(field.offset).cast().as_ref() })
     }
 
     #[inline(always)]
     pub(crate) fn direct_mut<T>(&mut self, handle: Obj, field: &DirectField<T>) -> Option<&mut T> {
-        let address = self.locate_living(handle, field.owner, field.depth)?;
+        let address = self.locate_living(handle, field.owner)?;
         self.record_write(handle.slot());
         // SAFETY: as in `direct`, and the store is borrowed exclusively.
         Some(unsafe { address.add(field.offset).cast().as_mut() })
-    }
-
-    /// Lends out the objects of `words`, which must ascend, as one batch for each word.
-    pub(crate) fn batches_mut<T: UClass>(
-        &mut self,
-        words: Vec<(usize, u64)>,
-    ) -> Vec<impl Iterator<Item = (Obj<T>, &mut T)> + Send> {
-        struct Base<T>(NonNull<T>);
-        // SAFETY: it stands for exclusive borrows of objects, which are `Send`.
-        unsafe impl<T: Send> Send for Base<T> {}
-
-        words.iter().for_each(|&(word, mask)| self.record_writes(word, mask));
-        let (mut batches, mut next_word) = (Vec::new(), 0);
-        for (word, mask) in words {
-            assert!(word >= next_word, "no object is lent twice");
-            next_word = word + 1;
-            let (chunk, mask) = (&self.chunks[word / CHUNK_WORDS], mask & self.occupied.word(word));
-            let Some(offset) = chunk.native.offset_of(T::info(), T::DEPTH).filter(|_| mask != 0)
-            else {
-                continue;
-            };
-            // SAFETY: the chunk holds an object, so the offset lies within its block.
-            let (base, stride) =
-                (Base(unsafe { chunk.block.address.add(offset).cast::<T>() }), chunk.stride);
-            let serials: &[u32; 64] =
-                self.serials[word * 64..].first_chunk().expect("a word of serials");
-            batches.push(slots_in(word, mask).map(move |slot| {
-                let base = &base;
-                // SAFETY: the slot is occupied and has a `T` there. Each is visited once, while the
-                // store is borrowed exclusively.
-                let object =
-                    unsafe { base.0.byte_add(slot.index() % CHUNK_SLOTS * stride).as_mut() };
-                (Obj::from_parts(slot, serials[slot.index() % 64]), object)
-            }));
-        }
-        batches
     }
 }

@@ -3,6 +3,7 @@
 //! One invariant makes this safe: a slot's serial is odd exactly while its chunk holds an
 //! initialized object there. A handle's serial is always odd.
 
+mod batch;
 mod borrow;
 mod scan;
 mod values;
