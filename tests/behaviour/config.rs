@@ -349,3 +349,13 @@ fn a_property_that_a_redefinition_adds_is_read_by_subclasses() -> Result<()> {
     assert_eq!(rt.get_property::<u8>(object, "extra")?, 3);
     Ok(())
 }
+
+#[test]
+fn a_config_folder_that_is_not_there_is_warned_of() {
+    let folder = tempfile::tempdir().unwrap();
+    let warnings_for = |path: &std::path::Path| {
+        warnings_during(|| drop(Runtime::builder().config_dir(path).build().unwrap()))
+    };
+    assert_eq!(warnings_for(folder.path()), [""; 0]);
+    assert_mentions(warnings_for(&folder.path().join("Confg")).concat(), &["Confg", "not exist"]);
+}

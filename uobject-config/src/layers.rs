@@ -53,6 +53,10 @@ impl Sources {
             )
             .in_file(folder));
         }
+        // No error, since saving the player's settings creates it.
+        if !folder.exists() {
+            tracing::warn!("the config folder `{}` does not exist", folder.display());
+        }
         self.shipped.push(Source::Folder(folder));
         Ok(())
     }
