@@ -5,7 +5,7 @@ use crate::measure::{Bench, Unit, time};
 use gc_arena::lock::Lock;
 use gc_arena::{Arena, Collect, Gc, Rootable};
 use std::cell::RefCell;
-use std::process::Command;
+
 use std::time::Duration;
 use uobject::gc::{CollectionReport, GcSettings};
 use uobject::prelude::*;
@@ -197,13 +197,7 @@ pub fn run(bench: &Bench) {
 
 /// Memory that the allocator has kept from an earlier run would favour one subject or the other.
 fn allocate(bench: &Bench, count: usize) {
-    let in_own_process = |workload, subject| {
-        let arguments =
-            ["--only", workload, "--apart", subject, "--scale", &bench.scale.to_string()];
-        let output =
-            Command::new(std::env::current_exe().unwrap()).args(arguments).output().unwrap();
-        String::from_utf8(output.stdout).unwrap().trim().parse().unwrap()
-    };
+    let in_own_process = |workload, subject| bench.in_own_process("gc", workload, subject);
     bench.compare(
         "allocate",
         Unit::Each(count),

@@ -56,6 +56,15 @@ impl Bench {
         self.only.as_deref().is_none_or(|only| workloads.contains(&only))
     }
 
+    /// The figure that a new process prints for `--apart ARGUMENT`.
+    pub fn in_own_process(&self, group: &str, workload: &str, argument: &str) -> f64 {
+        let output = std::process::Command::new(std::env::current_exe().unwrap())
+            .args([group, "--only", workload, "--apart", argument])
+            .args(["--scale", &self.scale.to_string()])
+            .output();
+        String::from_utf8(output.unwrap().stdout).unwrap().trim().parse().unwrap()
+    }
+
     /// Runs the subjects in turn, once to warm up, and reports the median of each. Ours comes first.
     pub fn compare(
         &self,

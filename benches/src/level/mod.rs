@@ -1,0 +1,111 @@
+//! A whole level: actors with components, text, lists and references.
+
+mod actors;
+mod entities;
+
+use crate::measure::Target::{Faster, Limit, Within};
+use crate::measure::{Bench, Subject, Unit, time};
+use actors::{MAP, Plain, Town, played, resume, runtime, save_game, verify};
+use std::path::Path;
+use uobject::prelude::*;
+
+const ACTORS: usize = 25_000;
+const PLAIN: &str = "plain";
+
+fn populated(count: usize) -> Town {
+    let mut town = Town::new().unwrap();
+    town.populate(count).unwrap();
+    town
+}
+
+pub fn run(bench: &Bench) {
+    let count = ACTORS * bench.scale;
+    let build_plain = || (0..count).map(Plain::new).collect::<Vec<_>>();
+    let compare = |workload, times, ours: &mut dyn FnMut() -> f64, plain: &dyn Fn() -> f64| {
+        let subjects: &mut [Subject<'_>] = &mut [("uobject", &mut || ours()), (PLAIN, &mut || plain())];
+        bench.compare(workload, Unit::Milliseconds, Within(times, PLAIN), subjects);
+    };
+
+    let mut spawn = || {
+        let mut town = Town::new().unwrap();
+        let (elapsed, ()) = time(|| town.populate(count).unwrap());
+        verify(&town.rt, town.world, count, 0.0);
+        elapsed
+    };
+    compare("spawn_level", 4.0, &mut spawn, &|| time(build_plain).0);
+
+    let (mut town, plain) = (populated(count), build_plain());
+    let plain_bytes = postcard::to_allocvec(&plain).unwrap();
+    let save_plain = || time(|| postcard::to_allocvec(&plain).unwrap()).0;
+    let load_plain = || time(|| postcard::from_bytes::<Vec<Plain>>(&plain_bytes).unwrap()).0;
+    assert_eq!(town.save().unwrap().exports, count * 4 + 2);
+    let content = town.content.clone();
+
+    let mut save = || time(|| town.save().unwrap()).0;
+    let mut load = || {
+        let mut rt = runtime(&content).unwrap();
+        let (elapsed, world) = time(|| rt.load_world(MAP).unwrap());
+        verify(&rt, world, count, 0.0);
+        elapsed
+    };
+    compare("save_level", 6.0, &mut save, &save_plain);
+    compare("load_level", 5.0, &mut load, &load_plain);
+    if bench.wants(&["save_scene", "load_scene"]) {
+        let scene = entities::Scene::new(&plain);
+        let (target, unit) = (Faster(5.0, entities::PEER), Unit::Milliseconds);
+        let subjects: &mut [Subject<'_>] =
+            &mut [("uobject", &mut save), (entities::PEER, &mut || time(|| scene.save()).0)];
+        bench.compare_over(5, "save_scene", unit, target, subjects);
+        let bytes = scene.save();
+        let subjects: &mut [Subject<'_>] =
+            &mut [("uobject", &mut load), (entities::PEER, &mut || scene.time_load(&bytes))];
+        bench.compare_over(5, "load_scene", unit, target, subjects);
+    }
+    drop(town);
+
+    let mut game = played(&content).unwrap();
+    let saved = save_game(&mut game).unwrap();
+    compare("save_game", 6.0, &mut || time(|| save_game(&mut game).unwrap()).0, &save_plain);
+    drop(game);
+
+    let mut resume_game = || {
+        let mut rt = runtime(&content).unwrap();
+        let (elapsed, world) = time(|| resume(&mut rt, &saved).unwrap());
+        verify(&rt, world, count, 1.0);
+        elapsed
+    };
+    compare("resume", 9.0, &mut resume_game, &load_plain);
+
+    let mut copy = || {
+        let mut rt = runtime(&content).unwrap();
+        let world = resume(&mut rt, &saved).unwrap();
+        let (elapsed, copy) = time(|| rt.duplicate_world(world, "/Game/Copy").unwrap());
+        verify(&rt, copy, count, 1.0);
+        elapsed
+    };
+    compare("copy_world", 12.0, &mut copy, &|| time(|| plain.clone()).0);
+
+    if bench.wants(&["level_memory"]) {
+        let folder = std::env::temp_dir().join(format!("uobject-level-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        for name in ["Town", "Items"] {
+            std::fs::write(folder.join(format!("{name}.uobj")), content.get(name).unwrap()).unwrap();
+        }
+        std::fs::write(folder.join("Town.save"), &saved).unwrap();
+        let figure = bench.in_own_process("level", "level_memory", folder.to_str().unwrap());
+        std::fs::remove_dir_all(folder).unwrap();
+        bench.report("level_memory", Unit::Plain("B"), Limit(1.0, 2000.0), &[("uobject", figure)]);
+    }
+}
+
+/// The resident bytes of each actor after a resume from the files in `folder`.
+pub fn memory(bench: &Bench, folder: &Path) -> f64 {
+    let resident = || memory_stats::memory_stats().unwrap().physical_mem as f64;
+    let count = ACTORS * bench.scale;
+    let mut rt = Runtime::builder().mount("/Game", folder).build().unwrap();
+    let before = resident();
+    let world = resume(&mut rt, &std::fs::read(folder.join("Town.save")).unwrap()).unwrap();
+    let each = (resident() - before) / count as f64;
+    verify(&rt, world, count, 1.0);
+    each
+}
