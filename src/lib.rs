@@ -45,8 +45,20 @@ pub use uobject_core::{
     LazyObj, MemoryUse, Name, Object, ObjectBuilder, ObjectFlags, ObjectInitializer, ObjectType,
     OldValues, Outcome, Package, Parent, Property, PropertyChange, PropertyFlags, Proxy, Receiver,
     ReflectedSignature, Result, RuntimeBuilder, Signature, SoftObj, SubclassOf, SubobjectChoices,
-    Text, This, UClass, UEnum, UFlags, UStruct, Value, Via, WeakObj, reflect, uinterface, umethods,
+    Text, This, UClass, UEnum, UFlags, UStruct, Value, Via, WeakObj, extension, uinterface,
+    umethods,
 };
+
+/// Descriptions of types, and values whose type is known only at run time.
+pub mod reflect {
+    pub use uobject_core::reflect::{
+        Decoder, Edge, Encode, Encoder, EnumMut, EnumRef, EnumType, Field, FlagsMut, FlagsType,
+        Inner, IntMut, Kind, Leaf, LeafSet, ListMut, ListRef, MapMut, MapRef, Meta, Metadata,
+        NamedValues, ObjectMut, OptionMut, OwnedValue, Part, Plan, Primitive, Properties,
+        PropertiesMut, ProxyMut, ProxyRef, ReferenceKind, ReferenceType, Reflect, Scalar,
+        StructMut, StructRef, StructType, Type, ValueMut, ValueRef, Variant, View, ViewMut,
+    };
+}
 
 // The examples stand here, where they can name this crate.
 
@@ -247,7 +259,13 @@ pub mod net {
 /// # }
 /// ```
 pub mod package {
-    pub use uobject_serialize::*;
+    pub use uobject_serialize::{
+        Asset, BuilderPackages, Change, Document, DocumentExport, Encoding, LoadOptions,
+        LoadProgress, LoadReport, LoadedPackage, MemoryFolder, Mount, PendingLoad, RuntimePackages,
+        RuntimeSaveGames, SaveHeader, SaveOptions, SaveReport, UnknownObject,
+    };
+    #[cfg(feature = "serde")]
+    pub use uobject_serialize::{RuntimeSerde, Serializable};
 }
 
 /// Classes that are written in text files, and scripted.
@@ -280,7 +298,11 @@ pub mod unreal {
 /// # }
 /// ```
 pub mod world {
-    pub use uobject_world::*;
+    pub use uobject_world::{
+        Actor, ActorHooks, Component, ComponentBuilder, ComponentHooks, EndPlayReason, InWorld,
+        Keep, Level, Relevancy, Replication, Role, RuntimeWorlds, SceneComponent, Spatial,
+        SpawnBuilder, ThisInWorld, Tick, TickGroup, Timer, TimerId, Transform, World,
+    };
 }
 
 /// What nearly every program needs. It leaves out `Result` and `Error`, which would shadow others.

@@ -341,18 +341,19 @@ fn what_belongs_to_another_runtime_or_class_or_is_stale_reaches_nothing() {
 }
 
 #[test]
-fn hidden_calls_that_break_the_table_still_lend_no_wrong_memory() {
+fn views_that_break_the_table_still_lend_no_wrong_memory() {
+    use uobject_core::views::{Heap, HeapMut};
     let (mut rt, mut other) = (runtime(), runtime());
     let (freed, ours) = (node(&mut rt, "freed"), node(&mut rt, "ours"));
-    rt.table.free(freed.slot());
-    assert!(
-        catch_unwind(AssertUnwindSafe(|| rt.table.store.value(freed.slot(), 0).to_value()))
-            .is_err()
-    );
-    swap(&mut rt.table.store, &mut other.table.store);
-    assert!(rt.get(ours).is_none() && other.get(freed).is_none());
-    assert_eq!(other[ours].text, "ours");
-    swap(&mut rt.table.store, &mut other.table.store);
+    let base = Heap(&rt).base_in::<Node>(ours.slot()).unwrap();
+    HeapMut(&mut rt).free(freed.slot());
+    let read = AssertUnwindSafe(|| Heap(&rt).object(freed.slot()).value(0).to_value());
+    assert!(catch_unwind(read).is_err());
+    assert!(catch_unwind(AssertUnwindSafe(|| HeapMut(&mut rt).free(freed.slot()))).is_err());
+    let package = other.create_package("/Game/Other").unwrap().erase();
+    assert!(Heap(&other).get_base(package, &base, None).is_none());
+    assert!(Heap(&rt).get_base(freed.erase(), &base, None).is_none());
+    assert_eq!(rt[ours].text, "ours");
 }
 
 #[test]
@@ -442,10 +443,9 @@ fn a_proxied_field_is_read_only_as_its_own_type() {
     let mut rt = runtime();
     let object = rt.new_object::<Veiled>().unwrap();
     rt[object] = Veiled("text".into(), true);
-    let copy = rt.object::<Veiled>().template(object).build().unwrap();
-    assert_eq!(rt.property(copy, "0").unwrap().get::<String>().unwrap(), "text");
-    assert!(rt.property(copy, "0").unwrap().get::<()>().is_none());
-    assert!(rt.table.store.numbers_mut(copy.slot()).get_mut(1).is_none());
+    assert_eq!(rt.property(object, "0").unwrap().get::<String>().unwrap(), "text");
+    assert!(rt.property(object, "0").unwrap().get::<()>().is_none());
+    assert!(rt.property(object, "1").unwrap().plain_bytes().is_none());
 }
 
 #[test]

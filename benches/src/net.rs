@@ -100,6 +100,8 @@ mod ours {
 }
 
 mod theirs {
+    // Bevy's derives name the `bevy_ecs` of the manifest, which is newer than Replicon's.
+    use bevy::ecs as bevy_ecs;
     use super::*;
     use bevy::prelude::*;
     use bevy_replicon::prelude::*;

@@ -2,7 +2,7 @@
 
 use uobject::prelude::*;
 
-#[path = "../../tests/behaviour/unreal_files.rs"]
+#[path = "../../tests/behaviour/unreal/files.rs"]
 mod unreal_files;
 
 fn write(target: &str, name: &str, bytes: &[u8]) -> std::io::Result<()> {

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use std::path::PathBuf;
 use uobject_config::{Config, Section};
 use uobject_core::Result;
-use uobject_core::internal::Printable;
+use uobject_core::support::Printable;
 
 pub fn run(files: &[PathBuf], json: bool) -> Result<Outcome> {
     let config = Config::from_files(files)?;

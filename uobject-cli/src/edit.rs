@@ -2,10 +2,10 @@
 
 use crate::Outcome;
 use std::path::{Path, PathBuf};
-use uobject_core::internal::check_package_name;
+use uobject_core::support::check_package_name;
 use uobject_core::{Error, Obj, Package, Result, Runtime, error};
 use uobject_editor::Console;
-use uobject_serialize::internal::{own_package, use_stand_ins};
+use uobject_serialize::support::{own_package, use_stand_ins};
 use uobject_serialize::{Document, LoadOptions, RuntimePackages};
 use uobject_unreal::UnrealFile;
 

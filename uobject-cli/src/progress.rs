@@ -3,7 +3,7 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::path::Path;
 use std::time::Duration;
-use uobject_core::internal::Printable;
+use uobject_core::support::Printable;
 
 /// Draws nothing unless standard error is a terminal, and leaves nothing behind.
 pub struct Progress(ProgressBar, bool);

@@ -215,7 +215,7 @@ fn edit_changes_a_package_without_its_classes() -> Result<()> {
     Ok(())
 }
 
-#[path = "../../tests/behaviour/unreal_files.rs"]
+#[path = "../../tests/behaviour/unreal/files.rs"]
 mod unreal_files;
 
 #[test]

@@ -4,8 +4,10 @@ use crate::layers::Sources;
 use crate::typing::{apply_key, split_index};
 use crate::{Config, RuntimeConfig, Section};
 use std::collections::HashMap;
-use uobject_core::internal::{NameMap, POST_RELOAD_CONFIG, Slot};
+use uobject_core::extension::{ConfigSource, Plugin};
+use uobject_core::hooks::POST_RELOAD_CONFIG;
 use uobject_core::reflect::{OwnedValue, View};
+use uobject_core::support::NameMap;
 use uobject_core::{Class, ClassFlags, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime};
 
 /// For each default object, the values that its own code or definition gave it, before any config.
@@ -15,6 +17,23 @@ struct CodeDefaults(HashMap<Obj, NameMap<OwnedValue>>);
 /// The properties that were reset and not saved since.
 #[derive(Default)]
 pub(crate) struct Resets(pub(crate) std::collections::HashSet<(Obj, usize)>);
+
+impl Plugin for CodeDefaults {}
+impl Plugin for Resets {}
+impl Plugin for Sources {}
+
+/// Gives a runtime its config values and its redirects.
+pub(crate) struct IniFiles;
+
+impl ConfigSource for IniFiles {
+    fn apply(&self, rt: &mut Runtime, object: Obj, wanted: &dyn Fn(&Name) -> bool) -> Result<()> {
+        load_into_new_object(rt, object, wanted)
+    }
+
+    fn renamed_function(&self, rt: &Runtime, class: &Class, name: &str) -> Result<Name> {
+        crate::redirects::function(rt, class, name)
+    }
+}
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct SectionName {
@@ -51,14 +70,14 @@ pub(crate) fn config_properties(class: &Class) -> Vec<usize> {
         .collect()
 }
 
-pub(crate) fn has_own_section(rt: &Runtime, slot: Slot) -> bool {
-    rt.class_at(slot).flags().contains(ClassFlags::PER_OBJECT_CONFIG)
-        && !rt.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT)
+pub(crate) fn has_own_section(rt: &Runtime, object: Obj) -> bool {
+    rt.view(object).class().flags().contains(ClassFlags::PER_OBJECT_CONFIG)
+        && !rt.view(object).flags().contains(ObjectFlags::CLASS_DEFAULT)
 }
 
 /// The sections that give a property its value. The last one wins, and is where it is saved.
-pub(crate) fn sections(rt: &Runtime, slot: Slot, property: usize) -> Vec<SectionName> {
-    let class = rt.class_at(slot);
+pub(crate) fn sections(rt: &Runtime, object: Obj, property: usize) -> Vec<SectionName> {
+    let class = rt.view(object).class();
     let mut declaring = class
         .chain()
         .iter()
@@ -72,8 +91,8 @@ pub(crate) fn sections(rt: &Runtime, slot: Slot, property: usize) -> Vec<Section
             .collect();
     }
     // An object that copies its archetype has what the parents' sections gave that.
-    let copies_nothing = class.is_native() && rt.table.is_everlasting(slot);
-    let is_default = rt.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT);
+    let copies_nothing = class.is_native() && rt.view(object).is_permanent();
+    let is_default = rt.view(object).flags().contains(ObjectFlags::CLASS_DEFAULT);
     let read =
         declaring.filter(|ancestor| copies_nothing || is_default && ancestor.id() == class.id());
     let mut names: Vec<_> = read
@@ -83,10 +102,10 @@ pub(crate) fn sections(rt: &Runtime, slot: Slot, property: usize) -> Vec<Section
         })
         .collect();
     names.dedup();
-    if has_own_section(rt, slot) {
+    if has_own_section(rt, object) {
         names.push(SectionName {
             category: class.config_category().clone(),
-            spellings: vec![format!("{} {}", rt.table.name(slot), class.name())],
+            spellings: vec![format!("{} {}", rt.view(object).name(), class.name())],
         });
     }
     names
@@ -105,36 +124,35 @@ pub(crate) enum Layers {
 /// What config makes of a property, starting from the value that it has without any.
 pub(crate) fn configured_value(
     rt: &mut Runtime,
-    slot: Slot,
+    object: Obj,
     property: usize,
     layers: Layers,
 ) -> Result<OwnedValue> {
-    let name = rt.class_at(slot).properties()[property].name();
+    let name = rt.view(object).class().properties()[property].name();
     let own = rt
-        .extensions
-        .get::<CodeDefaults>()
-        .and_then(|defaults| defaults.0.get(&rt.table.handle(slot))?.get(name))
+        .plugin::<CodeDefaults>()
+        .and_then(|defaults| defaults.0.get(&object)?.get(name))
         .cloned();
-    let base = own.or_else(|| Some(rt.inherited(slot, property)?.value().to_owned()));
+    let base = own.or_else(|| rt.view(object).inherited(property));
     apply_sections(
         rt,
-        slot,
+        object,
         property,
-        base.unwrap_or_else(|| rt.table.store.value(slot, property).to_owned()),
+        base.unwrap_or_else(|| rt.view(object).value(property).to_owned()),
         layers,
     )
 }
 
 fn apply_sections(
     rt: &mut Runtime,
-    slot: Slot,
+    object: Obj,
     property: usize,
     mut value: OwnedValue,
     layers: Layers,
 ) -> Result<OwnedValue> {
-    let names = sections(rt, slot, property);
+    let names = sections(rt, object, property);
     for (position, name) in names.iter().enumerate() {
-        let category = rt.extensions.get_mut::<Sources>().category(&name.category)?;
+        let category = rt.plugin_mut::<Sources>().category(&name.category)?;
         let config = if layers == Layers::Shipped
             || layers == Layers::BelowSaved && position + 1 == names.len()
         {
@@ -147,7 +165,8 @@ fn apply_sections(
                 .keys
                 .iter()
                 .filter(|key| {
-                    rt.class_at(slot).find_property(split_index(&key.name).0) == Some(property)
+                    rt.view(object).class().find_property(split_index(&key.name).0)
+                        == Some(property)
                 })
                 .collect();
             keys.sort_by_key(|key| {
@@ -157,16 +176,18 @@ fn apply_sections(
                 match rt.atomically(|rt| apply_key(rt, &value, key)) {
                     Ok(applied) => {
                         value = applied;
-                        rt.clamp_staged(slot, property, value.as_mut());
+                        value.as_mut().clamp(
+                            rt.view(object).class().properties()[property].metadata().clamp(),
+                        );
                     }
                     Err(error) => {
-                        let class = rt.class_at(slot);
+                        let class = rt.view(object).class();
                         let error = key
                             .place
                             .locate(error)
                             .in_member(class.properties()[property].name())
                             .in_object(section.name());
-                        rt.extensions.get_mut::<Sources>().report(error);
+                        rt.plugin_mut::<Sources>().report(error);
                     }
                 }
             }
@@ -176,11 +197,11 @@ fn apply_sections(
 }
 
 /// Whether one of these sections has a key for the property.
-fn is_mentioned(rt: &Runtime, slot: Slot, property: usize, names: &[SectionName]) -> bool {
+fn is_mentioned(rt: &Runtime, object: Obj, property: usize, names: &[SectionName]) -> bool {
     let has_key = |section: &Section| {
         section
             .keys()
-            .any(|key| rt.class_at(slot).find_property(split_index(key).0) == Some(property))
+            .any(|key| rt.view(object).class().find_property(split_index(key).0) == Some(property))
     };
     names.iter().any(|name| {
         rt.config(&name.category).is_ok_and(|config| name.found_in(&config).any(has_key))
@@ -189,50 +210,50 @@ fn is_mentioned(rt: &Runtime, slot: Slot, property: usize, names: &[SectionName]
 
 /// Whether the object's very own section gives the whole value. That is an override even while it
 /// equals the parent's.
-fn is_stated(rt: &Runtime, slot: Slot, property: usize) -> bool {
-    let field = &rt.class_at(slot).properties()[property];
+fn is_stated(rt: &Runtime, object: Obj, property: usize) -> bool {
+    let field = &rt.view(object).class().properties()[property];
     let is_reader =
-        rt.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT) || has_own_section(rt, slot);
-    let is_whole = !matches!(rt.table.store.value(slot, property).view(), View::Struct(_));
-    let own = sections(rt, slot, property).pop();
+        rt.view(object).flags().contains(ObjectFlags::CLASS_DEFAULT) || has_own_section(rt, object);
+    let is_whole = !matches!(rt.view(object).value(property).view(), View::Struct(_));
+    let own = sections(rt, object, property).pop();
     is_reader
         && is_whole
         && !field.flags().contains(PropertyFlags::GLOBAL_CONFIG)
-        && is_mentioned(rt, slot, property, own.as_slice())
+        && is_mentioned(rt, object, property, own.as_slice())
 }
 
 /// The construction step. The object has no instances yet, and is not ready for hooks.
-pub(crate) fn load_into_new_object(
+fn load_into_new_object(
     rt: &mut Runtime,
     object: Obj,
     is_new: &dyn Fn(&Name) -> bool,
 ) -> Result<()> {
-    let slot = object.slot();
-    let old = rt.extensions.get_mut::<CodeDefaults>().0.get(&object).cloned();
+    let old = rt.plugin_mut::<CodeDefaults>().0.get(&object).cloned();
     let mut own = old.clone().unwrap_or_default();
     own.retain(|name, _| !is_new(name));
-    for property in config_properties(rt.class_at(slot)) {
-        let name = rt.class_at(slot).properties()[property].name().clone();
+    for property in config_properties(rt.view(object).class()) {
+        let name = rt.view(object).class().properties()[property].name().clone();
         if !is_new(&name) {
             continue;
         }
-        let before = rt.table.store.value(slot, property).to_owned();
-        let follows_archetype = !rt.class_at(slot).is_native()
-            && rt.source_of(slot, property).is_some()
-            && rt.overridden_members(slot, property).is_empty();
-        if rt.table.is_everlasting(slot) && !follows_archetype {
+        let before = rt.view(object).value(property).to_owned();
+        let leaves = rt.view(object).class().plan().leaf_set_of(property);
+        let follows_archetype = !rt.view(object).class().is_native()
+            && rt.view(object).source_of(property).is_some()
+            && rt.view(object).overrides(&leaves).is_empty();
+        if rt.view(object).is_permanent() && !follows_archetype {
             own.insert(name, before.clone());
         }
-        let value = apply_sections(rt, slot, property, before, Layers::All)?;
-        rt.write_revertibly(slot, property, value.as_ref());
-        if is_stated(rt, slot, property) {
-            rt.pin_where_equal(slot, property, &[]);
+        let value = apply_sections(rt, object, property, before, Layers::All)?;
+        rt.view_mut(object).write(property, value.as_ref());
+        if is_stated(rt, object, property) {
+            rt.view_mut(object).pin_where_equal(&leaves);
         }
     }
-    let defaults = &mut rt.extensions.get_mut::<CodeDefaults>().0;
+    let defaults = &mut rt.plugin_mut::<CodeDefaults>().0;
     _ = if own.is_empty() { defaults.remove(&object) } else { defaults.insert(object, own) };
     if let Some(old) = old {
-        rt.on_rollback(move |rt| _ = rt.extensions.get_mut::<CodeDefaults>().0.insert(object, old));
+        rt.on_rollback(move |rt| _ = rt.plugin_mut::<CodeDefaults>().0.insert(object, old));
     }
     Ok(())
 }
@@ -244,24 +265,24 @@ struct Reading {
     is_stated: bool,
 }
 
-fn reading(rt: &mut Runtime, slot: Slot, property: usize) -> Result<Reading> {
-    let is_mentioned = is_mentioned(rt, slot, property, &sections(rt, slot, property));
+fn reading(rt: &mut Runtime, object: Obj, property: usize) -> Result<Reading> {
+    let is_mentioned = is_mentioned(rt, object, property, &sections(rt, object, property));
     Ok(Reading {
-        value: configured_value(rt, slot, property, Layers::All)?,
+        value: configured_value(rt, object, property, Layers::All)?,
         is_mentioned,
-        is_stated: is_stated(rt, slot, property),
+        is_stated: is_stated(rt, object, property),
     })
 }
 
 fn config_values(rt: &Runtime, object: Obj) -> Vec<OwnedValue> {
-    config_properties(rt.class_at(object.slot()))
+    config_properties(rt.view(object).class())
         .into_iter()
-        .map(|property| rt.table.store.value(object.slot(), property).to_owned())
+        .map(|property| rt.view(object).value(property).to_owned())
         .collect()
 }
 
 pub(crate) fn reload(rt: &mut Runtime) -> Result<Vec<Obj>> {
-    if rt.extensions.get::<Sources>().is_none() {
+    if rt.plugin::<Sources>().is_none() {
         return Ok(Vec::new());
     }
     let classes: Vec<_> =
@@ -269,7 +290,7 @@ pub(crate) fn reload(rt: &mut Runtime) -> Result<Vec<Obj>> {
     let per_object =
         classes.iter().filter(|class| class.flags().contains(ClassFlags::PER_OBJECT_CONFIG));
     let instances = per_object.flat_map(|class| {
-        rt.objects_of(class.id()).filter(|object| rt.class_at(object.slot()).id() == class.id())
+        rt.objects_of(class.id()).filter(|&object| rt.view(object).class().id() == class.id())
     });
     let readers: Vec<_> =
         classes.iter().map(|class| class.default_object()).chain(instances).collect();
@@ -277,29 +298,28 @@ pub(crate) fn reload(rt: &mut Runtime) -> Result<Vec<Obj>> {
         readers.iter().map(|&reader| (reader, config_values(rt, reader))).collect();
     rt.atomically(|rt| {
         let mut old = Vec::new();
-        for slot in readers.iter().map(|reader| reader.slot()) {
-            for (position, property) in config_properties(rt.class_at(slot)).into_iter().enumerate()
+        for &object in &readers {
+            for (position, property) in
+                config_properties(rt.view(object).class()).into_iter().enumerate()
             {
-                old.push((slot, position, property, reading(rt, slot, property)?));
+                old.push((object, position, property, reading(rt, object, property)?));
             }
         }
-        let cache = std::mem::take(&mut *rt.extensions.get_mut::<Sources>().cache());
-        rt.on_rollback(|rt| *rt.extensions.get_mut::<Sources>().cache() = cache);
+        let cache = std::mem::take(&mut *rt.plugin_mut::<Sources>().cache());
+        rt.on_rollback(|rt| *rt.plugin_mut::<Sources>().cache() = cache);
         let mut changed = Vec::new();
-        for (slot, position, property, old) in old {
-            let new = reading(rt, slot, property)?;
+        for (object, position, property, old) in old {
+            let new = reading(rt, object, property)?;
             // What the files did not change stays as the program left it, even if a parent's change has just passed by.
             if old.is_mentioned || new.is_mentioned {
-                let value = if new.value == old.value {
-                    &before[&rt.table.handle(slot)][position]
-                } else {
-                    &new.value
-                };
-                changed.extend(rt.edit_property(slot, property, value.as_ref())?);
+                let value =
+                    if new.value == old.value { &before[&object][position] } else { &new.value };
+                changed.extend(rt.view_mut(object).edit(property, value.as_ref())?);
             }
+            let leaves = rt.view(object).class().plan().leaf_set_of(property);
             match (old.is_stated, new.is_stated) {
-                (_, true) => rt.pin_where_equal(slot, property, &[]),
-                (true, false) => rt.unpin(slot, property, &[]),
+                (_, true) => rt.view_mut(object).pin_where_equal(&leaves),
+                (true, false) => rt.view_mut(object).unpin(&leaves),
                 (false, false) => {}
             }
         }
@@ -308,14 +328,14 @@ pub(crate) fn reload(rt: &mut Runtime) -> Result<Vec<Obj>> {
             seen.insert(object)
                 && before.get(&object).is_none_or(|before| *before != config_values(rt, object))
         });
-        changed.iter().try_for_each(|&object| rt.run_hook(&POST_RELOAD_CONFIG, object))?;
+        changed.iter().try_for_each(|&object| POST_RELOAD_CONFIG.run(rt, object))?;
         Ok(changed)
     })
 }
 
 /// The object whose sections stand for this one: itself, or its class's default object.
 pub(crate) fn reader_of(rt: &Runtime, object: Obj) -> Result<Obj> {
-    Ok(if has_own_section(rt, rt.slot(object)?) {
+    Ok(if has_own_section(rt, rt.try_view(object)?.handle()) {
         object
     } else {
         rt.class_of(object)?.default_object()
@@ -326,11 +346,9 @@ pub(crate) fn reset(rt: &mut Runtime, object: Obj) -> Result<()> {
     let reader = reader_of(rt, object)?;
     rt.atomically(|rt| {
         config_properties(rt.class_of(object)?).into_iter().try_for_each(|property| {
-            let value = configured_value(rt, reader.slot(), property, Layers::Shipped)?;
-            rt.on_commit(move |rt| {
-                _ = rt.extensions.get_mut::<Resets>().0.insert((reader, property))
-            });
-            rt.edit_property(object.slot(), property, value.as_ref()).map(drop)
+            let value = configured_value(rt, reader, property, Layers::Shipped)?;
+            rt.on_commit(move |rt| _ = rt.plugin_mut::<Resets>().0.insert((reader, property)));
+            rt.view_mut(object).edit(property, value.as_ref()).map(drop)
         })
     })
 }

@@ -5,7 +5,7 @@ use crate::file::join_ignoring_case;
 use crate::ini::{Block, Layer, parse_entry};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use uobject_core::internal::{Caseless, NameMap};
+use uobject_core::support::{Caseless, NameMap};
 use uobject_core::{Error, Name, Result, bail, error};
 
 enum Source {

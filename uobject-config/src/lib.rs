@@ -19,9 +19,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use uobject_core::{Error, Obj, Result, Runtime, RuntimeBuilder};
 
-/// What the other uobject crates share. It is no part of the public API.
-#[doc(hidden)]
-pub mod internal {
+/// Redirects and the handling of files, which packages and Blueprints share with config.
+pub mod support {
     pub use crate::file::{decode, join_ignoring_case, read_limited, write_atomically};
     pub use crate::redirects::{Redirected, Redirects};
 }
@@ -57,9 +56,8 @@ fn with_sources(
     change: impl FnOnce(&mut Sources) -> Result<()> + Send + 'static,
 ) -> RuntimeBuilder {
     builder.set_up(|rt| {
-        rt.services.load_config = Some(apply::load_into_new_object);
-        rt.services.redirect_function = Some(redirects::function);
-        change(rt.extensions.get_mut())
+        rt.set_config_source(apply::IniFiles);
+        change(rt.plugin_mut())
     })
 }
 
@@ -123,20 +121,18 @@ pub trait RuntimeConfig: sealed::Sealed {
 
 impl RuntimeConfig for Runtime {
     fn config(&self, category: &str) -> Result<Arc<Config>> {
-        match self.extensions.get::<Sources>() {
+        match self.plugin::<Sources>() {
             Some(sources) => sources.category(category).map(|category| category.all.clone()),
             None => Ok(Arc::default()),
         }
     }
 
     fn config_problems(&self) -> Vec<Error> {
-        self.extensions.get::<Sources>().map_or(Vec::new(), Sources::problems)
+        self.plugin::<Sources>().map_or(Vec::new(), Sources::problems)
     }
 
     fn unmatched_config(&self) -> Result<Vec<Error>> {
-        self.extensions
-            .get::<Sources>()
-            .map_or(Ok(Vec::new()), |sources| audit::unmatched(self, sources))
+        self.plugin::<Sources>().map_or(Ok(Vec::new()), |sources| audit::unmatched(self, sources))
     }
 
     fn reload_config(&mut self) -> Result<Vec<Obj>> {

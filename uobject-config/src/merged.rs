@@ -4,7 +4,8 @@ use crate::ini::{Layer, Line, Operator};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
-use uobject_core::internal::{Caseless, Literal, NameMap, Shape};
+use uobject_core::reflect::{Literal, Shape};
+use uobject_core::support::{Caseless, NameMap};
 use uobject_core::{Error, Name, Result, error};
 
 /// Config as text: sections of keys, each with a list of values. Names ignore case.

@@ -2,7 +2,8 @@
 
 use crate::RuntimeConfig;
 use crate::merged::Entry;
-use uobject_core::internal::{Literal, Shape, have_same_letters, nearest};
+use uobject_core::reflect::{Item, Literal, Shape};
+use uobject_core::support::{have_same_letters, nearest};
 use uobject_core::{Name, Result, Runtime, bail, error};
 
 /// What a redirect renames.
@@ -50,7 +51,7 @@ fn parse_values(literal: &Literal<'_>) -> Option<Vec<(Name, Name)>> {
     let Shape::Group(_, pairs) = &literal.shape else { return None };
     let name =
         |literal: &Literal<'_>| Name::new(literal.text().rsplit("::").next().unwrap_or_default());
-    let pair = |pair: &uobject_core::internal::Item<'_>| match &pair.value.shape {
+    let pair = |pair: &Item<'_>| match &pair.value.shape {
         Shape::Group(_, both) if both.len() == 2 => {
             Some((name(&both[0].value), name(&both[1].value)))
         }

@@ -53,28 +53,29 @@ pub(crate) fn save(rt: &mut Runtime, object: Obj) -> Result<()> {
     rt.atomically(|rt| {
         let mut by_category = BTreeMap::<Name, Vec<Change>>::new();
         for &property in &properties {
-            let value = rt.table.store.value(object.slot(), property).to_owned();
-            let was_reset = rt.extensions.get_mut::<Resets>().0.contains(&(reader, property));
-            rt.on_commit(move |rt| _ = rt.extensions.get_mut::<Resets>().0.remove(&(reader, property)));
+            let value = rt.view(object).value(property).to_owned();
+            let was_reset = rt.plugin_mut::<Resets>().0.contains(&(reader, property));
+            rt.on_commit(move |rt| _ = rt.plugin_mut::<Resets>().0.remove(&(reader, property)));
             // This leaves the user's spelling alone, and keeps the command line out of the file.
-            if was_reset || value != configured_value(rt, reader.slot(), property, Layers::All)? {
-                let shipped = configured_value(rt, reader.slot(), property, Layers::BelowSaved)?;
-                let section = sections(rt, reader.slot(), property).pop().expect("a reader has a section");
+            if was_reset || value != configured_value(rt, reader, property, Layers::All)? {
+                let shipped = configured_value(rt, reader, property, Layers::BelowSaved)?;
+                let section = sections(rt, reader, property).pop().expect("a reader has a section");
                 let lines = if value == shipped { Vec::new() } else { lines_for(rt, value.as_ref(), shipped.as_ref()) };
                 by_category.entry(section.category.clone()).or_default().push(Change { section, property, lines });
             }
             for sharer in sharers(rt, reader, property) {
-                rt.edit_property(sharer.slot(), property, value.as_ref())?;
-                if rt.class_at(sharer.slot()).properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG) {
-                    rt.unpin(sharer.slot(), property, &[]);
+                rt.view_mut(sharer).edit(property, value.as_ref())?;
+                if rt.view(sharer).class().properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG) {
+                    let leaves = rt.view(sharer).class().plan().leaf_set_of(property);
+rt.view_mut(sharer).unpin(&leaves);
                 }
             }
         }
         for (category, changes) in by_category {
             let nowhere = || error!(InvalidOperation, "there is nowhere to save config: give the builder a `config_dir` or `saved_config_dir`");
-            let file = rt.extensions.get_mut::<Sources>().saved_file(&category).ok_or_else(nowhere)?;
-            rewrite(&file, rt.class_at(reader.slot()), &changes)?;
-            rt.extensions.get_mut::<Sources>().forget(&category);
+            let file = rt.plugin_mut::<Sources>().saved_file(&category).ok_or_else(nowhere)?;
+            rewrite(&file, rt.view(reader).class(), &changes)?;
+            rt.plugin_mut::<Sources>().forget(&category);
         }
         Ok(())
     })
@@ -82,11 +83,11 @@ pub(crate) fn save(rt: &mut Runtime, object: Obj) -> Result<()> {
 
 /// The objects that will read the saved value as their own: for global config, every default object that has the property.
 fn sharers(rt: &Runtime, reader: Obj, property: usize) -> Vec<Obj> {
-    let class = rt.class_at(reader.slot());
+    let class = rt.view(reader).class();
     if !class.properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG) {
         return vec![reader];
     }
-    let owner = rt.declaring_class(class, property);
+    let owner = &rt[class.declaring_class(property)];
     [owner.id()].iter().chain(owner.subclasses()).map(|&class| rt[class].default_object()).collect()
 }
 

@@ -104,7 +104,7 @@ fn hooks(block: &mut ItemImpl, hook_trait: &syn::Path, root: &TokenStream) -> To
     }
     block.items.push(parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static ::core::primitive::str] = &[#names];));
     let class = &block.self_ty;
-    let entry = quote!(__uobject::Entry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS));
+    let entry = quote!(__uobject::ClassEntry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS));
     emit::anonymous(root, quote!(__uobject::submit!(#entry);))
 }
 
@@ -141,7 +141,7 @@ fn functions(
 ) -> TokenStream {
     let is_plain = |item: &ImplItem| matches!(item, ImplItem::Fn(item) if !item.attrs.iter().any(function::is_marker));
     let (plain, this) = (names(block.items.iter().filter(|item| is_plain(item))), &block.self_ty);
-    let entry = quote!(__uobject::submit!(__uobject::Entry::Unreflected(<#this as __uobject::UClass>::info, &[#plain])););
+    let entry = quote!(__uobject::submit!(__uobject::ClassEntry::Unreflected(<#this as __uobject::UClass>::info, &[#plain])););
     let unreflected = (!plain.is_empty()).then(|| emit::anonymous(root, entry));
     let functions = take_functions(block, false, errors);
     let class = function::last_segment(&block.self_ty).map(|segment| segment.ident.clone());

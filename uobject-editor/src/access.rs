@@ -1,7 +1,7 @@
 //! What a designer may see, change and delete.
 
 use crate::{RuntimeEditor, condition};
-use uobject_core::internal::Slot;
+use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{Field, ValueMut, ValueRef, View};
 use uobject_core::{Error, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail, error};
 use uobject_world::{Actor, Component, RuntimeWorlds};
@@ -24,20 +24,19 @@ impl Access {
 }
 
 /// Whether the `…_defaults_only` specifiers apply to the object, rather than the `…_instance_only` ones.
-fn is_template(rt: &Runtime, slot: Slot) -> bool {
-    let mut parts = std::iter::once(slot).chain(rt.table.outers(slot));
-    rt.table.is_in_defaults(slot)
-        || parts.any(|part| rt.table.flags(part).contains(ObjectFlags::ARCHETYPE))
+fn is_template(rt: &Runtime, object: Obj) -> bool {
+    let mut flags = rt.view(object).and_outers().map(ObjectView::flags);
+    rt.view(object).is_template() || flags.any(|own| own.contains(ObjectFlags::ARCHETYPE))
 }
 
 fn of_field<'v>(
     rt: &Runtime,
-    slot: Slot,
+    object: Obj,
     field: &Field,
     flags: PropertyFlags,
     sibling: &dyn Fn(&str) -> Option<ValueRef<'v>>,
 ) -> Access {
-    let (edit, visible, elsewhere) = match is_template(rt, slot) {
+    let (edit, visible, elsewhere) = match is_template(rt, object) {
         true => (PropertyFlags::EDIT_DEFAULTS, PropertyFlags::VISIBLE_DEFAULTS, "on instances"),
         false => (
             PropertyFlags::EDIT_INSTANCE,
@@ -70,65 +69,68 @@ fn of_field<'v>(
     }
 }
 
-pub(crate) fn of_property(rt: &Runtime, slot: Slot, property: usize) -> Access {
-    let class = rt.class_at(slot);
-    if class.flags().contains(uobject_core::ClassFlags::STAND_IN) && rt.table.is_in_defaults(slot) {
+pub(crate) fn of_property(rt: &Runtime, object: Obj, property: usize) -> Access {
+    let class = rt.view(object).class();
+    if class.flags().contains(uobject_core::ClassFlags::STAND_IN) && rt.view(object).is_template() {
         return Access::ReadOnly(error!(
             InvalidOperation,
             "the defaults of a missing class are in no file"
         ));
     }
     let field = &class.properties()[property];
-    of_field(rt, slot, field, field.flags(), &|name| {
-        Some(rt.table.store.value(slot, class.find_property(name)?))
+    of_field(rt, object, field, field.flags(), &|name| {
+        Some(rt.view(object).value(class.find_property(name)?))
     })
 }
 
 /// A member without a specifier is as editable as what holds it.
-pub(crate) fn of_member(rt: &Runtime, slot: Slot, parent: ValueRef<'_>, member: usize) -> Access {
+pub(crate) fn of_member(rt: &Runtime, object: Obj, parent: ValueRef<'_>, member: usize) -> Access {
     let field = &parent.member_fields()[member];
     let has_own =
         field.flags().intersects(PropertyFlags::EDIT_ANYWHERE | PropertyFlags::DEPRECATED);
     let flags = if has_own { field.flags() } else { PropertyFlags::EDIT_ANYWHERE };
-    of_field(rt, slot, field, flags, &|name| parent.member(name))
+    of_field(rt, object, field, flags, &|name| parent.member(name))
 }
 
 /// Gives the object, the property and the struct members that the path leads to.
 pub(crate) fn require_editable(
     rt: &Runtime,
-    root: Slot,
+    root: Obj,
     path: &str,
-) -> Result<(Slot, usize, Vec<usize>)> {
-    let traced = rt.trace_path(root, path, |slot, parent, member| {
-        of_member(rt, slot, parent, member).require_editable()
+) -> Result<(Obj, usize, Vec<usize>)> {
+    let traced = rt.view(root).follow_path(path, |object, parent, member| {
+        of_member(rt, object.handle(), parent, member).require_editable()
     });
+    let traced = traced.map(|(object, property, members)| (object.handle(), property, members));
     let checked = traced
         .and_then(|traced| of_property(rt, traced.0, traced.1).require_editable().map(|()| traced));
-    checked.map_err(|error| error.in_member(path).in_object(rt.path_at(root)))
+    checked.map_err(|error| error.in_member(path).in_object(rt.view(root).path()))
 }
 
 /// A stand-in's real defaults are unknown, so an edited value has to be saved even if it is zero.
-pub(crate) fn keep_if_stand_in(rt: &mut Runtime, slot: Slot, property: usize, members: &[usize]) {
-    if rt.is_stand_in(rt.class_at(slot)) {
-        rt.pin_where_equal(slot, property, members);
+pub(crate) fn keep_if_stand_in(rt: &mut Runtime, object: Obj, property: usize, members: &[usize]) {
+    let class = rt.view(object).class();
+    if class.is_stand_in() {
+        let leaves = class.plan().leaves_of(property, members).collect();
+        rt.view_mut(object).pin_where_equal(&leaves);
     }
 }
 
 /// A whole struct may be set, but not so as to change a member that stays locked.
 fn require_locks_kept(
     rt: &Runtime,
-    slot: Slot,
+    object: Obj,
     old: ValueRef<'_>,
     new: ValueRef<'_>,
 ) -> Result<()> {
     let View::Struct(members) = old.view() else { return Ok(()) };
     for (index, (field, before)) in members.iter().enumerate() {
         let Some(after) = new.member_at(index).filter(|&after| after != before) else { continue };
-        let allowed = of_member(rt, slot, new, index)
+        let allowed = of_member(rt, object, new, index)
             .require_editable()
-            .or_else(|_| of_member(rt, slot, old, index).require_editable());
+            .or_else(|_| of_member(rt, object, old, index).require_editable());
         allowed
-            .and_then(|()| require_locks_kept(rt, slot, before, after))
+            .and_then(|()| require_locks_kept(rt, object, before, after))
             .map_err(|error| error.in_member(field.name()))?;
     }
     Ok(())
@@ -136,18 +138,18 @@ fn require_locks_kept(
 
 pub(crate) fn apply(
     rt: &mut Runtime,
-    object: Obj,
+    root: Obj,
     path: &str,
     change: impl FnOnce(&mut Runtime, ValueMut<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (slot, property, members) = require_editable(rt, rt.valid_slot(object)?, path)?;
+    let (object, property, members) = require_editable(rt, rt.valid_view(root)?.handle(), path)?;
     rt.transaction(&format!("Edit {path}"), |rt| {
-        rt.edit_at(object, path, |rt, mut target| {
+        rt.view_mut(root).edit_path(path, |rt, mut target| {
             let old = target.as_ref().to_owned();
             change(rt, target.reborrow())?;
-            require_locks_kept(rt, slot, old.as_ref(), target.as_ref())
+            require_locks_kept(rt, object, old.as_ref(), target.as_ref())
         })?;
-        keep_if_stand_in(rt, slot, property, &members);
+        keep_if_stand_in(rt, object, property, &members);
         Ok(())
     })
 }
@@ -156,7 +158,7 @@ pub(crate) fn apply(
 fn remove(rt: &mut Runtime, object: Obj) -> Result<()> {
     match (rt.cast::<Actor>(object), rt.cast::<Component>(object)) {
         _ if !rt.is_valid(object) => Ok(()),
-        _ if rt.require_removable(object.slot()).is_ok() => rt.mark_as_garbage(object),
+        _ if rt.view(object).check_removal().is_ok() => rt.mark_as_garbage(object),
         (Some(actor), _) => rt.destroy_actor(actor),
         (_, Some(component)) => rt.destroy_component(component),
         _ => rt.mark_as_garbage(object),
@@ -166,39 +168,30 @@ fn remove(rt: &mut Runtime, object: Obj) -> Result<()> {
 pub(crate) fn delete(rt: &mut Runtime, objects: &[Obj]) -> Result<()> {
     let mut leaving = foldhash::HashSet::default();
     for &object in objects {
-        let slot = rt.valid_slot(object)?;
-        if rt.table.outer(slot) == Slot::NONE {
-            bail!(
-                InvalidOperation,
-                "`{}` is a package: delete its objects, or its file",
-                rt.path_at(slot)
-            );
+        let own = rt.valid_view(object)?;
+        if own.outer().is_none() {
+            bail!(InvalidOperation, "`{own}` is a package: delete its objects, or its file");
         }
-        leaving.extend(std::iter::once(slot).chain(rt.table.descendants(slot)));
+        leaving.extend(rt.descendants(object).chain([object]));
     }
-    let is_part = |slot| {
-        rt.table.flags(slot).contains(ObjectFlags::DEFAULT_SUBOBJECT)
-            && !leaving.contains(&rt.table.outer(slot))
+    let is_leaving =
+        |object: Option<ObjectView<'_>>| object.is_some_and(|it| leaving.contains(&it.handle()));
+    let is_part = |own: &ObjectView<'_>| {
+        own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) && !is_leaving(own.outer())
     };
-    if let Some(part) = objects.iter().find(|object| is_part(object.slot())) {
+    if let Some(part) = objects.iter().map(|&object| rt.view(object)).find(is_part) {
         bail!(
             InvalidOperation,
-            "`{}` is made by its owner's constructor, and goes only with its owner",
-            rt.path_at(part.slot())
+            "`{part}` is made by its owner's constructor, and goes only with its owner"
         );
     }
-    let is_orphaned = |&slot: &Slot| {
-        rt.table.is_living(slot)
-            && !leaving.contains(&slot)
-            && leaving.contains(&rt.table.archetype(slot))
-    };
-    if let Some(instance) = rt.table.store.occupied().iter().find(is_orphaned) {
-        bail!(
-            InvalidOperation,
-            "`{}` is the template of `{}`",
-            rt.path_at(rt.table.archetype(instance)),
-            rt.path_at(instance)
-        );
+    if leaving.iter().any(|&object| rt.view(object).may_have_instances()) {
+        let mut staying =
+            crate::referrers::all(rt).filter(|&it| it.is_valid() && !is_leaving(Some(it)));
+        if let Some(instance) = staying.find(|it| is_leaving(it.archetype())) {
+            let template = instance.archetype().expect("it is leaving");
+            bail!(InvalidOperation, "`{template}` is the template of `{instance}`");
+        }
     }
     let label = match objects {
         &[object] => format!("Delete {}", rt.name(object)?),

@@ -1,20 +1,14 @@
 //! What one piece of work has changed, kept as what it takes to go back.
 
+use crate::recording::Recording;
 use crate::referrers::{clear_references_to, unsave_referrers};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use uobject_core::internal::{Annex, Bitmap, NewName, Placement, Recording, Slot, slots_in};
+use uobject_core::extension::{ObjectName, ObjectView};
 use uobject_core::reflect::OwnedValue;
+use uobject_core::views::{Bitmap, Heap, LinkerView, NewName, Placement, UndoView, slots_in};
 use uobject_core::{Name, Obj, ObjectFlags, PropertyFlags, Result, Root, Runtime, bail};
-
-/// A [`Placement`] with handles, which outlast a collection.
-struct Place {
-    outer: Option<Obj>,
-    name: Name,
-    archetype: Option<Obj>,
-    flags: ObjectFlags,
-    annex: Annex,
-}
+use uobject_serialize::support::{note_move, note_removal, note_revival};
 
 #[derive(Default)]
 pub(crate) struct Changes {
@@ -22,7 +16,7 @@ pub(crate) struct Changes {
     values: BTreeMap<(Obj, Name), OwnedValue>,
     /// For a template's value, the objects that could inherit it then. Those that come later must follow it back.
     older: BTreeMap<(Obj, Name), Vec<Obj>>,
-    places: BTreeMap<Obj, Place>,
+    places: BTreeMap<Obj, Placement>,
     born: Vec<Obj>,
     /// Garbage, which the guards keep from being freed.
     killed: Vec<Obj>,
@@ -30,24 +24,26 @@ pub(crate) struct Changes {
     pub(crate) bytes: usize,
 }
 
-/// The slots that are in `now`, and were not in `before`.
-fn added(now: &Bitmap, before: &Bitmap) -> Vec<Slot> {
-    let words = now.words().iter().enumerate();
-    words.flat_map(|(word, mask)| slots_in(word, mask & !before.word(word))).collect()
+/// The objects in the slots that are in `now`, and were not in `before`.
+fn added(rt: &Runtime, now: &Bitmap, before: &Bitmap) -> Vec<Obj> {
+    let slots = now
+        .words()
+        .iter()
+        .enumerate()
+        .flat_map(|(word, mask)| slots_in(word, mask & !before.word(word)));
+    slots.map(|slot| Heap(rt).object(slot).handle()).collect()
 }
 
 /// The new objects that the work made itself. What it merely loaded or defined stays when it is undone.
-fn made(rt: &Runtime, mut created: Vec<Slot>) -> Vec<Slot> {
+fn made(rt: &Runtime, existed: &Bitmap) -> Vec<Obj> {
     let is_provided =
-        |slot| rt.table.flags(slot).contains(ObjectFlags::LOADED) || rt.table.is_in_defaults(slot);
-    let new: foldhash::HashSet<_> = created.iter().copied().collect();
-    created.retain(|&slot| match rt.table.outer(slot) {
+        |part: ObjectView<'_>| part.flags().contains(ObjectFlags::LOADED) || part.is_template();
+    let mut created = added(rt, Heap(rt).occupied(), existed);
+    created.retain(|&object| {
+        let mut new_parts =
+            rt.view(object).and_outers().take_while(|it| !existed.contains(it.slot()));
         // A package may be saved by then, and has to outlast its objects to be saved without them.
-        Slot::NONE => false,
-        _ => !std::iter::once(slot)
-            .chain(rt.table.outers(slot))
-            .take_while(|part| new.contains(part))
-            .any(is_provided),
+        rt.view(object).outer().is_some() && !new_parts.any(is_provided)
     });
     created
 }
@@ -57,31 +53,32 @@ pub(crate) fn record<R>(
     rt: &mut Runtime,
     work: impl FnOnce(&mut Runtime) -> Result<R>,
 ) -> Result<(R, Changes)> {
-    let (garbage, redefinitions) = (rt.table.garbage().clone(), rt.services.redefinitions);
+    let (garbage, redefinitions) = (Heap(rt).garbage().clone(), rt.redefinition_count());
     let identity = rt.transient_package();
-    rt.table.start_recording();
+    Recording::start(rt);
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let result = work(rt);
-        let dying = added(rt.table.garbage(), &garbage);
+        let dying = added(rt, Heap(rt).garbage(), &garbage);
         if !dying.is_empty() && rt.transient_package() == identity {
             clear_references_to(rt, &dying);
         }
         result
     }));
-    let recording =
-        (rt.transient_package() == identity).then(|| rt.table.end_recording()).flatten();
-    let recording = recording.filter(|_| rt.services.redefinitions == redefinitions);
+    let recording = (rt.transient_package() == identity)
+        .then(|| UndoView(rt).end_recording::<Recording>())
+        .flatten();
+    let recording = recording.filter(|_| rt.redefinition_count() == redefinitions);
     let changes =
         recording.and_then(|recording| Changes::since(rt, *recording)).unwrap_or_default();
     match outcome {
         Ok(Ok(result)) => {
-            let has_moved = |(object, place): &(&Obj, &Place)| {
-                rt.is_valid(**object)
-                    && (rt.outer(**object).ok() != Some(place.outer)
-                        || rt.table.name(object.slot()).to_name() != place.name)
+            let has_moved = |&(&object, place): &(&Obj, &Placement)| {
+                rt.is_valid(object)
+                    && (rt.outer(object).ok() != Some(place.outer)
+                        || rt.view(object).name().to_name() != place.name)
             };
             let moved: Vec<_> =
-                changes.places.iter().filter(has_moved).map(|place| place.0.slot()).collect();
+                changes.places.iter().filter(has_moved).map(|place| *place.0).collect();
             if !moved.is_empty() {
                 unsave_referrers(rt, &moved);
             }
@@ -98,66 +95,51 @@ pub(crate) fn record<R>(
 }
 
 impl Changes {
-    /// `None` if a world has played its part in an object's birth or death.
+    /// `None` if a world has played its part in creating or destroying an object.
     fn since(rt: &mut Runtime, before: Recording) -> Option<Self> {
-        let table = &rt.table;
-        let mut born = made(rt, added(table.store.occupied(), &before.occupied));
-        born.extend(added(&before.garbage, table.garbage()));
-        born.retain(|&slot| table.store.occupied().contains(slot) && table.is_living(slot));
-        let mut killed = added(table.garbage(), &before.garbage);
-        killed.retain(|&slot| before.occupied.contains(slot));
-        let has_left_play =
-            |&slot: &Slot| rt.services.has_left_play.is_some_and(|test| test(rt, slot));
-        if killed.iter().any(has_left_play)
-            || born.iter().any(|&slot| rt.require_removable(slot).is_err())
+        let mut born = made(rt, &before.occupied);
+        born.extend(added(rt, &before.garbage, Heap(rt).garbage()));
+        born.retain(|&object| rt.is_valid(object));
+        let mut killed = added(rt, Heap(rt).garbage(), &before.garbage);
+        killed.retain(|object| before.occupied.contains(object.slot()));
+        if killed.iter().any(|&it| uobject_world::support::has_left_play(rt, it))
+            || born.iter().any(|&it| rt.view(it).check_removal().is_err())
         {
             return None;
         }
-        let handles = |slots: Vec<Slot>| slots.into_iter().map(|slot| table.handle(slot)).collect();
-        let mut changes = Self { born: handles(born), killed: handles(killed), ..Self::default() };
-        for (slot, values) in
-            before.values.into_iter().filter(|entry| table.store.occupied().contains(entry.0))
-        {
-            let now = rt.class_at(slot).properties().iter().zip(table.store.values(slot));
-            let changed = now.zip(values).filter(|((_, now), old)| *now != old.as_ref());
-            changes.values.extend(
-                changed.map(|((field, _), old)| ((table.handle(slot), field.name().clone()), old)),
-            );
-        }
-        for (slot, old) in
-            before.placements.into_iter().filter(|entry| table.store.occupied().contains(entry.0))
-        {
-            let (now, Placement { outer, name, archetype, flags, annex }) =
-                (table.placement(slot), old);
-            if (
-                now.outer,
-                now.name.as_str(),
-                now.archetype,
-                now.flags - ObjectFlags::LOADED,
-                &now.annex,
-            ) != (outer, name.as_str(), archetype, flags - ObjectFlags::LOADED, &annex)
+        let mut changes = Self { born, killed, ..Self::default() };
+        for (object, values) in before.values {
+            let Ok(own) = rt.try_view(object) else { continue };
+            for (property, old) in
+                values.into_iter().enumerate().take(own.class().properties().len())
             {
-                let [outer, archetype] =
-                    [outer, archetype].map(|slot| Some(table.handle(slot.some()?)));
-                changes
-                    .places
-                    .insert(table.handle(slot), Place { outer, name, archetype, flags, annex });
+                if own.value(property) != old.as_ref() {
+                    let key = (object, own.class().properties()[property].name().clone());
+                    let older = Some(UndoView::possible_instances(own, property))
+                        .filter(|it| !it.is_empty());
+                    changes.older.extend(older.map(|older| (key.clone(), older)));
+                    changes.values.insert(key, old);
+                }
             }
         }
-        for key @ (object, name) in changes.values.keys() {
-            let property = rt.class_at(object.slot()).find_property(name);
-            let heirs = property.map(|property| rt.possible_heirs(object.slot(), property));
-            changes
-                .older
-                .extend(heirs.filter(|heirs| !heirs.is_empty()).map(|heirs| (key.clone(), heirs)));
+        for (object, old) in before.placements {
+            let outline = |it: &Placement| (it.outer, it.archetype, it.flags - ObjectFlags::LOADED);
+            let differs = |now: Placement| {
+                outline(&now) != outline(&old)
+                    || now.name.as_str() != old.name.as_str()
+                    || now.side != old.side
+            };
+            if rt.try_view(object).is_ok_and(|own| differs(UndoView::placement(own))) {
+                changes.places.insert(object, old);
+            }
         }
         changes.guard(rt);
         Some(changes)
     }
 
     fn guard(&mut self, rt: &mut Runtime) {
-        self.killed.iter().for_each(|object| rt.table.make_revivable(object.slot()));
-        let mut needed = [&self.born[..], &self.killed].concat();
+        self.guards.extend(self.killed.iter().map(|&object| (object, UndoView(rt).guard(object))));
+        let mut needed = self.born.clone();
         for ((object, _), old) in &self.values {
             needed.push(*object);
             old.as_ref().visit_handles(PropertyFlags::empty(), &mut |edge| {
@@ -166,12 +148,11 @@ impl Changes {
         }
         for (&object, place) in &self.places {
             needed.extend([Some(object), place.outer, place.archetype].into_iter().flatten());
-            place.annex.visit_unknown_handles(&mut |_, target| needed.push(target));
+            place.side.visit_handles(&mut |_, target| needed.push(target));
         }
-        for object in
-            needed.into_iter().filter(|&object| rt.table.can_be_guarded(object)).collect::<Vec<_>>()
-        {
-            self.guards.entry(object).or_insert_with(|| rt.guard(object));
+        needed.retain(|&object| Heap(rt).can_be_guarded(object));
+        for object in needed {
+            self.guards.entry(object).or_insert_with(|| UndoView(rt).guard(object));
         }
         self.weigh(rt);
     }
@@ -184,7 +165,7 @@ impl Changes {
         let killed =
             self.killed.iter().filter_map(|&object| Some(rt.memory_use(object).ok()?.total()));
         self.bytes = values.chain(killed).sum::<usize>()
-            + self.places.len() * size_of::<Place>()
+            + self.places.len() * size_of::<Placement>()
             + self.guards.len() * 64
             + self.older.values().map(|older| size_of_val(&older[..])).sum::<usize>();
     }
@@ -217,44 +198,34 @@ impl Changes {
 
     /// Fails if what the program has done since, outside any transaction, is in the way of going back.
     pub(crate) fn require_way_back(&self, rt: &Runtime) -> Result<()> {
-        let place = |object: Obj| {
-            self.places
-                .get(&object)
-                .filter(|place| place.outer.is_none_or(|outer| rt.table.is_accessible(outer)))
-        };
-        let outer = |slot: Slot| match place(rt.table.handle(slot)) {
-            Some(place) => place.outer.map(Obj::slot),
-            None => rt.table.outer(slot).some(),
-        };
+        let is_there = |object: Obj| Heap(rt).is_accessible(object);
+        let place =
+            |object: Obj| self.places.get(&object).filter(|place| place.outer.is_none_or(is_there));
+        let present_outer = |object: Obj| rt.view(object).outer().map(ObjectView::handle);
+        let outer =
+            |object: Obj| place(object).map_or_else(|| present_outer(object), |place| place.outer);
         let leaving: foldhash::HashSet<_> =
             self.born.iter().chain(self.places.keys()).copied().collect();
         for &object in self.born.iter().filter(|&&object| rt.is_valid(object)) {
-            rt.require_removable(object.slot())?;
+            rt.view(object).check_removal()?;
         }
-        for &object in self
-            .killed
-            .iter()
-            .chain(self.places.keys())
-            .filter(|&&object| rt.table.is_accessible(object))
-        {
-            let slot = object.slot();
+        for &object in self.killed.iter().chain(self.places.keys()).filter(|&&it| is_there(it)) {
             let name = place(object)
-                .map_or_else(|| rt.table.name(slot).to_name(), |place| place.name.clone());
-            let taken = rt.table.find_inner(outer(slot).unwrap_or(Slot::NONE), &name);
-            if let Some(taken) = taken.filter(|&taken| !leaving.contains(&rt.table.handle(taken))) {
-                bail!(
-                    NameTaken,
-                    "`{}` has taken the name since: rename it first",
-                    rt.path_at(taken)
-                );
+                .map_or_else(|| rt.view(object).name().to_name(), |it| it.name.clone());
+            let taken = match outer(object) {
+                Some(outer) => {
+                    rt.view(outer).find_inner(ObjectName::Given(&name)).map(ObjectView::handle)
+                }
+                None => rt.find_package(&name).map(Obj::erase),
+            };
+            if let Some(taken) = taken.filter(|taken| !leaving.contains(taken)) {
+                bail!(NameTaken, "`{}` has taken the name since: rename it first", rt.view(taken));
             }
-            if outer(slot) != rt.table.outer(slot).some() {
-                rt.require_removable(slot)?;
-                if std::iter::successors(outer(slot), |&above| outer(above))
-                    .nth(rt.object_count())
-                    .is_some()
-                {
-                    bail!(InvalidOperation, "`{}` would be inside itself", rt.path_at(slot));
+            if outer(object) != present_outer(object) {
+                rt.view(object).check_removal()?;
+                let mut outers = std::iter::successors(outer(object), |&above| outer(above));
+                if outers.nth(rt.object_count()).is_some() {
+                    bail!(InvalidOperation, "`{}` would be inside itself", rt.view(object));
                 }
             }
         }
@@ -264,69 +235,56 @@ impl Changes {
     /// Goes back. An object that the program has killed since stays dead.
     pub(crate) fn restore(&self, rt: &mut Runtime) {
         let revived: Vec<_> =
-            self.killed.iter().copied().filter(|&object| rt.table.is_accessible(object)).collect();
-        revived.iter().for_each(|object| rt.table.revive(object.slot()));
-        let places: Vec<_> = self.places.iter().filter(|entry| rt.is_valid(*entry.0)).collect();
-        restore_places(rt, &places);
-        for ((object, name), old) in
-            self.values.iter().filter(|entry| rt.table.is_accessible(entry.0.0)).collect::<Vec<_>>()
-        {
-            let (slot, class) = (object.slot(), rt.class_at(object.slot()));
-            if let Some(property) = class
-                .find_property(name)
-                .filter(|&property| class.properties()[property].ty().has_shape_of(old.ty()))
+            self.killed.iter().copied().filter(|&it| Heap(rt).is_accessible(it)).collect();
+        revived.iter().for_each(|&object| UndoView(rt).revive(object));
+        self.restore_places(rt);
+        for (key @ &(object, ref name), old) in &self.values {
+            let Ok(class) = rt.class_of(object) else { continue };
+            let fits = |&property: &usize| class.properties()[property].ty().has_shape_of(old.ty());
+            let Some(property) = class.find_property(name).filter(fits) else { continue };
+            let (mut old, older) =
+                (old.clone(), self.older.get(key).map_or(&[][..], Vec::as_slice));
+            old.as_mut().map_handles(PropertyFlags::empty(), &mut |edge| {
+                Some(edge.target).filter(|&target| Heap(rt).can_be_guarded(target))
+            });
+            if let Err(error) = UndoView(rt).restore_property(object, property, old.as_ref(), older)
             {
-                let mut old = old.clone();
-                old.as_mut().map_handles(PropertyFlags::empty(), &mut |edge| {
-                    Some(edge.target).filter(|&target| rt.table.can_be_guarded(target))
-                });
-                let older = self.older.get(&(*object, name.clone())).map_or(&[][..], Vec::as_slice);
-                if rt.table.has_instances(slot) || rt.table.is_in_defaults(slot) {
-                    let carried = rt.write_with_newer_heirs(slot, property, old.as_ref(), older);
-                    carried.unwrap_or_else(|error| {
-                        tracing::warn!("an undone default did not reach every instance: {error}")
-                    });
-                }
-                rt.table.store.value_mut(slot, property).copy_from(old.as_ref());
+                tracing::warn!("an undone default did not reach every instance: {error}");
             }
         }
-        let has_home = |&slot: &Slot| rt.table.outers(slot).all(|outer| rt.table.is_living(outer));
-        let (returned, homeless): (Vec<_>, Vec<_>) =
-            revived.iter().map(|object| object.slot()).partition(has_home);
-        rt.note_returns(&returned);
-        homeless.into_iter().for_each(|slot| rt.table.mark_garbage(slot));
+        let has_outers = |&object: &Obj| rt.view(object).and_outers().all(ObjectView::is_valid);
+        let (returned, orphans): (Vec<_>, Vec<_>) = revived.into_iter().partition(has_outers);
+        note_revival(rt, &returned);
+        orphans.into_iter().for_each(|object| LinkerView(rt).mark_garbage(object));
         for &object in &self.born {
-            if rt.is_valid(object) && !rt.is_fixture(object.slot()) {
-                rt.note_departure(object.slot(), false);
-                rt.table.mark_garbage(object.slot());
+            if rt.is_valid(object) && !rt.view(object).is_built_in() {
+                note_removal(rt, object);
+                LinkerView(rt).mark_garbage(object);
             }
         }
     }
-}
 
-fn restore_places(rt: &mut Runtime, places: &[(&Obj, &Place)]) {
-    let mut moves = Vec::new();
-    for (object, place) in places {
-        let (slot, outer) = (object.slot(), place.outer.map_or(Slot::NONE, Obj::slot));
-        let is_there = rt.table.outer(slot) == outer
-            && rt.table.name(slot).to_name().as_str() == place.name.as_str();
-        if !is_there && place.outer.is_none_or(|outer| rt.is_valid(outer)) {
-            rt.note_move(slot, outer, &place.name);
-            moves.push((slot, outer, place.name.clone()));
+    fn restore_places(&self, rt: &mut Runtime) {
+        let mut moves = Vec::new();
+        for (&object, Placement { outer, name, archetype, flags, side }) in &self.places {
+            let Ok(own) = rt.valid_view(object) else { continue };
+            let is_there = own.outer().map(ObjectView::handle) == *outer
+                && own.name().to_name().as_str() == name.as_str();
+            if !is_there && outer.is_none_or(|outer| rt.is_valid(outer)) {
+                note_move(rt, object, name);
+                moves.push((object, *outer, NewName::Given(name.clone())));
+            }
+            if let Some(archetype) = archetype.filter(|&it| Heap(rt).is_accessible(it)) {
+                LinkerView(rt).set_archetype(object, archetype);
+            }
+            let flags =
+                (*flags - ObjectFlags::LOADED) | rt.view(object).flags() & ObjectFlags::LOADED;
+            LinkerView(rt).set_flags(object, flags);
+            UndoView(rt).restore_side_data(object, side.clone());
         }
-        if let Some(archetype) =
-            place.archetype.filter(|&archetype| rt.table.is_accessible(archetype))
-        {
-            rt.table.set_archetype(slot, archetype.slot());
-        }
-        rt.table.set_flags(
-            slot,
-            (place.flags - ObjectFlags::LOADED) | rt.table.flags(slot) & ObjectFlags::LOADED,
-        );
-        rt.table.restore_annex(slot, place.annex.clone());
+        // Midway the outers may form a circle, so nothing may walk them until all have moved.
+        moves
+            .into_iter()
+            .for_each(|(object, outer, name)| LinkerView(rt).relocate(object, outer, name));
     }
-    // Midway the outers may form a circle, so nothing may walk them until all have moved.
-    moves
-        .into_iter()
-        .for_each(|(slot, outer, name)| rt.table.relocate(slot, outer, NewName::Given(name)));
 }

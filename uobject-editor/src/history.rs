@@ -3,6 +3,9 @@
 use crate::changes::{Changes, record};
 use crate::saving;
 use std::collections::VecDeque;
+use uobject_core::extension::Plugin;
+use uobject_core::hooks::require_no_hook_running;
+use uobject_core::views::UndoView;
 use uobject_core::{Result, Runtime};
 use uobject_gc::{Budget, GcPhase, RuntimeGc};
 
@@ -58,19 +61,20 @@ pub(crate) struct History {
     revision: u64,
 }
 
+impl Plugin for History {}
+
 pub(crate) fn of(rt: &mut Runtime) -> &mut History {
-    rt.extensions.get_mut()
+    rt.plugin_mut()
 }
 
 #[cfg(feature = "widgets")]
 pub(crate) fn revision(rt: &Runtime) -> u64 {
-    rt.extensions.get::<History>().map_or(0, |history| history.revision)
+    rt.plugin::<History>().map_or(0, |history| history.revision)
 }
 
 pub(crate) fn labels(rt: &Runtime, direction: Direction) -> impl Iterator<Item = &str> {
     let steps = rt
-        .extensions
-        .get::<History>()
+        .plugin::<History>()
         .into_iter()
         .flat_map(move |history| &history.steps[direction as usize]);
     steps.rev().map(|step| step.label.as_str())
@@ -104,10 +108,10 @@ pub(crate) fn transact<R>(
     is_gesture: bool,
     work: impl FnOnce(&mut Runtime) -> Result<R>,
 ) -> Result<R> {
-    if rt.table.is_recording() {
+    if UndoView::is_recording(rt) {
         return work(rt);
     }
-    uobject_serialize::internal::watch_for_changes(rt);
+    uobject_serialize::support::watch_for_changes(rt);
     let (result, changes) = record(rt, work)?;
     if changes.is_empty() {
         return Ok(result);
@@ -128,8 +132,8 @@ pub(crate) fn transact<R>(
 }
 
 pub(crate) fn travel(rt: &mut Runtime, direction: Direction) -> Result<Option<String>> {
-    rt.require_no_hook_running("nothing can be undone or redone")?;
-    let steps = rt.extensions.get::<History>().map(|history| &history.steps[direction as usize]);
+    require_no_hook_running(rt, "nothing can be undone or redone")?;
+    let steps = rt.plugin::<History>().map(|history| &history.steps[direction as usize]);
     let Some(Step { label, changes }) = steps.and_then(VecDeque::back) else { return Ok(None) };
     let verb = if direction == Direction::Back { "undo" } else { "redo" };
     changes
@@ -159,7 +163,7 @@ pub(crate) fn travel(rt: &mut Runtime, direction: Direction) -> Result<Option<St
     let ((), by_hooks) = record(rt, |rt| {
         let failures = written
             .into_iter()
-            .filter_map(|(object, property)| rt.run_post_edit(object, property).err());
+            .filter_map(|(object, property)| UndoView(rt).run_post_edit(object, property).err());
         failures.for_each(|error| {
             tracing::warn!("after the {verb} of `{}`: {error}", label.escape_debug())
         });

@@ -11,6 +11,7 @@ mod console;
 #[cfg(feature = "widgets")]
 mod details;
 mod history;
+mod recording;
 mod referrers;
 mod saving;
 #[cfg(feature = "widgets")]
@@ -165,7 +166,7 @@ impl RuntimeEditor for Runtime {
     }
 
     fn require_editable<T: ?Sized>(&self, object: Obj<T>, path: &str) -> Result<()> {
-        access::require_editable(self, self.valid_slot(object)?, path).map(drop)
+        access::require_editable(self, self.valid_view(object)?.handle(), path).map(drop)
     }
 
     fn apply_edit<V: Property>(

@@ -1,72 +1,52 @@
 //! What becomes of the objects that refer to one that is deleted or moved.
 
-use uobject_core::internal::Slot;
-use uobject_core::{Obj, PropertyFlags, Runtime};
+use uobject_core::extension::ObjectView;
+use uobject_core::reflect::{Edge, LeafSet};
+use uobject_core::views::{Heap, HeapMut};
+use uobject_core::{Obj, Runtime};
 
 type Targets = foldhash::HashSet<Obj>;
 
-fn holders(rt: &Runtime, targets: &Targets) -> Vec<(Slot, usize)> {
-    let mut holders = Vec::new();
-    for slot in
-        rt.table.store.occupied().iter().filter(|&slot| !rt.table.condemned().contains(slot))
-    {
-        let refers = |&&property: &&usize| {
-            rt.table
-                .store
-                .value(slot, property)
-                .any_handle(PropertyFlags::empty(), |edge| targets.contains(&edge.target))
-        };
-        holders.extend(
-            rt.class_at(slot)
-                .properties_with_handles()
-                .iter()
-                .filter(refers)
-                .map(|&property| (slot, property)),
-        );
-    }
-    holders
+/// Every object that can be borrowed, garbage too.
+pub(crate) fn all(rt: &Runtime) -> impl Iterator<Item = ObjectView<'_>> {
+    let slots = Heap(rt).occupied().iter().filter(|&slot| !Heap(rt).unreachable().contains(slot));
+    slots.map(|slot| Heap(rt).object(slot))
+}
+
+/// The leaves in which the object refers to one of `targets`.
+fn referring_leaves(holder: ObjectView<'_>, targets: &Targets) -> LeafSet {
+    let (values, mut leaves) = (holder.properties(), LeafSet::default());
+    values.visit_handles(values.plan().with_handles(), |leaf, edge| {
+        leaves.extend(targets.contains(&edge.target).then_some(leaf))
+    });
+    leaves
 }
 
 /// Empties the references to `dying` now, since the collector would do so unrecorded.
-pub(crate) fn clear_references_to(rt: &mut Runtime, dying: &[Slot]) {
-    let dying: Targets = dying.iter().map(|&slot| rt.table.handle(slot)).collect();
-    let keep = |target: Obj| Some(target).filter(|target| !dying.contains(target));
-    for (slot, property) in holders(rt, &dying) {
-        rt.table
-            .store
-            .value_mut(slot, property)
-            .map_handles(PropertyFlags::empty(), &mut |edge| keep(edge.target));
+pub(crate) fn clear_references_to(rt: &mut Runtime, dying: &[Obj]) {
+    let dying: Targets = dying.iter().copied().collect();
+    let holders = all(rt).map(|holder| (holder.handle(), referring_leaves(holder, &dying)));
+    for (holder, leaves) in holders.filter(|found| !found.1.is_empty()).collect::<Vec<_>>() {
+        let keep = |_, edge: Edge| Some(edge.target).filter(|target| !dying.contains(target));
+        rt.view_mut(holder).properties().map_handles(&leaves, keep);
     }
-    for slot in rt.table.annexed().iter().collect::<Vec<_>>() {
+    for slot in Heap(rt).with_side_data().iter().collect::<Vec<_>>() {
         let mut refers = false;
-        rt.table.annex(slot).into_iter().for_each(|annex| {
-            annex.visit_unknown_handles(&mut |_, target| refers |= dying.contains(&target))
-        });
+        Heap(rt).scan_side_data(slot, |_, target| refers |= dying.contains(&target));
         if refers {
-            rt.table.annex_mut(slot).map_unknown_handles(&mut { keep });
+            HeapMut(rt).retain_side_handles(slot, &mut |target| !dying.contains(&target));
         }
     }
 }
 
 /// Files name what they import by its path, so a move leaves the packages of its referrers and instances unsaved.
-pub(crate) fn unsave_referrers(rt: &mut Runtime, moved: &[Slot]) {
-    let trees =
-        moved.iter().flat_map(|&slot| std::iter::once(slot).chain(rt.table.descendants(slot)));
-    let moved: Targets = trees.map(|slot| rt.table.handle(slot)).collect();
-    let is_instance = |&slot: &Slot| {
-        rt.table
-            .archetype(slot)
-            .some()
-            .is_some_and(|archetype| moved.contains(&rt.table.handle(archetype)))
+pub(crate) fn unsave_referrers(rt: &mut Runtime, moved: &[Obj]) {
+    let moved: Targets = moved.iter().flat_map(|&top| rt.descendants(top).chain([top])).collect();
+    let refers = |&holder: &ObjectView<'_>| {
+        holder.is_valid() && holder.archetype().is_some_and(|it| moved.contains(&it.handle()))
+            || !referring_leaves(holder, &moved).is_empty()
     };
-    let instances = rt
-        .table
-        .store
-        .occupied()
-        .iter()
-        .filter(|&slot| rt.table.is_living(slot))
-        .filter(is_instance);
-    let referrers = holders(rt, &moved).into_iter().map(|holder| holder.0).chain(instances);
-    let packages: Targets = referrers.map(|slot| rt.table.handle(rt.package_at(slot))).collect();
+    let packages: Targets =
+        all(rt).filter(refers).map(|holder| holder.package().handle()).collect();
     packages.into_iter().for_each(|package| _ = rt.get_mut(package));
 }

@@ -3,6 +3,7 @@
 use crate::changes::Changes;
 use std::collections::BTreeSet;
 use uobject_config::RuntimeConfig;
+use uobject_core::extension::{ObjectView, Plugin};
 use uobject_core::{ClassFlags, Error, Obj, ObjectFlags, Package, PropertyFlags, Result, Runtime};
 use uobject_serialize::RuntimePackages;
 
@@ -14,13 +15,15 @@ struct ChangedConfig(BTreeSet<Obj>);
 #[derive(Default)]
 struct Kept(foldhash::HashMap<Obj<Package>, uobject_core::Root<Package>>);
 
+impl Plugin for ChangedConfig {}
+impl Plugin for Kept {}
+
 pub(crate) fn keep_packages_of(rt: &mut Runtime, killed: &[Obj]) {
     let packages: foldhash::HashSet<_> =
-        killed.iter().map(|object| rt.package_at(object.slot())).collect();
-    for slot in packages {
-        let package = rt.table.handle(slot).retype();
+        killed.iter().flat_map(|&object| rt.package(object)).collect();
+    for package in packages {
         if let Ok(root) = rt.root(package) {
-            rt.extensions.get_mut::<Kept>().0.insert(package, root);
+            rt.plugin_mut::<Kept>().0.insert(package, root);
         }
     }
 }
@@ -34,11 +37,11 @@ pub(crate) enum Work {
 impl Work {
     pub(crate) fn name(self, rt: &Runtime) -> String {
         match self {
-            Self::Package(package) => rt.path_at(package.slot()),
-            Self::Config(object) if rt.table.is_in_defaults(object.slot()) => {
-                format!("the config of {}", rt.class_at(object.slot()).name())
+            Self::Package(package) => rt.view(package).path(),
+            Self::Config(object) if rt.view(object).is_template() => {
+                format!("the config of {}", rt.view(object).class().name())
             }
-            Self::Config(object) => format!("the config of {}", rt.path_at(object.slot())),
+            Self::Config(object) => format!("the config of {}", rt.view(object).path()),
         }
     }
 
@@ -52,7 +55,7 @@ impl Work {
             },
             Self::Config(object) => {
                 rt.save_config(object)?;
-                rt.extensions.get_mut::<ChangedConfig>().0.remove(&object);
+                rt.plugin_mut::<ChangedConfig>().0.remove(&object);
                 name
             }
         })
@@ -67,7 +70,7 @@ pub(crate) fn note_config_changes(rt: &mut Runtime, changes: &Changes) {
         let Some(property) = class.find_property(name) else { return false };
         let is_default = flags.contains(ObjectFlags::CLASS_DEFAULT) && class.is_native();
         // A subclass that merely follows its parent will read the parent's section.
-        let parent = rt.source_of(object.slot(), property).map(|source| rt.table.handle(source));
+        let parent = rt.view(*object).source_of(property).map(ObjectView::handle);
         let follows = parent.is_some_and(|parent| {
             changes.properties().any(|changed| changed.0 == parent && changed.1 == *name)
         });
@@ -87,14 +90,14 @@ pub(crate) fn note_config_changes(rt: &mut Runtime, changes: &Changes) {
         .filter(is_config)
         .map(|property| property.0)
         .collect();
-    rt.extensions.get_mut::<ChangedConfig>().0.extend(changed);
+    rt.plugin_mut::<ChangedConfig>().0.extend(changed);
 }
 
 pub(crate) fn unsaved(rt: &mut Runtime) -> Vec<Work> {
     let packages = rt.unsaved_packages();
-    rt.extensions.get_mut::<Kept>().0.retain(|package, _| packages.contains(package));
+    rt.plugin_mut::<Kept>().0.retain(|package, _| packages.contains(package));
     let packages = packages.into_iter().map(Work::Package);
-    let config = rt.extensions.get::<ChangedConfig>().into_iter().flat_map(|changed| &changed.0);
+    let config = rt.plugin::<ChangedConfig>().into_iter().flat_map(|changed| &changed.0);
     packages
         .chain(config.filter(|&&object| rt.is_valid(object)).map(|&object| Work::Config(object)))
         .collect()

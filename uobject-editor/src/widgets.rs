@@ -4,7 +4,7 @@ use egui::{
     Align, Color32, Id, Layout, Rect, Response, Sense, Shape, Stroke, Ui, UiBuilder, Vec2, pos2,
     vec2,
 };
-use uobject_core::internal::Printable;
+use uobject_core::support::Printable;
 use uobject_core::{Error, Obj, Runtime};
 
 pub(crate) const ROW_HEIGHT: f32 = 24.0;

@@ -2,15 +2,16 @@
 
 use crate::budget::Meter;
 use crate::scan::{SLICE, Scanner};
-use uobject_core::internal::{Bitmap, Edge, Slot};
-use uobject_core::reflect::{ValueMut, ValueRef, View};
+use uobject_core::extension::Slot;
+use uobject_core::reflect::{Edge, ValueMut, ValueRef, View};
+use uobject_core::views::{Bitmap, Heap, HeapMut};
 use uobject_core::{Obj, PropertyFlags, Runtime};
 
-/// Where the clearing of an object has come to: a property that can hold handles, and an element.
+/// Where the clearing of an object has come to: a leaf, and an element of that.
 pub(crate) type Position = (usize, usize);
 
 pub(crate) struct Clearer<'a> {
-    pub(crate) doomed: &'a Bitmap,
+    pub(crate) garbage: &'a Bitmap,
     pub(crate) cleared: &'a mut usize,
 }
 
@@ -25,21 +26,29 @@ impl Clearer<'_> {
         (first, mut element): Position,
         meter: &mut Meter<'_>,
     ) -> Option<Position> {
-        for position in first..rt.class_at(slot).properties_with_handles().len() {
-            let property = rt.class_at(slot).properties_with_handles()[position];
-            let value = rt.table.store.value(slot, property);
+        let object = Heap(rt).object(slot).handle();
+        for leaf in rt
+            .view(object)
+            .class()
+            .plan()
+            .with_handles()
+            .clone()
+            .iter()
+            .filter(|&leaf| leaf >= first)
+        {
+            let value = rt.view(object).properties().leaf(leaf);
             match value.view() {
                 View::List(list) if list.len() > SLICE => {
                     for start in (std::mem::take(&mut element)..list.len()).step_by(SLICE) {
                         if meter.is_spent() {
-                            return Some((position, start));
+                            return Some((leaf, start));
                         }
-                        self.clear_slice(rt, (slot, property), start, meter);
+                        self.clear_slice(rt, (object, leaf), start, meter);
                     }
                     // Emptied elements have kept their places until now, so that the others did not move.
-                    rt.table
-                        .store
-                        .value_mut(slot, property)
+                    rt.view_mut(object)
+                        .properties()
+                        .leaf_mut(leaf)
                         .into_list()
                         .into_iter()
                         .for_each(|mut list| list.remove_emptied());
@@ -47,26 +56,26 @@ impl Clearer<'_> {
                 _ => {
                     let dead = self.dead_in(rt, [value], meter);
                     if !dead.is_empty() {
-                        self.empty(rt.table.store.value_mut(slot, property), &dead);
+                        self.empty(rt.view_mut(object).properties().leaf_mut(leaf), &dead);
                     }
                 }
             }
         }
-        self.clear_annex(rt, slot);
+        self.clear_side_data(rt, slot);
         None
     }
 
     fn clear_slice(
         &mut self,
         rt: &mut Runtime,
-        (slot, property): (Slot, usize),
+        (object, leaf): (Obj, usize),
         start: usize,
         meter: &mut Meter<'_>,
     ) {
-        let elements = rt.table.store.value(slot, property).elements_from(start).take(SLICE);
+        let elements = rt.view(object).properties().leaf(leaf).elements_from(start).take(SLICE);
         let dead = self.dead_in(rt, elements.map(|(element, _)| element), meter);
-        if let Some(Ok(mut list)) =
-            (!dead.is_empty()).then(|| rt.table.store.value_mut(slot, property).into_list())
+        if !dead.is_empty()
+            && let Ok(mut list) = rt.view_mut(object).properties().leaf_mut(leaf).into_list()
         {
             (start..start + SLICE).for_each(|index| {
                 list.get_mut(index).into_iter().for_each(|element| self.empty(element, &dead))
@@ -80,7 +89,7 @@ impl Clearer<'_> {
         values: impl IntoIterator<Item = ValueRef<'v>>,
         meter: &mut Meter<'_>,
     ) -> Dead {
-        let (scanner, mut dead) = (Scanner { rt, doomed: self.doomed }, Dead::default());
+        let (scanner, mut dead) = (Scanner { rt, garbage: self.garbage }, Dead::default());
         for value in values {
             meter.spend(1);
             value.visit_handles(PropertyFlags::empty(), &mut |edge| {
@@ -102,17 +111,13 @@ impl Clearer<'_> {
         (!is_dead).then_some(target)
     }
 
-    fn clear_annex(&mut self, rt: &mut Runtime, slot: Slot) {
-        let Some(annex) = rt.table.annex(slot) else { return };
-        let mut dead: Dead = annex.external_package.iter().map(|package| package.erase()).collect();
-        annex.visit_unknown_handles(&mut |_, target| _ = dead.insert(target));
-        dead.retain(|&target| Scanner { rt, doomed: self.doomed }.is_dead(target));
+    fn clear_side_data(&mut self, rt: &mut Runtime, slot: Slot) {
+        let (scanner, mut dead) = (Scanner { rt, garbage: self.garbage }, Dead::default());
+        Heap(rt).scan_side_data(slot, |_, target| {
+            dead.extend(scanner.is_dead(target).then_some(target))
+        });
         if !dead.is_empty() {
-            let annex = rt.table.annex_mut(slot);
-            annex.map_unknown_handles(&mut |target| self.keep(target, &dead));
-            annex.external_package = annex
-                .external_package
-                .filter(|package| self.keep(package.erase(), &dead).is_some());
+            HeapMut(rt).retain_side_handles(slot, &mut |target| self.keep(target, &dead).is_some());
         }
     }
 }

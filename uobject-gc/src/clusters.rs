@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use uobject_core::Runtime;
-use uobject_core::internal::{Bitmap, Slot, slots_in};
+use uobject_core::extension::{Plugin, Slot};
+use uobject_core::views::{Bitmap, Heap, slots_in};
 
 /// Identifies a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +30,8 @@ pub(crate) struct Clusters {
     /// The members that may refer to something outside their cluster. Only these are ever scanned.
     exits: Bitmap,
 }
+
+impl Plugin for Clusters {}
 
 impl Clusters {
     pub(crate) fn create(&mut self) -> ClusterId {
@@ -100,14 +103,14 @@ impl Clusters {
 
     /// Notes that these objects may have gained a reference.
     #[inline]
-    pub(crate) fn distrust(&mut self, word: usize, written: u64) {
+    pub(crate) fn mark_dirty(&mut self, word: usize, written: u64) {
         let members = written & self.clustered(word);
         if members != 0 {
             *self.exits.word_mut(word) |= members;
         }
     }
 
-    pub(crate) fn distrust_all(&mut self) {
+    pub(crate) fn mark_all_dirty(&mut self) {
         self.exits = self.membership.clustered.clone();
     }
 
@@ -115,12 +118,13 @@ impl Clusters {
     pub(crate) fn review_exit(&mut self, rt: &Runtime, slot: Slot) {
         let cluster = self.of(slot);
         let is_inside = |target: Slot| {
-            let lasts = target == rt.transient_package().slot() || rt.table.is_everlasting(target);
-            rt.table.is_living(target) && (lasts || self.of(target) == cluster)
+            let lasts =
+                target == rt.transient_package().slot() || Heap(rt).object(target).is_permanent();
+            Heap(rt).object(target).is_valid() && (lasts || self.of(target) == cluster)
         };
         let mut leaves = false;
         graph::visit_strong(rt, slot, &mut |target| {
-            leaves = leaves || !(rt.table.store.holds(target) && is_inside(target.slot()))
+            leaves = leaves || !(Heap(rt).is_accessible(target) && is_inside(target.slot()))
         });
         self.exits.set(slot, leaves);
     }

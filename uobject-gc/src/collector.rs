@@ -9,7 +9,9 @@ use crate::{CollectionReport, GcPhase, graph};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
-use uobject_core::internal::{Bitmap, Slot, WriteCursor};
+use uobject_core::extension::{Observer, Plugin, Slot};
+use uobject_core::hooks::require_no_hook_running;
+use uobject_core::views::{Bitmap, Heap, HeapMut, WriteCursor};
 use uobject_core::{Result, Runtime};
 
 pub(crate) struct Collector {
@@ -32,8 +34,28 @@ pub(crate) struct Summary {
 #[derive(Default)]
 struct Parked(Option<Box<Collector>>);
 
+impl Plugin for Summary {}
+
+impl Plugin for Parked {
+    fn install(rt: &mut Runtime) {
+        rt.add_observer(BeforeShutdown);
+    }
+}
+
+/// Dropping a runtime runs `begin_destroy` on all but the unreachable objects, so a sweep that was
+/// interrupted has to finish that stage.
+struct BeforeShutdown;
+
+impl Observer for BeforeShutdown {
+    fn before_shutdown(&self, rt: &mut Runtime) {
+        with_collector(rt, |collector, rt| {
+            collector.sweep.begin_destroying(rt, &mut Allowance::UNLIMITED.start())
+        });
+    }
+}
+
 pub(crate) fn summary(rt: &Runtime) -> Option<&Summary> {
-    rt.extensions.get()
+    rt.plugin()
 }
 
 /// Takes the collector out of the runtime, so that it can borrow both.
@@ -42,37 +64,36 @@ pub(crate) fn with_collector<R>(
     work: impl FnOnce(&mut Collector, &mut Runtime) -> R,
 ) -> R {
     let mut collector =
-        rt.extensions.get_mut::<Parked>().0.take().unwrap_or_else(|| Box::new(Collector::new(rt)));
+        rt.plugin_mut::<Parked>().0.take().unwrap_or_else(|| Box::new(Collector::new(rt)));
     let result = catch_unwind(AssertUnwindSafe(|| work(&mut collector, rt)));
     if result.is_err() {
         // Some reached objects may have gone unscanned, so the marks prove nothing.
         collector.marking = None;
-        collector.unverified = rt.table.store.occupied().clone();
-        rt.extensions.get_mut::<Clusters>().distrust_all();
+        collector.unverified = Heap(rt).occupied().clone();
+        rt.plugin_mut::<Clusters>().mark_all_dirty();
     }
-    rt.extensions.get_mut::<Summary>().phase = collector.phase();
-    let hook_panic = collector.sweep.take_panic();
-    rt.extensions.get_mut::<Parked>().0 = Some(collector);
-    match (result, hook_panic) {
-        (Err(panic), _) | (_, Some(panic)) => resume_unwind(panic),
-        (Ok(result), None) => result,
-    }
+    rt.plugin_mut::<Summary>().phase = collector.phase();
+    let hook_panic = std::mem::take(&mut collector.sweep.panic);
+    rt.plugin_mut::<Parked>().0 = Some(collector);
+    let result = result.unwrap_or_else(|panic| resume_unwind(panic));
+    hook_panic.resume();
+    result
 }
 
 pub(crate) fn collecting<R>(
     rt: &mut Runtime,
     work: impl FnOnce(&mut Collector, &mut Runtime) -> R,
 ) -> Result<R> {
-    rt.require_no_hook_running("the collector cannot run")?;
+    require_no_hook_running(rt, "the collector cannot run")?;
     Ok(with_collector(rt, work))
 }
 
 impl Collector {
     fn new(rt: &mut Runtime) -> Self {
-        rt.extensions.get_mut::<Clusters>();
+        rt.plugin_mut::<Clusters>();
         Self {
-            writes: rt.table.new_write_cursor(),
-            unverified: rt.table.store.occupied().clone(),
+            writes: HeapMut(rt).new_write_cursor(false),
+            unverified: Heap(rt).occupied().clone(),
             marking: None,
             sweep: Sweep::default(),
             pacing: Pacing::default(),
@@ -141,19 +162,19 @@ impl Collector {
 
     fn end(&mut self, rt: &mut Runtime) -> CollectionReport {
         let mut report = std::mem::take(&mut self.report);
-        report.waiting = rt.table.condemned().count();
-        report.survived = rt.table.len() - report.waiting;
+        report.waiting = Heap(rt).unreachable().count();
+        report.survived = rt.object_count() - report.waiting;
         self.pacing.cycle_ended(rt, report.survived);
-        rt.extensions.get_mut::<Summary>().last = Some(report.clone());
+        rt.plugin_mut::<Summary>().last = Some(report.clone());
         report
     }
 
     /// The collector's side of the write barrier.
     fn read_writes(&mut self, rt: &mut Runtime) {
         with_clusters(rt, |clusters, rt| {
-            while let Some((word, written)) = rt.table.unread_writes(self.writes).pop() {
+            while let Some((word, written)) = HeapMut(rt).unread_writes(&self.writes).pop() {
                 *self.unverified.word_mut(word) |= written;
-                clusters.distrust(word, written);
+                clusters.mark_dirty(word, written);
                 if let Some(marking) = &mut self.marking {
                     marking.note_writes(rt, word, written);
                 }
@@ -220,11 +241,11 @@ impl Collector {
             self.begin(rt);
         }
         self.read_writes(rt);
-        rt.extensions.get_mut::<Summary>().phase = self.phase();
+        rt.plugin_mut::<Summary>().phase = self.phase();
         let Some(marking) = &mut self.marking else { return read(rt) };
         let mut meter = Allowance::UNLIMITED.start();
         // The reader may ask about clusters, so the worker marks with a copy of their state.
-        let mut clusters = rt.extensions.get_mut::<Clusters>().clone();
+        let mut clusters = rt.plugin_mut::<Clusters>().clone();
         let mut shared = Shared {
             clusters: &mut clusters,
             unverified: &mut self.unverified,
@@ -258,7 +279,7 @@ impl Collector {
             worker.join().unwrap_or_else(|panic| resume_unwind(panic));
             result
         });
-        *rt.extensions.get_mut() = clusters;
+        *rt.plugin_mut() = clusters;
         result
     }
 
@@ -283,7 +304,9 @@ impl Collector {
                     Some(PERMANENT) => {}
                     Some(cluster) => {
                         members.extend(
-                            clusters.members(cluster).filter(|&member| rt.table.is_living(member)),
+                            clusters
+                                .members(cluster)
+                                .filter(|&member| Heap(rt).object(member).is_valid()),
                         );
                         clusters.dissolve(cluster);
                     }
@@ -301,8 +324,8 @@ impl Collector {
 
 /// Takes the clusters out of the runtime, and puts them back even after a panic.
 fn with_clusters<R>(rt: &mut Runtime, work: impl FnOnce(&mut Clusters, &mut Runtime) -> R) -> R {
-    let mut clusters = std::mem::take(rt.extensions.get_mut::<Clusters>());
+    let mut clusters = std::mem::take(rt.plugin_mut::<Clusters>());
     let result = catch_unwind(AssertUnwindSafe(|| work(&mut clusters, rt)));
-    *rt.extensions.get_mut() = clusters;
+    *rt.plugin_mut() = clusters;
     result.unwrap_or_else(|panic| resume_unwind(panic))
 }

@@ -6,9 +6,10 @@ use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 use std::fmt;
 use std::sync::Arc;
-use uobject_core::internal::Slot;
-use uobject_core::reflect::{Kind, ValueRef, View};
-use uobject_core::{Obj, ObjectFlags, PropertyFlags, Runtime};
+use uobject_core::extension::Slot;
+use uobject_core::reflect::{Kind, Part, ValueRef, View};
+use uobject_core::views::Heap;
+use uobject_core::{Obj, ObjectFlags, PropertyFlags, Result, Runtime};
 
 /// Why an object needs no other to keep it alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,97 +110,83 @@ fn visit_named_handles(
     wanted: &dyn Fn(Obj) -> bool,
     visit: &mut dyn FnMut(Link, Obj),
 ) {
-    let mut descend = |inner: ValueRef<'_>, step: &dyn Fn() -> String| {
-        if inner.any_handle(PropertyFlags::empty(), |edge| wanted(edge.target)) {
-            visit_named_handles(rt, inner, &format!("{path}{}", step()), wanted, visit);
-        }
-    };
-    match value.view() {
-        View::Object(Some(target)) if wanted(target) => {
-            let is_strong = matches!(value.unboxed().ty().kind(), Kind::Reference(reference) if reference.kind().is_strong());
-            visit(
-                if is_strong { Link::Property(path.into()) } else { Link::Weak(path.into()) },
-                target,
-            );
-        }
-        View::Struct(value) => value
-            .iter()
-            .for_each(|(field, member)| descend(member, &|| format!(".{}", field.name()))),
-        View::Enum(value) => value
-            .iter()
-            .for_each(|(field, member)| descend(member, &|| format!(".{}", field.name()))),
-        View::Option(inner) => inner.into_iter().for_each(|inner| descend(inner, &String::new)),
-        View::Instanced(value) => {
-            value.value().into_iter().for_each(|inner| descend(inner, &String::new))
-        }
-        View::List(list) => list
-            .iter()
-            .enumerate()
-            .for_each(|(index, element)| descend(element, &|| format!("[{index}]"))),
-        View::Set(map) | View::Map(map) => {
-            for (key, value) in map.sorted() {
-                [key, value].into_iter().for_each(|part| {
-                    descend(part, &|| format!("[{}]", rt.to_literal(&key.to_value())))
-                });
-            }
-        }
-        _ => {}
+    if let (View::Object(Some(target)), Kind::Reference(reference)) =
+        (value.view(), value.ty().unboxed().kind())
+    {
+        let link = if reference.kind().is_strong() { Link::Property } else { Link::Weak };
+        return visit(link(path.into()), target);
+    }
+    let (mut key, mut found) = (value, Vec::new());
+    value.for_each_part(|part, inner| {
+        key = if matches!(part, Part::Key) { inner } else { key };
+        found.extend(
+            inner
+                .any_handle(PropertyFlags::empty(), |edge| wanted(edge.target))
+                .then_some((part, key, inner)),
+        );
+    });
+    if let [(Part::Key | Part::Entry, ..), ..] = found[..] {
+        found.sort_by(|a, b| a.1.order(b.1));
+    }
+    for (part, key, inner) in found {
+        let path = match part {
+            Part::Member(field) => format!("{path}.{}", field.name()),
+            Part::Element(index) => format!("{path}[{index}]"),
+            Part::Key | Part::Entry => format!("{path}[{}]", rt.to_literal(&key.to_value())),
+            _ => path.into(),
+        };
+        visit_named_handles(rt, inner, &path, wanted, visit);
     }
 }
 
 /// The object's references to those that are `wanted`, properties first.
 pub(crate) fn references(rt: &Runtime, slot: Slot, wanted: &dyn Fn(Obj) -> bool) -> Vec<Reference> {
-    let (from, class, mut found) = (rt.table.handle(slot), rt.class_at(slot), Vec::new());
-    let mut add = |link, to| found.extend(wanted(to).then_some(Reference { from, link, to }));
-    for &property in class.properties_with_handles() {
-        visit_named_handles(
-            rt,
-            rt.table.store.value(slot, property),
-            class.properties()[property].name(),
-            wanted,
-            &mut add,
-        );
+    let (object, mut found) = (Heap(rt).object(slot), Vec::new());
+    let mut add = |link, to| {
+        found.extend(wanted(to).then_some(Reference { from: object.handle(), link, to }))
+    };
+    let (values, plan) = (object.properties(), object.class().plan());
+    for leaf in plan.with_handles().iter() {
+        if values.leaf(leaf).any_handle(PropertyFlags::empty(), |edge| wanted(edge.target)) {
+            visit_named_handles(rt, values.leaf(leaf), &plan.path_of(leaf), wanted, &mut add);
+        }
     }
-    if let Some(annex) = rt.table.annex(slot) {
-        annex.visit_unknown_handles(&mut |name, target| {
-            add(Link::Property(name.escape_debug().to_string()), target)
-        });
-        annex
-            .external_package
-            .into_iter()
-            .for_each(|package| add(Link::ExternalPackage, package.erase()));
-    }
-    graph::visit_reported(rt, slot, &mut |target| add(Link::Reported, target));
-    for (link, parent) in
-        [(Link::Outer, rt.table.outer(slot)), (Link::Archetype, rt.table.archetype(slot))]
-    {
-        parent.some().into_iter().for_each(|parent| add(link.clone(), rt.table.handle(parent)));
-    }
+    Heap(rt).scan_side_data(slot, |label, target| {
+        add(
+            label.map_or(Link::ExternalPackage, |label| {
+                Link::Property(label.escape_debug().to_string())
+            }),
+            target,
+        )
+    });
+    Heap(rt).scan_reported(slot, &mut |target| add(Link::Reported, target));
+    object.outer().into_iter().for_each(|outer| add(Link::Outer, outer.handle()));
+    object.archetype().into_iter().for_each(|archetype| add(Link::Archetype, archetype.handle()));
     found
 }
 
 fn roots<'a>(rt: &'a Runtime, clusters: &'a Clusters) -> impl Iterator<Item = (Slot, RootKind)> {
-    let rooted = rt.table.rooted().iter().map(|slot| {
-        match rt.table.flags(slot).contains(ObjectFlags::STANDALONE) {
-            _ if rt.table.is_in_defaults(slot) => (slot, RootKind::DefaultObject),
+    let rooted = Heap(rt).rooted().iter().map(|slot| {
+        match Heap(rt).object(slot).flags().contains(ObjectFlags::STANDALONE) {
+            _ if Heap(rt).object(slot).is_template() => (slot, RootKind::DefaultObject),
             true => (slot, RootKind::Standalone),
             false => (slot, RootKind::RootSet),
         }
     });
-    let guarded = rt
-        .root_guards
+    let guarded = Heap(rt)
+        .root_guards()
         .iter()
         .filter(|guard| Arc::strong_count(guard) > 1 && rt.is_valid(***guard))
         .map(|guard| (guard.slot(), RootKind::Guard));
     rooted
         .chain(guarded)
         .chain(clusters.members(PERMANENT).map(|slot| (slot, RootKind::Permanent)))
-        .filter(|root| rt.table.is_living(root.0))
+        .filter(|root| Heap(rt).object(root.0).is_valid())
 }
 
 pub(crate) fn shortest_chain(rt: &Runtime, target: Slot) -> Option<ReferenceChain> {
     let no_clusters = Clusters::default();
-    let clusters = rt.extensions.get().unwrap_or(&no_clusters);
+    let clusters = rt.plugin().unwrap_or(&no_clusters);
     let mut came_from = foldhash::HashMap::<Slot, Result<Slot, RootKind>>::default();
     let (mut queue, mut entered) = (VecDeque::new(), foldhash::HashSet::default());
     let mut reach = |slot, from, queue: &mut VecDeque<_>| {
@@ -217,11 +204,11 @@ pub(crate) fn shortest_chain(rt: &Runtime, target: Slot) -> Option<ReferenceChai
         });
         let mates = clusters
             .of(slot)
-            .filter(|&cluster| rt.table.is_living(slot) && entered.insert(cluster))
+            .filter(|&cluster| Heap(rt).object(slot).is_valid() && entered.insert(cluster))
             .into_iter()
             .flat_map(|cluster| clusters.members(cluster));
         mates
-            .filter(|&mate| rt.table.is_living(mate))
+            .filter(|&mate| Heap(rt).object(mate).is_valid())
             .chain(graph::parents(rt, slot))
             .for_each(|next| reach(next, Ok(slot), &mut queue));
     }
@@ -231,12 +218,12 @@ pub(crate) fn shortest_chain(rt: &Runtime, target: Slot) -> Option<ReferenceChai
         match *came_from.get(&slot)? {
             Err(kind) => break kind,
             Ok(from) => {
-                let to = rt.table.handle(slot);
+                let to = Heap(rt).object(slot).handle();
                 let strong = references(rt, from, &|found| found == to)
                     .into_iter()
                     .find(|reference| !matches!(reference.link, Link::Weak(_)));
                 chain.push(strong.unwrap_or(Reference {
-                    from: rt.table.handle(from),
+                    from: Heap(rt).object(from).handle(),
                     link: Link::Cluster,
                     to,
                 }));
@@ -247,34 +234,45 @@ pub(crate) fn shortest_chain(rt: &Runtime, target: Slot) -> Option<ReferenceChai
     chain.reverse();
     let paths = std::iter::once(slot)
         .chain(chain.iter().map(|reference| reference.to.slot()))
-        .map(|slot| rt.path_at(slot))
+        .map(|slot| Heap(rt).object(slot).path())
         .collect();
-    Some(ReferenceChain { root: rt.table.handle(slot), root_kind, references: chain, paths })
+    Some(ReferenceChain {
+        root: Heap(rt).object(slot).handle(),
+        root_kind,
+        references: chain,
+        paths,
+    })
 }
 
 fn living(rt: &Runtime) -> impl Iterator<Item = Slot> {
-    rt.table.store.occupied().iter().filter(|&slot| rt.table.is_living(slot))
+    Heap(rt).occupied().iter().filter(|&slot| Heap(rt).object(slot).is_valid())
 }
 
 pub(crate) fn referencers(rt: &Runtime, target: Slot) -> Vec<Reference> {
-    let target = rt.table.handle(target);
+    let target = Heap(rt).object(target).handle();
     living(rt).flat_map(|slot| references(rt, slot, &|found| found == target)).collect()
 }
 
 pub(crate) fn graphviz(rt: &Runtime) -> String {
     let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
-    let is_module =
-        |slot| rt.table.outer(slot) == Slot::NONE && rt.path_at(slot).starts_with("/Script/");
+    let is_module = |slot| {
+        Heap(rt).object(slot).outer().is_none()
+            && Heap(rt).object(slot).path().starts_with("/Script/")
+    };
     let is_shown = |slot: Slot| {
-        !rt.table.is_in_defaults(slot) && slot != rt.transient_package().slot() && !is_module(slot)
+        !Heap(rt).object(slot).is_template()
+            && slot != rt.transient_package().slot()
+            && !is_module(slot)
     };
     let no_clusters = Clusters::default();
     let roots: foldhash::HashSet<_> =
-        roots(rt, rt.extensions.get().unwrap_or(&no_clusters)).map(|root| root.0).collect();
+        roots(rt, rt.plugin().unwrap_or(&no_clusters)).map(|root| root.0).collect();
     let mut text = String::from("digraph objects {\n  node [shape=box];\n");
     for slot in living(rt).filter(|&slot| is_shown(slot)) {
-        let (name, class) =
-            (escape(&rt.table.name(slot).to_string()), escape(rt.class_at(slot).name()));
+        let (name, class) = (
+            escape(&Heap(rt).object(slot).name().to_string()),
+            escape(Heap(rt).object(slot).class().name()),
+        );
         text += &format!(
             "  n{} [label=\"{name}\\n{class}\"{}];\n",
             slot.0,

@@ -21,6 +21,8 @@ pub use pacing::GcSettings;
 pub use report::{CollectionReport, GcPhase};
 
 use collector::{Collector, with_collector};
+use uobject_core::extension::ObjectView;
+use uobject_core::hooks::require_no_hook_running;
 use uobject_core::{Obj, Result, Runtime};
 
 mod sealed {
@@ -121,7 +123,7 @@ impl RuntimeGc for Runtime {
     ) -> Result<ClusterId> {
         let slots = members
             .into_iter()
-            .map(|member| self.valid_slot(member))
+            .map(|member| self.valid_view(member).map(ObjectView::slot))
             .collect::<Result<Vec<_>>>()?;
         let cluster = with_collector(self, |collector, rt| collector.create_cluster(rt, slots));
         self.on_rollback(move |rt| _ = rt.dissolve_cluster(cluster));
@@ -129,13 +131,12 @@ impl RuntimeGc for Runtime {
     }
 
     fn dissolve_cluster(&mut self, cluster: ClusterId) -> bool {
-        self.extensions.get_mut::<clusters::Clusters>().dissolve(cluster)
+        self.plugin_mut::<clusters::Clusters>().dissolve(cluster)
     }
 
     fn cluster_of<T: ?Sized>(&self, object: Obj<T>) -> Option<ClusterId> {
-        self.extensions
-            .get::<clusters::Clusters>()?
-            .of(self.slot(object).ok()?)
+        self.plugin::<clusters::Clusters>()?
+            .of(self.try_view(object).ok()?.slot())
             .filter(|&cluster| cluster != clusters::PERMANENT)
     }
 
@@ -143,24 +144,26 @@ impl RuntimeGc for Runtime {
         &mut self,
         objects: impl IntoIterator<Item = Obj<T>>,
     ) -> Result<usize> {
-        self.require_no_hook_running("objects cannot be made permanent")?;
+        require_no_hook_running(self, "objects cannot be made permanent")?;
         let slots = objects
             .into_iter()
-            .map(|object| self.valid_slot(object))
+            .map(|object| self.valid_view(object).map(ObjectView::slot))
             .collect::<Result<Vec<_>>>()?;
         Ok(with_collector(self, |collector, rt| collector.make_permanent(rt, slots)))
     }
 
     fn reference_chain<T: ?Sized>(&self, object: Obj<T>) -> Result<Option<ReferenceChain>> {
-        Ok(explain::shortest_chain(self, self.slot(object)?))
+        Ok(explain::shortest_chain(self, self.try_view(object)?.slot()))
     }
 
     fn referencers<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>> {
-        Ok(explain::referencers(self, self.slot(object)?))
+        Ok(explain::referencers(self, self.try_view(object)?.slot()))
     }
 
     fn references<T: ?Sized>(&self, object: Obj<T>) -> Result<Vec<Reference>> {
-        Ok(explain::references(self, self.slot(object)?, &|target| self.is_valid(target)))
+        Ok(explain::references(self, self.try_view(object)?.slot(), &|target| {
+            self.is_valid(target)
+        }))
     }
 
     fn to_graphviz(&self) -> String {

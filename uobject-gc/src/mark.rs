@@ -1,10 +1,11 @@
 //! Tri-colour marking. White objects are a bitmap, grey ones a set of words, and all others black.
 
+use crate::CollectionReport;
 use crate::budget::Meter;
 use crate::clear::{Clearer, Position};
 use crate::clusters::{ClusterId, Clusters, PERMANENT};
 use crate::scan::{Findings, Scanner};
-use crate::{CollectionReport, GcSettings};
+#[cfg(feature = "parallel")]
 use rayon::iter::{IntoParallelRefMutIterator, ParallelIterator};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 use uobject_core::Runtime;
-use uobject_core::internal::{Bitmap, Slot, SlotSet, slots_in};
+use uobject_core::extension::Slot;
+use uobject_core::views::{Bitmap, Heap, HeapMut, SlotSet, slots_in};
 
 /// A round of this many words is worth sorting, which makes its memory accesses ascend.
 const WORDS_WORTH_SORTING: usize = 32;
@@ -70,7 +72,7 @@ struct Worker {
 #[derive(Default)]
 pub(crate) struct Marking {
     colours: Colours,
-    doomed: Bitmap,
+    garbage: Bitmap,
     /// The grey words that are being worked through, the next one last.
     round: Vec<u32>,
     slices: Slices,
@@ -94,18 +96,18 @@ pub(crate) struct Marking {
 
 impl Marking {
     pub(crate) fn new(rt: &Runtime, clusters: &mut Clusters) -> Self {
-        let table = &rt.table;
-        let mut marking = Self { first_guards: rt.root_guards.len(), ..Self::default() };
-        marking.colours.white = table.store.occupied().clone();
+        let table = Heap(rt);
+        let mut marking = Self { first_guards: Heap(rt).root_guards().len(), ..Self::default() };
+        marking.colours.white = table.occupied().clone();
         if table.garbage().words().iter().any(|&word| word != 0) {
-            marking.doomed = table.garbage().clone();
+            marking.garbage = table.garbage().clone();
         }
-        for (word, &waiting) in table.condemned().words().iter().enumerate() {
+        for (word, &waiting) in table.unreachable().words().iter().enumerate() {
             marking.colours.white.remove_word(word, waiting);
-            marking.doomed.remove_word(word, waiting);
+            marking.garbage.remove_word(word, waiting);
         }
         marking.colours.grey.grow(marking.colours.white.words().len());
-        clusters.expel(&marking.doomed);
+        clusters.expel(&marking.garbage);
         marking.reach_cluster(clusters, PERMANENT);
         marking
     }
@@ -120,7 +122,7 @@ impl Marking {
             }
         }
         self.recent_writes += black.count_ones() as usize;
-        self.colours.reach_word(word, written & rt.table.rooted().word(word));
+        self.colours.reach_word(word, written & Heap(rt).rooted().word(word));
     }
 
     pub(crate) fn note_new_members(&mut self, clusters: &Clusters, cluster: ClusterId) {
@@ -159,7 +161,8 @@ impl Marking {
     }
 
     pub(crate) fn is_done(&self, rt: &Runtime) -> bool {
-        let has_roots = self.next_root_word != usize::MAX || self.next_guard < rt.root_guards.len();
+        let has_roots =
+            self.next_root_word != usize::MAX || self.next_guard < Heap(rt).root_guards().len();
         !has_roots
             && !self.has_grey()
             && self.rescans.is_empty()
@@ -177,7 +180,7 @@ impl Marking {
         // Objects that are rooted later count as written, and are found that way.
         while self.next_root_word != usize::MAX && !meter.is_spent() {
             let word = self.next_root_word;
-            let rooted = rt.table.rooted().words().get(word);
+            let rooted = Heap(rt).rooted().words().get(word);
             self.next_root_word = rooted.map_or(usize::MAX, |_| word + 1);
             self.colours.reach_word(word, rooted.copied().unwrap_or(0));
             meter.spend(usize::from(word % 64 == 63));
@@ -196,12 +199,12 @@ impl Marking {
 
     /// False if there is none left.
     fn scan_guard(&mut self, rt: &mut Runtime, meter: &mut Meter<'_>) -> bool {
-        let Some(guard) = rt.root_guards.get(self.next_guard) else { return false };
-        if Arc::strong_count(guard) > 1 && rt.table.can_be_guarded(**guard) {
+        let Some(guard) = Heap(rt).root_guards().get(self.next_guard) else { return false };
+        if Arc::strong_count(guard) > 1 && Heap(rt).can_be_guarded(**guard) {
             self.colours.reach(guard.slot());
             self.next_guard += 1;
         } else {
-            rt.root_guards.swap_remove(self.next_guard);
+            HeapMut(rt).remove_root_guard(self.next_guard);
         }
         meter.spend(1);
         true
@@ -222,7 +225,7 @@ impl Marking {
         }
         let unverified = if verifies { shared.unverified.word(word) & mask } else { 0 };
         shared.unverified.remove_word(word, unverified);
-        let (scanner, colours) = (Scanner { rt, doomed: &self.doomed }, &mut self.colours);
+        let (scanner, colours) = (Scanner { rt, garbage: &self.garbage }, &mut self.colours);
         scanner.scan_word(word, mask, unverified, &mut self.findings, |slot| colours.reach(slot))
     }
 
@@ -234,7 +237,7 @@ impl Marking {
         word: usize,
         mask: u64,
     ) -> u64 {
-        let mask = mask & rt.table.store.occupied().word(word) & !rt.table.condemned().word(word);
+        let mask = mask & Heap(rt).occupied().word(word) & !Heap(rt).unreachable().word(word);
         match mask & clusters.clustered(word) {
             0 => mask,
             members => mask & !members | self.enter_clusters_of(rt, clusters, word, members),
@@ -264,7 +267,7 @@ impl Marking {
                 break;
             }
             if done % WORDS_WARMED == 0 {
-                Scanner { rt, doomed: &self.doomed }.warm(self.rescans.upcoming(WORDS_WARMED));
+                Scanner { rt, garbage: &self.garbage }.warm(self.rescans.upcoming(WORDS_WARMED));
             }
             if let Some((word, mask)) = self.rescans.pop() {
                 let taken = meter.affordable(mask);
@@ -290,11 +293,11 @@ impl Marking {
         (slot, range): (Slot, Range<usize>),
         meter: &mut Meter<'_>,
     ) -> Option<(Slot, Range<usize>)> {
-        if !rt.table.store.occupied().contains(slot) {
+        if !Heap(rt).occupied().contains(slot) {
             return None;
         }
         let (scanner, colours, end) =
-            (Scanner { rt, doomed: &self.doomed }, &mut self.colours, range.end);
+            (Scanner { rt, garbage: &self.garbage }, &mut self.colours, range.end);
         let proceed = |work| {
             meter.spend(work);
             !meter.is_spent()
@@ -310,10 +313,13 @@ impl Marking {
     }
 
     pub(crate) fn trace(&mut self, rt: &Runtime, shared: &mut Shared<'_>, meter: &mut Meter<'_>) {
-        let threads = match GcSettings::of(rt).threads {
+        #[cfg(feature = "parallel")]
+        let threads = match crate::GcSettings::of(rt).threads {
             0 => rayon::current_num_threads(),
             threads => (threads as usize).min(256),
         };
+        #[cfg(not(feature = "parallel"))]
+        let threads = 1;
         let least_batch = WORDS_WORTH_A_BATCH.max(self.colours.white.words().len() / 128);
         while !meter.is_spent() {
             if self.round.len() >= least_batch && meter.work_left() >= 64 * least_batch {
@@ -374,7 +380,7 @@ impl Marking {
         meter.spend(1);
         self.workers.resize_with(threads, Worker::default);
         let (scanner, white, unverified, next) = (
-            Scanner { rt, doomed: &self.doomed },
+            Scanner { rt, garbage: &self.garbage },
             &self.colours.white,
             &*shared.unverified,
             AtomicUsize::new(0),
@@ -408,8 +414,9 @@ impl Marking {
             }
         };
         match &mut self.workers[..] {
-            [only] => scan(only),
-            several => several.par_iter_mut().for_each(scan),
+            #[cfg(feature = "parallel")]
+            several @ [_, _, ..] => several.par_iter_mut().for_each(scan),
+            only => only.iter_mut().for_each(scan),
         }
         let (scanned, unclaimed) =
             batch.split_at(batch.len().min(next.into_inner() * WORDS_PER_CLAIM));
@@ -441,7 +448,7 @@ impl Marking {
         let mut postponed = Vec::new();
         while let Some(slot) = self.findings.stale.pop_if(|_| !meter.is_spent()) {
             meter.spend(1);
-            if !rt.table.store.occupied().contains(slot) {
+            if !Heap(rt).occupied().contains(slot) {
                 continue;
             }
             if is_sliced(&slot) {
@@ -450,7 +457,7 @@ impl Marking {
             }
             let start = self.clearing.remove(&slot).unwrap_or_default();
             let mut clearer =
-                Clearer { doomed: &self.doomed, cleared: &mut report.references_cleared };
+                Clearer { garbage: &self.garbage, cleared: &mut report.references_cleared };
             if let Some(next) = clearer.clear(rt, slot, start, meter) {
                 self.clearing.insert(slot, next);
                 postponed.push(slot);
@@ -476,7 +483,7 @@ impl Marking {
         }
         let mut dead = self.colours.white;
         (0..dead.words().len())
-            .for_each(|word| dead.remove_word(word, !rt.table.store.occupied().word(word)));
+            .for_each(|word| dead.remove_word(word, !Heap(rt).occupied().word(word)));
         dead
     }
 }

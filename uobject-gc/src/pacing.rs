@@ -2,6 +2,7 @@
 
 use crate::budget::Allowance;
 use std::time::Duration;
+use uobject_core::views::Heap;
 use uobject_core::{Runtime, UClass};
 
 /// The collector's settings, in `[/Script/CoreUObject.GcSettings]` of the `Engine` config.
@@ -27,7 +28,7 @@ pub struct GcSettings {
     /// new object, even past `step_time`, so that the collector cannot fall behind for good.
     #[uproperty(config, edit_defaults_only, default = 6)]
     pub work_per_allocation: u32,
-    /// The threads that mark. 0 for all of rayon's.
+    /// The threads that mark. 0 for all of rayon's. Without the feature `parallel`, one does.
     #[uproperty(config, edit_defaults_only, default = 1)]
     pub threads: u32,
     /// Makes every step and tick a full collection, so that a missing root shows at once.
@@ -53,27 +54,27 @@ pub(crate) struct Pacing {
 
 impl Pacing {
     pub(crate) fn cycle_started(&mut self, rt: &Runtime) {
-        (self.at_cycle_start, self.idle_ticks) = (rt.table.allocations(), 0);
+        (self.at_cycle_start, self.idle_ticks) = (Heap(rt).allocations(), 0);
     }
 
     /// Objects created during the cycle were not examined, so they count as new, not as survivors.
     pub(crate) fn cycle_ended(&mut self, rt: &Runtime, survived: usize) {
         self.survivors =
-            survived.saturating_sub((rt.table.allocations() - self.at_cycle_start) as usize);
+            survived.saturating_sub((Heap(rt).allocations() - self.at_cycle_start) as usize);
     }
 
     pub(crate) fn is_due(&self, rt: &Runtime) -> bool {
         let settings = GcSettings::of(rt);
         let threshold = (self.survivors as f64 * f64::from(settings.growth))
             .max(settings.min_allocations.into());
-        (rt.table.allocations() - self.at_cycle_start) as f64 >= threshold
+        (Heap(rt).allocations() - self.at_cycle_start) as f64 >= threshold
             || settings.max_idle_ticks > 0 && self.idle_ticks >= settings.max_idle_ticks
     }
 
     pub(crate) fn tick(&mut self, rt: &Runtime) -> Allowance {
         let settings = GcSettings::of(rt);
-        let in_this_frame = rt.table.allocations()
-            - std::mem::replace(&mut self.at_last_tick, rt.table.allocations());
+        let in_this_frame = Heap(rt).allocations()
+            - std::mem::replace(&mut self.at_last_tick, Heap(rt).allocations());
         // The lesser of two frames, so that loading a level in one does not stall the next.
         let rate = in_this_frame.min(std::mem::replace(&mut self.in_last_frame, in_this_frame));
         self.idle_ticks = self.idle_ticks.saturating_add(1);

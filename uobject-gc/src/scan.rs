@@ -1,7 +1,8 @@
 //! Reads the references of a word of objects. It only reads, so several threads can share it.
 
-use uobject_core::internal::{Bitmap, Edge, REPORT_REFERENCES, Slot, slots_in};
-use uobject_core::reflect::ValueRef;
+use uobject_core::extension::Slot;
+use uobject_core::reflect::{Edge, ValueRef};
+use uobject_core::views::{Bitmap, Heap, slots_in};
 use uobject_core::{Obj, PropertyFlags, Runtime};
 
 /// A container with more elements is scanned in slices of this many.
@@ -24,13 +25,13 @@ pub(crate) struct Findings {
 pub(crate) struct Scanner<'a> {
     pub(crate) rt: &'a Runtime,
     /// What was garbage when the cycle began. No property keeps it alive.
-    pub(crate) doomed: &'a Bitmap,
+    pub(crate) garbage: &'a Bitmap,
 }
 
 impl<'a> Scanner<'a> {
     #[inline(always)]
     pub(crate) fn is_dead(self, target: Obj) -> bool {
-        !self.rt.table.is_accessible(target) || self.doomed.contains(target.slot())
+        !Heap(self.rt).is_accessible(target) || self.garbage.contains(target.slot())
     }
 
     #[inline(always)]
@@ -60,28 +61,26 @@ impl<'a> Scanner<'a> {
         findings: &mut Findings,
         mut reach: impl FnMut(Slot),
     ) -> usize {
-        let table = &self.rt.table;
-        if table.store.occupied().words().len() > WORDS_IN_CACHE {
-            table.store.scan_direct(word, mask & unverified, |_, target| {
-                table.store.prefetch_serial(target)
-            });
+        let table = Heap(self.rt);
+        if table.occupied().words().len() > WORDS_IN_CACHE {
+            table.scan_direct(word, mask & unverified, |_, target| table.prefetch_serial(target));
         }
-        table.store.scan_direct(word, mask & unverified, |holder, target| {
+        table.scan_direct(word, mask & unverified, |holder, target| {
             self.follow(holder, target, self.is_dead(target), findings, &mut reach)
         });
-        if self.doomed.words().is_empty() {
-            table.store.scan_direct(word, mask & !unverified, |_, target| reach(target.slot()));
+        if self.garbage.words().is_empty() {
+            table.scan_direct(word, mask & !unverified, |_, target| reach(target.slot()));
         } else {
             let mut follow = |holder, target: Obj| {
                 self.follow(
                     holder,
                     target,
-                    self.doomed.contains(target.slot()),
+                    self.garbage.contains(target.slot()),
                     findings,
                     &mut reach,
                 )
             };
-            table.store.scan_direct(word, mask & !unverified, &mut follow);
+            table.scan_direct(word, mask & !unverified, &mut follow);
         }
         let mut last = (Slot::NONE, Slot::NONE);
         table.scan_parents(word, mask, |_, outer, archetype| {
@@ -94,15 +93,11 @@ impl<'a> Scanner<'a> {
         });
         let objects = mask.count_ones() as usize;
         findings.objects += objects;
-        let reports = !self
-            .rt
-            .class_at(Slot(word as u32 * 64))
-            .implementations(&REPORT_REFERENCES)
-            .is_empty();
-        let unusual = if reports || table.store.has_indirect(word) {
+        let reports = table.reports_references(Slot(word as u32 * 64));
+        let unusual = if reports || table.has_indirect(word) {
             mask
         } else {
-            mask & table.annexed().word(word)
+            mask & table.with_side_data().word(word)
         };
         objects
             + slots_in(word, unusual)
@@ -114,23 +109,23 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub(crate) fn prefetch(self, word: usize, mask: u64) {
         if mask != u64::MAX {
-            self.rt.table.prefetch_word(word, mask);
+            Heap(self.rt).prefetch(word, mask);
         }
     }
 
     /// Reads what a scan of these words will, in loops so short that their cache misses overlap.
     /// Written objects lie far apart, and a scan would wait for each in turn.
     pub(crate) fn warm(self, words: impl Iterator<Item = (usize, u64)>) {
-        let (table, mut sum) = (&self.rt.table, 0);
+        let (table, mut sum) = (Heap(self.rt), 0);
         for (word, mask) in words.filter(|(_, mask)| mask.count_ones() <= 4) {
-            let mask = mask & table.store.occupied().word(word);
-            slots_in(word, mask).for_each(|slot| table.store.prefetch(slot));
+            let mask = mask & table.occupied().word(word);
+            slots_in(word, mask).for_each(|slot| table.prefetch_object(slot));
             table.scan_parents(word, mask, |_, outer, _| sum ^= outer.0);
         }
         std::hint::black_box(sum);
     }
 
-    /// Scans containers, run-time properties, the annex, and what the class reports.
+    /// Scans containers, run-time properties, side data, and what the class reports.
     #[inline(never)]
     fn scan_rest(self, slot: Slot, findings: &mut Findings, reach: &mut impl FnMut(Slot)) -> usize {
         let (mut work, mut deferred) = (0, 0);
@@ -138,7 +133,7 @@ impl<'a> Scanner<'a> {
             work += 1;
             self.follow(slot, target, self.is_dead(target), findings, reach);
         };
-        self.rt.table.store.scan_indirect(slot, |value| {
+        Heap(self.rt).scan_indirect(slot, |value| {
             let mut visit = |edge: Edge| {
                 if edge.is_strong {
                     follow(edge.target)
@@ -148,12 +143,9 @@ impl<'a> Scanner<'a> {
                 deferred += large.element_count()
             });
         });
-        if let Some(annex) = self.rt.table.annex(slot) {
-            annex.visit_unknown_handles(&mut |_, target| follow(target));
-            annex.external_package.into_iter().for_each(|package| follow(package.erase()));
-        }
+        Heap(self.rt).scan_side_data(slot, |_, target| follow(target));
         // What a class reports cannot be emptied: it only goes stale.
-        crate::graph::visit_reported(self.rt, slot, &mut |target| {
+        Heap(self.rt).scan_reported(slot, &mut |target| {
             work += 1;
             if !self.is_dead(target) {
                 reach(target.slot());
@@ -176,7 +168,7 @@ impl<'a> Scanner<'a> {
         mut proceed: impl FnMut(usize) -> bool,
     ) -> usize {
         let mut containers: Vec<ValueRef<'a>> = Vec::new();
-        self.rt.table.store.scan_indirect(slot, |value| {
+        Heap(self.rt).scan_indirect(slot, |value| {
             value.visit_handles_or_defer(PropertyFlags::empty(), SLICE, &mut |_| {}, &mut |large| {
                 containers.push(large)
             })

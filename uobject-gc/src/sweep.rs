@@ -2,12 +2,12 @@
 
 use crate::CollectionReport;
 use crate::budget::Meter;
-use std::any::Any;
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 use uobject_core::Runtime;
-use uobject_core::internal::{BEGIN_DESTROY, Bitmap, FINISH_DESTROY, IS_READY, Slot, slots_in};
+use uobject_core::extension::{ObjectView, Slot};
+use uobject_core::support::FirstPanic;
+use uobject_core::views::{Bitmap, Heap, HeapMut, slots_in};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Stage {
@@ -29,41 +29,17 @@ pub(crate) struct Sweep {
     emptied: Vec<Slot>,
     /// Not ready for `finish_destroy`. Later cycles go on without them.
     waiting: VecDeque<Slot>,
-    panic: Caught,
+    /// The first panic of the user's code, which is kept until the step ends.
+    pub(crate) panic: FirstPanic,
 }
-
-/// The payload is only `Send`, but it never stays past the step that caught it.
-#[derive(Default)]
-struct Caught(std::sync::Mutex<Option<Box<dyn Any + Send>>>);
 
 impl Sweep {
     pub(crate) fn is_active(&self) -> bool {
         self.stage != Stage::Idle
     }
 
-    pub(crate) fn take_panic(&mut self) -> Option<Box<dyn Any + Send>> {
-        self.panic.0.get_mut().ok()?.take()
-    }
-
-    /// Runs the user's code. The first panic is kept until the step ends.
-    #[inline]
-    fn shield(&mut self, user_code: impl FnOnce()) {
-        if let (Err(panic), Ok(first)) =
-            (catch_unwind(AssertUnwindSafe(user_code)), self.panic.0.get_mut())
-        {
-            first.get_or_insert(panic);
-        }
-    }
-
     pub(crate) fn start(&mut self, rt: &mut Runtime, dead: Bitmap) {
-        let mut condemned = dead.clone();
-        rt.table
-            .condemned()
-            .words()
-            .iter()
-            .enumerate()
-            .for_each(|(word, waiting)| *condemned.word_mut(word) |= waiting);
-        rt.table.set_condemned(condemned);
+        HeapMut(rt).mark_unreachable(&dead);
         (self.stage, self.dead, self.position) = (Stage::Beginning, dead, (0, 0));
     }
 
@@ -99,17 +75,19 @@ impl Sweep {
         self.stage == Stage::Idle
     }
 
-    fn begin_destroying(&mut self, rt: &mut Runtime, meter: &mut Meter<'_>) {
+    pub(crate) fn begin_destroying(&mut self, rt: &mut Runtime, meter: &mut Meter<'_>) {
+        if self.stage != Stage::Beginning {
+            return;
+        }
         while let Some((word, left)) = self.next_slots() {
             let first = slots_in(word, left).next().expect("not empty");
-            if rt.class_at(first).implementations(&BEGIN_DESTROY).is_empty() {
+            if !Heap(rt).destruction_hooks(first).0 {
                 self.position.1 |= left;
             } else if meter.is_spent() {
                 return;
             } else {
                 self.position.1 |= first.word_and_bit().1;
-                rt.begun_destroying().insert(first);
-                self.shield(|| rt.run_dying_hook(&BEGIN_DESTROY, rt.table.handle(first), drop));
+                self.panic.catch(|| HeapMut(rt).begin_destroy(first));
                 meter.spend_unknown();
             }
         }
@@ -127,15 +105,15 @@ impl Sweep {
             let taken = if has_hooks { left & left.wrapping_neg() } else { meter.affordable(left) };
             self.position.1 |= taken;
             let is_alone =
-                |slot| !rt.table.has_inners(slot) && !self.outers.contains(rt.table.outer(slot));
+                |slot| !Heap(rt).has_inners(slot) && !self.outers.contains(outer_of(rt, slot));
             if !has_hooks
                 && slots_in(word, taken).all(is_alone)
-                && rt.free_collected_quickly(word, taken)
+                && HeapMut(rt).free_word(word, taken)
             {
                 report.destroyed += taken.count_ones() as usize;
             } else {
                 for slot in slots_in(word, taken) {
-                    if rt.table.has_inners(slot) {
+                    if Heap(rt).has_inners(slot) {
                         self.outers.insert(slot);
                     } else {
                         self.destroy(rt, slot, has_hooks, report);
@@ -146,7 +124,7 @@ impl Sweep {
         }
         if self.emptied.is_empty() {
             (self.stage, self.dead) = (Stage::Idle, Bitmap::default());
-            self.forget_condemned_if_gone(rt);
+            self.forget_unreachable_if_gone(rt);
         }
     }
 
@@ -172,18 +150,17 @@ impl Sweep {
         report: &mut CollectionReport,
     ) {
         if has_hooks {
-            let (object, mut is_ready) = (rt.table.handle(slot), true);
-            self.shield(|| rt.run_dying_hook(&IS_READY, object, |ready| is_ready &= ready));
+            let mut is_ready = true;
+            self.panic.catch(|| is_ready = HeapMut(rt).is_ready(slot));
             if !is_ready {
                 return self.waiting.push_back(slot);
             }
-            self.shield(|| rt.run_dying_hook(&FINISH_DESTROY, object, drop));
-            rt.begun_destroying().remove(slot);
+            self.panic.catch(|| HeapMut(rt).finish_destroy(slot));
         }
-        let outer = rt.table.outer(slot);
-        self.shield(|| rt.free_collected(slot));
+        let outer = outer_of(rt, slot);
+        self.panic.catch(|| HeapMut(rt).free(slot));
         report.destroyed += 1;
-        if self.outers.contains(outer) && rt.table.inners(outer).next().is_none() {
+        if self.outers.contains(outer) && !Heap(rt).has_inners(outer) {
             self.outers.remove(outer);
             self.emptied.push(outer);
         }
@@ -207,25 +184,23 @@ impl Sweep {
             meter.spend_unknown();
         }
         self.free_emptied_outers(rt, meter, report);
-        self.forget_condemned_if_gone(rt);
+        self.forget_unreachable_if_gone(rt);
         report.purge_time += started.elapsed();
     }
 
     /// An empty bitmap is the quickest for every access to check.
-    fn forget_condemned_if_gone(&self, rt: &mut Runtime) {
+    fn forget_unreachable_if_gone(&self, rt: &mut Runtime) {
         if self.stage == Stage::Idle && self.waiting.is_empty() && self.emptied.is_empty() {
-            rt.table.set_condemned(Bitmap::default());
+            HeapMut(rt).trim_unreachable();
         }
     }
 }
 
 fn has_destroy_hooks(rt: &Runtime, slot: Slot) -> bool {
-    let class = rt.class_at(slot);
-    [
-        class.implementations(&BEGIN_DESTROY),
-        class.implementations(&IS_READY),
-        class.implementations(&FINISH_DESTROY),
-    ]
-    .iter()
-    .any(|hooks| !hooks.is_empty())
+    Heap(rt).destruction_hooks(slot).1
+}
+
+#[inline]
+fn outer_of(rt: &Runtime, slot: Slot) -> Slot {
+    Heap(rt).object(slot).outer().map_or(Slot::NONE, ObjectView::slot)
 }

@@ -3,8 +3,9 @@
 use crate::RuntimePlayers;
 use crate::players::Controller;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use uobject_core::internal::{Printable, WriteCursor};
+use uobject_core::extension::{CallRouter, ObjectView, Plugin};
 use uobject_core::reflect::OwnedValue;
+use uobject_core::support::Printable;
 use uobject_core::{Function, FunctionFlags, Name, Obj, Result, Runtime, bail};
 use uobject_world::{Actor, Role, World};
 
@@ -37,54 +38,56 @@ struct Endpoint {
     world: Obj<World>,
     is_server: bool,
     mail: Weak<Mutex<Mail>>,
-    cursor: Option<WriteCursor>,
 }
 
 #[derive(Default)]
 struct Endpoints(Vec<Endpoint>);
 
-/// Makes the caller the one server or client of a world. A server gets a cursor.
-pub(crate) fn attach(
-    rt: &mut Runtime,
-    world: Obj<World>,
-    is_server: bool,
-) -> Result<(Mailbox, Option<WriteCursor>)> {
+impl Plugin for Endpoints {
+    fn install(rt: &mut Runtime) {
+        rt.set_call_router(Router);
+    }
+}
+
+struct Router;
+
+impl CallRouter for Router {
+    fn route(
+        &self,
+        rt: &Runtime,
+        object: Obj,
+        function: &Function,
+        arguments: Vec<OwnedValue>,
+    ) -> bool {
+        route(rt, object, function, arguments)
+    }
+}
+
+/// Makes the caller the one server or client of a world.
+pub(crate) fn attach(rt: &mut Runtime, world: Obj<World>, is_server: bool) -> Result<Mailbox> {
     if rt.try_get(world)?.levels().is_empty() {
         bail!(
             InvalidOperation,
             "the world is not open: make it with `create_world` or `load_world`"
         );
     }
-    let Endpoints(all) = rt.extensions.get_mut();
+    let Endpoints(all) = rt.plugin_mut();
     if all.iter().any(|known| known.world == world && known.mail.strong_count() > 0) {
         bail!(InvalidOperation, "the world has a server or client already: drop that first");
     }
-    // A cursor lasts as long as the runtime, so one that is free is used again.
-    let free =
-        all.iter().position(|known| known.mail.strong_count() == 0 && known.is_server == is_server);
-    let cursor = free
-        .and_then(|free| all.swap_remove(free).cursor)
-        .or_else(|| is_server.then(|| rt.table.new_write_cursor()));
+    all.retain(|known| known.mail.strong_count() > 0);
     let mailbox = Mailbox::default();
-    rt.extensions.get_mut::<Endpoints>().0.push(Endpoint {
-        world,
-        is_server,
-        mail: Arc::downgrade(&mailbox.0),
-        cursor,
-    });
-    rt.services.route_call = Some(route);
-    Ok((mailbox, cursor))
+    all.push(Endpoint { world, is_server, mail: Arc::downgrade(&mailbox.0) });
+    Ok(mailbox)
 }
 
 /// The object itself, or the actor that it is inside.
 pub(crate) fn actor_of(rt: &Runtime, object: Obj) -> Option<Obj<Actor>> {
-    rt.cast(object).or_else(|| {
-        rt.table.outers(object.slot()).find_map(|outer| rt.cast(rt.table.handle(outer)))
-    })
+    rt.try_view(object).ok()?.and_outers().find_map(ObjectView::cast)
 }
 
 fn route(rt: &Runtime, object: Obj, function: &Function, arguments: Vec<OwnedValue>) -> bool {
-    let (Some(actor), Some(Endpoints(all))) = (actor_of(rt, object), rt.extensions.get()) else {
+    let (Some(actor), Some(Endpoints(all))) = (actor_of(rt, object), rt.plugin()) else {
         return true;
     };
     let mut own = all.iter().filter(|endpoint| Some(endpoint.world) == rt[actor].world());

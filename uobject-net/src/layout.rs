@@ -219,7 +219,7 @@ impl Layouts {
 
     /// Forgets all if a class has been redefined, and says whether it did.
     pub(crate) fn expire(&mut self, rt: &Runtime) -> bool {
-        let is_old = std::mem::replace(&mut self.redefinitions, rt.services.redefinitions)
+        let is_old = std::mem::replace(&mut self.redefinitions, rt.redefinition_count())
             != self.redefinitions;
         if is_old {
             self.by_class.clear();

@@ -76,8 +76,8 @@ impl RuntimePlayers for Runtime {
         pawn: Obj<impl IsA<Pawn>>,
     ) -> Result<()> {
         let (controller, pawn) = (controller.upcast::<Controller>(), pawn.upcast::<Pawn>());
-        self.valid_slot(controller)?;
-        self.valid_slot(pawn)?;
+        self.valid_view(controller)?;
+        self.valid_view(pawn)?;
         if let Some(former) = self[pawn].controller.and_then(|former| self.get_mut(former)) {
             former.pawn = None;
         }

@@ -1,7 +1,7 @@
 //! The kinds of message. Each is a byte, and then what its comment lists.
 
 /// Both sides must have the same.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 /// An object's number, which a server never gives out twice.
 pub(crate) type NetId = u64;

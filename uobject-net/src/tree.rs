@@ -3,7 +3,7 @@
 //! The changes since any tick bring a copy from that tick, or a later one, up to date. So one tree
 //! serves every client, and nothing that is lost needs sending again as it was.
 
-use crate::codec::{DEEPEST, Decoder, Encoder, resize};
+use crate::codec::{DEEPEST, ValueReader, ValueWriter, resize};
 use crate::layout::{Step, step_of};
 use crate::protocol::Stamp;
 use crate::wire::{Put, Reader, malformed};
@@ -55,6 +55,7 @@ fn framing(ty: &Type, step: Step) -> Framing {
     match ty.kind() {
         Kind::Scalar(F32 | F64) if step.is_none() => Framing::Bytes(size),
         Kind::Scalar(String | Name | Text | Path | Guid) => Framing::Length,
+        Kind::Scalar(Duration) => Framing::Numbers(2),
         Kind::Scalar(_) | Kind::Flags(_) => Framing::Numbers(1),
         _ if is_vector(ty) => step.map_or(Framing::Bytes(size), |_| Framing::Numbers(size / 4)),
         _ => Framing::Length,
@@ -87,7 +88,7 @@ impl Node {
         &mut self,
         value: ValueRef<'_>,
         step: Step,
-        encoder: &mut Encoder<'_>,
+        encoder: &mut ValueWriter<'_>,
         scratch: &mut Vec<u8>,
         now: Stamp,
     ) -> bool {
@@ -263,7 +264,7 @@ impl Node {
         &self,
         target: ValueMut<'_>,
         step: Step,
-        decoder: &mut Decoder<'_>,
+        decoder: &mut ValueReader<'_>,
     ) -> Result<()> {
         if let Shape::Leaf(_, bytes) = &self.shape {
             return decoder.whole(bytes, target, step);

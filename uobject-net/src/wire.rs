@@ -1,6 +1,8 @@
-//! Numbers, texts and masks as bytes.
+//! Numbers, texts and masks as bytes. Numbers are written as packages write them.
 
+use uobject_core::reflect::ViewMut;
 use uobject_core::{Error, Result, error};
+use uobject_serialize::support as files;
 
 pub(crate) fn malformed(what: &str) -> Error {
     error!(Corrupt, "a malformed message: {what}")
@@ -20,17 +22,12 @@ pub(crate) trait Put {
 impl Put for Vec<u8> {
     #[inline]
     fn number(&mut self, number: impl Into<u128>) {
-        let mut rest = number.into();
-        while rest >= 0x80 {
-            self.push(rest as u8 | 0x80);
-            rest >>= 7;
-        }
-        self.push(rest as u8);
+        files::Put::put_unsigned(self, number.into());
     }
 
     #[inline]
     fn signed(&mut self, number: i128) {
-        self.number(((number << 1) ^ (number >> 127)) as u128);
+        files::Put::put_signed(self, number);
     }
 
     fn count(&mut self, count: usize) {
@@ -93,20 +90,28 @@ impl<'a> Reader<'a> {
         self.byte().map(|byte| byte != 0)
     }
 
+    #[inline]
+    fn as_in_files<T>(
+        &mut self,
+        read: impl FnOnce(&mut files::Reader<'a>) -> Result<T>,
+    ) -> Result<T> {
+        let mut reader = files::Reader(self.0);
+        let value = read(&mut reader).map_err(|error| malformed(error.message()));
+        self.0 = reader.0;
+        value
+    }
+
+    pub(crate) fn scalar(&mut self, target: ViewMut<'_>) -> Result<()> {
+        self.as_in_files(|reader| reader.scalar(target))
+    }
+
     pub(crate) fn number<T: TryFrom<u128>>(&mut self) -> Result<T> {
-        let mut number = 0;
-        for shift in (0..128).step_by(7) {
-            let byte = self.byte()?;
-            number |= u128::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return T::try_from(number).map_err(|_| malformed("a number is out of range"));
-            }
-        }
-        Err(malformed("a number never ends"))
+        let number = self.as_in_files(files::Reader::unsigned)?;
+        T::try_from(number).map_err(|_| malformed("a number is out of range"))
     }
 
     pub(crate) fn signed(&mut self) -> Result<i128> {
-        self.number().map(|number: u128| (number >> 1) as i128 ^ -((number & 1) as i128))
+        self.as_in_files(files::Reader::signed)
     }
 
     pub(crate) fn blob(&mut self) -> Result<&'a [u8]> {

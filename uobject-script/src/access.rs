@@ -88,17 +88,17 @@ pub(crate) fn living(rt: &Runtime, object: Obj) -> Result<&Class> {
         let what = rt.path_name(object).map_or("the object".into(), |path| format!("`{path}`"));
         bail!(StaleHandle, "{what} has been destroyed: test it with `is_valid`");
     }
-    Ok(rt.class_at(object.slot()))
+    Ok(rt.view(object).class())
 }
 
 /// A change to a default object would reach every later instance, also those that Rust makes.
 #[inline]
 pub(crate) fn require_instance(rt: &Runtime, object: Obj) -> Result<()> {
-    if rt.table.is_in_defaults(object.slot()) {
+    if rt.view(object).is_template() {
         bail!(
             InvalidOperation,
             "a script can only read `{}`, which holds a class's defaults",
-            rt.path_at(object.slot())
+            rt.view(object).path()
         );
     }
     Ok(())
@@ -135,7 +135,7 @@ fn take_read(position: Position) -> Option<(Position, Obj, Value)> {
 #[inline]
 fn get(rt: &Runtime, object: Obj, name: &Name, position: Position) -> Result<Dynamic> {
     let (property, field) = readable(living(rt, object)?, name)?;
-    let value = rt.table.store.value(object.slot(), property);
+    let value = rt.view(object).value(property);
     match value.view() {
         View::F32(number) => return Ok(f64::from(number).into()),
         View::Bool(truth) => return Ok(truth.into()),
@@ -176,10 +176,10 @@ fn set(
         && field.ty().is::<f32>()
         && field.flags().contains(PropertyFlags::BLUEPRINT_WRITE)
         && rt.is_valid(object)
-        && !rt.table.is_in_defaults(object.slot())
+        && !rt.view(object).is_template()
         && (number as f32).is_finite()
     {
-        if let ViewMut::F32(own) = rt.table.store.value_mut(object.slot(), property).view() {
+        if let ViewMut::F32(own) = rt.view_mut(object).value(property).view() {
             *own = number as f32;
         }
         return Ok(());
@@ -188,14 +188,14 @@ fn set(
     if take_read(position).is_some_and(|(_, owner, read)| owner == object && read == value) {
         return Ok(());
     }
-    let current = rt.table.store.value(object.slot(), property);
+    let current = rt.view(object).value(property);
     let mut staged = current.to_owned();
     rt.assign_value(staged.as_mut(), &value).map_err(|error| error.in_member(name))?;
     living(rt, object)?;
     if staged.as_ref() != current {
         require_writable(class, field)?;
         require_instance(rt, object)?;
-        rt.table.store.value_mut(object.slot(), property).copy_from(staged.as_ref());
+        rt.view_mut(object).value(property).copy_from(staged.as_ref());
     }
     Ok(())
 }
@@ -274,7 +274,8 @@ fn call_inherited(
         arguments(rt, given, function.parameters().iter().map(Field::ty))?,
         function.output().clone(),
     );
-    let result = rt.call_inherited(class.id(), object, name, &values)?;
+    let class = class.id();
+    let result = rt.try_view_mut(object)?.call_inherited(class, name, &values)?;
     to_script(rt, &result, &output)
 }
 

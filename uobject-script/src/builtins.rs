@@ -6,6 +6,7 @@ use crate::define::load_blueprintable;
 use crate::frame::{self, with_runtime};
 use crate::listing;
 use rhai::{Array, Dynamic, ImmutableString, Module};
+use uobject_core::extension::{ObjectView, Plugin};
 use uobject_core::reflect::{OwnedValue, Type};
 use uobject_core::{Error, Name, Obj, Property, Result, Runtime, Value, bail, error};
 use uobject_world::{
@@ -57,8 +58,8 @@ pub(crate) static METHODS: [Method; 17] = methods! {
     };
     /// The actor that a component is part of.
     actor "() -> Obj" 0..=0 => |rt, this, _| {
-        let outers = rt.table.outers(this.slot()).map(|outer| rt.table.handle(outer));
-        Ok({ outers }.find_map(|outer| rt.cast::<Actor>(outer)).map_or(Dynamic::UNIT, handle))
+        let mut outers = rt.try_view(this)?.and_outers().skip(1);
+        Ok(outers.find_map(ObjectView::cast::<Actor>).map_or(Dynamic::UNIT, handle))
     };
     /// The actors of a class or interface in this object's world.
     actors "(class) -> Array" 1..=1 => |rt, this, given| {
@@ -191,8 +192,10 @@ struct Timers {
     next_tidy: usize,
 }
 
+impl Plugin for Timers {}
+
 fn timers(rt: &mut Runtime) -> &mut Timers {
-    rt.extensions.get_mut()
+    rt.plugin_mut()
 }
 
 fn set_timer(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dynamic> {

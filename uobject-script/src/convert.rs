@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 use rhai::{Array, Dynamic, Map};
-use uobject_core::reflect::{Field, Kind, OwnedValue, Scalar, Type};
+use uobject_core::reflect::{Field, Kind, OwnedValue, Scalar, Type, find_field};
 use uobject_core::{Name, Obj, Result, Runtime, Value, bail, error};
 
 /// Our types recurse only so far, and neither do the files that hold them.
@@ -53,7 +53,7 @@ pub(crate) fn to_script(rt: &Runtime, value: &Value, ty: &Type) -> Result<Dynami
         (Value::Guid(guid), _) => guid.to_string().into(),
         (&Value::Object(Some(object)), Kind::Reference(reference)) => {
             let is_there = if reference.kind().is_strong() {
-                rt.slot(object).is_ok()
+                rt.try_view(object).is_ok()
             } else {
                 rt.is_valid(object)
             };
@@ -124,8 +124,7 @@ fn members(rt: &Runtime, map: &Map, fields: &[Field], depth: usize) -> Result<Ve
             error!(UnknownProperty, "there is no member `{name}`")
                 .suggest(name, fields.iter().map(Field::name))
         };
-        let field =
-            &fields[uobject_core::internal::find_field(fields, name).ok_or_else(missing)?];
+        let field = &fields[find_field(fields, name).ok_or_else(missing)?];
         Ok((
             field.name().clone(),
             read(rt, value, field.ty(), depth).map_err(|error| error.in_member(name))?,

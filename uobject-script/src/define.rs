@@ -7,8 +7,8 @@ use crate::syntax::{self, Blueprint, Head, body_name};
 use crate::{builtins, convert, engine, hooks, types};
 use std::path::Path;
 use std::sync::Arc;
-use uobject_core::internal::{check_function, check_property};
 use uobject_core::reflect::{Field, Kind, Meta, Metadata, ReferenceKind, Type};
+use uobject_core::support::{check_function, check_property};
 use uobject_core::{
     Call, Class, ClassBuilder, ClassFlags, ClassId, Error, Function, FunctionFlags, PropertyFlags,
     Result, Runtime, bail, error,
@@ -52,8 +52,9 @@ pub(crate) fn define(
     if let Some(own) =
         rt[parent].chain().iter().position(|&class| *rt[class].path() == path.as_str())
     {
-        let heirs = rt[parent].chain()[own..].iter().rev().map(|&class| rt[class].path().as_str());
-        let circle = heirs.fold(path.clone(), |circle, next| format!("{circle} -> {next}"));
+        let subclasses =
+            rt[parent].chain()[own..].iter().rev().map(|&class| rt[class].path().as_str());
+        let circle = subclasses.fold(path.clone(), |circle, next| format!("{circle} -> {next}"));
         return Err(error!(InvalidOperation, "Blueprints cannot derive from each other: {circle}")
             .at_line(blueprint.parent.line));
     }

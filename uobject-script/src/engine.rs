@@ -8,7 +8,7 @@ use rhai::packages::{Package, StandardPackage};
 use rhai::{ASTNode, Dynamic, Engine, EvalAltResult, Module, Shared, Stmt};
 use std::path::Path;
 use std::sync::LazyLock;
-use uobject_core::internal::Printable;
+use uobject_core::support::Printable;
 use uobject_core::{Error, Result, Runtime, error};
 
 const MOST_VARIABLES: usize = 256;

@@ -3,9 +3,10 @@
 use crate::syntax::Function;
 use crate::{frame, library};
 use rhai::Dynamic;
-use uobject_core::internal::{MethodImpl, POST_INIT_PROPERTIES, POST_LOAD};
+use uobject_core::hooks::{MethodImpl, POST_INIT_PROPERTIES, POST_LOAD};
+use uobject_core::support::have_same_letters;
 use uobject_core::{ClassId, Obj, Result, Runtime, bail};
-use uobject_world::internal::*;
+use uobject_world::support::*;
 use uobject_world::{Actor, Component};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +70,7 @@ fn run(
     arguments: &[Dynamic],
 ) -> Result<()> {
     // A default object is what the declarations say, and no more.
-    if rt.table.is_in_defaults(object.slot()) {
+    if rt.view(object).is_template() {
         return Ok(());
     }
     let chain =
@@ -99,7 +100,7 @@ pub(crate) fn of(rt: &Runtime, class: ClassId) -> impl Iterator<Item = &'static 
 }
 
 pub(crate) fn find(rt: &Runtime, class: ClassId, name: &str) -> Option<&'static Hook> {
-    of(rt, class).find(|hook| uobject_core::internal::have_same_letters(hook.name, name))
+    of(rt, class).find(|hook| have_same_letters(hook.name, name))
 }
 
 pub(crate) fn names<'a>(rt: &Runtime, class: ClassId) -> impl Iterator<Item = &'a str> + use<'a> {

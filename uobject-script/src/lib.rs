@@ -20,6 +20,7 @@ mod vectors;
 pub use library::ReloadReport;
 pub use settings::ScriptSettings;
 
+use uobject_core::hooks::require_no_hook_running;
 use uobject_core::{ClassId, Result, Runtime};
 
 mod sealed {
@@ -39,7 +40,7 @@ pub trait RuntimeBlueprints: sealed::Sealed {
 
 impl RuntimeBlueprints for Runtime {
     fn reload_blueprints(&mut self) -> Result<ReloadReport> {
-        self.require_no_hook_running("Blueprints cannot be reloaded")?;
+        require_no_hook_running(self, "Blueprints cannot be reloaded")?;
         Ok(library::reload_changed(self, false))
     }
 

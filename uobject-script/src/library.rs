@@ -6,8 +6,10 @@ use crate::{ScriptSettings, define, hooks};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
+use uobject_core::extension::{Observer, Plugin};
+use uobject_core::views::LinkerView;
 use uobject_core::{ClassId, Error, Name, Result, Runtime, bail};
-use uobject_serialize::internal::{Source, SourceKind, read_source, set_source_kind};
+use uobject_serialize::support::{Source, SourceKind, read_source, set_source_kind};
 use uobject_world::{Actor, RuntimeWorlds};
 
 /// Each parent or component that is not loaded yet takes a level of the stack.
@@ -43,16 +45,30 @@ struct Library {
 }
 
 fn library(rt: &mut Runtime) -> &mut Library {
-    rt.extensions.get_mut()
+    rt.plugin_mut()
 }
 
 pub(crate) fn install(rt: &mut Runtime) {
     set_source_kind(rt, SourceKind { extension: "ubp", load });
-    rt.services.before_frame = Some(look_for_changes);
+    library(rt);
+}
+
+impl Plugin for Library {
+    fn install(rt: &mut Runtime) {
+        rt.add_observer(HotReload);
+    }
+}
+
+struct HotReload;
+
+impl Observer for HotReload {
+    fn before_frame(&self, rt: &mut Runtime) {
+        look_for_changes(rt);
+    }
 }
 
 pub(crate) fn code_of(rt: &Runtime, class: ClassId) -> Option<&Arc<Code>> {
-    rt.extensions.get::<Library>()?.by_class.get(&class).map(|loaded| &loaded.code)
+    rt.plugin::<Library>()?.by_class.get(&class).map(|loaded| &loaded.code)
 }
 
 /// Loads a Blueprint, or reloads it together with those that derive from it.
@@ -62,15 +78,15 @@ fn load(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
         .iter()
         .find(|(_, loaded)| loaded.package == package)
         .map(|(&class, _)| class);
-    let mut heirs = known.map_or(Vec::new(), |class| rt[class].subclasses().to_vec());
-    heirs.retain(|&heir| code_of(rt, heir).is_some());
-    heirs.sort_by_key(|&heir| rt[heir].chain().len());
+    let mut subclasses = known.map_or(Vec::new(), |class| rt[class].subclasses().to_vec());
+    subclasses.retain(|&subclass| code_of(rt, subclass).is_some());
+    subclasses.sort_by_key(|&subclass| rt[subclass].chain().len());
     rt.atomically(|rt| {
-        heirs.iter().for_each(|&heir| rt.forget_own_functions(heir));
+        subclasses.iter().for_each(|&subclass| LinkerView(rt).forget_own_functions(subclass));
         load_one(rt, package, source)?;
-        for heir in heirs {
-            // A change of a signature needs both files at once. An heir's own mistake holds up nothing.
-            let Loaded { package, source: old, .. } = library(rt).by_class[&heir].clone();
+        for subclass in subclasses {
+            // A change of a signature needs both files at once. A subclass's own mistake holds up nothing.
+            let Loaded { package, source: old, .. } = library(rt).by_class[&subclass].clone();
             let new = read_source(rt, &package).ok().flatten().filter(|new| *new != old);
             match new.map(|new| rt.atomically(|rt| load_one(rt, &package, new))) {
                 Some(Ok(())) => {}
@@ -150,7 +166,7 @@ fn check_users(rt: &mut Runtime, changed: ClassId) -> Result<()> {
     let uses = |class: ClassId| {
         rt[class].own_subobjects().iter().any(|(_, part)| rt[*part].derives_from(&rt[changed]))
     };
-    let all = rt.extensions.get::<Library>().into_iter().flat_map(|library| &library.by_class);
+    let all = rt.plugin::<Library>().into_iter().flat_map(|library| &library.by_class);
     for Loaded { package, source: old, .. } in
         all.filter(|known| uses(*known.0)).map(|known| known.1.clone()).collect::<Vec<_>>()
     {
@@ -168,7 +184,7 @@ fn check_users(rt: &mut Runtime, changed: ClassId) -> Result<()> {
 
 fn parse(source: &Source) -> Result<Blueprint> {
     Blueprint::parse(
-        &uobject_config::internal::decode(&source.bytes)?
+        &uobject_config::support::decode(&source.bytes)?
             .text
             .replace("\r\n", "\n")
             .replace('\r', "\n"),

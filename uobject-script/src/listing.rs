@@ -2,7 +2,7 @@
 
 use crate::access::{is_callable, may_override};
 use crate::{builtins, hooks};
-use uobject_core::internal::Printable;
+use uobject_core::support::Printable;
 use uobject_core::{Class, ClassFlags, PropertyFlags, Runtime};
 
 /// A declaration with its docs above it, and a note behind it.

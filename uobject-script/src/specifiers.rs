@@ -1,8 +1,7 @@
 //! What stands in `#[…]` before a declaration.
 
 use crate::syntax::Head;
-use uobject_core::internal::{Item, Literal, Shape};
-use uobject_core::reflect::Meta;
+use uobject_core::reflect::{Item, Literal, Meta, Shape};
 use uobject_core::{FunctionFlags, PropertyFlags, Result, bail, error};
 
 const FLAGS: [(&str, PropertyFlags); 19] = {

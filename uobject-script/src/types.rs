@@ -3,7 +3,7 @@
 use crate::syntax::TypeName;
 use uobject_core::reflect::{ReferenceKind, Type};
 use uobject_core::{InstancedStruct, Name, Result, Runtime, bail};
-use uobject_serialize::internal::{read_source, scalar_type};
+use uobject_serialize::support::{read_source, scalar_type};
 
 const REFERENCES: [(&str, ReferenceKind); 5] = [
     ("Obj", ReferenceKind::Element),

@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 use rhai::{Dynamic, EvalAltResult, FLOAT, ImmutableString, Module};
+use uobject_core::Result;
 
 /// A designer writes `2` as readily as `2.0`.
 fn number(value: &Dynamic) -> Result<f32, Box<EvalAltResult>> {

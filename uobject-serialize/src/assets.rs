@@ -4,8 +4,8 @@ use crate::format::{Ref, unsuffixed};
 use crate::mount::Mounts;
 use crate::state::Packages;
 use std::collections::BTreeMap;
-use uobject_config::internal::Redirects;
-use uobject_core::internal::NameMap;
+use uobject_config::support::Redirects;
+use uobject_core::support::NameMap;
 use uobject_core::{ClassId, Name, ObjectFlags, Result, Runtime};
 
 /// A public or standalone object directly inside a package.
@@ -22,7 +22,7 @@ pub struct Asset {
 
 pub(crate) fn list(rt: &Runtime, folder: &str, base: ClassId) -> Result<Vec<Asset>> {
     let no_mounts = Mounts::default();
-    let mounts = rt.extensions.get::<Packages>().map_or(&no_mounts, |packages| &packages.mounts);
+    let mounts = rt.plugin::<Packages>().map_or(&no_mounts, |packages| &packages.mounts);
     let (redirects, mut assets, mut derives) = (Redirects::of(rt)?, Vec::new(), NameMap::default());
     for package in mounts.list(folder)? {
         let file = mounts.read_tables(&package)?;

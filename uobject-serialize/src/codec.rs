@@ -4,7 +4,7 @@
 
 use crate::format::{ClassSchema, Definition, FileType, Members, Schema};
 use std::ops::Range;
-use uobject_core::reflect::{Field, Kind, ReferenceKind, Scalar, Type};
+use uobject_core::reflect::{Field, Kind, Plan, ReferenceKind, Scalar, Type};
 use uobject_core::{Class, Name, PropertyFlags, Runtime};
 
 pub(crate) const NOT_SAVED: PropertyFlags =
@@ -18,15 +18,38 @@ pub(crate) struct Codec(usize);
 /// A member's position in the runtime's type, and its codec.
 pub(crate) type Member = (usize, Codec);
 
-#[derive(Clone)]
 pub(crate) enum Shape {
     Leaf,
     /// A range of [`Codecs::members`], in the file's order.
     Members(Range<usize>),
     /// A range of [`Codecs::variants`].
     Variants(Range<usize>),
-    One(Codec),
-    Two(Codec, Codec),
+    /// The codec of an element and itself again, or those of a key and its value.
+    Inner([Codec; 2]),
+}
+
+impl Shape {
+    #[inline(always)]
+    pub(crate) fn range(&self) -> Range<usize> {
+        let (Self::Members(range) | Self::Variants(range)) = self else {
+            unreachable!("it has members")
+        };
+        range.clone()
+    }
+
+    #[inline(always)]
+    pub(crate) fn inner(&self) -> [Codec; 2] {
+        if let Self::Inner(codecs) = self { *codecs } else { unreachable!("it is a container") }
+    }
+}
+
+/// A property, or a member of a struct in one, as a file lays it out over its class's leaves.
+pub(crate) struct Part {
+    pub(crate) name: Name,
+    pub(crate) leaves: Range<usize>,
+    pub(crate) codec: Codec,
+    /// In the file's order. `None` for a leaf.
+    pub(crate) members: Option<Vec<Part>>,
 }
 
 #[derive(Clone)]
@@ -42,6 +65,7 @@ pub(crate) struct Node {
     pub(crate) ty: Type,
     pub(crate) stored_as: FileType,
     pub(crate) shape: Shape,
+    pub(crate) holds_handles: bool,
 }
 
 #[derive(Default)]
@@ -112,15 +136,43 @@ impl Codecs {
         members
     }
 
+    /// Compiles a property that has this codec.
+    pub(crate) fn part(&self, plan: &Plan, property: usize, codec: Codec) -> Part {
+        self.part_at(plan, (property, &[]), &plan.properties()[property], codec)
+    }
+
+    fn part_at(
+        &self,
+        plan: &Plan,
+        (property, path): (usize, &[usize]),
+        field: &Field,
+        codec: Codec,
+    ) -> Part {
+        let leaves = plan.leaves_of(property, path);
+        let is_leaf = plan.leaves()[leaves.clone()].first().is_some_and(|it| it.members() == path);
+        let member = |&(index, codec): &Member| {
+            let field = &field.ty().unboxed().fields()[index];
+            self.part_at(plan, (property, &[path, &[index]].concat()), field, codec)
+        };
+        let members = (!is_leaf)
+            .then(|| self.members[self[codec].shape.range()].iter().map(member).collect());
+        Part { name: field.name().clone(), leaves, codec, members }
+    }
+
     fn push(&mut self, ty: &Type, stored_as: FileType, shape: Shape) -> Codec {
-        self.nodes.push(Node { ty: ty.clone(), stored_as, shape });
+        self.nodes.push(Node {
+            ty: ty.clone(),
+            stored_as,
+            shape,
+            holds_handles: ty.holds_handles(),
+        });
         Codec(self.nodes.len() - 1)
     }
 
     pub(crate) fn of(&mut self, ty: &Type) -> Codec {
         let mut wrap = |inner: &Type, wrapper: fn(Box<FileType>) -> FileType| {
             let inner = self.of(inner);
-            (wrapper(self[inner].stored_as.clone().into()), Shape::One(inner))
+            (wrapper(self[inner].stored_as.clone().into()), Shape::Inner([inner; 2]))
         };
         let (stored_as, shape) = match ty.kind() {
             Kind::Scalar(Scalar::Isize) => (FileType::Scalar(Scalar::I64), Shape::Leaf),
@@ -141,13 +193,8 @@ impl Codecs {
             Kind::Boxed(inner) => return self.of(inner.ty()),
             Kind::Map(key, value) => {
                 let (key, value) = (self.of(key.ty()), self.of(value.ty()));
-                (
-                    FileType::Map(
-                        self[key].stored_as.clone().into(),
-                        self[value].stored_as.clone().into(),
-                    ),
-                    Shape::Two(key, value),
-                )
+                let [keys, values] = [key, value].map(|codec| self[codec].stored_as.clone().into());
+                (FileType::Map(keys, values), Shape::Inner([key, value]))
             }
             Kind::Tuple(tuple) => {
                 let (declared, members) =

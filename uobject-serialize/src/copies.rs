@@ -2,13 +2,15 @@
 //! happened in it since, and a restore copies its source anew.
 
 use crate::load;
-use crate::state::{PackageState, set_state, state};
-use uobject_core::internal::Slot;
-use uobject_core::reflect::{Kind, ReferenceKind};
-use uobject_core::{Name, Obj, Object, Package, Result, Runtime, Value, bail};
+use crate::per_class::{PerClass, leaves_holding};
+use crate::state::{PackageState, Packages, packages, set_state, state};
+use uobject_core::extension::ObjectView;
+use uobject_core::reflect::{ReferenceKind, ValueMut, ViewMut};
+use uobject_core::views::{LinkerView, SlotMap};
+use uobject_core::{Name, Obj, Package, Result, Runtime, bail};
 
 /// What a package was copied from.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CopyOrigin {
     /// The source's name.
     pub source: Name,
@@ -23,103 +25,99 @@ pub fn origin_of(rt: &Runtime, package: Obj<Package>) -> Option<&CopyOrigin> {
 
 /// Every copy in memory, by its name.
 pub(crate) fn all(rt: &Runtime) -> impl Iterator<Item = (Name, &CopyOrigin)> {
-    let packages = rt.table.inners(Slot::NONE).filter(|&slot| rt.table.is_living(slot));
-    packages.filter_map(|slot| {
-        Some((rt.table.name(slot).to_name(), origin_of(rt, rt.table.handle(slot).retype())?))
-    })
+    rt.packages().filter_map(|own| Some((own.name().to_name(), origin_of(rt, own.cast()?)?)))
+}
+
+/// The family's copy of the package `source`.
+fn copy_in<'a>(rt: &'a Runtime, family: &Name, source: Name) -> Option<ObjectView<'a>> {
+    let origin = CopyOrigin { source, family: family.clone() };
+    let copy = *rt.plugin::<Packages>()?.copies.get(&origin)?;
+    rt.valid_view(copy).ok().filter(|_| origin_of(rt, copy) == Some(&origin))
 }
 
 /// Makes each package, as a copy. A source that is not in memory is loaded for the while.
 pub fn copy_packages(rt: &mut Runtime, copies: &[(Name, CopyOrigin)]) -> Result<()> {
-    let borrowed: Vec<_> = copies
-        .iter()
-        .map(|copy| &copy.1.source)
-        .filter(|source| rt.find_package(source).is_none())
+    let mut left: Vec<_> = copies.iter().collect();
+    let sources = copies.iter().map(|copy| &copy.1.source);
+    let names: foldhash::HashSet<_> = copies.iter().map(|copy| &copy.0).collect();
+    let borrowed: Vec<_> = sources
+        .filter(|source| rt.find_package(source).is_none() && !names.contains(source))
         .collect();
     rt.atomically(|rt| {
-        let (mut tops, mut packages) = (Vec::new(), Vec::new());
-        for (name, origin) in copies {
-            if rt.find_package(name).is_some_and(|package| rt.inners(package).next().is_some()) {
-                bail!(NameTaken, "`{name}` is in memory already: choose another name");
-            }
-            let (source, package) =
-                (load::load_unreported(rt, &origin.source)?, rt.create_package(name)?);
-            for top in rt.inners(source).filter(|top| !rt.table.is_in_defaults(top.slot())) {
-                tops.push((top, package.erase(), rt.name(top)?));
-            }
-            let own = PackageState {
-                file_name: name.clone(),
-                copy_of: Some(origin.clone()),
-                ..PackageState::default()
-            };
-            set_state(rt, package.erase(), own);
-            packages.push((package, origin));
+        // The source of one family may be a copy in another.
+        let is_ready = |rt: &Runtime, source: &Name| {
+            !names.contains(source) || rt.find_package(source).is_some()
+        };
+        while let Some(next) =
+            left.iter().find(|copy| is_ready(rt, &copy.1.source)).or(left.first())
+        {
+            let family = &next.1.family;
+            copy_family(rt, family, left.extract_if(.., |copy| copy.1.family == *family))?;
         }
-        rt.duplicate_together(
-            &tops
-                .iter()
-                .map(|(top, package, name)| (*top, *package, Some(name.as_str())))
-                .collect::<Vec<_>>(),
-        )?;
-        for (package, origin) in packages {
-            let family: Vec<_> = all(rt)
-                .filter(|copy| copy.1.family == origin.family)
-                .map(|(name, origin)| (origin.source.clone(), name))
-                .collect();
-            for member in rt.descendants(package).collect::<Vec<_>>() {
-                rt.table.mark_loaded(member.slot());
-                keep_in_family(rt, member.slot(), &family)?;
-            }
-        }
-        let borrowed: Vec<_> =
-            borrowed.into_iter().filter_map(|source| rt.find_package(source)).collect();
+        let borrowed: Vec<_> = borrowed.iter().filter_map(|name| rt.find_package(name)).collect();
         rt.on_commit(|rt| borrowed.into_iter().for_each(|source| _ = load::unload(rt, source)));
         Ok(())
     })
 }
 
-/// Turns what still leads to a source, by path or from an earlier copy, to that source's copy.
-fn keep_in_family(rt: &mut Runtime, slot: Slot, family: &[(Name, Name)]) -> Result<()> {
-    let in_copy = |path: &str| {
-        let (package, rest) = path.split_once('.')?;
-        family
-            .iter()
-            .find(|(source, _)| source == package)
-            .map(|(_, copy)| format!("{copy}.{rest}"))
+fn copy_family<'a>(
+    rt: &mut Runtime,
+    family: &Name,
+    copies: impl Iterator<Item = &'a (Name, CopyOrigin)>,
+) -> Result<()> {
+    let mut trees = Vec::new();
+    for (name, origin) in copies {
+        if rt.find_package(name).is_some_and(|package| rt.inners(package).next().is_some()) {
+            bail!(NameTaken, "`{name}` is in memory already: choose another name");
+        }
+        let (source, package) =
+            (load::load_unreported(rt, &origin.source)?, rt.create_package(name)?);
+        for top in rt.view(source).inners().filter(|top| !top.is_template()) {
+            trees.push((top.handle(), package.erase(), Some(top.name().to_name())));
+        }
+        let (file_name, copy_of) = (name.clone(), Some(origin.clone()));
+        set_state(rt, package.erase(), PackageState { file_name, copy_of, ..Default::default() });
+        packages(rt).copies.insert(origin.clone(), package);
+    }
+    let mut targets = SlotMap::<Option<Option<Obj>>>::default();
+    let mut outside = |rt: &Runtime, target: Obj| {
+        let Ok(own) = rt.valid_view(target) else { return Some(target) };
+        let new = targets.get(own.slot()).unwrap_or_else(|| in_earlier_copy(own, family));
+        targets.set(own.slot(), Some(new));
+        new
     };
-    for property in 0..rt.class_at(slot).properties().len() {
-        let value = rt.table.store.value(slot, property);
-        let has_paths = !matches!(value.ty().kind(), Kind::Scalar(_))
-            && value.ty().contains(&|ty| match ty.kind() {
-                Kind::Reference(reference) => reference.kind() == ReferenceKind::Soft,
-                kind => matches!(kind, Kind::Instanced),
-            });
-        let is_source = |target: Obj| {
-            let package = rt.package(target).and_then(|package| rt.name(package));
-            package.is_ok_and(|package| family.iter().any(|(source, _)| *source == package))
-                && !rt.table.is_in_defaults(target.slot())
-        };
-        if !has_paths && !value.any_handle(Default::default(), |edge| is_source(edge.target)) {
-            continue;
+    let mut with_paths = PerClass::new();
+    for copy in LinkerView(rt).duplicate(&trees, &mut outside)? {
+        let Ok(own) = rt.valid_view(copy) else { continue };
+        for leaf in with_paths.get(own.class(), |it| leaves_holding(it, ReferenceKind::Soft)).iter()
+        {
+            let mut value = rt.view(copy).properties().leaf(leaf).to_owned();
+            redirect_paths(rt, value.as_mut(), family);
+            rt.view_mut(copy).properties().leaf_mut(leaf).copy_from(value.as_ref());
         }
-        let (mut tree, mut staged, mut is_changed) = (value.to_value(), value.to_owned(), false);
-        tree.walk_mut(&mut |part| {
-            let turned = match &*part {
-                Value::SoftPath(path) => in_copy(path).map(|path| Value::SoftPath(path.into())),
-                &Value::Object(Some(target)) if is_source(target) => {
-                    in_copy(&rt.path_at(target.slot()))
-                        .map(|path| Value::Object(rt.find_object::<Object>(&path)))
-                }
-                _ => None,
-            };
-            is_changed |= turned.map(|turned| *part = turned).is_some();
-        });
-        if is_changed {
-            let mut stale = Vec::new();
-            uobject_core::internal::Assignment::lenient(rt, &mut stale)
-                .assign(staged.as_mut(), &tree)?;
-            rt.table.store.value_mut(slot, property).copy_from(staged.as_ref());
-        }
+        LinkerView(rt).mark_loaded(copy.slot());
     }
     Ok(())
+}
+
+/// What a reference to an object that is not being copied becomes in this family.
+fn in_earlier_copy(target: ObjectView<'_>, family: &Name) -> Option<Obj> {
+    let (rt, source) = (target.rt(), target.package().name().to_name());
+    let Some(copy) = copy_in(rt, family, source).filter(|_| !target.is_template()) else {
+        return Some(target.handle());
+    };
+    let found = rt.find_object(&format!("{copy}.{}", target.path().split_once('.')?.1));
+    found.filter(|&found| rt.is_a(found, target.class().id()))
+}
+
+/// Turns the soft references that lead into a source to that source's copy.
+fn redirect_paths(rt: &Runtime, mut value: ValueMut<'_>, family: &Name) {
+    let ViewMut::SoftPath(path) = value.reborrow().view() else {
+        return value.for_each_part_mut(|_, part| redirect_paths(rt, part, family));
+    };
+    if let Some((source, rest)) = path.split_once('.')
+        && let Some(copy) = copy_in(rt, family, source.into())
+    {
+        *path = format!("{copy}.{rest}").into();
+    }
 }

@@ -1,8 +1,8 @@
 //! Classes that were made at run time, as their package stores them.
 
-use uobject_core::internal::{Literal, Shape};
 use uobject_core::reflect::{
-    Field, Kind, Meta, Metadata, OwnedValue, ReferenceKind, Scalar, Type, ValueMut, Variant,
+    Field, Kind, Literal, Meta, Metadata, OwnedValue, ReferenceKind, Scalar, Shape, Type, ValueMut,
+    Variant,
 };
 use uobject_core::{
     Class, ClassBuilder, ClassFlags, Guid, InstancedStruct, Name, PropertyFlags, Result, Runtime,

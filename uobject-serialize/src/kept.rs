@@ -1,9 +1,9 @@
-//! What a file held that the code has no place for, and how it is written back.
+//! What a file held that the code has no place for. It is preserved as side data, and saved again.
 
 use crate::format::{FileType, Schema};
 use std::sync::Arc;
-use uobject_core::internal::{Slot, Unknown, VERSION_MEMBER};
-use uobject_core::{Name, Runtime, UClass, Value};
+use uobject_core::extension::{ObjectView, SideData};
+use uobject_core::{Name, Obj, Runtime, UClass, Value};
 
 /// Stands in for an object whose class is missing, so that saving its package loses nothing.
 #[derive(UClass, Debug)]
@@ -11,14 +11,10 @@ use uobject_core::{Name, Runtime, UClass, Value};
 #[non_exhaustive]
 pub struct UnknownObject {}
 
-// These cannot be the names of properties.
-pub(crate) const CLASS: &str = "#class";
-pub(crate) const TEMPLATE: &str = "#template";
-pub(crate) const INNERS: &str = "#inners";
-pub(crate) const VERSIONS: &str = "#versions";
 /// Starts the name of a field that a `serialize` hook wrote.
 pub(crate) const ARCHIVED: char = '@';
 
+/// How the file described a value.
 pub(crate) struct Origin {
     pub(crate) ty: FileType,
     pub(crate) schema: Arc<Schema>,
@@ -26,179 +22,82 @@ pub(crate) struct Origin {
     pub(crate) is_from_save_game: bool,
 }
 
-pub(crate) fn keep_detail(rt: &mut Runtime, slot: Slot, name: &'static str, value: Value) {
-    let unknown = &mut rt.table.annex_mut(slot).unknown;
-    unknown.retain(|unknown| unknown.name != name);
-    unknown.push(Unknown {
-        name: Name::from_static(name),
-        value,
-        placed: None,
-        origin: Arc::new(()),
-    });
-}
-
-/// Keeps an inner alive and saved, although what refers to it is missing from this build.
-pub(crate) fn keep_inner(rt: &mut Runtime, outer: Slot, inner: uobject_core::Obj) {
-    match rt.table.annex_mut(outer).unknown.iter_mut().find(|unknown| unknown.name == INNERS) {
-        Some(Unknown { value: Value::List(inners), .. }) => inners.push(inner.into()),
-        _ => keep_detail(rt, outer, INNERS, Value::List(vec![inner.into()])),
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
     }
 }
 
-#[inline]
-pub(crate) fn detail<'a>(rt: &'a Runtime, slot: Slot, name: &str) -> Option<&'a Value> {
-    rt.table
-        .annex(slot)?
-        .unknown
-        .iter()
-        .find(|unknown| unknown.name == name)
-        .map(|unknown| &unknown.value)
+/// A stored value that no property took, or not whole.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Unknown {
+    pub(crate) name: Name,
+    pub(crate) value: Value,
+    /// What its property held after the load, if that took a part of it.
+    pub(crate) placed: Option<Value>,
+    pub(crate) origin: Arc<Origin>,
 }
 
-pub(crate) fn values(
-    rt: &Runtime,
-    slot: Slot,
-    for_save_game: bool,
-) -> impl Iterator<Item = (&Unknown, &Origin)> {
-    let all = rt.table.annex(slot).into_iter().flat_map(|annex| &annex.unknown);
-    all.filter_map(|unknown| Some((unknown, unknown.origin.downcast_ref::<Origin>()?)))
-        .filter(move |(_, origin)| origin.is_from_save_game == for_save_game)
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Kept {
+    pub(crate) values: Vec<Unknown>,
+    /// The path of its class, if that is missing.
+    pub(crate) class: Option<Name>,
+    /// The path of its template, if that is missing.
+    pub(crate) template: Option<Name>,
+    /// The inners that must stay alive and saved, although what refers to them is missing.
+    pub(crate) inners: Vec<Obj>,
+    /// The versions of its classes that are newer than this build's.
+    pub(crate) versions: Vec<(Name, u32)>,
 }
 
-/// What still holds of a stored value that fitted only in part, given what its property was left
-/// with and what it has now. Whatever the program has changed since is the program's.
-pub(crate) fn still_standing(stored: &Value, placed: &Value, current: &Value) -> Option<Value> {
-    match stored {
-        Value::Struct(members) if matches!(placed, Value::Struct(_)) => {
-            let standing = |(name, member): &(Name, Value)| match (
-                placed.member(name),
-                current.member(name),
-            ) {
-                (Some(placed), Some(current)) => {
-                    Some((name.clone(), still_standing(member, placed, current)?))
-                }
-                _ => Some((name.clone(), member.clone())),
-            };
-            let members: Vec<_> = members.iter().filter_map(standing).collect();
-            members
-                .iter()
-                .any(|member| member.0 != VERSION_MEMBER)
-                .then_some(Value::Struct(members))
-        }
-        _ if is_unchanged(placed, current) => Some(stored.clone()),
-        _ => Some(graft(stored, placed, current)).filter(|grafted| !is_unchanged(grafted, current)),
-    }
-}
-
-/// Unlike `==`, this takes a NaN as itself and minds the case of names.
-fn is_unchanged(placed: &Value, current: &Value) -> bool {
-    format!("{placed:?}") == format!("{current:?}")
-}
-
-/// `current`, with the parts of `stored` that were never placed.
-fn graft(stored: &Value, placed: &Value, current: &Value) -> Value {
-    let members = |theirs: &[(Name, Value)], own: &[(Name, Value)]| {
-        let known = own.iter().map(|(name, member)| {
-            (
-                name.clone(),
-                stored
-                    .member(name)
-                    .zip(placed.member(name))
-                    .map_or(member.clone(), |(stored, placed)| graft(stored, placed, member)),
-            )
-        });
-        known
-            .chain(theirs.iter().filter(|member| current.member(&member.0).is_none()).cloned())
-            .collect()
-    };
-    match (stored, placed, current) {
-        _ if is_unchanged(placed, current) => stored.clone(),
-        (Value::Struct(theirs), Value::Struct(_), Value::Struct(own)) => {
-            Value::Struct(members(theirs, own))
-        }
-        (Value::Enum(name, theirs), Value::Enum(..), Value::Enum(same, own)) if name == same => {
-            Value::Enum(name.clone(), members(theirs, own))
-        }
-        (
-            Value::Option(Some(stored)),
-            Value::Option(Some(placed)),
-            Value::Option(Some(current)),
-        ) => Value::Option(Some(graft(stored, placed, current).into())),
-        (
-            Value::Instanced(Some((ty, stored))),
-            Value::Instanced(Some((_, placed))),
-            Value::Instanced(Some((same, current))),
-        ) if ty == same => {
-            Value::Instanced(Some((ty.clone(), graft(stored, placed, current).into())))
-        }
-        (Value::List(stored), Value::List(placed), Value::List(current)) => {
-            Value::List(graft_list(stored, placed, current))
-        }
-        (Value::Map(stored), Value::Map(placed), Value::Map(current)) => {
-            let by_key = |entries: &'_ [(Value, Value)]| {
-                entries
-                    .iter()
-                    .enumerate()
-                    .map(|(position, entry)| (format!("{:?}", entry.0), position))
-                    .collect::<foldhash::HashMap<_, _>>()
-            };
-            let (in_stored, in_placed, in_current) =
-                (by_key(stored), by_key(placed), by_key(current));
-            let known = current.iter().map(|(key, value)| {
-                let text = format!("{key:?}");
-                (
-                    key.clone(),
-                    in_stored
-                        .get(&text)
-                        .zip(in_placed.get(&text))
-                        .map_or(value.clone(), |(&theirs, &then)| {
-                            graft(&stored[theirs].1, &placed[then].1, value)
-                        }),
-                )
+impl SideData for Kept {
+    fn visit_handles(&self, visit: &mut dyn FnMut(&str, Obj)) {
+        for Unknown { name, value, .. } in &self.values {
+            value.walk(&mut |part| {
+                part.as_object().into_iter().for_each(|target| visit(name, target))
             });
-            let never_placed = stored.iter().filter(|entry| {
-                [&in_placed, &in_current]
-                    .iter()
-                    .all(|keys| !keys.contains_key(&format!("{:?}", entry.0)))
-            });
-            Value::Map(known.chain(never_placed.cloned()).collect())
         }
-        _ => current.clone(),
+        self.inners.iter().for_each(|&inner| visit("#inners", inner));
+    }
+
+    fn map_handles(&mut self, map: &mut dyn FnMut(Obj) -> Option<Obj>) {
+        let mut map_part = |part: &mut Value| {
+            if let Value::Object(target) = part {
+                *target = target.and_then(&mut *map);
+            }
+        };
+        for Unknown { value, placed, .. } in &mut self.values {
+            placed.iter_mut().chain([value]).for_each(|value| value.walk_mut(&mut map_part));
+        }
+        self.inners = self.inners.iter().filter_map(|&inner| map(inner)).collect();
+    }
+
+    fn describe(&self, show: &mut dyn FnMut(&str, &Value)) {
+        self.class.iter().for_each(|path| show("#class", &Value::Class(path.clone())));
+        self.template.iter().for_each(|path| show("#template", &Value::SoftPath(path.clone())));
+        self.values.iter().for_each(|unknown| show(&unknown.name, &unknown.value));
     }
 }
 
-/// Whether `placed` could be what became of `stored`.
-fn resembles(stored: &Value, placed: &Value) -> bool {
-    match (stored, placed) {
-        (Value::Enum(theirs, _), Value::Enum(own, _)) => theirs == own,
-        (Value::Instanced(Some((theirs, _))), Value::Instanced(Some((own, _)))) => theirs == own,
-        (Value::Object(_) | Value::SoftPath(_) | Value::Class(_), _) => stored == placed,
-        _ => true,
-    }
+/// The stored values that this build has no place for, each with its name.
+pub fn unknown_values(object: ObjectView<'_>) -> impl Iterator<Item = (&Name, &Value)> {
+    Kept::of(object).into_iter().flat_map(|kept| &kept.values).map(|it| (&it.name, &it.value))
 }
 
-fn graft_list(stored: &[Value], placed: &[Value], current: &[Value]) -> Vec<Value> {
-    let (mut origins, mut never_placed) = (Vec::new(), Vec::new());
-    for (position, element) in stored.iter().enumerate() {
-        let must_match = stored.len() - position <= placed.len() - origins.len();
-        match placed.get(origins.len()) {
-            Some(placed) if must_match || resembles(element, placed) => origins.push(element),
-            _ => never_placed.push(element.clone()),
-        }
+impl Kept {
+    #[inline]
+    pub(crate) fn of(object: ObjectView<'_>) -> Option<&Self> {
+        object.side_data()
     }
-    let mut unclaimed = foldhash::HashMap::<String, Vec<usize>>::default();
-    placed.iter().enumerate().take(origins.len()).rev().for_each(|(position, element)| {
-        unclaimed.entry(format!("{element:?}")).or_default().push(position)
-    });
-    let unchanged: Vec<_> =
-        current.iter().map(|element| unclaimed.get_mut(&format!("{element:?}"))?.pop()).collect();
-    // An element that matches none is taken for the edited form of the first that is left, unless the list has grown past those.
-    let mut edited: Vec<_> = unclaimed.into_values().flatten().collect();
-    edited.sort_unstable_by(|a, b| b.cmp(a));
-    let grafted = current.iter().zip(unchanged).map(|(element, origin)| {
-        origin
-            .or_else(|| edited.pop())
-            .map_or(element.clone(), |origin| graft(origins[origin], &placed[origin], element))
-    });
-    grafted.chain(never_placed).collect()
+
+    pub(crate) fn of_mut(rt: &mut Runtime, object: Obj) -> &mut Self {
+        rt.view_mut(object).side_data()
+    }
+
+    /// The object's unknown values that belong in a save game, or else those that belong in a package.
+    pub(crate) fn values(object: ObjectView<'_>, of_game: bool) -> impl Iterator<Item = &Unknown> {
+        let all = Self::of(object).into_iter().flat_map(|kept| &kept.values);
+        all.filter(move |unknown| unknown.origin.is_from_save_game == of_game)
+    }
 }

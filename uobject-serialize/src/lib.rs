@@ -11,17 +11,19 @@ mod document;
 mod foreign;
 #[allow(missing_docs)]
 mod format;
+mod graft;
 mod kept;
 mod load;
 mod mount;
-mod numbers;
 mod options;
+mod per_class;
 mod save;
 mod save_game;
 #[cfg(feature = "serde")]
 mod serde_bridge;
 mod sources;
 mod state;
+mod tombstones;
 mod unsaved;
 
 pub use assets::Asset;
@@ -38,9 +40,9 @@ use std::io::Read;
 use std::path::Path;
 use uobject_core::{ClassId, Obj, Package, Result, Runtime, RuntimeBuilder, UClass, bail};
 
-/// What the other uobject crates share. It is no part of the public API.
-#[doc(hidden)]
-pub mod internal {
+/// What the library's other crates build on: copies of packages, other kinds of file, and the
+/// primitives of the binary format. The facade does not export it.
+pub mod support {
     pub use crate::copies::{CopyOrigin, copy_packages, origin_of};
     pub use crate::definitions::scalar_type;
     pub use crate::document::{
@@ -48,12 +50,14 @@ pub mod internal {
     };
     pub use crate::foreign::{
         CHANGES, Foreign, ForeignKind, assign_foreign, changed_container, class_for_foreign,
-        load_foreign, set_foreign_kind,
+        load_foreign, set_foreign_kind, swap_guid_bytes,
     };
-    pub use crate::format::{Definition, FileType, Members, Schema, unsuffixed};
+    pub use crate::format::{Definition, FileType, Members, Put, Reader, Schema, unsuffixed};
+    pub use crate::kept::unknown_values;
     pub use crate::load::load_unreported;
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{has_source, mounted_folders, mounted_packages, use_stand_ins};
+    pub use crate::tombstones::{note_move, note_removal, note_revival};
     pub use crate::unsaved::watch_for_changes;
 }
 
@@ -171,8 +175,7 @@ pub trait RuntimePackages: sealed::Sealed {
 
 impl RuntimePackages for Runtime {
     fn mount(&mut self, point: &str, mount: impl Into<Mount>) -> Result<()> {
-        self.services.load_object = Some(|rt, path| load::object(rt, path, false));
-        self.services.load_package = Some(|rt, name| load::load_unreported(rt, name).map(drop));
+        self.set_loader(load::PackageLoader);
         state::packages(self).mounts.add(point, mount.into())
     }
 

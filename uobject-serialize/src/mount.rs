@@ -6,8 +6,8 @@ use crate::sources::Source;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use uobject_config::internal::{join_ignoring_case, read_limited, write_atomically};
-use uobject_core::internal::check_package_name;
+use uobject_config::support::{join_ignoring_case, read_limited, write_atomically};
+use uobject_core::support::{check_package_name, nearest};
 use uobject_core::{Error, Name, Result, bail, error};
 
 const EXTENSION: &str = "uobj";
@@ -253,10 +253,7 @@ impl Mounts {
             .list(package.rsplit_once('/').map_or("", |(folder, _)| folder))
             .unwrap_or_default();
         let leaf = |name: &str| name.rsplit('/').next().unwrap_or_default().to_owned();
-        let nearest = uobject_core::internal::nearest(
-            &leaf(package),
-            siblings.iter().map(|sibling| leaf(sibling)),
-        );
+        let nearest = nearest(&leaf(package), siblings.iter().map(|sibling| leaf(sibling)));
         let error = siblings
             .iter()
             .find(|sibling| Some(leaf(sibling)) == nearest)

@@ -4,11 +4,14 @@
 //! guide reading, so formats that do not describe themselves work too.
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Serialize, Serializer};
 use serde::{Deserialize, Deserializer};
 use std::fmt;
-use uobject_core::internal::{Slot, find_field};
-use uobject_core::reflect::{Field, Kind, OwnedValue, Scalar, Type, ValueRef, View};
+use uobject_core::extension::ObjectView;
+use uobject_core::reflect::{
+    Encode, Encoder, Field, Kind, NamedValues, OwnedValue, Primitive, Scalar, Type, ValueRef,
+    find_field,
+};
 use uobject_core::{Name, Obj, PropertyFlags, Result, Runtime, Text, Value};
 
 /// Serializes a value or an object with serde.
@@ -20,7 +23,7 @@ enum Subject<'a> {
     Value(ValueRef<'a>),
     /// Only the members of a struct or variant.
     Members(ValueRef<'a>),
-    Object(Slot),
+    Object(ObjectView<'a>),
 }
 
 /// serde's traits for reflected values.
@@ -48,7 +51,7 @@ pub trait RuntimeSerde: crate::sealed::Sealed {
 
 impl RuntimeSerde for Runtime {
     fn serializable<T: ?Sized>(&self, object: Obj<T>) -> Result<Serializable<'_>> {
-        Ok(Serializable(self, Subject::Object(self.slot(object)?)))
+        Ok(Serializable(self, Subject::Object(self.try_view(object)?)))
     }
 
     fn serializable_value<'a>(&'a self, value: ValueRef<'a>) -> Serializable<'a> {
@@ -60,17 +63,16 @@ impl RuntimeSerde for Runtime {
         object: Obj<T>,
         deserializer: D,
     ) -> Result<(), D::Error> {
-        let slot = self.slot(object).map_err(de::Error::custom)?;
-        let members =
-            Seed { rt: self, target: Target::Members(self.class_at(slot).properties()), depth: 0 }
-                .deserialize(deserializer)?;
+        let target =
+            Target::Members(self.class_of(object).map_err(de::Error::custom)?.properties());
+        let members = Seed { rt: self, target, depth: 0 }.deserialize(deserializer)?;
         let Value::Struct(members) = members else { unreachable!("members are read as a struct") };
         let write = |rt: &mut Runtime| {
             members.iter().try_for_each(|(name, value)| {
-                let property = rt.class_at(slot).require_property(name)?;
-                let mut staged = rt.table.store.value(slot, property).to_owned();
+                let property = rt.view(object).class().require_property(name)?;
+                let mut staged = rt.view(object).value(property).to_owned();
                 rt.assign_value(staged.as_mut(), value).map_err(|error| error.in_member(name))?;
-                rt.write_revertibly(slot, property, staged.as_ref());
+                rt.view_mut(object).write(property, staged.as_ref());
                 Ok(())
             })
         };
@@ -126,103 +128,109 @@ fn is_nullable(ty: &Type) -> bool {
 }
 
 impl<'a> Serializable<'a> {
-    fn of(self, value: ValueRef<'a>) -> Self {
-        Self(self.0, Subject::Value(value))
+    fn of(rt: &'a Runtime, value: ValueRef<'a>) -> Self {
+        Self(rt, Subject::Value(value))
     }
+}
 
-    fn members<S: Serializer>(
-        self,
-        members: impl Iterator<Item = (&'a Field, ValueRef<'a>)>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        let saved: Vec<_> = members
-            .filter(|(field, _)| !field.flags().contains(PropertyFlags::TRANSIENT))
-            .collect();
-        serializer.collect_map(
-            saved.into_iter().map(|(field, value)| (field.name().as_str(), self.of(value))),
+/// Hands one value to a serializer.
+struct Bridge<'a, S>(&'a Runtime, ValueRef<'a>, S);
+
+impl<'a, S: Serializer> Bridge<'a, S> {
+    /// A map with one entry, or none.
+    fn tagged(self, entry: Option<(&Name, ValueRef<'a>)>) -> Result<S::Ok, S::Error> {
+        self.2.collect_map(
+            entry.map(|(tag, it)| (tag.as_str(), Serializable(self.0, Subject::Members(it)))),
         )
     }
+}
 
-    fn value<S: Serializer>(self, value: ValueRef<'a>, serializer: S) -> Result<S::Ok, S::Error> {
-        let value = value.unboxed();
-        let tagged = |serializer: S, entry: Option<(&str, ValueRef<'a>)>| {
-            let mut map = serializer.serialize_map(Some(entry.iter().len()))?;
-            entry
-                .map(|(tag, inner)| {
-                    map.serialize_entry(tag, &Self(self.0, Subject::Members(inner)))
-                })
-                .transpose()?;
-            map.end()
-        };
-        if let Kind::Scalar(scalar) = value.ty().kind() {
-            macro_rules! natively {
-                ($type:ty) => {
-                    if let Some(value) = value.get::<$type>() {
-                        return value.serialize(serializer);
-                    }
-                };
-            }
+impl<'a, S: Serializer> Encoder<ValueRef<'a>> for Bridge<'a, S> {
+    type Output = Result<S::Ok, S::Error>;
+
+    fn primitive(self, value: Primitive<'_>) -> Self::Output {
+        let Self(rt, typed, out) = self;
+        macro_rules! natively {
+            ($type:ty) => {
+                if let Some(value) = typed.unboxed().get::<$type>() {
+                    return value.serialize(out);
+                }
+            };
+        }
+        if let Kind::Scalar(scalar) = typed.ty().unboxed().kind() {
             for_scalar!(scalar, natively, ());
         }
-        match value.view() {
-            View::Int(pointer_sized) => serializer.serialize_i64(pointer_sized as i64),
-            View::UInt(pointer_sized) => serializer.serialize_u64(pointer_sized as u64),
-            View::String(text) => serializer.serialize_str(text),
-            View::Name(text) | View::SoftPath(text) | View::Class(text) => {
-                serializer.serialize_str(text)
+        match value {
+            Primitive::Int(pointer_sized) => out.serialize_i64(pointer_sized as i64),
+            Primitive::UInt(pointer_sized) => out.serialize_u64(pointer_sized as u64),
+            Primitive::String(text) => out.serialize_str(text),
+            Primitive::Name(it) | Primitive::SoftPath(it) | Primitive::Class(it) => {
+                out.serialize_str(it)
             }
-            View::Text(text) => (&text.namespace, &text.key, &text.source).serialize(serializer),
-            View::Guid(guid) => serializer.collect_str(&guid),
-            View::Object(target) => target
-                .filter(|&target| self.0.is_valid(target))
-                .map(|target| self.0.path_at(target.slot()))
-                .serialize(serializer),
-            View::Struct(structure) => self.members(structure.iter(), serializer),
-            View::Enum(variant)
-                if variant.variant().fields().is_empty() && serializer.is_human_readable() =>
-            {
-                serializer.serialize_str(variant.variant().name())
+            Primitive::Text(text) => (&text.namespace, &text.key, &text.source).serialize(out),
+            Primitive::Guid(guid) => out.collect_str(&guid),
+            Primitive::Object(it) => {
+                it.and_then(|it| rt.valid_view(it).ok()).map(ObjectView::path).serialize(out)
             }
-            View::Enum(variant) => tagged(serializer, Some((variant.variant().name(), value))),
-            View::Flags(..) => serializer.serialize_str(&self.0.to_literal(&value.to_value())),
-            // JSON has one `null`, so an option inside an option is a list of one.
-            View::Option(Some(inner)) if is_nullable(inner.ty()) => {
-                serializer.serialize_some(&[self.of(inner)][..])
-            }
-            View::Option(inner) => inner.map(|inner| self.of(inner)).serialize(serializer),
-            View::List(list) => serializer
-                .collect_seq(list.iter().map(|element| self.of(element)).collect::<Vec<_>>()),
-            View::Set(set) => {
-                serializer.collect_seq(set.sorted().into_iter().map(|(key, _)| self.of(key)))
-            }
-            View::Map(map) => serializer.collect_map(
-                map.sorted().into_iter().map(|(key, value)| (self.of(key), self.of(value))),
-            ),
-            View::Instanced(instanced) => tagged(
-                serializer,
-                instanced.value().and_then(|inner| Some((inner.ty().path()?.as_str(), inner))),
-            ),
-            View::Proxy(proxy) => {
-                Serializable(self.0, Subject::Value(proxy.to_repr().as_ref())).serialize(serializer)
-            }
-            _ => Err(serde::ser::Error::custom(format_args!("`{}` has no serde form", value.ty()))),
+            _ => out.serialize_str(&rt.to_literal(&typed.to_value())),
         }
+    }
+
+    fn structure(self, _: impl NamedValues<ValueRef<'a>>) -> Self::Output {
+        Serializable(self.0, Subject::Members(self.1)).serialize(self.2)
+    }
+
+    fn variant(
+        self,
+        name: &Name,
+        _: Option<usize>,
+        members: impl NamedValues<ValueRef<'a>>,
+    ) -> Self::Output {
+        let (value, is_bare) = (self.1, members.count() == 0 && self.2.is_human_readable());
+        if is_bare { self.2.serialize_str(name) } else { self.tagged(Some((name, value))) }
+    }
+
+    fn option(self, inner: Option<ValueRef<'a>>) -> Self::Output {
+        match inner.map(|inner| (is_nullable(inner.ty()), Serializable::of(self.0, inner))) {
+            // JSON has one `null`, so an option inside an option is a list of one.
+            Some((true, inner)) => self.2.serialize_some(&[inner][..]),
+            inner => inner.map(|inner| inner.1).serialize(self.2),
+        }
+    }
+
+    fn list(self, elements: impl ExactSizeIterator<Item = ValueRef<'a>>) -> Self::Output {
+        self.2.collect_seq(elements.map(|element| Serializable::of(self.0, element)))
+    }
+
+    fn map(self, entries: &mut [(ValueRef<'a>, ValueRef<'a>)]) -> Self::Output {
+        let of = |part| Serializable::of(self.0, part);
+        self.2.collect_map(entries.iter().map(|&(key, value)| (of(key), of(value))))
+    }
+
+    fn instanced(self, value: Option<(&Name, ValueRef<'a>)>) -> Self::Output {
+        self.tagged(value)
+    }
+
+    fn proxy(self, repr: ValueRef<'_>) -> Self::Output {
+        Serializable::of(self.0, repr).serialize(self.2)
     }
 }
 
 impl Serialize for Serializable<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.1 {
-            Subject::Value(value) => self.value(value, serializer),
-            Subject::Members(value) => self.members(
-                value.member_fields().iter().zip((0..).map_while(|index| value.member_at(index))),
-                serializer,
-            ),
-            Subject::Object(slot) => self.members(
-                self.0.class_at(slot).properties().iter().zip(self.0.table.store.values(slot)),
-                serializer,
-            ),
-        }
+        let mut members: Vec<_> = match self.1 {
+            Subject::Value(value) => return value.encode(Bridge(self.0, value, serializer)),
+            Subject::Members(it) => {
+                it.member_fields().iter().zip((0..).map_while(|at| it.member_at(at))).collect()
+            }
+            Subject::Object(it) => {
+                it.class().properties().iter().zip(it.properties().iter()).collect()
+            }
+        };
+        members.retain(|(field, _)| !field.flags().contains(PropertyFlags::TRANSIENT));
+        serializer.collect_map(
+            members.iter().map(|it| (it.0.name().as_str(), Serializable::of(self.0, it.1))),
+        )
     }
 }
 

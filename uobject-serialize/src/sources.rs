@@ -29,7 +29,7 @@ pub fn set_source_kind(rt: &mut Runtime, kind: SourceKind) {
 
 /// The package's source, if it has one.
 pub fn read_source(rt: &Runtime, package: &str) -> Result<Option<Source>> {
-    match rt.extensions.get::<Packages>() {
+    match rt.plugin::<Packages>() {
         Some(Packages { mounts, source_kind: Some(kind), .. }) if mounts.is_mounted(package) => {
             mounts.read_source(package, kind.extension)
         }

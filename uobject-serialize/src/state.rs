@@ -1,12 +1,14 @@
 //! What a runtime remembers about its packages.
 
 use crate::Encoding;
+use crate::copies::CopyOrigin;
 use crate::format::PackageFile;
 use crate::mount::Mounts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use uobject_core::internal::Slot;
-use uobject_core::{Name, Obj, ObjectFlags, PropertyFlags, Runtime};
+use uobject_core::extension::Plugin;
+use uobject_core::views::{Heap, SlotMap};
+use uobject_core::{Name, Obj, ObjectFlags, Package, Result, Runtime};
 use uobject_gc::ClusterId;
 
 #[derive(Default)]
@@ -17,10 +19,18 @@ pub(crate) struct Packages {
     pub(crate) forwards: foldhash::HashMap<Name, Name>,
     pub(crate) source_kind: Option<crate::sources::SourceKind>,
     pub(crate) known: foldhash::HashMap<Obj, PackageState>,
-    /// The objects that the latest save games that were written or restored hold.
-    pub(crate) in_save_games: foldhash::HashSet<Obj>,
+    /// The objects that the save games hold which were written or restored.
+    pub(crate) in_save_games: SlotMap<Option<Obj>>,
+    /// The package that was last made as each copy.
+    pub(crate) copies: foldhash::HashMap<CopyOrigin, Obj<Package>>,
     /// The size of `known` at which the packages that are gone are next forgotten.
     next_tidy: usize,
+}
+
+impl Plugin for Packages {
+    fn install(rt: &mut Runtime) {
+        rt.plugin_mut::<crate::tombstones::Tombstones>();
+    }
 }
 
 /// A package that has been loaded or saved.
@@ -29,7 +39,7 @@ pub(crate) struct PackageState {
     pub(crate) encoding: Encoding,
     pub(crate) is_compressed: bool,
     /// Its public objects that nothing keeps alive. Once one is collected, only the file has it.
-    pub(crate) collectable: Vec<Obj>,
+    pub(crate) collectable: Arc<[Obj]>,
     pub(crate) is_partial: bool,
     pub(crate) is_from_source: bool,
     pub(crate) is_foreign: bool,
@@ -44,50 +54,37 @@ pub(crate) struct PackageState {
     /// The definitions of its classes that this build could not make.
     pub(crate) undefined: BTreeMap<String, String>,
     pub(crate) cluster: Option<ClusterId>,
-    pub(crate) copy_of: Option<crate::copies::CopyOrigin>,
+    pub(crate) copy_of: Option<CopyOrigin>,
 }
 
 pub(crate) fn packages(rt: &mut Runtime) -> &mut Packages {
-    rt.extensions.get_mut()
+    rt.plugin_mut()
 }
 
 pub(crate) fn state(rt: &Runtime, package: Obj) -> Option<&PackageState> {
-    rt.extensions.get::<Packages>()?.known.get(&package)
+    rt.plugin::<Packages>()?.known.get(&package)
 }
 
 /// Whether everything in the package's file is in memory, or was removed on purpose.
 pub(crate) fn is_complete(rt: &Runtime, package: Obj) -> bool {
-    state(rt, package).is_some_and(|state| {
-        !state.is_partial && state.collectable.iter().all(|&object| rt.table.is_accessible(object))
-    })
+    let is_there = |&object: &Obj| Heap(rt).is_accessible(object);
+    state(rt, package).is_some_and(|own| !own.is_partial && own.collectable.iter().all(is_there))
 }
 
 pub(crate) fn note_in_save_game(rt: &mut Runtime, objects: impl IntoIterator<Item = Obj>) {
-    let mut all = std::mem::take(&mut packages(rt).in_save_games);
-    all.retain(|&object| rt.is_valid(object));
-    all.extend(objects);
-    packages(rt).in_save_games = all;
+    let all = &mut packages(rt).in_save_games;
+    objects.into_iter().for_each(|object| all.set(object.slot(), Some(object)));
 }
 
-pub(crate) fn weak_targets(
-    rt: &Runtime,
-    holders: impl Iterator<Item = Slot>,
-) -> foldhash::HashMap<Obj, Name> {
-    let mut targets = foldhash::HashMap::default();
-    for holder in holders.filter(|holder| rt.table.store.has_indirect(holder.word_and_bit().0)) {
-        rt.table.store.scan_indirect(holder, |value| {
-            value.visit_handles(PropertyFlags::empty(), &mut |edge| {
-                if !edge.is_strong
-                    && rt.flags(edge.target).is_ok_and(|flags| flags.contains(ObjectFlags::PUBLIC))
-                {
-                    targets
-                        .entry(edge.target)
-                        .or_insert_with(|| rt.path_at(edge.target.slot()).into());
-                }
-            });
-        });
+/// The path of each of these objects that is public.
+pub(crate) fn public_paths(rt: &Runtime, objects: Vec<Obj>) -> foldhash::HashMap<Obj, Name> {
+    let mut paths = foldhash::HashMap::default();
+    for object in objects.into_iter().filter_map(|object| rt.try_view(object).ok()) {
+        if object.flags().contains(ObjectFlags::PUBLIC) {
+            paths.entry(object.handle()).or_insert_with(|| object.path().into());
+        }
     }
-    targets
+    paths
 }
 
 /// Has the next load or save of the package read its file again.
@@ -101,17 +98,15 @@ pub(crate) fn mark_partial(rt: &mut Runtime, package: Obj) {
 pub(crate) fn set_state(rt: &mut Runtime, package: Obj, new: PackageState) {
     let mut all = std::mem::take(packages(rt));
     if all.known.len() >= all.next_tidy {
-        all.known.retain(|&package, _| rt.table.is_accessible(package));
+        all.known.retain(|&package, _| Heap(rt).is_accessible(package));
+        all.copies.retain(|_, package| rt.is_valid(*package));
         all.next_tidy = all.known.len() * 2 + 16;
     }
     let old = all.known.insert(package, new);
     *packages(rt) = all;
-    rt.on_rollback(move |rt| {
-        _ = if let Some(old) = old {
-            packages(rt).known.insert(package, old)
-        } else {
-            packages(rt).known.remove(&package)
-        }
+    rt.on_rollback(move |rt| match old {
+        Some(old) => _ = packages(rt).known.insert(package, old),
+        None => _ = packages(rt).known.remove(&package),
     });
 }
 
@@ -122,12 +117,12 @@ pub fn use_stand_ins(rt: &mut Runtime) {
 
 /// The mount points.
 pub fn mounted_folders(rt: &Runtime) -> impl Iterator<Item = &str> {
-    rt.extensions.get::<Packages>().into_iter().flat_map(|packages| packages.mounts.points())
+    rt.plugin::<Packages>().into_iter().flat_map(|packages| packages.mounts.points())
 }
 
 /// The names of all packages below any mount point.
 pub fn mounted_packages(rt: &Runtime) -> uobject_core::Result<Vec<Name>> {
-    let Some(Packages { mounts, .. }) = rt.extensions.get() else { return Ok(Vec::new()) };
+    let Some(Packages { mounts, .. }) = rt.plugin() else { return Ok(Vec::new()) };
     mounts
         .points()
         .map(|point| mounts.list(point))

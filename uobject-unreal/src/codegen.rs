@@ -7,10 +7,10 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use uobject_core::Name;
-use uobject_core::internal::{is_member_name, without_member_guid};
-use uobject_core::reflect::{ReferenceKind, Scalar};
+use uobject_core::reflect::{ReferenceKind, Scalar, is_member_name};
+use uobject_core::support::without_member_guid;
 use uobject_serialize::Document;
-use uobject_serialize::internal::{
+use uobject_serialize::support::{
     Definition, FileType, Members, Schema, changed_container, schema_of, unsuffixed,
 };
 
@@ -243,7 +243,7 @@ impl Generator<'_> {
 }
 
 /// Files before 5.4 name a type without its module. Gives the type with one that each of those is merged into.
-fn unite_twins(schema: &mut Schema) -> BTreeMap<Name, Name> {
+fn merge_duplicate_types(schema: &mut Schema) -> BTreeMap<Name, Name> {
     let is_bare = |key: &Name| key.split('.').next() == Some(crate::describe::MODULE);
     let (mut twins, mut merged) = (BTreeMap::new(), Schema::default());
     for (bare, definition) in schema.types.iter().filter(|entry| is_bare(entry.0)) {
@@ -272,7 +272,7 @@ pub fn generate_classes(theirs: &[UnrealFile], ours: &[Document]) -> String {
         .map(UnrealFile::document)
         .chain(ours)
         .for_each(|document| schema.absorb(schema_of(document)));
-    let twins = unite_twins(&mut schema);
+    let twins = merge_duplicate_types(&mut schema);
     // The library has these.
     let is_needed = |key: &Name| {
         let library = ["/Script/glam.", "/Script/CoreUObject.Transform", crate::data_table::PATH];

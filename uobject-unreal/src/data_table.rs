@@ -6,7 +6,7 @@ use uobject_core::{
     InstancedStruct, Lifecycle, Name, Obj, Object, Result, Runtime, SoftObj, This, UClass, UStruct,
     bail, error, umethods,
 };
-use uobject_serialize::internal::{ForeignKind, assign_foreign, set_foreign_kind};
+use uobject_serialize::support::{ForeignKind, assign_foreign, set_foreign_kind};
 
 pub(crate) const PATH: &str = "/Script/Engine.DataTable";
 

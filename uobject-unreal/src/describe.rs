@@ -4,10 +4,10 @@ use crate::native::{Native, Part};
 use crate::package::object_name;
 use crate::types::{Content, Node, Tag, Ty, leaf};
 use std::collections::BTreeMap;
-use uobject_core::internal::check_package_name;
 use uobject_core::reflect::{ReferenceKind, Scalar};
-use uobject_core::{Error, Guid, Name, Value, error};
-use uobject_serialize::internal::{CHANGES, Definition, FileType, Members, Schema};
+use uobject_core::support::check_package_name;
+use uobject_core::{Error, Name, Value, error};
+use uobject_serialize::support::{CHANGES, Definition, FileType, Members, Schema};
 
 const OBJECT: &str = "/Script/CoreUObject.Object";
 /// The module of types whose own is not in the file, and of those whose paths are taken here.
@@ -244,7 +244,7 @@ impl<'a> Describer<'a> {
             }
             (Ty::Opaque(16), Value::List(bytes)) => {
                 let byte = |at| if let Value::Int(byte) = bytes[at] { byte as u8 } else { 0 };
-                Guid::from_unreal_bytes(std::array::from_fn(byte)).into()
+                crate::input::guid_from_bytes(std::array::from_fn(byte)).into()
             }
             _ => value.clone(),
         }

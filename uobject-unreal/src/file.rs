@@ -6,9 +6,9 @@ use crate::refusals::{self, PACKAGE_MAGIC, SAVE_MAGIC};
 use crate::types::{Tag, leaf};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use uobject_config::internal::read_limited;
+use uobject_config::support::read_limited;
 use uobject_core::{Error, Guid, Name, ObjectFlags, Result, Value, error};
-use uobject_serialize::internal::{
+use uobject_serialize::support::{
     Foreign, Report, ReportedExport, assemble_document, dependencies, unsuffixed,
 };
 use uobject_serialize::{Document, DocumentExport};

@@ -206,7 +206,7 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn guid(&mut self) -> Result<Guid> {
-        self.array().map(Guid::from_unreal_bytes)
+        self.array().map(guid_from_bytes)
     }
 
     pub(crate) fn string(&mut self) -> Result<String> {
@@ -301,4 +301,8 @@ impl<'a> Input<'a> {
             .map_err(|cause| error!(Corrupt, "{cause}"))?;
         Ok(text.strip_suffix('\0').unwrap_or(text).into())
     }
+}
+
+pub(crate) fn guid_from_bytes(bytes: [u8; 16]) -> Guid {
+    Guid::from_u128(u128::from_be_bytes(uobject_serialize::support::swap_guid_bytes(bytes)))
 }

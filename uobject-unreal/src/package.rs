@@ -5,7 +5,7 @@ use crate::input::{Fuel, Input, Tables};
 use crate::summary::Summary;
 use crate::types::{Content, Head, Node, Tag, Ty, leaf};
 use crate::{tags, values};
-use uobject_core::internal::check_object_name;
+use uobject_core::support::check_object_name;
 use uobject_core::{Guid, Name, ObjectFlags, Result, Value, bail, error};
 
 const LONGEST_PATH: usize = 4096;

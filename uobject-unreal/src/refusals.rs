@@ -6,7 +6,7 @@ pub(crate) const PACKAGE_MAGIC: [u8; 4] = 0x9E2A_83C1_u32.to_le_bytes();
 pub(crate) const SAVE_MAGIC: &[u8] = b"GVAS";
 
 pub(crate) fn is_lfs_pointer(bytes: &[u8]) -> bool {
-    let start = uobject_config::internal::decode(&bytes[..bytes.len().min(64) & !1]);
+    let start = uobject_config::support::decode(&bytes[..bytes.len().min(64) & !1]);
     start.is_ok_and(|start| start.text.trim_start().starts_with("version https://git-lfs"))
 }
 

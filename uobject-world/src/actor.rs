@@ -1,10 +1,12 @@
 //! Actors and their hooks.
 
+use crate::component_list::ComponentList;
 use crate::tick::{Ticking, Turns};
 use crate::world::enclosing;
 use crate::{Component, Level, Replication, Role, Tick, Transform, World};
 use smallvec::SmallVec;
-use uobject_core::internal::{Hook, Method, MethodImpl};
+use uobject_core::extension::ObjectView;
+use uobject_core::hooks::{Hook, Method, MethodImpl};
 use uobject_core::{
     IsA, Lifecycle, Multicast, Name, Obj, ObjectFlags, Result, Runtime, This, UClass, WeakObj,
     implemented, umethods,
@@ -81,7 +83,7 @@ pub struct Actor {
     pub on_destroyed: Multicast<fn(Obj<Actor>)>,
     // Not properties, since a copy of a playing actor has not begun to play.
     #[uclass(untraced)]
-    pub(crate) components: SmallVec<[Obj<Component>; 3]>,
+    pub(crate) components: ComponentList,
     #[uclass(untraced)]
     pub(crate) world: Option<Obj<World>>,
     pub(crate) rare: Option<Box<Rare>>,
@@ -90,8 +92,8 @@ pub struct Actor {
 /// What few actors have. The smaller an actor is, the quicker is a frame.
 #[derive(Debug, Default)]
 pub(crate) struct Rare {
-    /// The other actors, and their components, that may be attached to it or to its components.
-    pub(crate) attached: Vec<WeakObj>,
+    /// For the actor and each of its components, what may be attached to that.
+    pub(crate) attached: std::collections::BTreeMap<Obj, Vec<WeakObj>>,
     /// The script-made components that a save game has restored, and the script has yet to ask for.
     pub(crate) restored_components: Vec<WeakObj<Component>>,
 }
@@ -134,32 +136,31 @@ impl Actor {
 
 /// The components at any depth inside an actor or component, which must be accessible.
 pub(crate) fn components_in(rt: &Runtime, outer: Obj) -> impl Iterator<Item = Obj<Component>> {
-    let inside =
-        rt.table.descendants(outer.slot()).filter(|&slot| !rt.table.garbage().contains(slot));
-    inside.filter_map(|slot| rt.cast(rt.table.handle(slot)))
+    rt.view(outer).descendants().filter_map(ObjectView::cast)
 }
 
 /// Lists the components that are inside the actor now.
 pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
-    let mut components = SmallVec::new();
+    let mut components = SmallVec::<[_; 3]>::new();
     components_in(rt, actor.erase()).for_each(|component| components.push(component));
-    let is_added = |component: &Obj<Component>| {
-        !rt.table.flags(component.slot()).contains(ObjectFlags::DEFAULT_SUBOBJECT)
+    let is_added = |&component: &Obj<Component>| {
+        !rt.view(component).flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
     };
     if components.iter().any(is_added) || !rt[actor].added_components.is_empty() {
-        // A load makes them in the order of their names, and the list has the order of their arrival.
+        // A load makes them in the order of their names, and the list has the order in which they were added.
         let positions: foldhash::HashMap<_, _> =
             rt[actor].added_components.iter().copied().zip(0..).collect();
         components.sort_by_cached_key(|component| {
-            let mut upwards =
-                std::iter::once(component.slot()).chain(rt.table.outers(component.slot()));
-            let listed =
-                upwards.find_map(|slot| positions.get(&rt.table.handle(slot).retype()).copied());
+            let listed = rt
+                .view(*component)
+                .and_outers()
+                .find_map(|it| positions.get(&it.handle().retype()).copied());
             listed.or(is_added(component).then_some(usize::MAX))
         });
         rt[actor].added_components = components.iter().copied().filter(is_added).collect();
     }
-    rt[actor].components = components;
+    components.iter().for_each(|component| crate::attachment::note_child(rt, component.erase()));
+    rt[actor].components = components.into();
 }
 
 /// Has the actor's level keep it alive.
@@ -186,14 +187,14 @@ impl Lifecycle for Actor {
         }
         enter_level(this.rt_mut(), actor);
         if let Ok(world) = crate::world::open_world_of(this.rt(), actor.erase()) {
-            this.rt_mut()[world].has_newcomers = true;
+            this.rt_mut()[world].has_new_actors = true;
         }
         Ok(())
     }
 
     fn post_redefine(mut this: This<Self>) -> Result<()> {
         let actor = this.handle();
-        crate::arrival::reconcile(this.rt_mut(), actor)
+        crate::startup::reconcile(this.rt_mut(), actor)
     }
 
     fn report_references(&self, report: &mut dyn FnMut(Obj)) {

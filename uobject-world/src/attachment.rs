@@ -4,6 +4,8 @@
 
 use crate::world::enclosing;
 use crate::{Actor, SceneComponent, Transform};
+use uobject_core::extension::Plugin;
+use uobject_core::views::{Bitmap, HeapMut, WriteCursor};
 use uobject_core::{IsA, Obj, Result, Runtime, WeakObj, bail, error};
 
 /// Stands for what has a transform: an [`Actor`] or a [`SceneComponent`].
@@ -71,9 +73,12 @@ fn chain(rt: &Runtime, object: Obj) -> Result<smallvec::SmallVec<[(Obj, Transfor
     Ok(chain)
 }
 
+fn compose(chain: &[(Obj, Transform)]) -> Transform {
+    chain.iter().rev().map(|part| part.1).reduce(|parent, child| parent * child).unwrap_or_default()
+}
+
 pub(crate) fn world_transform(rt: &Runtime, object: Obj) -> Result<Transform> {
-    let downwards = chain(rt, object)?.into_iter().rev().map(|(_, transform)| transform);
-    Ok(downwards.reduce(|parent, child| parent * child).unwrap_or_default())
+    chain(rt, object).map(|chain| compose(&chain))
 }
 
 pub(crate) fn set_world_transform(
@@ -86,84 +91,130 @@ pub(crate) fn set_world_transform(
     Ok(())
 }
 
-pub(crate) fn set_parent(
+/// A chain from the top down to one object.
+#[derive(Clone, Copy)]
+struct Ancestry {
+    object: Obj,
+    length: usize,
+    world_transform: Transform,
+}
+
+/// The long chain that was last attached to, for as long as nothing in it is written or dies. It
+/// spares each further link of a rope a walk along all the others.
+#[derive(Default)]
+struct LongChain(Option<(Ancestry, Bitmap, WriteCursor)>);
+
+impl Plugin for LongChain {}
+
+const SHORTEST_CACHED_CHAIN: usize = 16;
+
+/// The chain that ends with `object`, and the slots in it if it is long. `None` if `child` is one of them.
+fn ancestry(
     rt: &mut Runtime,
+    object: Obj,
     child: Obj,
-    parent: Option<Obj>,
-    keep: Keep,
-) -> Result<()> {
-    if let Some(parent) = parent {
-        rt.valid_slot(parent)?;
-        rt.slot(child)?;
-        let world = |object| enclosing::<Actor>(rt, object).and_then(|actor| rt[actor].world);
-        let why = match (world(child), world(parent)) {
-            _ if chain(rt, parent)?.iter().any(|(part, _)| *part == child) => {
-                Some("it would be attached to itself")
-            }
-            (Some(own), Some(theirs)) if own != theirs => Some("they are in different worlds"),
-            _ => None,
-        };
-        if let Some(why) = why {
-            bail!(
-                InvalidOperation,
-                "`{}` cannot be attached to `{}`: {why}",
-                rt.path_at(child.slot()),
-                rt.path_at(parent.slot())
-            );
-        }
-    } else if let Some(actor) =
-        enclosing::<Actor>(rt, child).map(Obj::erase).filter(|&actor| actor != child)
-    {
-        // A component falls back on its actor, which may have been attached to it meanwhile.
-        if chain(rt, actor)?.iter().any(|(part, _)| *part == child) {
-            set_parent(rt, actor, None, Keep::World)?;
+) -> Result<Option<(Ancestry, Option<Bitmap>)>> {
+    if let Some((known, members, cursor)) = rt.plugin_mut::<LongChain>().0.take() {
+        let mut written = std::iter::from_fn(|| HeapMut(rt).unread_writes(&cursor).pop());
+        if known.object == object && written.all(|(word, mask)| members.word(word) & mask == 0) {
+            return Ok((!members.contains(child.slot())).then_some((known, Some(members))));
         }
     }
+    let parts = chain(rt, object)?;
+    let own = Ancestry { object, length: parts.len(), world_transform: compose(&parts) };
+    let members = (parts.len() >= SHORTEST_CACHED_CHAIN).then(|| {
+        let mut members = Bitmap::default();
+        parts.iter().for_each(|part| members.insert(part.0.slot()));
+        members
+    });
+    Ok(parts.iter().all(|part| part.0 != child).then_some((own, members)))
+}
+
+pub(crate) fn attach(rt: &mut Runtime, child: Obj, parent: Obj, keep: Keep) -> Result<()> {
+    let world = |object| enclosing::<Actor>(rt, object).and_then(|actor| rt[actor].world);
+    let worlds = world(rt.try_view(child)?.handle()).zip(world(rt.valid_view(parent)?.handle()));
+    let (above, members) = match (ancestry(rt, parent, child)?, worlds) {
+        (Some(found), _) if worlds.is_none_or(|(own, theirs)| own == theirs) => found,
+        (found, _) => {
+            let why =
+                found.map_or("it would be attached to itself", |_| "they are in different worlds");
+            let (child, parent) = (rt.view(child), rt.view(parent));
+            bail!(InvalidOperation, "`{child}` cannot be attached to `{parent}`: {why}");
+        }
+    };
     let kept = (keep == Keep::World).then(|| world_transform(rt, child)).transpose()?;
-    *link_mut(rt, child)?.1 = parent.map(WeakObj::new).unwrap_or_default();
+    let (transform, attached_to) = link_mut(rt, child)?;
+    *transform = kept.map_or(*transform, |kept| kept.relative_to(above.world_transform));
+    *attached_to = parent.into();
+    let own = Ancestry {
+        object: child,
+        length: above.length + 1,
+        world_transform: above.world_transform * *transform,
+    };
     note_child(rt, child);
+    if let Some(mut members) = members.filter(|_| own.length <= LONGEST_CHAIN) {
+        members.insert(child.slot());
+        rt.plugin_mut::<LongChain>().0 = Some((own, members, HeapMut(rt).new_write_cursor(true)));
+    }
+    Ok(())
+}
+
+pub(crate) fn detach(rt: &mut Runtime, child: Obj, keep: Keep) -> Result<()> {
+    // A component falls back on its actor, which may have been attached to it meanwhile.
+    if let Some(actor) = enclosing::<Actor>(rt, child).map(Obj::erase).filter(|&it| it != child)
+        && chain(rt, actor)?.iter().any(|(part, _)| *part == child)
+    {
+        detach(rt, actor, Keep::World)?;
+    }
+    let kept = (keep == Keep::World).then(|| world_transform(rt, child)).transpose()?;
+    *link_mut(rt, child)?.1 = WeakObj::default();
     kept.map_or(Ok(()), |kept| set_world_transform(rt, child, kept))
 }
 
-/// Tells the actor that `child` is attached to, unless `child` is part of that one.
+/// What an actor or scene component has been attached to, which its own actor need not be.
+#[inline]
+fn attached_to(rt: &Runtime, child: Obj) -> Option<Obj> {
+    let own = rt.get(child.retype::<SceneComponent>()).map(|component| component.attached_to);
+    own.or_else(|| Some(rt.get(child.retype::<Actor>())?.attached_to))?.get(rt)
+}
+
+/// Lists `child` with the actor that has its parent.
+#[inline]
 pub(crate) fn note_child(rt: &mut Runtime, child: Obj) {
-    let parent = link(rt, child).ok().and_then(|(_, parent)| enclosing::<Actor>(rt, parent?));
-    if let Some(parent) = parent.filter(|&parent| Some(parent) != enclosing::<Actor>(rt, child)) {
-        let mut children = std::mem::take(&mut rt[parent].rare_mut().attached);
-        // Tidying only before the list grows keeps this cheap.
-        if children.len() == children.capacity() {
-            children.retain(|child| child.get(rt).is_some());
-            children.sort_unstable();
-            children.dedup();
-            children.reserve(children.len());
-        }
-        children.push(child.into());
-        rt[parent].rare_mut().attached = children;
+    let Some(parent) = attached_to(rt, child) else { return };
+    let Some(actor) = enclosing::<Actor>(rt, parent) else { return };
+    let mut children = rt[actor].rare_mut().attached.remove(&parent).unwrap_or_default();
+    // Tidying only before the list grows keeps this cheap.
+    if children.len() == children.capacity() {
+        children.retain(|child| child.get(rt).is_some());
+        children.sort_unstable();
+        children.dedup();
+        children.reserve(children.len());
     }
+    children.push(child.into());
+    rt[actor].rare_mut().attached.insert(parent, children);
 }
 
 /// Detaches what hangs on `leaving`, which is `actor` or one of its components, and leaves it where it is.
 pub(crate) fn release_children(rt: &mut Runtime, actor: Obj<Actor>, leaving: Obj) {
-    let Some(own) = rt.get(actor) else { return };
-    let siblings = own
-        .components
-        .iter()
-        .map(|component| component.erase())
-        .filter(|_| leaving != actor.erase());
-    let candidates: Vec<_> = own
-        .rare
-        .iter()
-        .flat_map(|rare| &rare.attached)
-        .filter_map(|child| child.get(rt))
-        .chain(siblings)
-        .collect();
-    for child in candidates {
-        let parent = link(rt, child).ok().and_then(|(_, parent)| parent);
-        if parent.is_some_and(|parent| parent == leaving || rt.is_inside(parent, leaving))
-            && set_parent(rt, child, None, Keep::World).is_err()
+    let Some(rare) = rt.get(actor).and_then(|own| own.rare.as_ref()) else { return };
+    let parents: Vec<_> = match leaving == actor.erase() {
+        true => rare.attached.keys().copied().collect(),
+        false => rt.descendants(leaving).chain([leaving]).collect(),
+    };
+    let listed = |&parent| {
+        rare.attached.get(&parent).into_iter().flatten().map(move |&child| (child, parent))
+    };
+    for (child, parent) in parents.iter().flat_map(listed).collect::<Vec<_>>() {
+        if let Some(child) = child.get(rt).filter(|&child| attached_to(rt, child) == Some(parent))
+            && !rt.is_inside(child, leaving)
+            && detach(rt, child, Keep::World).is_err()
         {
             // Its place cannot be worked out, so it has none to keep.
-            _ = set_parent(rt, child, None, Keep::Relative);
+            _ = detach(rt, child, Keep::Relative);
         }
+    }
+    if leaving != actor.erase() {
+        parents.iter().for_each(|parent| _ = rt[actor].rare_mut().attached.remove(parent));
     }
 }

@@ -5,7 +5,7 @@ use crate::failures::Failures;
 use crate::world::world_of;
 use crate::{
     Actor, Component, ComponentBuilder, InWorld, Keep, Level, Spatial, SpawnBuilder, Timer,
-    TimerId, Transform, World, arrival, attachment, departure, levels, script, spawn, tick, timers,
+    TimerId, Transform, World, attachment, levels, script, spawn, startup, teardown, tick, timers,
 };
 use uobject_core::{ClassId, IsA, Obj, ObjectType, Outcome, Result, Runtime, This, UClass};
 
@@ -190,7 +190,7 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn destroy_actor(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
-        departure::destroy_actor(self, actor.upcast())
+        teardown::destroy_actor(self, actor.upcast())
     }
 
     fn add_component<T: UClass + IsA<Component>>(
@@ -206,13 +206,13 @@ impl RuntimeWorlds for Runtime {
 
     fn unregister_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
         let mut failures = Failures::default();
-        self.slot(component)?;
-        departure::unregister(self, component.upcast(), &mut failures);
+        self.try_view(component)?;
+        teardown::unregister(self, component.upcast(), &mut failures);
         failures.finish()
     }
 
     fn destroy_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
-        departure::destroy_component(self, component.upcast())
+        teardown::destroy_component(self, component.upcast())
     }
 
     fn component<T: ObjectType + ?Sized>(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<T>> {
@@ -247,7 +247,7 @@ impl RuntimeWorlds for Runtime {
         mut visit: impl FnMut(&mut Runtime, Obj<T>) -> Result<()>,
     ) -> Result<()> {
         self.actors::<T>(world).into_iter().try_for_each(|actor| {
-            match arrival::stage(self, actor.retype()) {
+            match startup::stage(self, actor.retype()) {
                 Stage::Ending => Ok(()),
                 _ => visit(self, actor),
             }
@@ -260,12 +260,12 @@ impl RuntimeWorlds for Runtime {
         parent: Obj<impl IsA<Spatial>>,
         keep: Keep,
     ) -> Result<()> {
-        attachment::set_parent(self, child.erase(), Some(parent.erase()), keep)
+        attachment::attach(self, child.erase(), parent.erase(), keep)
     }
 
     fn detach(&mut self, child: Obj<impl IsA<Spatial>>, keep: Keep) -> Result<()> {
-        self.slot(child)?;
-        attachment::set_parent(self, child.erase(), None, keep)
+        self.try_view(child)?;
+        attachment::detach(self, child.erase(), keep)
     }
 
     fn attach_parent(&self, child: Obj<impl IsA<Spatial>>) -> Option<Obj> {

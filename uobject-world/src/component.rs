@@ -3,7 +3,7 @@
 use crate::actor::{BEGIN_PLAY, END_PLAY, TICK, TICK_MANY};
 use crate::tick::Ticking;
 use crate::{Actor, EndPlayReason, Tick, Transform};
-use uobject_core::internal::{Hook, Method, MethodImpl};
+use uobject_core::hooks::{Hook, Method, MethodImpl};
 use uobject_core::{IsA, Lifecycle, Obj, Result, This, UClass, WeakObj, implemented, umethods};
 
 /// A part of an actor.
@@ -72,8 +72,7 @@ impl Component {
 #[umethods]
 impl Lifecycle for Component {
     fn post_init_properties(mut this: This<Self>) -> Result<()> {
-        let (rt, slot) = (this.rt(), this.handle().slot());
-        this.actor = crate::world::enclosing_at(rt, rt.table.outer(slot));
+        this.actor = crate::world::enclosing(this.rt(), this.handle().erase());
         Ok(())
     }
 
@@ -83,7 +82,7 @@ impl Lifecycle for Component {
     }
 
     fn post_redefine(mut this: This<Self>) -> Result<()> {
-        this.actor.map_or(Ok(()), |actor| crate::arrival::reconcile(this.rt_mut(), actor))
+        this.actor.map_or(Ok(()), |actor| crate::startup::reconcile(this.rt_mut(), actor))
     }
 }
 

@@ -1,17 +1,16 @@
 //! Opening and ending worlds, and streaming their levels.
 
-use crate::actor::{Stage, components_in, enter_level};
-use crate::arrival::{self, advance};
+use crate::actor::{Stage, enter_level};
 use crate::failures::{Failures, abandon};
+use crate::startup::{self, advance};
 use crate::world::{Phase, inners_of, open_world_of};
-use crate::{Actor, EndPlayReason, Level, World, attachment, departure, script};
-use uobject_core::internal::ObjectName;
+use crate::{Actor, EndPlayReason, Level, World, attachment, script, teardown};
 use uobject_core::{
     Lifecycle, Name, Obj, ObjectFlags, Result, Runtime, This, bail, error, umethods,
 };
 use uobject_gc::RuntimeGc;
 use uobject_serialize::RuntimePackages;
-use uobject_serialize::internal::{CopyOrigin, copy_packages, load_unreported, origin_of};
+use uobject_serialize::support::{CopyOrigin, copy_packages, load_unreported, origin_of};
 
 #[umethods]
 impl Lifecycle for World {
@@ -23,7 +22,7 @@ impl Lifecycle for World {
                 "a world that is playing cannot be restored: call `end_world` first"
             );
         }
-        this.has_newcomers = this.phase != Phase::Closed;
+        this.has_new_actors = this.phase != Phase::Closed;
         Ok(())
     }
 }
@@ -51,7 +50,7 @@ pub(crate) fn create(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
 /// The world in a package, which is loaded if need be, and its own level.
 fn find(rt: &mut Runtime, name: &str) -> Result<(Obj<World>, Obj<Level>)> {
     // What is in memory without being from the file was created, duplicated or restored there.
-    let is_made = |world: Obj<World>| !rt.table.flags(world.slot()).contains(ObjectFlags::LOADED);
+    let is_made = |world: Obj<World>| !rt.view(world).flags().contains(ObjectFlags::LOADED);
     let in_memory = rt.find_package(name).filter(|&package| inners_of(rt, package).any(is_made));
     let package = in_memory.map_or_else(|| load_unreported(rt, name), Ok)?;
     let world = inners_of::<World>(rt, package)
@@ -72,11 +71,11 @@ pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
         }
         Some(own) if own == world => {
             let mut failures = Failures::default();
-            take_in_newcomers(rt, world, &mut failures);
+            register_new_actors(rt, world, &mut failures);
             failures.finish()?;
         }
         Some(other) => {
-            bail!(InvalidOperation, "`{name}` is streamed into `{}`", rt.path_at(other.slot()))
+            bail!(InvalidOperation, "`{name}` is streamed into `{}`", rt.view(other).path())
         }
     }
     Ok(world)
@@ -84,14 +83,13 @@ pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
 
 /// Brings the world's own level and those that it had streamed in to life. After an error it has ended.
 fn open(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
-    rt.services.require_removable = Some(departure::require_removable);
-    rt.services.has_left_play = Some(departure::has_left_play);
+    rt.plugin_mut::<teardown::RemovalGuard>();
     let level = rt[world].persistent_level();
     (rt[world].phase, rt[level].world) = (Phase::Open, Some(world));
     rt[world].levels.insert(0, level);
     let mut failures = Failures::default();
     failures.note(link_streamed(rt, world));
-    take_in(rt, world, &rt[world].levels.clone(), &mut failures);
+    start_actors(rt, world, &rt[world].levels.clone(), &mut failures);
     failures.finish().map_err(|error| abandon(error, end(rt, world)))
 }
 
@@ -127,7 +125,7 @@ fn link(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
         bail!(
             InvalidOperation,
             "`{name}` is in use by `{}`: stream it out there, or end that world",
-            rt.path_at(user.slot())
+            rt.view(user).path()
         );
     }
     let members: Vec<_> = rt.descendants(source).chain([source.erase()]).collect();
@@ -146,44 +144,46 @@ fn link_streamed(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
 
 /// Each level's in the order of their names, which is the same however they came to be there.
 fn actors_in(rt: &Runtime, levels: &[Obj<Level>]) -> Vec<Obj<Actor>> {
-    let name = |actor: &Obj<Actor>| rt.table.name(actor.slot()).parts();
     let of_level = |&level| {
         let mut actors: Vec<_> = inners_of::<Actor>(rt, level).collect();
-        actors.sort_by(|a, b| ObjectName::order_parts(name(a), name(b)));
+        actors.sort_by(|&a, &b| rt.view(a).order_by_name(rt.view(b)));
         actors
     };
     levels.iter().flat_map(of_level).collect()
 }
 
 /// Takes the levels' loaded actors through each step together, so that all are initialized before any plays.
-fn take_in(rt: &mut Runtime, world: Obj<World>, levels: &[Obj<Level>], failures: &mut Failures) {
+fn start_actors(
+    rt: &mut Runtime,
+    world: Obj<World>,
+    levels: &[Obj<Level>],
+    failures: &mut Failures,
+) {
     let actors = actors_in(rt, levels);
     for &actor in &actors {
         enter_level(rt, actor);
-        let parts: Vec<_> =
-            components_in(rt, actor.erase()).map(Obj::erase).chain([actor.erase()]).collect();
-        parts.into_iter().for_each(|part| attachment::note_child(rt, part));
+        attachment::note_child(rt, actor.erase());
     }
-    let register = |rt: &mut Runtime, actor| match arrival::stage(rt, actor) {
+    let register = |rt: &mut Runtime, actor| match startup::stage(rt, actor) {
         Stage::Data => {
-            arrival::reconcile(rt, actor)?;
+            startup::reconcile(rt, actor)?;
             let restored = script::Restored::hold(rt, actor);
-            arrival::enter_world(rt, actor, world)?;
+            startup::enter_world(rt, actor, world)?;
             restored.map_or(Ok(()), |restored| restored.rebuild(rt, actor))?;
             advance(rt, actor, Stage::Registering, Stage::Loaded);
             Ok(())
         }
         Stage::Ending => Ok(()),
-        _ => arrival::reconcile(rt, actor),
+        _ => startup::reconcile(rt, actor),
     };
     each(rt, &actors, failures, register);
     each(rt, &actors, failures, |rt, actor| {
         match advance(rt, actor, Stage::Loaded, Stage::Registered) {
-            true => arrival::initialize(rt, actor),
+            true => startup::initialize(rt, actor),
             false => Ok(()),
         }
     });
-    each(rt, &actors, failures, arrival::begin_play);
+    each(rt, &actors, failures, startup::begin_play);
 }
 
 fn each(
@@ -196,8 +196,8 @@ fn each(
 }
 
 /// Catches up with a restore into the open world, or a duplication inside it.
-pub(crate) fn take_in_newcomers(rt: &mut Runtime, world: Obj<World>, failures: &mut Failures) {
-    if !std::mem::take(&mut rt[world].has_newcomers) {
+pub(crate) fn register_new_actors(rt: &mut Runtime, world: Obj<World>, failures: &mut Failures) {
+    if !std::mem::take(&mut rt[world].has_new_actors) {
         return;
     }
     for level in rt[world].levels.clone() {
@@ -208,22 +208,22 @@ pub(crate) fn take_in_newcomers(rt: &mut Runtime, world: Obj<World>, failures: &
             .filter(|&actor| !rt.is_valid(actor))
             .collect::<Vec<_>>()
         {
-            departure::leave_world(rt, actor, EndPlayReason::Destroyed, failures);
+            teardown::leave_world(rt, actor, EndPlayReason::Destroyed, failures);
         }
         if rt[level].streamed_as.as_ref().is_some_and(|name| !rt[world].streamed.contains(name)) {
             failures.note(stream_out(rt, level));
         }
     }
     failures.note(link_streamed(rt, world));
-    take_in(rt, world, &rt[world].levels.clone(), failures);
+    start_actors(rt, world, &rt[world].levels.clone(), failures);
 }
 
 pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     let mut failures = Failures::default();
-    take_in_newcomers(rt, open_world_of(rt, world.erase())?, &mut failures);
+    register_new_actors(rt, open_world_of(rt, world.erase())?, &mut failures);
     if rt[world].phase == Phase::Open {
         rt[world].phase = Phase::Playing;
-        each(rt, &actors_in(rt, &rt[world].levels), &mut failures, arrival::begin_play);
+        each(rt, &actors_in(rt, &rt[world].levels), &mut failures, startup::begin_play);
     }
     failures.finish()
 }
@@ -233,7 +233,7 @@ pub(crate) fn stream_in(rt: &mut Runtime, world: Obj<World>, name: &str) -> Resu
         return Ok(level);
     }
     let (level, mut failures) = (link(rt, world, name)?, Failures::default());
-    take_in(rt, world, &[level], &mut failures);
+    start_actors(rt, world, &[level], &mut failures);
     failures.finish().map(|()| level).map_err(|error| abandon(error, stream_out(rt, level)))
 }
 
@@ -242,7 +242,7 @@ fn leave(rt: &mut Runtime, levels: &[Obj<Level>], reason: EndPlayReason) -> Resu
     let mut failures = Failures::default();
     levels.iter().for_each(|&level| rt[level].is_leaving = true);
     for actor in actors_in(rt, levels) {
-        departure::leave_world(rt, actor, reason, &mut failures);
+        teardown::leave_world(rt, actor, reason, &mut failures);
     }
     for &level in levels {
         rt.try_get_mut(level)?.cluster.take().map(|cluster| rt.dissolve_cluster(cluster));
@@ -262,7 +262,7 @@ pub(crate) fn stream_out(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
         bail!(
             InvalidOperation,
             "`{}` was not streamed in: `end_world` ends a persistent level",
-            rt.path_at(level.slot())
+            rt.view(level).path()
         );
     };
     let own = rt.try_get_mut(world)?;

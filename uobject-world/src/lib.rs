@@ -3,31 +3,33 @@
 
 #[allow(missing_docs)]
 mod actor;
-mod arrival;
 mod attachment;
 mod calls;
 #[allow(missing_docs)]
 mod component;
-mod departure;
+mod component_list;
 mod failures;
 mod levels;
 mod replication;
 mod script;
 mod spawn;
+mod startup;
+mod teardown;
 mod tick;
 mod timers;
 mod transform;
 mod world;
 
-/// What the other uobject crates share. It is no part of the public API.
-#[doc(hidden)]
-pub mod internal {
+/// What Blueprints, replication and the editor need of actors: their hooks' tables, and a few
+/// facts that are not public. The facade does not export it.
+pub mod support {
     pub use crate::actor::{
         BEGIN_PLAY, CONSTRUCTION_SCRIPT, END_PLAY, ON_CONSTRUCTION, POST_ACTOR_CREATED,
         POST_INITIALIZE, PRE_INITIALIZE, TICK,
     };
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
     pub use crate::replication::{is_replicated, set_role, streamed_as};
+    pub use crate::teardown::has_left_play;
 }
 
 pub use actor::{Actor, ActorHooks, EndPlayReason};

@@ -1,14 +1,14 @@
 //! Running construction scripts, and the components that they make.
 
 use crate::actor::{CONSTRUCTION_SCRIPT, ON_CONSTRUCTION};
-use crate::{Actor, Component, arrival, departure};
-use uobject_core::internal::ObjectName;
+use crate::{Actor, Component, startup, teardown};
+use uobject_core::extension::ObjectName;
 use uobject_core::reflect::OwnedValue;
 use uobject_core::{ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail};
 
 fn script_made(rt: &Runtime, actor: Obj<Actor>) -> Vec<Obj<Component>> {
     let added = rt[actor].added_components.iter().copied();
-    added.filter(|&component| rt.get(component).is_some_and(Component::is_script_made)).collect()
+    added.filter(|&it| rt.is_valid(it) && rt[it].is_script_made).collect()
 }
 
 pub(crate) fn remove_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
@@ -17,7 +17,7 @@ pub(crate) fn remove_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<(
     }
     script_made(rt, actor)
         .into_iter()
-        .try_for_each(|component| departure::destroy_component(rt, component))
+        .try_for_each(|component| teardown::destroy_component(rt, component))
 }
 
 /// Removes what the scripts made before, and runs them.
@@ -43,13 +43,13 @@ fn run(
         bail!(
             InvalidOperation,
             "the construction script of `{}` is running already",
-            rt.path_at(actor.slot())
+            rt.view(actor).path()
         );
     }
     let script = Script(rt, actor);
     first(script.0, actor)?;
-    arrival::run(script.0, &CONSTRUCTION_SCRIPT, actor)?;
-    arrival::run(script.0, &ON_CONSTRUCTION, actor)
+    startup::run(script.0, &CONSTRUCTION_SCRIPT, actor)?;
+    startup::run(script.0, &ON_CONSTRUCTION, actor)
 }
 
 /// The `save_game` values of a restored actor and its components. No package has what its script
@@ -60,7 +60,7 @@ impl Restored {
     /// `None` if a package has all that the script made. Otherwise its components wait for it.
     pub(crate) fn hold(rt: &mut Runtime, actor: Obj<Actor>) -> Option<Self> {
         let made = script_made(rt, actor);
-        let is_loaded = |object: Obj| rt.table.flags(object.slot()).contains(ObjectFlags::LOADED);
+        let is_loaded = |object: Obj| rt.view(object).flags().contains(ObjectFlags::LOADED);
         if is_loaded(actor.erase()) && made.iter().all(|component| is_loaded(component.erase())) {
             return None;
         }
@@ -82,7 +82,7 @@ impl Restored {
         let result = run(rt, actor, |_, _| Ok(()));
         for (object, position, value) in self.0 {
             if rt.is_valid(object) {
-                rt.table.store.value_mut(object.slot(), position).copy_from(value.as_ref());
+                rt.view_mut(object).value(position).copy_from(value.as_ref());
             }
         }
         // The script may depend on values that have changed since it made these.
@@ -95,7 +95,7 @@ impl Restored {
             .for_each(|left| {
                 left.get(rt).into_iter().for_each(|left| rt[left].steps.is_held = false);
             });
-        result.and_then(|()| arrival::reconcile(rt, actor))
+        result.and_then(|()| startup::reconcile(rt, actor))
     }
 }
 
@@ -107,11 +107,11 @@ pub(crate) fn claim_restored(
     name: Option<&Name>,
 ) -> Option<Obj<Component>> {
     let fits = |component: Obj<Component>| {
-        let has_name = match (rt.table.name(component.slot()), name) {
+        let has_name = match (rt.view(component).name(), name) {
             (own, Some(name)) => own.to_name() == *name,
             (own, None) => matches!(own, ObjectName::Numbered(..)),
         };
-        has_name && Some(rt.class_at(component.slot()).id()) == class
+        has_name && Some(rt.view(component).class().id()) == class
     };
     let position = rt[actor]
         .rare

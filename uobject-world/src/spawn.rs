@@ -1,12 +1,13 @@
 //! Spawning actors, and adding components to them.
 
 use crate::actor::{POST_ACTOR_CREATED, Stage, components_in, enter_level};
-use crate::arrival::{self, advance, stage};
 use crate::failures::abandon;
+use crate::startup::{self, advance, stage};
 use crate::world::{enclosing, open_world_of};
-use crate::{Actor, Component, Level, Role, Transform, World, departure, script};
+use crate::{Actor, Component, Level, Role, Transform, World, script, teardown};
 use std::fmt;
 use std::marker::PhantomData;
+use uobject_core::hooks::constructing;
 use uobject_core::{ClassId, IsA, Name, Obj, ObjectFlags, Result, Runtime, UClass, bail, error};
 
 /// The parameters of a new actor. Made by [`spawn_actor`](crate::RuntimeWorlds::spawn_actor).
@@ -125,7 +126,7 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
                 bail!(
                     InvalidOperation,
                     "the {role} `{}` is not in this world",
-                    rt.path_at(other.slot())
+                    rt.view(other).path()
                 );
             }
         }
@@ -138,13 +139,11 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
             .unwrap_or(rt[world].persistent_level());
         match rt.try_get(level)? {
             own if own.is_leaving => {
-                bail!(InvalidOperation, "`{}` is streaming out", rt.path_at(level.slot()))
+                bail!(InvalidOperation, "`{}` is streaming out", rt.view(level).path())
             }
-            own if own.world != Some(world) => bail!(
-                InvalidOperation,
-                "`{}` is not a level of this world",
-                rt.path_at(level.slot())
-            ),
+            own if own.world != Some(world) => {
+                bail!(InvalidOperation, "`{}` is not a level of this world", rt.view(level).path())
+            }
             _ => Ok((world, level)),
         }
     }
@@ -159,7 +158,7 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
                 bail!(
                     WrongClass,
                     "the template `{}` is a `{}`, which is not the class to spawn",
-                    rt.path_at(template.slot()),
+                    rt.view(template).path(),
                     theirs.path()
                 );
             }
@@ -180,16 +179,16 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
         (own.transform, own.attached_to) = (transform.unwrap_or(own.transform), Default::default());
         (own.owner, own.instigator, own.role) = (owner, instigator, role);
         let result = script::remove_components(rt, actor)
-            .and_then(|()| arrival::enter_world(rt, actor, world))
-            .and_then(|()| arrival::run(rt, &POST_ACTOR_CREATED, actor));
+            .and_then(|()| startup::enter_world(rt, actor, world))
+            .and_then(|()| startup::run(rt, &POST_ACTOR_CREATED, actor));
         advance(rt, actor, Stage::Registering, Stage::Deferred);
-        result.map_err(|error| abandon(error, departure::destroy_actor(rt, actor)))?;
+        result.map_err(|error| abandon(error, teardown::destroy_actor(rt, actor)))?;
         Ok((rt, actor))
     }
 }
 
 fn refuse_in_constructor(rt: &Runtime, what: &str) -> Result<()> {
-    rt.constructing().map_or(Ok(()), |object| {
+    constructing(rt).map_or(Ok(()), |object| {
         let advice = "call `init.create_default_subobject`, or wait for a later hook";
         Err(rt.blame(
             object,
@@ -204,12 +203,12 @@ pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
         return Ok(());
     }
     if !advance(rt, actor, Stage::Deferred, Stage::Registered) {
-        bail!(InvalidOperation, "`{}` is not waiting to finish spawning", rt.path_at(actor.slot()));
+        bail!(InvalidOperation, "`{}` is not waiting to finish spawning", rt.view(actor).path());
     }
     let mut steps = || {
         script::rerun(rt, actor)?;
-        arrival::initialize(rt, actor)?;
-        arrival::begin_play(rt, actor)?;
+        startup::initialize(rt, actor)?;
+        startup::begin_play(rt, actor)?;
         let is_heard = |&world: &Obj<World>| {
             rt.get(world).is_some_and(|world| !world.on_actor_spawned.is_empty())
         };
@@ -223,7 +222,7 @@ pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
             None => Ok(()),
         }
     };
-    steps().map_err(|error| abandon(error, departure::destroy_actor(rt, actor)))
+    steps().map_err(|error| abandon(error, teardown::destroy_actor(rt, actor)))
 }
 
 /// The parameters of a new component. Made by [`add_component`](crate::RuntimeWorlds::add_component).
@@ -255,7 +254,7 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
     pub fn register(self) -> Result<Obj<T>> {
         let (rt, component) = self.create()?;
         register(rt, component)
-            .map_err(|error| abandon(error, departure::destroy_component(rt, component)))?;
+            .map_err(|error| abandon(error, teardown::destroy_component(rt, component)))?;
         Ok(component.retype())
     }
 
@@ -286,7 +285,10 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
         let component = builder.build()?.upcast();
         rt[component].is_script_made = rt[actor].is_running_script;
         let parts: smallvec::SmallVec<[_; 4]> = components_in(rt, component.erase()).collect();
-        rt[actor].components.extend(std::iter::once(component).chain(parts));
+        for part in std::iter::once(component).chain(parts) {
+            rt[actor].components.push(part);
+            crate::attachment::note_child(rt, part.erase());
+        }
         rt[actor].added_components.push(component);
         Ok((rt, component))
     }
@@ -308,7 +310,7 @@ pub(crate) fn require_in_world(rt: &Runtime, actor: Obj<Actor>) -> Result<()> {
 }
 
 pub(crate) fn register(rt: &mut Runtime, component: Obj<Component>) -> Result<()> {
-    rt.valid_slot(component)?;
+    rt.valid_view(component)?;
     let actor = rt[component].actor;
     let actor = actor.ok_or_else(|| {
         rt.blame(
@@ -323,7 +325,7 @@ pub(crate) fn register(rt: &mut Runtime, component: Obj<Component>) -> Result<()
     }
     let parts: smallvec::SmallVec<[_; 4]> =
         components_in(rt, component.erase()).filter(|&part| rt[part].auto_register).collect();
-    std::iter::once(component).chain(parts).try_for_each(|part| arrival::register(rt, actor, part))
+    std::iter::once(component).chain(parts).try_for_each(|part| startup::register(rt, actor, part))
 }
 
 impl<T> fmt::Debug for SpawnBuilder<'_, T> {

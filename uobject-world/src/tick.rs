@@ -3,6 +3,8 @@
 use crate::actor::{Stage, TICK, TICK_MANY};
 use crate::failures::Failures;
 use crate::{Actor, Component, World, levels, timers};
+use uobject_core::hooks::{as_hook, require_no_hook_running};
+use uobject_core::views::Heap;
 use uobject_core::{Obj, Result, Runtime, UClass, UEnum, UStruct, bail};
 use uobject_gc::RuntimeGc;
 
@@ -116,7 +118,7 @@ pub(crate) fn schedule<T: Ticks>(rt: &mut Runtime, actor: Obj<Actor>, object: Ob
         && let Some(world) = rt[actor].world
         && !std::mem::replace(&mut rt[object].ticking().is_scheduled, true)
     {
-        let class = rt.table.class_index(object.slot());
+        let class = rt.view(object).class().id().index() as u32;
         arrive::<T>(
             rt,
             world,
@@ -164,7 +166,7 @@ pub struct Turns<'a> {
 #[inline(always)]
 fn settings<T: Ticks>(rt: &Runtime, object: Obj) -> Option<Tick> {
     rt.get(object.retype::<T>())
-        .filter(|_| !rt.table.garbage().contains(object.slot()))?
+        .filter(|_| !Heap(rt).garbage().contains(object.slot()))?
         .settings()
         .copied()
 }
@@ -183,19 +185,12 @@ impl Turns<'_> {
     ) {
         let (entries, delta, group) = (std::mem::take(&mut self.entries), self.delta, self.group);
         let (class, mut rest) = (entries[0].class, entries);
-        let base =
-            rt.table.store.base_in::<T>(rest[0].object.slot()).expect("the first is in play");
+        let base = Heap(rt).base_in::<T>(rest[0].object.slot()).expect("the first is in play");
         while rest.first().is_some_and(|entry| entry.class == class) {
             let entry = rest.split_off_first_mut().expect("just seen");
             let object = entry.object;
-            if let Some(later) = rest.get(FETCHED_AHEAD) {
-                rt.table.store.prefetch_base(later.object.slot(), &base);
-            }
-            let own = rt
-                .table
-                .store
-                .get_base(object, &base)
-                .filter(|_| !rt.table.garbage().contains(object.slot()));
+            let later = rest.get(FETCHED_AHEAD).map(|later| later.object.slot());
+            let own = Heap(rt).get_base(object, &base, later);
             let Some(&Tick { enabled, group: its_group, interval }) = own.and_then(T::settings)
             else {
                 self.remove::<T>(rt, entry, None);
@@ -253,12 +248,12 @@ impl Frame<'_> {
                 turns.remove::<T>(rt, first, None);
                 continue;
             }
-            let class = rt.class_at(first.object.slot());
+            let class = rt.view(first.object).class();
             match (class.implementations(&TICK), class.implementations(&TICK_MANY)) {
                 ([_], [many]) if let Some(take) = TICK_MANY.function(many) => take(rt, &mut turns),
                 _ => turns.take::<T>(rt, |rt, object, delta| {
-                    rt.run_chain_while(
-                        &TICK,
+                    TICK.run_while(
+                        rt,
                         object,
                         |rt| settings::<T>(rt, object).is_some(),
                         |rt, hook| hook(rt, object, delta),
@@ -273,19 +268,17 @@ impl Frame<'_> {
 }
 
 pub(crate) fn tick_world(rt: &mut Runtime, world: Obj<World>, delta: f32) -> Result<()> {
-    rt.require_no_hook_running("a world cannot tick")?;
+    require_no_hook_running(rt, "a world cannot tick")?;
     if !(delta >= 0.0 && delta.is_finite()) {
         bail!(InvalidOperation, "a frame lasts zero seconds or more, not {delta}");
     }
     if !rt[crate::world::open_world_of(rt, world.erase())?].has_begun_play() {
-        bail!(InvalidOperation, "`{}` is not playing: call `begin_play`", rt.path_at(world.slot()));
+        bail!(InvalidOperation, "`{}` is not playing: call `begin_play`", rt.view(world).path());
     }
-    if let Some(before_frame) = rt.services.before_frame {
-        before_frame(rt);
-    }
+    rt.announce_frame();
     let mut failures = Failures::default();
-    levels::take_in_newcomers(rt, world, &mut failures);
-    rt.as_hook(world.erase(), &mut |rt| {
+    levels::register_new_actors(rt, world, &mut failures);
+    as_hook(rt, world.erase(), |rt| {
         let own = rt.try_get_mut(world)?;
         own.time += f64::from(delta);
         own.timers.time += f64::from(delta);

@@ -3,10 +3,11 @@
 use crate::actor::Stage;
 use crate::failures::Failures;
 use crate::world::open_world_of;
-use crate::{Actor, World, arrival};
+use crate::{Actor, World, startup};
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use uobject_core::hooks::as_hook;
 use uobject_core::{Obj, Result, Runtime, bail};
 
 /// A repeating timer that is further behind than this skips the rest.
@@ -84,7 +85,7 @@ static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
 
 fn is_alive(rt: &Runtime, object: Obj) -> bool {
     rt.is_valid(object)
-        && rt.cast::<Actor>(object).is_none_or(|actor| arrival::stage(rt, actor) != Stage::Ending)
+        && rt.cast::<Actor>(object).is_none_or(|actor| startup::stage(rt, actor) != Stage::Ending)
 }
 
 pub(crate) fn set(
@@ -161,7 +162,7 @@ pub(crate) fn fire_due(rt: &mut Runtime, world: Obj<World>, failures: &mut Failu
             continue;
         };
         let run = callback.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
-        failures.note(rt.as_hook(object, run));
+        failures.note(as_hook(rt, object, run));
         if let Some(timer) =
             rt.get_mut(world).and_then(|world| world.timers.by_number.get_mut(&number))
         {

@@ -3,7 +3,7 @@
 use crate::tick::Schedule;
 use crate::timers::Timers;
 use crate::{Actor, Component};
-use uobject_core::internal::Slot;
+use uobject_core::extension::ObjectView;
 use uobject_core::{IsA, Multicast, Name, Obj, Result, Runtime, UClass, bail, error};
 use uobject_gc::ClusterId;
 
@@ -50,7 +50,7 @@ pub struct World {
     pub on_actor_spawned: Multicast<fn(Obj<Actor>)>,
     pub(crate) phase: Phase,
     /// A restore or a duplication has changed the open world, which has yet to catch up.
-    pub(crate) has_newcomers: bool,
+    pub(crate) has_new_actors: bool,
     pub(crate) schedule: Schedule,
     pub(crate) timers: Timers,
 }
@@ -105,23 +105,13 @@ impl Level {
 /// The object or its nearest outer that is a `T`.
 #[inline]
 pub(crate) fn enclosing<T: UClass>(rt: &Runtime, object: Obj) -> Option<Obj<T>> {
-    enclosing_at(rt, rt.slot(object).ok()?)
-}
-
-#[inline(always)]
-pub(crate) fn enclosing_at<T: UClass>(rt: &Runtime, mut slot: Slot) -> Option<Obj<T>> {
-    loop {
-        if let Some(found) = rt.cast(rt.table.handle(slot)) {
-            return Some(found);
-        }
-        slot = rt.table.outer(slot).some()?;
-    }
+    rt.try_view(object).ok()?.and_outers().find_map(ObjectView::cast)
 }
 
 #[inline]
 pub(crate) fn world_of(rt: &Runtime, object: Obj) -> Result<Obj<World>> {
     let world = rt.cast(object).or_else(|| rt[enclosing::<Level>(rt, object)?].world);
-    rt.slot(object)?;
+    rt.try_view(object)?;
     world.ok_or_else(|| {
         rt.blame(
             object,
@@ -136,10 +126,10 @@ pub(crate) fn open_world_of(rt: &Runtime, object: Obj) -> Result<Obj<World>> {
     let world = world_of(rt, object)?;
     match rt.try_get(world)?.phase {
         Phase::Closed => {
-            bail!(InvalidOperation, "`{}` is not open: call `load_world`", rt.path_at(world.slot()))
+            bail!(InvalidOperation, "`{}` is not open: call `load_world`", rt.view(world).path())
         }
-        Phase::Ending => bail!(InvalidOperation, "`{}` has ended", rt.path_at(world.slot())),
-        Phase::Open | Phase::Playing => rt.valid_slot(world).map(|_| world),
+        Phase::Ending => bail!(InvalidOperation, "`{}` has ended", rt.view(world).path()),
+        Phase::Open | Phase::Playing => rt.valid_view(world).map(|_| world),
     }
 }
 

@@ -1,6 +1,9 @@
 //! Refuses specifiers that contradict each other or do nothing, in classes that no derive has checked.
 
-use crate::{Field, Function, FunctionFlags, Kind, Meta, PropertyFlags, Result, Type, bail};
+use super::Function;
+use crate::bail;
+use crate::base::{FunctionFlags, PropertyFlags, Result};
+use crate::reflect::{Field, Kind, Meta, Type};
 
 /// For a property of a class. A member follows other rules.
 pub fn check_property(field: &Field) -> Result<()> {
@@ -21,7 +24,7 @@ pub fn check_function(function: &Function) -> Result<()> {
 fn holds_numbers(ty: &Type) -> bool {
     match ty.unboxed().kind() {
         Kind::Scalar(scalar) => {
-            use crate::Scalar::*;
+            use crate::reflect::Scalar::*;
             matches!(
                 scalar,
                 I8 | I16

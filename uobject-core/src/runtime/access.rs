@@ -1,52 +1,31 @@
 //! Borrowing objects through handles, and saying why a handle is bad.
 
 use super::Runtime;
-use crate::raw::{ClassInfo, Store};
-use crate::{ClassId, Error, Obj, ObjectType, Result, Root, Slot, UClass, bail, error};
+use crate::base::{ClassId, Error, Obj, Result, Slot};
+use crate::reflect::UClass;
+use crate::reflect::{ClassInfo, ObjectType, Root};
+use crate::store::Store;
+use crate::{bail, error};
 use std::ops::{Index, IndexMut};
 
-/// The last object that was collected from a slot.
-#[cfg(debug_assertions)]
-pub(super) struct Grave {
-    object: Obj,
-    description: String,
-}
-
-#[cfg(debug_assertions)]
-type Graves = foldhash::HashMap<Slot, Grave>;
-#[cfg(not(debug_assertions))]
-type Graves = ();
+/// The last object that was collected from each slot, and what it was. Only debug builds fill it.
+pub(crate) type Collected = foldhash::HashMap<Slot, (Obj, String)>;
 
 /// Takes the parts of the runtime, since `index_mut` has lent out the rest.
 #[cold]
-fn explain(store: &Store, graves: &Graves, handle: Obj, class: Option<&ClassInfo>) -> Error {
+fn explain(store: &Store, collected: &Collected, handle: Obj, class: Option<&ClassInfo>) -> Error {
     let of_class = class.map_or(String::new(), |class| format!(" to a `{}`", class.path));
-    if store.holds(handle) && !store.condemned.contains(handle.slot()) {
+    if store.holds(handle) && !store.unreachable.contains(handle.slot()) {
         return error!(WrongClass, "the handle{of_class} refers to an object of another class");
     }
     if handle.slot() != Slot::NONE && !store.issued(handle) {
         return error!(ForeignHandle, "the handle{of_class} belongs to another runtime");
     }
     let advice = "hold a `Root`, or keep it in a property of a living object, across a collection";
-    #[cfg(debug_assertions)]
-    if let Some(grave) = graves.get(&handle.slot()).filter(|grave| grave.object == handle) {
-        return error!(
-            StaleHandle,
-            "the handle is stale: {} was collected; {advice}", grave.description
-        );
+    if let Some((_, description)) = collected.get(&handle.slot()).filter(|last| last.0 == handle) {
+        return error!(StaleHandle, "the handle is stale: {description} was collected; {advice}");
     }
-    let _ = graves;
     error!(StaleHandle, "the handle{of_class} is stale: its object was destroyed; {advice}")
-}
-
-macro_rules! graves {
-    ($rt:expr) => {{
-        #[cfg(debug_assertions)]
-        let graves = &$rt.graves;
-        #[cfg(not(debug_assertions))]
-        let graves = &();
-        graves
-    }};
 }
 
 /// Access to objects.
@@ -67,17 +46,17 @@ impl Runtime {
     #[inline(always)]
     pub fn try_get<T: UClass>(&self, object: Obj<T>) -> Result<&T> {
         self.get(object).ok_or_else(|| {
-            explain(&self.table.store, graves!(self), object.erase(), Some(T::info()))
+            explain(&self.table.store, &self.collected, object.erase(), Some(T::info()))
         })
     }
 
     /// As [`get_mut`](Self::get_mut), with an error that says why the handle is bad.
     #[inline(always)]
     pub fn try_get_mut<T: UClass>(&mut self, object: Obj<T>) -> Result<&mut T> {
-        let graves = graves!(self);
+        let collected = &self.collected;
         self.table
             .store
-            .get_mut_or(object, |store| explain(store, graves, object.erase(), Some(T::info())))
+            .get_mut_or(object, |store| explain(store, collected, object.erase(), Some(T::info())))
     }
 
     /// Borrows two different objects to change both.
@@ -106,7 +85,13 @@ impl Runtime {
         &self,
         object: Obj<impl ObjectType + ?Sized>,
     ) -> Option<Obj<T>> {
-        T::includes(self, object.erase()).then(|| object.retype())
+        let is_one = match T::CLASS_DEPTH {
+            Some(depth) => self.table.store.is_a(object.erase(), T::class_info(), depth),
+            None => {
+                self.registered_class::<T>().is_some_and(|interface| self.is_a(object, interface))
+            }
+        };
+        is_one.then(|| object.retype())
     }
 
     /// As [`cast`](Self::cast), with an error that names both classes.
@@ -132,19 +117,17 @@ impl Runtime {
     }
 
     /// The slot of an object that can still be borrowed.
-    #[doc(hidden)]
-    #[inline]
-    pub fn slot<T: ?Sized>(&self, object: Obj<T>) -> Result<Slot> {
+    #[inline(always)]
+    pub(crate) fn slot<T: ?Sized>(&self, object: Obj<T>) -> Result<Slot> {
         match self.table.is_accessible(object) {
             true => Ok(object.slot()),
-            false => Err(explain(&self.table.store, graves!(self), object.erase(), None)),
+            false => Err(explain(&self.table.store, &self.collected, object.erase(), None)),
         }
     }
 
     /// The slot of an object that is not marked as garbage either.
-    #[doc(hidden)]
-    #[inline]
-    pub fn valid_slot<T: ?Sized>(&self, object: Obj<T>) -> Result<Slot> {
+    #[inline(always)]
+    pub(crate) fn valid_slot<T: ?Sized>(&self, object: Obj<T>) -> Result<Slot> {
         let slot = self.slot(object)?;
         if self.table.garbage().contains(slot) {
             Err(self.marked_as_garbage(slot))
@@ -158,40 +141,20 @@ impl Runtime {
         error!(StaleHandle, "`{}` is marked as garbage", self.path_at(slot))
     }
 
-    /// Frees an object for the collector. Debug builds remember what it was.
-    #[doc(hidden)]
+    /// Debug builds remember what a collected object was.
     #[inline]
-    pub fn free_collected(&mut self, slot: Slot) {
-        self.dig_grave(slot);
-        self.table.free(slot);
-    }
-
-    /// Frees a word of objects that have no inners, if that runs no code of the user's. Says whether it did.
-    #[doc(hidden)]
-    pub fn free_collected_quickly(&mut self, word: usize, mask: u64) -> bool {
-        let can = !self.table.store.needs_drop(word);
-        if can && mask != 0 {
-            crate::table::slots_in(word, mask).for_each(|slot| self.dig_grave(slot));
-            self.table.free_word(word, mask);
-        }
-        can
-    }
-
-    #[inline]
-    fn dig_grave(&mut self, slot: Slot) {
-        #[cfg(debug_assertions)]
-        {
+    pub(crate) fn note_collected(&mut self, slot: Slot) {
+        if cfg!(debug_assertions) {
             let description =
                 format!("the `{}` named `{}`", self.class_at(slot).path(), self.table.name(slot));
-            self.graves.insert(slot, Grave { object: self.table.handle(slot), description });
+            self.collected.insert(slot, (self.table.handle(slot), description));
         }
-        let _ = slot;
     }
 }
 
 #[cold]
 #[track_caller]
-fn bad_handle(error: Error) -> ! {
+pub(crate) fn bad_handle(error: Error) -> ! {
     panic!("{error}")
 }
 
@@ -232,5 +195,29 @@ impl<T: UClass> IndexMut<&Root<T>> for Runtime {
     #[track_caller]
     fn index_mut(&mut self, root: &Root<T>) -> &mut T {
         &mut self[root.handle()]
+    }
+}
+
+#[cfg(test)]
+#[allow(unsafe_code, reason = "the derive's output counts as our own code in this crate")]
+mod tests {
+    use super::*;
+
+    /// Four billion real allocations would take minutes, so this moves the counters instead.
+    #[test]
+    fn a_slot_whose_serials_are_used_up_is_retired() {
+        #[derive(uobject_derive::UClass)]
+        struct Pebble;
+        let mut rt = Runtime::new().unwrap();
+        let first = rt.new_object::<Pebble>().unwrap();
+        crate::store::use_up_serials(first.slot().index() / crate::store::CHUNK_SLOTS);
+        let mut issued: Vec<Obj<Pebble>> = vec![first];
+        for _ in 0..200 {
+            rt.table.free(issued.last().unwrap().slot());
+            let next = rt.new_object().unwrap();
+            assert!(issued.iter().all(|&old| old != next && rt.get(old).is_none()));
+            issued.push(next);
+        }
+        assert_ne!(issued.last().unwrap().slot(), first.slot());
     }
 }

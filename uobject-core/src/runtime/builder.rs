@@ -1,9 +1,10 @@
 //! Setting up a runtime.
 
 use super::Runtime;
-use crate::raw::ClassInfo;
-use crate::table::Table;
-use crate::{Obj, ObjectType, Result};
+use crate::base::{Obj, Result};
+use crate::class::LINKED_IN;
+use crate::reflect::{ClassInfo, ObjectType};
+use crate::store::Table;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 type SetUp = Box<dyn FnOnce(&mut Runtime) -> Result<()> + Send>;
@@ -38,8 +39,7 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Runs `set_up` before the runtime has any class.
-    #[doc(hidden)]
+    /// Runs `set_up` before the runtime has any class, so that a plugin can be there from the start.
     pub fn set_up(
         mut self,
         set_up: impl FnOnce(&mut Runtime) -> Result<()> + Send + 'static,
@@ -51,22 +51,22 @@ impl RuntimeBuilder {
     /// Registers the classes and builds their default objects.
     pub fn build(self) -> Result<Runtime> {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let mut rt = Runtime {
             table: Table::new(),
-            extensions: Default::default(),
-            services: Default::default(),
-            root_guards: Vec::new(),
-            departures: Default::default(),
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            id,
             classes: Default::default(),
             construction: Default::default(),
+            journal: Default::default(),
             running_hooks: Vec::new(),
             calls: Default::default(),
+            extensions: Default::default(),
+            root_guards: Vec::new(),
             transient_package: Obj::PLACEHOLDER,
             warned: Default::default(),
-            #[cfg(debug_assertions)]
-            graves: Default::default(),
+            collected: Default::default(),
         };
+        rt.classes.runtime = id;
         self.set_up.into_iter().try_for_each(|set_up| set_up(&mut rt))?;
         // The library's own classes are always there.
         let is_listed = |path: &str| {
@@ -76,8 +76,11 @@ impl RuntimeBuilder {
                 .chain(["/Script/CoreUObject.", "/Script/Engine."])
                 .any(|module| path.starts_with(module))
         };
-        let linked =
-            Runtime::linked_classes().filter(|info| !self.only_listed || is_listed(info.path));
+        let linked = LINKED_IN
+            .classes
+            .iter()
+            .copied()
+            .filter(|info| !self.only_listed || is_listed(info.path));
         rt.register_natives(linked.chain(self.classes.iter().copied()).collect())?;
         Ok(rt)
     }

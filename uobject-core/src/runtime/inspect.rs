@@ -1,9 +1,9 @@
 //! Looking at objects: their values as text, and their memory.
 
 use super::Runtime;
-use crate::table::{ObjectName, Table, slots_in};
-use crate::{ClassId, Obj, ObjectFlags, Result, Slot};
-use std::fmt::Write;
+use crate::base::{ClassId, Obj, ObjectFlags, Printable, Result, Slot};
+use crate::reflect::Value;
+use crate::store::{ObjectName, Table};
 use std::ops::AddAssign;
 
 /// The memory of one object or many, in bytes.
@@ -70,17 +70,18 @@ impl Runtime {
         if !flags.is_empty() {
             text += &format!(" [{}]", flags.join(" | "));
         }
-        for (property, (field, value)) in
-            class.properties().iter().zip(self.table.store.values(slot)).enumerate()
-        {
-            let mark = if self.overridden_members(slot, property).is_empty() { ' ' } else { '*' };
-            write!(text, "\n  {mark} {} = {}", field.name(), self.to_literal(&value.to_value()))
-                .expect("a string takes any text");
+        let (values, plan) = (self.table.store.properties(slot), class.plan());
+        let overrides = self.overridden_leaves(slot, plan.all());
+        let mut line = |mark: char, name: &str, value: &Value| {
+            text += &format!("\n  {mark} {} = {}", Printable(name), self.to_literal(value))
+        };
+        for (property, field) in class.properties().iter().enumerate() {
+            let mark =
+                if overrides.contains_any(plan.leaves_of(property, &[])) { '*' } else { ' ' };
+            line(mark, field.name(), &values.get(property).to_value());
         }
-        for unknown in self.table.annex(slot).iter().flat_map(|annex| &annex.unknown) {
-            let name = crate::error::Printable(&unknown.name);
-            write!(text, "\n  ? {name} = {}", self.to_literal(&unknown.value))
-                .expect("a string takes any text");
+        if let Some(side) = self.table.side(slot) {
+            side.describe(&mut |name, value| line('?', name, value));
         }
         text
     }
@@ -92,16 +93,16 @@ impl Runtime {
 
     fn memory_at(&self, slot: Slot) -> MemoryUse {
         let class = self.class_at(slot);
-        let added = &class.properties()[class.native.fields().len()..];
+        let added = &class.properties()[class.layout.native.fields().len()..];
         let name = if let ObjectName::Given(name) = self.table.name(slot) {
             size_of_val(name) + name.heap_bytes()
         } else {
             0
         };
         MemoryUse {
-            fields: class.native.size()
+            fields: class.layout.native.size()
                 + added.iter().map(|field| field.ty().size()).sum::<usize>(),
-            heap: self.table.store.values(slot).map(|value| value.heap_bytes()).sum(),
+            heap: self.table.store.properties(slot).iter().map(|value| value.heap_bytes()).sum(),
             table: Table::BYTES_PER_OBJECT + name,
         }
     }
@@ -110,9 +111,7 @@ impl Runtime {
     pub fn memory_by_class(&self) -> Vec<ClassMemory> {
         let measure = |class: ClassId| {
             let mut all = ClassMemory { class, count: 0, bytes: MemoryUse::default() };
-            for slot in
-                self.table.words_of(class.index).flat_map(|(word, mask)| slots_in(word, mask))
-            {
+            for slot in self.table.slots_of(class.index) {
                 all.count += 1;
                 all.bytes += self.memory_at(slot);
             }

@@ -1,14 +1,14 @@
 //! Iteration by class and by outer.
 
 use super::Runtime;
-use crate::table::slots_in;
-use crate::{ClassId, Obj, UClass};
-use rayon::iter::{IntoParallelIterator, ParallelIterator};
+use crate::base::{ClassId, Obj, slots_in};
+use crate::reflect::UClass;
+use crate::runtime::ObjectView;
 
 /// Iteration. It leaves out default objects, their subobjects, and garbage.
 impl Runtime {
     fn listed_words(&self, class: Option<ClassId>) -> impl Iterator<Item = (usize, u64)> {
-        let family = class.map_or(&[][..], |class| self[class].family());
+        let family = class.map_or(&[][..], |class| &self[class].family);
         family.iter().flat_map(|class| self.table.listed_words_of(class.index))
     }
 
@@ -42,7 +42,9 @@ impl Runtime {
     }
 
     /// Calls `change` for each object that [`iter_mut`](Self::iter_mut) yields, on several threads.
+    #[cfg(feature = "parallel")]
     pub fn par_for_each_mut<T: UClass>(&mut self, change: impl Fn(Obj<T>, &mut T) + Sync) {
+        use rayon::iter::{IntoParallelIterator, ParallelIterator};
         self.batches_mut()
             .collect::<Vec<_>>()
             .into_par_iter()
@@ -51,13 +53,11 @@ impl Runtime {
 
     /// The objects directly inside `outer`, oldest first. Here default objects are included.
     pub fn inners<T: ?Sized>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
-        let slots = self.slot(outer).into_iter().flat_map(|outer| self.table.inners(outer));
-        slots.filter(|&slot| self.table.is_living(slot)).map(|slot| self.table.handle(slot))
+        self.try_view(outer).into_iter().flat_map(ObjectView::inners).map(ObjectView::handle)
     }
 
     /// The objects inside `outer` at any depth, each before its own inners.
     pub fn descendants<T: ?Sized>(&self, outer: Obj<T>) -> impl Iterator<Item = Obj> {
-        let slots = self.slot(outer).into_iter().flat_map(|outer| self.table.descendants(outer));
-        slots.filter(|&slot| self.table.is_living(slot)).map(|slot| self.table.handle(slot))
+        self.try_view(outer).into_iter().flat_map(ObjectView::descendants).map(ObjectView::handle)
     }
 }

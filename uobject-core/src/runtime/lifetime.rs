@@ -1,10 +1,11 @@
 //! Flags, roots and garbage: what decides how long an object lives.
 
 use super::Runtime;
-use crate::hooks::{BEGIN_DESTROY, FINISH_DESTROY};
-use crate::panics::FirstPanic;
-use crate::table::{Bitmap, State, slots_in};
-use crate::{Obj, ObjectFlags, Result, Root, bail};
+use crate::bail;
+use crate::base::{Bitmap, FirstPanic, Obj, ObjectFlags, Result, Slot, slots_in};
+use crate::reflect::Root;
+use crate::runtime::{BEGIN_DESTROY, DyingHook, FINISH_DESTROY};
+use crate::store::State;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -25,12 +26,9 @@ impl Runtime {
     /// Clears flags on an object.
     pub fn remove_flags<T: ?Sized>(&mut self, object: Obj<T>, flags: ObjectFlags) -> Result<()> {
         let slot = self.slot(object)?;
-        if (flags & self.table.flags(slot))
-            .intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
-        {
-            self.note_departure(slot, false);
-        }
-        self.table.set_flags(slot, self.table.flags(slot) - (flags & ObjectFlags::SETTABLE));
+        let flags = flags & ObjectFlags::SETTABLE & self.table.flags(slot);
+        self.notify(|observer, rt| observer.before_clearing_flags(rt, object.erase(), flags));
+        self.table.set_flags(self.slot(object)?, self.table.flags(slot) - flags);
         Ok(())
     }
 
@@ -39,8 +37,7 @@ impl Runtime {
         self.valid_slot(object).map(|_| self.guard(object))
     }
 
-    #[doc(hidden)]
-    pub fn guard<T: ?Sized>(&mut self, object: Obj<T>) -> Root<T> {
+    pub(crate) fn guard<T: ?Sized>(&mut self, object: Obj<T>) -> Root<T> {
         let shared = Arc::new(object.erase());
         self.root_guards.push(shared.clone());
         Root(shared, PhantomData)
@@ -71,7 +68,7 @@ impl Runtime {
     /// still be borrowed until the next collection, which empties every reference to them.
     pub fn mark_as_garbage<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         let slot = self.slot(object)?;
-        if self.is_fixture(slot) {
+        if self.is_built_in(slot) {
             bail!(
                 InvalidOperation,
                 "the runtime needs `{}`: it cannot be marked as garbage",
@@ -79,22 +76,16 @@ impl Runtime {
             );
         }
         self.require_removable(slot)?;
-        self.note_departure(slot, false);
-        self.table.mark_garbage(slot);
+        if self.table.is_living(slot) {
+            self.notify(|observer, rt| observer.before_removal(rt, object.erase()));
+        }
+        self.table.mark_garbage(self.slot(object)?);
         Ok(())
     }
 
-    #[doc(hidden)]
-    pub fn require_removable(&self, slot: crate::Slot) -> Result<()> {
-        self.services.require_removable.map_or(Ok(()), |check| check(self, slot))
-    }
-
-    /// The dead objects that have had `begin_destroy`.
-    #[doc(hidden)]
-    pub fn begun_destroying(&mut self) -> &mut Bitmap {
-        #[derive(Default)]
-        struct Begun(Bitmap);
-        &mut self.extensions.get_mut::<Begun>().0
+    pub(crate) fn run_dying_hook(&mut self, hook: &DyingHook, slot: Slot) {
+        let object = self.table.handle(slot);
+        hook.run_backwards(self, slot, |rt, function| function(rt, object));
     }
 }
 
@@ -106,7 +97,9 @@ impl Drop for Runtime {
             return;
         }
         let mut panic = FirstPanic::default();
-        let begun = std::mem::take(self.begun_destroying());
+        panic.catch(|| self.notify(|observer, rt| observer.before_shutdown(rt)));
+        // The collector has run `begin_destroy` on the unreachable objects by now.
+        let begun = self.table.store.unreachable.clone();
         for (hook, skipped) in [(&BEGIN_DESTROY, begun), (&FINISH_DESTROY, Bitmap::default())] {
             let classes =
                 self.classes.all.iter().filter(|class| !class.implementations(hook).is_empty());
@@ -116,7 +109,7 @@ impl Drop for Runtime {
                 .into_iter()
                 .flat_map(|(word, mask)| slots_in(word, mask & !skipped.word(word)))
             {
-                panic.catch(|| self.run_dying_hook(hook, self.table.handle(slot), drop));
+                panic.catch(|| self.run_dying_hook(hook, slot));
             }
         }
         panic.resume();

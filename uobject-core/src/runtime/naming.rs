@@ -1,58 +1,17 @@
 //! Names, outers, packages and path names.
 
 use super::Runtime;
-use crate::table::{Birth, NewName, State};
-use crate::{Error, Name, Obj, ObjectFlags, ObjectType, Package, Result, Slot, bail, error};
+use crate::base::{
+    Error, Name, Obj, ObjectFlags, Result, Slot, check_object_name, check_package_name,
+};
+use crate::class::{Class, Package};
+use crate::reflect::ObjectType;
+use crate::runtime::Options;
+use crate::store::{NewName, SpawnParams, State};
+use crate::{bail, error};
 use std::fmt::Write;
 
 const TRANSIENT_PACKAGE: &str = "/Engine/Transient";
-const LONGEST_NAME: usize = 1023;
-
-/// The bytes of nearly every name.
-static SIMPLE: [bool; 256] = {
-    let (mut simple, mut byte) = ([false; 256], 0_u8);
-    while byte < 128 {
-        simple[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-        byte += 1;
-    }
-    simple
-};
-
-/// Checks that `name` can stand in a path name and in a literal.
-#[inline]
-pub fn check_object_name(name: &str) -> Result<()> {
-    let is_forbidden =
-        |c: char| c.is_control() || c.is_whitespace() || "\"'.,:/\\|()[]=".contains(c);
-    let is_simple = name.bytes().fold(true, |all, byte| all & SIMPLE[usize::from(byte)]);
-    if name.is_empty() || name.len() > LONGEST_NAME {
-        bail!(InvalidName, "a name has 1 to {LONGEST_NAME} bytes, not {}", name.len());
-    }
-    if let Some(character) = name.chars().take_while(|_| !is_simple).find(|&c| is_forbidden(c)) {
-        bail!(InvalidName, "the name `{name}` may not hold {character:?}");
-    }
-    Ok(())
-}
-
-/// Checks that `name` is like `/Game/Maps/Lair`, and so cannot leave a mount point's folder.
-pub fn check_package_name(name: &str) -> Result<()> {
-    let Some(parts) =
-        name.strip_prefix('/').filter(|parts| parts.contains('/') && name.len() <= LONGEST_NAME)
-    else {
-        bail!(InvalidName, "`{name}` is not a package name such as `/Game/Lair`");
-    };
-    parts
-        .split('/')
-        .try_for_each(|part| {
-            check_object_name(part)?;
-            match part.chars().find(|&c| "*?<>".contains(c)) {
-                Some(character) => {
-                    bail!(InvalidName, "the name `{part}` may not hold {character:?}")
-                }
-                None => Ok(()),
-            }
-        })
-        .map_err(|error| error.while_doing(format_args!("`{name}` is not a package name")))
-}
 
 /// Names and outers.
 impl Runtime {
@@ -61,25 +20,34 @@ impl Runtime {
     /// Its objects keep a package alive. An empty one is collected like any other object.
     pub fn create_package(&mut self, name: &str) -> Result<Obj<Package>> {
         check_package_name(name)?;
-        Ok(self
-            .find_package(name)
-            .unwrap_or_else(|| self.allocate_package(name, ObjectFlags::PUBLIC, State::empty())))
+        self.find_package(name)
+            .map_or_else(|| self.construct_package(name, ObjectFlags::PUBLIC, State::empty()), Ok)
     }
 
-    pub(crate) fn create_transient_package(&mut self) {
+    pub(crate) fn create_transient_package(&mut self) -> Result<()> {
         self.transient_package =
-            self.allocate_package(TRANSIENT_PACKAGE, ObjectFlags::TRANSIENT, State::IN_ROOT_SET);
+            self.construct_package(TRANSIENT_PACKAGE, ObjectFlags::TRANSIENT, State::IN_ROOT_SET)?;
+        Ok(())
     }
 
-    fn allocate_package(&mut self, name: &str, flags: ObjectFlags, state: State) -> Obj<Package> {
+    fn construct_package(
+        &mut self,
+        name: &str,
+        flags: ObjectFlags,
+        mut state: State,
+    ) -> Result<Obj<Package>> {
         let class = self.class::<Package>();
         // The first packages are older than the default object, which has to live in one.
         let archetype = self[class].default_object.map_or(Slot::NONE, Obj::slot);
-        self.allocate(
-            class,
-            Birth { outer: Slot::NONE, name: NewName::Given(name.into()), archetype, flags, state },
-        )
-        .retype()
+        state.set(State::DEFINED_BY_CONSTRUCTORS, archetype == Slot::NONE);
+        let params = SpawnParams {
+            outer: Slot::NONE,
+            name: NewName::Given(name.into()),
+            archetype,
+            flags,
+            state,
+        };
+        self.construct_now(class, params, None, Options::default()).map(Obj::retype)
     }
 
     /// The package with this name, if it is in memory.
@@ -107,13 +75,11 @@ impl Runtime {
 
     fn found<T: ObjectType + ?Sized>(&self, slot: Slot) -> Option<Obj<T>> {
         // The hooks of a load in the background see its objects, and nothing else does.
-        let is_hidden =
-            self.table.state(slot).contains(State::LOADING) && !self.construction.is_open();
+        let is_hidden = self.table.state(slot).contains(State::LOADING) && !self.journal.is_open();
         self.cast(self.table.handle(slot)).filter(|_| !is_hidden)
     }
 
-    /// As `find_object`, with an error that says which part is missing.
-    #[doc(hidden)]
+    /// As [`find_object`](Self::find_object), with an error that says which part is missing.
     pub fn find_path(&self, path: &str) -> Result<Obj> {
         let slot = path.split(['.', ':']).try_fold(Slot::NONE, |outer, name| {
             self.table.find_inner(outer, name).ok_or_else(|| {
@@ -144,8 +110,7 @@ impl Runtime {
         Ok(self.path_at(self.slot(object)?))
     }
 
-    #[doc(hidden)]
-    pub fn path_at(&self, slot: Slot) -> String {
+    pub(crate) fn path_at(&self, slot: Slot) -> String {
         let chain: Vec<_> = std::iter::once(slot).chain(self.table.outers(slot)).collect();
         let mut path = String::new();
         for (depth, &part) in chain.iter().rev().enumerate() {
@@ -166,27 +131,16 @@ impl Runtime {
         Ok(self.table.handle(self.package_at(self.slot(object)?)).retype())
     }
 
-    #[doc(hidden)]
     #[inline]
-    pub fn package_at(&self, slot: Slot) -> Slot {
+    pub(crate) fn package_at(&self, slot: Slot) -> Slot {
         let mut outermost = slot;
         for part in std::iter::once(slot).chain(self.table.outers(slot)) {
-            if let Some(external) = self.external_package_at(part) {
+            if let Some(external) = self.table.external_package(part) {
                 return external;
             }
             outermost = part;
         }
         outermost
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    pub fn external_package_at(&self, slot: Slot) -> Option<Slot> {
-        self.table
-            .annex(slot)?
-            .external_package
-            .filter(|&package| self.is_valid(package))
-            .map(Obj::slot)
     }
 
     /// Whether `object` is inside `outer`, at any depth.
@@ -224,7 +178,7 @@ impl Runtime {
     }
 
     fn relocate(&mut self, slot: Slot, outer: Slot, name: Name) -> Result<()> {
-        if self.is_fixture(slot) || self.table.flags(slot).contains(ObjectFlags::DEFAULT_SUBOBJECT)
+        if self.is_built_in(slot) || self.table.flags(slot).contains(ObjectFlags::DEFAULT_SUBOBJECT)
         {
             bail!(
                 InvalidOperation,
@@ -236,13 +190,16 @@ impl Runtime {
         if let Some(taken) = self.table.find_inner(outer, &name).filter(|&taken| taken != slot) {
             bail!(NameTaken, "`{}` exists already", self.path_at(taken));
         }
-        self.move_object(slot, outer, name);
+        let [object, outer_handle] = [slot, outer].map(|slot| self.table.handle(slot));
+        self.notify(|observer, rt| {
+            observer.before_move(rt, object, outer.some().map(|_| outer_handle), &name)
+        });
+        self.table.relocate(self.slot(object)?, outer, NewName::Given(name));
         Ok(())
     }
 
     /// Whether the runtime itself depends on the object.
-    #[doc(hidden)]
-    pub fn is_fixture(&self, slot: Slot) -> bool {
+    pub(crate) fn is_built_in(&self, slot: Slot) -> bool {
         let holds_defaults =
             || self.table.inners(slot).any(|inner| self.table.is_in_defaults(inner));
         self.table.is_in_defaults(slot)
@@ -251,7 +208,7 @@ impl Runtime {
     }
 
     #[inline]
-    pub(crate) fn check_within(&self, class: &crate::Class, outer: Slot) -> Result<(), Error> {
+    pub(crate) fn check_within(&self, class: &Class, outer: Slot) -> Result<(), Error> {
         let Some(within) = &class.within else { return Ok(()) };
         if self.class_at(outer).chain().iter().all(|&ancestor| self[ancestor].path() != within) {
             bail!(

@@ -24,7 +24,9 @@ pub fn impls(item: &Item) -> TokenStream {
         base.map_or(quote!(__uobject::Object), |base| quote::ToTokens::to_token_stream(&base.ty));
     let base_link = base.map_or(quote!(__uobject::NO_BASE), |base| {
         let member = &base.member;
-        option(Some(quote!((__uobject::class_link::<#base_type>(), ::core::mem::offset_of!(#ident, #member)))))
+        option(Some(
+            quote!((__uobject::class_link::<#base_type>(), __uobject::offset_of!(#ident, #member))),
+        ))
     });
     let deref = base.map(|base| {
         let member = &base.member;
@@ -99,6 +101,6 @@ pub fn impls(item: &Item) -> TokenStream {
 
         #deref
         #(const _: () = #checks;)*
-        __uobject::submit!(__uobject::Entry::Class(<#ident as __uobject::UClass>::info));
+        __uobject::submit!(__uobject::ClassEntry::Class(<#ident as __uobject::UClass>::info));
     }
 }

@@ -19,7 +19,7 @@ pub fn descriptors(fields: &[Field], owner: Option<&TokenStream>) -> TokenStream
     let describe = |field: &Field| {
         let (property, Field { member, ty, .. }, name) = (field.property()?, field, field.name());
         let offset =
-            owner.map_or(quote!(0), |owner| quote!(::core::mem::offset_of!(#owner, #member)));
+            owner.map_or(quote!(0), |owner| quote!(__uobject::offset_of!(#owner, #member)));
         let flags = property.flags.iter().fold(0, |all, flag| all | flag.1);
         let bounds = [(quote!(ClampMin), &property.min), (quote!(ClampMax), &property.max)];
         let bounds = bounds.into_iter().filter_map(|(variant, bound)| {

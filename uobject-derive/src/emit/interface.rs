@@ -122,7 +122,7 @@ pub fn implementation(
         quote! {
             #relation
             #entry
-            __uobject::submit!(__uobject::Entry::Interface(
+            __uobject::submit!(__uobject::ClassEntry::Interface(
                 <#class as __uobject::UClass>::info,
                 <dyn #interface as __uobject::ObjectType>::class_info,
             ));

@@ -63,7 +63,7 @@ pub fn impls(item: &Item) -> TokenStream {
         (generic_checks.into_iter().map(|check| check.0), checks.into_iter().map(|check| check.0));
     let named = generics.params.is_empty().then(|| {
         let marker = (item.derive == Derive::Struct).then(|| quote!(impl __uobject::UStruct for #this {}));
-        quote!(#marker __uobject::submit!(__uobject::Entry::Type(__uobject::Type::described::<#this>));)
+        quote!(#marker __uobject::submit!(__uobject::TypeEntry(__uobject::Type::described::<#this>));)
     });
     let member_types = member_types(item);
     quote! {
@@ -85,7 +85,7 @@ pub fn impls(item: &Item) -> TokenStream {
         impl #impl_generics __uobject::Property for #this #where_clause {}
 
         impl #impl_generics __uobject::Holds for #this #where_clause {
-            type Handle<__Depth: __uobject::Depth> = __uobject::Members<Self, __Depth>;
+            type Handle<__Depth: __uobject::Depth> = __uobject::InMembers<Self, __Depth>;
         }
 
         impl #depth_generics __uobject::MembersHold<__Depth> for #this #where_clause {

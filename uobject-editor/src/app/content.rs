@@ -4,8 +4,8 @@ use super::Request;
 use crate::widgets::*;
 use egui::{RichText, Ui};
 use std::collections::BTreeSet;
-use uobject_core::{Error, Name, Runtime};
-use uobject_serialize::internal::mounted_packages;
+use uobject_core::{Error, Name, Result, Runtime};
+use uobject_serialize::support::mounted_packages;
 
 struct Row {
     path: Name,

@@ -4,10 +4,10 @@ use super::{Editor, can_be_created};
 use crate::RuntimeEditor;
 use crate::widgets::{error_label, object_name, one_line, pick};
 use egui::{Key, Ui};
-use uobject_core::internal::{ObjectName, Slot};
+use uobject_core::extension::{ObjectName, ObjectView};
 use uobject_core::{ClassId, Error, Obj, Object, ObjectFlags, Result, Runtime, error};
 use uobject_serialize::RuntimePackages;
-use uobject_serialize::internal::{has_source, mounted_folders};
+use uobject_serialize::support::{has_source, mounted_folders};
 use uobject_world::{Actor, RuntimeWorlds, World};
 
 pub(super) enum Dialog {
@@ -28,14 +28,14 @@ struct Failure(Error);
 
 fn is_content(rt: &Runtime, package: Obj) -> bool {
     package != rt.transient_package().erase()
-        && !rt.path_at(package.slot()).starts_with("/Script/")
+        && !rt.view(package).path().starts_with("/Script/")
         && !has_source(rt, package)
 }
 
 /// A copy named like its source: `Wolf_1` after `Wolf`.
 pub(super) fn duplicate(rt: &mut Runtime, source: Obj) -> Result<Obj> {
     let (name, outer) =
-        (rt.name(source)?, rt.outer(source)?.filter(|_| !rt.table.is_in_defaults(source.slot())));
+        (rt.name(source)?, rt.outer(source)?.filter(|_| !rt.view(source).is_template()));
     let outer = outer.ok_or_else(|| {
         error!(
             InvalidOperation,
@@ -69,7 +69,7 @@ fn create(rt: &mut Runtime, class: ClassId, outer: &str, name: &str) -> Result<O
             Err(error) => return Err(error),
         };
         let world = rt.inners(rt.package(outer)?).find_map(|inner| rt.cast::<World>(inner));
-        let open_world = world.filter(|world| rt.require_removable(world.slot()).is_err());
+        let open_world = world.filter(|&world| rt.view(world).check_removal().is_err());
         if let Some(world) = open_world.filter(|_| rt[class].derives_from(&rt[rt.class::<Actor>()]))
         {
             let actor = rt.spawn_actor::<Actor>(world).class(class);
@@ -102,13 +102,13 @@ impl Dialog {
     /// Beside what is selected.
     pub(super) fn new_object(rt: &Runtime, selected: Option<Obj>, class: Option<ClassId>) -> Self {
         let package = selected.and_then(|object| rt.package(object).ok()).map(Obj::erase);
-        let packages = rt.table.inners(Slot::NONE).map(|slot| rt.table.handle(slot));
+        let packages = rt.packages().map(ObjectView::handle);
         let package = package
             .into_iter()
             .chain(packages)
             .find(|&package| rt.is_valid(package) && is_content(rt, package));
         let fallback = || {
-            mounted_folders(rt).next().map_or(rt.path_at(rt.transient_package().slot()), |folder| {
+            mounted_folders(rt).next().map_or(rt.view(rt.transient_package()).path(), |folder| {
                 format!("{folder}/NewPackage")
             })
         };
@@ -120,7 +120,7 @@ impl Dialog {
         });
         Self::New {
             class,
-            outer: package.map_or_else(fallback, |package| rt.path_at(package.slot())),
+            outer: package.map_or_else(fallback, |package| rt.view(package).path()),
             name: String::new(),
         }
     }
@@ -225,7 +225,7 @@ impl Editor {
                 let outers =
                     |_: &Ui| rt.objects_of(rt.class::<Object>()).filter(is_offered).collect();
                 let outer =
-                    pick(ui, "New outer", "Choose…", outers, |outer| rt.path_at(outer.slot()));
+                    pick(ui, "New outer", "Choose…", outers, |&outer| rt.view(outer).path());
                 let is_cancelled = buttons(ui, &[]).is_some();
                 let Some(outer) = outer else { return Ok(is_cancelled) };
                 self.status = self.serve(rt, super::Request::Move(objects.clone(), outer))?.map(Ok);

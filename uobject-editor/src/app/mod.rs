@@ -1,4 +1,4 @@
-//! The whole editor: its panels, menus and shortcuts.
+//! The whole editor: its panels, menus and name_cache.
 
 mod classes;
 mod console;
@@ -102,7 +102,7 @@ impl Editor {
         self.selection.retain(|&object| rt.is_valid(object));
         let (unsaved, mut requests) = (rt.unsaved_work(), Vec::new());
         if self.dialog.is_none() {
-            toolbar::shortcuts(ui, &self.selection, &mut requests);
+            toolbar::name_cache(ui, &self.selection, &mut requests);
         }
         Panel::top("toolbar")
             .show(ui, |ui| toolbar::ui(ui, rt, &self.selection, &unsaved, &mut requests));
@@ -166,7 +166,7 @@ impl Editor {
 
     fn title(&self, ui: &mut Ui, rt: &Runtime) {
         let Some(&first) = self.selection.first() else { return };
-        let (slot, class) = (first.slot(), rt.class_at(first.slot()));
+        let (object, class) = (first, rt.view(first).class());
         let name = if self.selection.len() == 1 {
             object_name(rt, first)
         } else {
@@ -177,19 +177,20 @@ impl Editor {
             if self.selection.len() == 1 {
                 let path = ui.add(
                     egui::Label::new(
-                        RichText::new(format!("{}  ·  {}", class.name(), rt.path_at(slot))).weak(),
+                        RichText::new(format!("{}  ·  {}", class.name(), rt.view(object).path()))
+                            .weak(),
                     )
                     .truncate(),
                 );
                 class.metadata().tooltip().map(|tooltip| path.on_hover_text(tooltip));
             }
         });
-        let package = rt.table.handle(rt.package_at(slot));
-        let note = match rt.path_at(package.slot()).starts_with("/Script/") {
+        let package = rt.view(object).package().handle();
+        let note = match rt.view(package).path().starts_with("/Script/") {
             true => {
                 "Changes reach every instance that has not overridden them. Only config properties are saved."
             }
-            false if uobject_serialize::internal::has_source(rt, package) => {
+            false if uobject_serialize::support::has_source(rt, package) => {
                 "Changes last until the program ends. To keep them, edit the class's file."
             }
             false if package == rt.transient_package().erase() => {

@@ -5,7 +5,8 @@ use crate::history;
 use crate::widgets::*;
 use egui::{RichText, Ui};
 use std::fmt::Write;
-use uobject_core::internal::Slot;
+use uobject_core::extension::ObjectView;
+use uobject_core::views::Heap;
 use uobject_core::{Obj, Runtime};
 
 /// While a game makes objects in every frame, the rows are renewed this often, in seconds.
@@ -30,13 +31,9 @@ type Census = (u64, usize, usize, u64);
 /// What is dragged onto a new outer.
 struct Dragged(Vec<Obj>);
 
-fn inners(rt: &Runtime, outer: Slot) -> impl Iterator<Item = Slot> {
-    rt.table.inners(outer).filter(|&slot| rt.table.is_living(slot))
-}
-
 impl Outliner {
     fn is_open(&self, rt: &Runtime, object: Obj) -> bool {
-        (rt.table.outer(object.slot()) == Slot::NONE) != self.toggled.contains(&object)
+        rt.view(object).outer().is_none() != self.toggled.contains(&object)
     }
 
     fn toggle(&mut self, object: Obj) {
@@ -48,40 +45,39 @@ impl Outliner {
 
     fn make_rows(&mut self, rt: &Runtime) {
         // The class tree has the native classes' packages.
-        let is_listed = |&package: &Slot| match rt.path_at(package).starts_with("/Script/") {
-            true => inners(rt, package).any(|inner| !rt.table.is_in_defaults(inner)),
+        let is_listed = |&package: &Obj| match rt.view(package).path().starts_with("/Script/") {
+            true => rt.inners(package).any(|inner| !rt.view(inner).is_template()),
             false => {
-                package != rt.transient_package().slot() || inners(rt, package).next().is_some()
+                package != rt.transient_package().erase() || rt.inners(package).next().is_some()
             }
         };
-        let mut packages: Vec<_> = inners(rt, Slot::NONE).filter(is_listed).collect();
+        let mut packages: Vec<_> =
+            rt.packages().map(ObjectView::handle).filter(is_listed).collect();
         packages.sort_by_cached_key(|&package| {
-            (package == rt.transient_package().slot(), rt.table.name(package).to_name())
+            (package == rt.transient_package().erase(), rt.view(package).name().to_name())
         });
         self.rows.clear();
         if !self.search.trim().is_empty() {
-            let (mut text, all) = (
-                String::new(),
-                packages.into_iter().flat_map(|package| rt.table.descendants(package)),
-            );
-            let found = all.filter(|&slot| {
+            let (mut text, all) =
+                (String::new(), packages.into_iter().flat_map(|package| rt.descendants(package)));
+            let found = all.filter(|&object| {
                 text.clear();
-                _ = write!(text, "{} {}", rt.table.name(slot), rt.class_at(slot).name());
-                rt.table.is_living(slot) && matches(&self.search, &text)
+                _ = write!(text, "{} {}", rt.view(object).name(), rt.view(object).class().name());
+                rt.is_valid(object) && matches(&self.search, &text)
             });
-            return self.rows.extend(found.map(|slot| (rt.table.handle(slot), 0)));
+            return self.rows.extend(found.map(|object| (object, 0)));
         }
         for package in packages {
-            let mut levels: Vec<Box<dyn Iterator<Item = Slot>>> =
+            let mut levels: Vec<Box<dyn Iterator<Item = Obj>>> =
                 vec![Box::new(std::iter::once(package))];
             while let Some(level) = levels.last_mut() {
-                let Some(slot) = level.next() else {
+                let Some(object) = level.next() else {
                     levels.pop();
                     continue;
                 };
-                self.rows.push((rt.table.handle(slot), levels.len() - 1));
-                if rt.table.has_inners(slot) && self.is_open(rt, rt.table.handle(slot)) {
-                    levels.push(Box::new(inners(rt, slot)));
+                self.rows.push((object, levels.len() - 1));
+                if rt.inners(object).next().is_some() && self.is_open(rt, object) {
+                    levels.push(Box::new(rt.inners(object)));
                 }
             }
         }
@@ -90,10 +86,10 @@ impl Outliner {
     fn renew(&mut self, ui: &Ui, rt: &Runtime) {
         let (now, revision) = (ui.input(|input| input.time), history::revision(rt));
         let census = (
-            rt.table.allocations(),
+            Heap(rt).allocations(),
             rt.object_count(),
-            rt.table.garbage().count(),
-            rt.table.moves(),
+            Heap(rt).garbage().count(),
+            Heap(rt).moves(),
         );
         match self.made {
             Some((_, edits, objects)) if (edits, objects) == (revision, census) => {}
@@ -120,7 +116,7 @@ impl Outliner {
         }
         let to_reveal = self.to_reveal.take().filter(|&object| rt.is_valid(object));
         if let Some(object) = to_reveal {
-            let outers = rt.table.outers(object.slot()).map(|outer| rt.table.handle(outer));
+            let outers = rt.view(object).and_outers().skip(1).map(ObjectView::handle);
             outers
                 .filter(|&outer| !self.is_open(rt, outer))
                 .collect::<Vec<_>>()
@@ -143,22 +139,22 @@ impl Outliner {
             if !rt.is_valid(object) {
                 return;
             }
-            let (slot, name) = (object.slot(), object_name(rt, object));
+            let name = object_name(rt, object);
             highlight(
                 ui,
                 &row,
                 selected.contains(&object),
-                &format!("Select {}", rt.path_at(slot)),
+                &format!("Select {}", rt.view(object).path()),
             );
             ui.add_space(depth as f32 * INDENT);
-            let can_open = self.search.trim().is_empty() && inners(rt, slot).next().is_some();
+            let can_open = self.search.trim().is_empty() && rt.inners(object).next().is_some();
             if twisty(ui, can_open.then(|| self.is_open(rt, object)), &name) {
                 self.toggle(object);
             }
-            if rt.table.outer(slot) != Slot::NONE {
+            if rt.view(object).outer().is_some() {
                 ui.label(name);
                 ui.add_space(4.0);
-                ui.weak(rt.class_at(slot).name().as_str());
+                ui.weak(rt.view(object).class().name().as_str());
             } else if unsaved.contains(&name) {
                 ui.label(RichText::new(format!("{name} *")).color(CHANGED));
             } else {

@@ -1,4 +1,4 @@
-//! The buttons at the top, their shortcuts, and an object's context menu.
+//! The buttons at the top, their name_cache, and an object's context menu.
 
 use super::Request;
 use super::dialogs::Dialog;
@@ -7,7 +7,7 @@ use crate::widgets::CHANGED;
 use egui::{Button, Key, Modifiers, RichText, Ui};
 use uobject_core::{Obj, Runtime};
 
-pub(super) fn shortcuts(ui: &Ui, selection: &[Obj], requests: &mut Vec<Request>) {
+pub(super) fn name_cache(ui: &Ui, selection: &[Obj], requests: &mut Vec<Request>) {
     let mut on = |modifiers, key, request: Option<Request>| {
         if request.is_some() && ui.input_mut(|input| input.consume_key(modifiers, key)) {
             requests.extend(request);

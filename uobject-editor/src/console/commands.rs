@@ -182,9 +182,9 @@ fn capped(mut rows: impl Iterator<Item = String>) -> String {
 fn list(rt: &mut Runtime, words: &[&str]) -> Result<String> {
     if let [class] = words {
         let class = rt.find_class(class.split_once('=').map_or(class, |(_, class)| class))?;
-        let rows = rt.objects_of(class).map(|object| {
-            format!("{} {}", rt.class_at(object.slot()).name(), rt.path_at(object.slot()))
-        });
+        let rows = rt
+            .objects_of(class)
+            .map(|object| format!("{} {}", rt.view(object).class().name(), rt.view(object).path()));
         return Ok(Some(capped(rows))
             .filter(|rows| !rows.is_empty())
             .unwrap_or_else(|| format!("there is no `{}`", rt[class].name())));
@@ -218,7 +218,7 @@ fn references(rt: &mut Runtime, words: &[&str]) -> Result<String> {
     referencers.retain(|reference| reference.link != Link::Outer);
     let rows = referencers
         .iter()
-        .map(|reference| format!("  {}  {}", rt.path_at(reference.from.slot()), reference.link));
+        .map(|reference| format!("  {}  {}", rt.view(reference.from).path(), reference.link));
     Ok(if referencers.is_empty() {
         format!("{chain}\nnothing refers to it")
     } else {

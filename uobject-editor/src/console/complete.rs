@@ -2,7 +2,7 @@
 
 use super::commands::{COMMANDS, Parameter};
 use super::{lookup, words};
-use uobject_core::internal::Slot;
+use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{Field, Kind, ValueRef, View};
 use uobject_core::{Obj, Runtime};
 
@@ -56,11 +56,9 @@ fn candidates<'a>(rt: &'a Runtime, before: &'a str, typed: &'a str) -> Option<Ca
         {
             paths(rt, typed)?
         }
-        Parameter::Object => {
-            Box::new(classes().chain(
-                lookup::instances(rt).map(|object| rt.table.name(object.slot()).to_string()),
-            ))
-        }
+        Parameter::Object => Box::new(
+            classes().chain(lookup::instances(rt).map(|object| rt.view(object).name().to_string())),
+        ),
         Parameter::Class => Box::new(classes()),
         Parameter::Command => first_words(rt),
         Parameter::Property => properties(rt, object()?, typed)?,
@@ -78,15 +76,12 @@ fn candidates<'a>(rt: &'a Runtime, before: &'a str, typed: &'a str) -> Option<Ca
 
 /// One part of a path at a time.
 fn paths<'a>(rt: &'a Runtime, typed: &str) -> Option<Candidates<'a>> {
-    let outer = typed
-        .rfind(['.', ':'])
-        .map_or(Some(Slot::NONE), |end| Some(rt.find_path(&typed[..end]).ok()?.slot()))?;
-    Some(Box::new(
-        rt.table
-            .inners(outer)
-            .filter(|&slot| rt.table.is_living(slot))
-            .map(|slot| rt.path_at(slot)),
-    ))
+    Some(match typed.rfind(['.', ':']) {
+        Some(end) => {
+            Box::new(rt.view(rt.find_path(&typed[..end]).ok()?).inners().map(ObjectView::path))
+        }
+        None => Box::new(rt.packages().map(ObjectView::path)),
+    })
 }
 
 fn properties<'a>(rt: &'a Runtime, object: Obj, typed: &'a str) -> Option<Candidates<'a>> {

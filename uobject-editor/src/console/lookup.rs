@@ -11,7 +11,7 @@ pub(super) fn instances(rt: &Runtime) -> impl Iterator<Item = Obj> {
 
 fn some_paths(rt: &Runtime, objects: &[Obj]) -> String {
     let paths: Vec<_> =
-        objects.iter().take(3).map(|object| format!("`{}`", rt.path_at(object.slot()))).collect();
+        objects.iter().take(3).map(|&object| format!("`{}`", rt.view(object).path())).collect();
     paths.join(", ") + if objects.len() > paths.len() { ", …" } else { "" }
 }
 
@@ -25,11 +25,9 @@ pub(super) fn object_in_memory(rt: &Runtime, word: &str) -> Result<Obj> {
     }
     let (name, inside) = word.split_at(word.find(['.', ':']).unwrap_or(word.len()));
     let outers: foldhash::HashSet<_> =
-        instances(rt).map(|object| rt.table.outer(object.slot())).collect();
-    let mut named: Vec<_> = outers
-        .into_iter()
-        .filter_map(|outer| Some(rt.table.handle(rt.table.find_inner(outer, name)?)))
-        .collect();
+        instances(rt).filter_map(|object| Some(rt.view(object).outer()?.handle())).collect();
+    let mut named: Vec<_> =
+        outers.into_iter().filter_map(|outer| rt.find_inner::<Object>(outer, name)).collect();
     named.sort();
     let top = match (&named[..], rt.find_class(name.strip_prefix("Default__").unwrap_or(name))) {
         (&[object], _) => object,
@@ -48,7 +46,7 @@ pub(super) fn object_in_memory(rt: &Runtime, word: &str) -> Result<Obj> {
     if inside.is_empty() {
         Ok(top)
     } else {
-        rt.find_path(&format!("{}{inside}", rt.path_at(top.slot())))
+        rt.find_path(&format!("{}{inside}", rt.view(top).path()))
     }
 }
 

@@ -7,7 +7,7 @@ mod lookup;
 mod terminal;
 mod words;
 
-use uobject_core::internal::Printable;
+use uobject_core::support::Printable;
 use uobject_core::{Result, Runtime};
 
 const LONGEST_HISTORY: usize = 1000;

@@ -6,7 +6,7 @@ use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{CompletionType, Config, Context};
 use std::io::{IsTerminal, Write};
-use uobject_core::internal::Printable;
+use uobject_core::support::Printable;
 use uobject_core::{Error, Result, Runtime, bail};
 
 struct Completion<'a>(&'a mut Runtime);
@@ -42,7 +42,7 @@ impl Console {
         let mut input = rustyline::Editor::<Completion<'_>, DefaultHistory>::with_config(config)
             .map_err(Error::other)?;
         self.history().iter().for_each(|line| _ = input.add_history_entry(line));
-        uobject_serialize::internal::watch_for_changes(rt);
+        uobject_serialize::support::watch_for_changes(rt);
         input.set_helper(Some(Completion(rt)));
         let (is_interactive, mut has_warned) = (std::io::stdin().is_terminal(), false);
         for number in 1.. {

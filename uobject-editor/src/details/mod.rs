@@ -13,7 +13,7 @@ use egui::{Id, Ui};
 use std::collections::BTreeSet;
 use target::{Action, Change};
 use uobject_core::reflect::{OwnedValue, Type, ValueRef};
-use uobject_core::{Error, Obj, Property, Runtime};
+use uobject_core::{Error, Obj, Property, Result, Runtime};
 
 /// Draws a value of one type, and gives any change.
 type CustomWidget = Box<dyn Fn(&mut Ui, ValueRef<'_>) -> Option<Change> + Send + Sync>;

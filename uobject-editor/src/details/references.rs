@@ -5,10 +5,10 @@ use super::target::Change;
 use crate::widgets::{object_name, pick};
 use egui::Ui;
 use std::sync::Arc;
-use uobject_core::reflect::{ReferenceKind, ReferenceType, ValueMut, ValueRef, View};
+use uobject_core::reflect::{ReferenceKind, ReferenceType, Resolver, ValueMut, ValueRef, View};
 use uobject_core::{ClassFlags, ClassId, Guid, LazyObj, Name, Obj, Object, Result, Runtime, Value};
 use uobject_serialize::RuntimePackages;
-use uobject_serialize::internal::mounted_folders;
+use uobject_serialize::support::mounted_folders;
 
 /// How long the assets on disk are taken to stay the same, in seconds.
 const ASSETS_LAST: f64 = 5.0;
@@ -28,7 +28,7 @@ impl Choice {
     fn label(&self, rt: &Runtime) -> String {
         match self {
             Self::Nothing => "None".into(),
-            Self::Object(object) => rt.path_at(object.slot()),
+            Self::Object(object) => rt.view(*object).path(),
             Self::Asset(path) => path.to_string(),
             Self::New(class) => format!("New {}", rt[*class].name()),
             Self::Class(class) => rt[*class].name().to_string(),
@@ -83,7 +83,8 @@ impl Control<'_> {
         let rt = self.rt;
         let fitting = || {
             rt.classes().filter(|class| {
-                rt.class_fits(class, reference) && !class.flags().contains(ClassFlags::INTERFACE)
+                rt.class_path(class.path(), reference).is_ok()
+                    && !class.flags().contains(ClassFlags::INTERFACE)
             })
         };
         if reference.kind() == ReferenceKind::Class {
@@ -103,11 +104,11 @@ impl Control<'_> {
         }
         let fits: foldhash::HashSet<_> = fitting().map(|class| class.id()).collect();
         let required =
-            rt.find_class(reference.class_path()).ok().filter(|&class| !rt.is_stand_in(&rt[class]));
+            rt.find_class(reference.class_path()).ok().filter(|&class| !rt[class].is_stand_in());
         let objects = rt.objects_of(required.unwrap_or(rt.class::<Object>()));
-        let is_offered = |object: &Obj| {
-            rt.table.outer(object.slot()).some().is_some()
-                && (required.is_some() || fits.contains(&rt.class_at(object.slot()).id()))
+        let is_offered = |&object: &Obj| {
+            rt.view(object).outer().is_some()
+                && (required.is_some() || fits.contains(&rt.view(object).class().id()))
         };
         choices.extend(objects.filter(is_offered).map(Choice::Object));
         let assets = required.map(|class| self.assets(ui, class)).unwrap_or_default();
@@ -129,16 +130,15 @@ impl Control<'_> {
     ) -> Option<Change> {
         let rt = self.rt;
         let described = |object: Obj| {
-            format!("{}  ({})", object_name(rt, object), rt.class_at(object.slot()).name())
+            format!("{}  ({})", object_name(rt, object), rt.view(object).class().name())
         };
         let current = match value.view() {
             View::Object(Some(object)) if rt.is_valid(object) => described(object),
             View::SoftPath(path) if !path.is_empty() => path.to_string(),
             View::Class(path) => path.rsplit('.').next().unwrap_or_default().into(),
-            View::Guid(guid) if !guid.is_nil() => rt
-                .table
-                .find_guid(guid)
-                .map_or(format!("{guid} (not loaded)"), |slot| described(rt.table.handle(slot))),
+            View::Guid(guid) if !guid.is_nil() => {
+                rt.find_by_guid(guid).map_or(format!("{guid} (not loaded)"), described)
+            }
             _ => "None".into(),
         };
         let (chosen, kind) = (

@@ -7,9 +7,8 @@ use crate::access::Access;
 use crate::widgets::*;
 use egui::{Align, Id, Layout, Rect, RichText, Sense, Ui, pos2};
 use std::rc::Rc;
-use uobject_core::internal::Unknown;
 use uobject_core::reflect::{Field, Kind, ValueRef, View};
-use uobject_core::{Error, Function, Obj, PropertyFlags, Runtime};
+use uobject_core::{Error, Function, Name, Obj, PropertyFlags, Runtime, Value};
 
 /// A container with more elements starts closed.
 const LONGEST_OPEN: usize = 8;
@@ -187,20 +186,17 @@ impl Walk<'_> {
         }
     }
 
-    pub(super) fn kept_value(&mut self, parent: Id, kept: &Unknown) {
+    pub(super) fn kept_value(&mut self, parent: Id, (key, kept): (&Name, &Value)) {
         let Some(row) = self.next_row() else { return };
-        let (id, (name, value)) = (parent.with(("kept", &kept.name)), columns(row, 0));
+        let (id, (name, value)) = (parent.with(("kept", key)), columns(row, 0));
         let mut ui = cell(self.ui, id.with("name"), name, left_to_right());
         twisty(&mut ui, None, "");
-        ui.label(one_line(&kept.name))
+        ui.label(one_line(key))
             .on_hover_text("This build has no place for the value. A save writes it back.");
         let mut size = 0;
-        kept.value.walk(&mut |_| size += 1);
-        let text = if size > 200 {
-            format!("{size} values")
-        } else {
-            one_line(&self.rt.to_literal(&kept.value))
-        };
+        kept.walk(&mut |_| size += 1);
+        let text =
+            if size > 200 { format!("{size} values") } else { one_line(&self.rt.to_literal(kept)) };
         cell(self.ui, id, value, left_to_right()).weak(text);
     }
 
@@ -234,11 +230,10 @@ impl Walk<'_> {
     /// `None` for a part of a value that is overridden only as a whole.
     fn is_overridden(&self, target: &Target) -> Option<bool> {
         let members = target.members();
-        let is_overridden = |object: &Obj| {
-            self.rt
-                .overridden_members(object.slot(), target.property)
-                .iter()
-                .any(|leaf| leaf.starts_with(&members))
+        let is_overridden = |&object: &Obj| {
+            let own = self.rt.view(object);
+            !own.overrides(&own.class().plan().leaves_of(target.property, &members).collect())
+                .is_empty()
         };
         let is_whole = target.steps[members.len()..].iter().all(|step| matches!(step, Step::Inner));
         is_whole.then(|| target.objects.iter().any(is_overridden))
@@ -288,9 +283,9 @@ impl Walk<'_> {
         }
         let mut ui =
             cell(self.ui, id, value.with_max_x(buttons.min_rect().left() - 3.0), left_to_right());
-        let holder = self.rt.class_at(node.target.objects[0].slot());
+        let holder = self.rt.view(node.target.objects[0]).class();
         if is_overridden == Some(false)
-            && self.rt.is_stand_in(holder)
+            && holder.is_stand_in()
             && (node.values[0].member_fields().is_empty() || self.has_custom_widget(node))
         {
             return self.unknown_default(&mut ui, node);

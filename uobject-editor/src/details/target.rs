@@ -113,9 +113,9 @@ fn descend(
 }
 
 fn edit(rt: &mut Runtime, object: Obj, target: &Target, change: &Change) -> Result<()> {
-    let slot = rt.valid_slot(object)?;
-    let mut staged = rt.table.store.value(slot, target.property).to_owned();
-    let mut bounds = rt.class_at(slot).properties()[target.property].metadata().clamp();
+    rt.valid_view(object)?;
+    let mut staged = rt.view(object).value(target.property).to_owned();
+    let mut bounds = rt.view(object).class().properties()[target.property].metadata().clamp();
     let mut value = Some(staged.as_ref());
     for step in &target.steps {
         if let Some(parent) = value {
@@ -125,32 +125,34 @@ fn edit(rt: &mut Runtime, object: Obj, target: &Target, change: &Change) -> Resu
     }
     let written = descend(staged.as_mut(), &target.steps, &mut |mut value| {
         (change.write)(rt, object, value.reborrow())?;
-        uobject_core::internal::clamp(value, bounds);
+        value.clamp(bounds);
         Ok(())
     });
     written.map_err(|error| error.in_member(&target.path))?;
     // Takes any bare `Obj` that was emptied out of its container.
     staged.as_mut().map_handles(Default::default(), &mut |edge| Some(edge.target));
-    rt.atomically(|rt| rt.edit_property(slot, target.property, staged.as_ref()))?;
-    access::keep_if_stand_in(rt, slot, target.property, &target.members());
+    rt.view_mut(object).edit(target.property, staged.as_ref())?;
+    access::keep_if_stand_in(rt, object, target.property, &target.members());
     Ok(())
 }
 
 /// Leaves out the members of a struct that cannot be edited.
 fn reset(rt: &mut Runtime, object: Obj, target: &Target) -> Result<()> {
-    let (slot, members) = (rt.valid_slot(object)?, target.members());
-    if rt.source_of(slot, target.property).is_none() {
+    let (object, members) = (rt.valid_view(object)?.handle(), target.members());
+    if rt.view(object).source_of(target.property).is_none() {
         return Ok(());
     }
-    let leaves = rt
-        .overridden_members(slot, target.property)
-        .into_iter()
-        .filter(|leaf| leaf.starts_with(&members));
-    let (mut paths, locked): (Vec<_>, Vec<_>) = leaves
-        .map(|leaf| rt.member_path(slot, target.property, &leaf))
-        .partition(|path| access::require_editable(rt, slot, path).is_ok());
-    if locked.is_empty() {
-        paths = vec![rt.member_path(slot, target.property, &members)];
+    let plan = rt.view(object).class().plan();
+    let all = plan.leaves_of(target.property, &members);
+    let (mut paths, locked): (Vec<_>, Vec<_>) = rt
+        .view(object)
+        .overrides(&all.clone().collect())
+        .iter()
+        .map(|leaf| plan.path_of(leaf))
+        .partition(|path| access::require_editable(rt, object, path).is_ok());
+    if locked.is_empty() && !all.is_empty() {
+        let fields = plan.fields_to(all.start).take(members.len() + 1);
+        paths = vec![fields.map(|field| field.name().as_str()).collect::<Vec<_>>().join(".")];
     }
     paths.iter().try_for_each(|path| rt.reset(object, path))
 }

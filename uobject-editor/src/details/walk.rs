@@ -66,8 +66,8 @@ pub(super) fn draw(
 }
 
 fn common_class<'a>(rt: &'a Runtime, objects: &[Obj]) -> &'a Class {
-    objects.iter().map(|object| rt.class_at(object.slot())).fold(
-        rt.class_at(objects[0].slot()),
+    objects.iter().map(|&object| rt.view(object).class()).fold(
+        rt.view(objects[0]).class(),
         |common, class| {
             common
                 .chain()
@@ -137,18 +137,16 @@ impl<'a> Walk<'a> {
         property: usize,
     ) -> Option<Node<'a>> {
         let (rt, (id, depth, prefix)) = (self.rt, parent);
-        let field = &rt.class_at(objects[0].slot()).properties()[property];
-        let access = common_access(
-            objects.iter().map(|object| access::of_property(rt, object.slot(), property)),
-        );
+        let field = &rt.view(objects[0]).class().properties()[property];
+        let access =
+            common_access(objects.iter().map(|&object| access::of_property(rt, object, property)));
         let target = Target {
             objects: objects.clone(),
             property,
             steps: Vec::new(),
             path: format!("{prefix}{}", field.name()),
         };
-        let values =
-            objects.iter().map(|object| rt.table.store.value(object.slot(), property)).collect();
+        let values = objects.iter().map(|&object| rt.view(object).value(property)).collect();
         let is_shown = self.panel.shows_all || !matches!(access, Access::Hidden(_));
         is_shown.then(|| Node::new(id, depth, field, target, values, access))
     }
@@ -166,7 +164,7 @@ impl<'a> Walk<'a> {
         };
         for (property, field) in class.properties().iter().enumerate() {
             let name =
-                field.metadata().category().unwrap_or(rt.declaring_class(class, property).name());
+                field.metadata().category().unwrap_or(rt[class.declaring_class(property)].name());
             let is_named = self.is_found(name) && field.metadata().category().is_some();
             let mut node = self
                 .property((id, 0, ""), &objects, property)
@@ -193,14 +191,9 @@ impl<'a> Walk<'a> {
                 functions.chunks(3).for_each(|functions| self.buttons(id, &objects, functions));
             }
         }
-        let kept = rt
-            .table
-            .annex(objects[0].slot())
-            .filter(|_| objects.len() == 1)
-            .into_iter()
-            .flat_map(|annex| &annex.unknown);
+        let kept = uobject_serialize::support::unknown_values(rt.view(objects[0]));
         let kept: Vec<_> =
-            kept.filter(|kept| !kept.name.starts_with('#') && self.is_found(&kept.name)).collect();
+            kept.filter(|kept| objects.len() == 1 && self.is_found(kept.0)).collect();
         if !kept.is_empty() && self.heading(id, "Kept as stored") {
             kept.into_iter().for_each(|kept| self.kept_value(id, kept));
         }
@@ -257,8 +250,7 @@ impl<'a> Walk<'a> {
     pub(super) fn member<'v>(&self, node: &Node<'v>, index: usize) -> Option<Node<'v>> {
         let (first, places) = (node.values[0], node.target.objects.iter().zip(&node.values));
         let field = &first.member_fields()[index];
-        let own =
-            places.map(|(object, value)| access::of_member(self.rt, object.slot(), *value, index));
+        let own = places.map(|(object, value)| access::of_member(self.rt, *object, *value, index));
         let access = common_access(own.chain(node.lock.clone().map(Access::ReadOnly)));
         let step = if matches!(first.view(), View::Struct(_)) {
             Step::StructMember(index)

@@ -4,7 +4,7 @@ mod proxies;
 mod scene;
 
 use crate::calls::{self, Call, Mailbox};
-use crate::codec::Encoder;
+use crate::codec::ValueWriter;
 use crate::link::{
     DOWN_BACKLOG, HEARTBEAT, Link, RELIABLE, UNRELIABLE, UP_BACKLOG, Window, checked_delta,
 };
@@ -14,6 +14,7 @@ use crate::{Controller, NetSettings};
 use scene::Scene;
 use std::collections::BTreeMap;
 use std::time::Duration;
+use uobject_core::hooks::require_no_hook_running;
 use uobject_core::{Error, FunctionFlags, Obj, Result, Runtime, bail};
 use uobject_world::World;
 
@@ -49,7 +50,7 @@ impl Client {
     /// Starts a connection for a world that has the server's map, or an empty one. The actors that an
     /// earlier connection has spawned in it are destroyed.
     pub fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
-        let (mailbox, mut scene) = (calls::attach(rt, world, false)?.0, Scene::new(rt, world)?);
+        let (mailbox, mut scene) = (calls::attach(rt, world, false)?, Scene::new(rt, world)?);
         let NetSettings { timeout, max_call_size, max_incoming_bytes, .. } = NetSettings::of(rt);
         // Well under what a server takes for a flood, however much has to be resent.
         let link = Link::new(
@@ -104,7 +105,7 @@ impl Client {
     /// Applies what has come, and makes packets of the calls for the server. Once the connection has
     /// ended, it always fails with the reason.
     pub fn tick(&mut self, rt: &mut Runtime, delta: f32) -> Result<()> {
-        rt.require_no_hook_running("a client cannot tick")?;
+        require_no_hook_running(rt, "a client cannot tick")?;
         let delta = checked_delta(delta)?;
         if self.failure.is_none() {
             self.failure = self.exchange(rt, delta).err();
@@ -194,7 +195,7 @@ impl Client {
             };
             let mut message = vec![up::CALL];
             message.extend(
-                Encoder { rt, id_of: &mut |object| proxies.ids.get(&object).copied() }
+                ValueWriter { rt, id_of: &mut |object| proxies.ids.get(&object).copied() }
                     .call(id, position, &arguments),
             );
             match remote.flags.contains(FunctionFlags::RELIABLE) {

@@ -1,7 +1,7 @@
 //! A client's copies of the server's objects, and the values that it was sent for them.
 
 use crate::calls::log_failure;
-use crate::codec::{Decoder, Target};
+use crate::codec::{Target, ValueReader};
 use crate::layout::Layout;
 use crate::protocol::{NetId, Stamp};
 use crate::tree::Node;
@@ -125,17 +125,18 @@ impl Proxies {
                 continue;
             };
             let Some(Some(tree)) = proxy.trees.get(position) else { continue };
-            let (property, slot, mut ids) =
-                (&proxy.layout.properties[position], proxy.object.slot(), Vec::new());
-            let mut new = rt.table.store.value(slot, property.position).to_owned();
+            let (property, object, mut ids) =
+                (&proxy.layout.properties[position], proxy.object, Vec::new());
+            let mut new = rt.view(object).value(property.position).to_owned();
             let mut resolve = |rt: &mut Runtime, target: Target<'_>| {
                 ids.extend(if let Target::Id(id) = target { Some(id) } else { None });
                 self.resolve(rt, target)
             };
-            tree.store(new.as_mut(), property.step, &mut Decoder::new(rt, &mut resolve))
+            tree.store(new.as_mut(), property.step, &mut ValueReader::new(rt, &mut resolve))
                 .map_err(|error| rt.blame(proxy.object, error))?;
-            rt.slot(proxy.object).map_err(|_| malformed("a reference has destroyed its holder"))?;
-            let old = rt.table.store.value(slot, property.position);
+            rt.try_view(proxy.object)
+                .map_err(|_| malformed("a reference has destroyed its holder"))?;
+            let old = rt.view(object).value(property.position);
             if old != new.as_ref() {
                 notices.extend(
                     property
@@ -143,7 +144,7 @@ impl Proxies {
                         .clone()
                         .map(|notify| Notice(proxy.object, notify, old.to_value())),
                 );
-                rt.table.store.value_mut(slot, property.position).copy_from(new.as_ref());
+                rt.view_mut(object).value(property.position).copy_from(new.as_ref());
             }
             if property.ty.may_hold_handles() {
                 self.note_mentions(place, ids);

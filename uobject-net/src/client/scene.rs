@@ -2,14 +2,14 @@
 
 use super::proxies::{Proxies, Proxy};
 use crate::calls::log_failure;
-use crate::codec::{Decoder, Target, is_placed};
+use crate::codec::{Target, ValueReader, is_placed};
 use crate::layout::{Layout, Layouts, mismatch};
 use crate::protocol::{NetId, Stamp, down};
 use crate::wire::{Reader, malformed};
 use foldhash::HashSet;
 use std::sync::Arc;
 use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime};
-use uobject_world::internal::{is_replicated, set_role, streamed_as};
+use uobject_world::support::{is_replicated, set_role, streamed_as};
 use uobject_world::{Actor, Component, Level, Role, RuntimeWorlds, World};
 
 pub(super) struct Scene {
@@ -242,7 +242,7 @@ impl Scene {
         };
         let is_omitted = |&part: &Obj<Component>| {
             is_placed(rt, part)
-                && !rt.table.flags(part.slot()).contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                && !rt.view(part).flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
                 && is_replicated(&rt[part])
                 && !self.proxies.ids.contains_key(&part.erase())
         };
@@ -273,9 +273,9 @@ impl Scene {
                 .filter(|own| origin.is_fixed && !self.proxies.ids.contains_key(own))
                 .map(|own| (own, true))
         };
-        let found = known.or_else(fixed).filter(|found| {
-            rt.is_valid(found.0) && rt.class_at(found.0.slot()).id() == layout.class
-        });
+        let found = known
+            .or_else(fixed)
+            .filter(|found| rt.is_valid(found.0) && rt.view(found.0).class().id() == layout.class);
         let Some((object, is_fixed)) =
             found.or_else(|| Some((log_failure(self.create(rt, &layout, outer, origin))?, false)))
         else {
@@ -375,9 +375,12 @@ impl Scene {
             .filter(|function| !function.flags.contains(FunctionFlags::SERVER));
         let function = function.ok_or_else(|| malformed("there is no such function"))?;
         let mut resolve = |rt: &mut Runtime, target: Target<'_>| self.proxies.resolve(rt, target);
-        match Decoder::new(rt, &mut resolve).arguments(bytes, &function.parameters)? {
+        match ValueReader::new(rt, &mut resolve).arguments(bytes, &function.parameters)? {
             Some(arguments) => {
-                _ = log_failure(rt.call_here(proxy.object, &function.name, &arguments))
+                _ = log_failure(
+                    rt.try_view_mut(proxy.object)
+                        .and_then(|it| it.call_here(&function.name, &arguments)),
+                )
             }
             None => tracing::warn!(
                 "a call of `{}` is dropped: an object that it needs is not on this client",

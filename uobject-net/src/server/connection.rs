@@ -11,7 +11,7 @@ use crate::link::{DOWN_BACKLOG, Link, RELIABLE, UNRELIABLE, UP_BACKLOG};
 use crate::protocol::{down, loose, up};
 use crate::wire::{Put, Reader, malformed};
 use uobject_core::{Error, Obj, Result, Runtime, bail};
-use uobject_world::internal::streamed_as;
+use uobject_world::support::streamed_as;
 use uobject_world::{Actor, World};
 
 /// How often the reason is sent, since any packet may be lost.
@@ -168,7 +168,7 @@ impl Connection {
     }
 
     /// Lets go of all that waits, and sends the reason. False once that has been done often enough.
-    pub(super) fn say_farewell(&mut self, settings: &NetSettings) -> bool {
+    pub(super) fn send_disconnect(&mut self, settings: &NetSettings) -> bool {
         let Some(reason) = &self.failure else { return true };
         let mut message = vec![loose::BYE];
         message.blob(reason.to_string().chars().take(LONGEST_REASON).collect::<String>());

@@ -3,7 +3,7 @@
 use super::replicas::Replicas;
 use super::view::View;
 use crate::calls::log_failure;
-use crate::codec::{Decoder, Target, has_stable_path};
+use crate::codec::{Target, ValueReader, has_stable_path};
 use crate::layout::{Layouts, mismatch};
 use crate::link::{LARGEST_PACKET, PER_PACKET, Window};
 use crate::protocol::VERSION;
@@ -127,7 +127,7 @@ pub(super) fn call(
         Target::Id(id) => known(id).map(|(_, part)| part.object),
         Target::Path(path) => rt.find_object(path).filter(|&object| has_stable_path(rt, object)),
     };
-    let arguments = Decoder::new(rt, &mut resolve).arguments(bytes, &function.parameters);
+    let arguments = ValueReader::new(rt, &mut resolve).arguments(bytes, &function.parameters);
     let Some(arguments) = arguments
         .map_err(|error| error.while_doing(format_args!("a call of `{}`", function.name)))?
     else {
@@ -138,6 +138,8 @@ pub(super) fn call(
     {
         return Err(refuse("failed its validation"));
     }
-    log_failure(rt.call_here(part.object, &function.name, &arguments));
+    log_failure(
+        rt.try_view_mut(part.object).and_then(|it| it.call_here(&function.name, &arguments)),
+    );
     Ok(())
 }

@@ -9,7 +9,7 @@ mod replicas;
 mod view;
 
 use crate::calls::{self, Call, Mailbox, log_failure};
-use crate::codec::Encoder;
+use crate::codec::ValueWriter;
 use crate::link::checked_delta;
 use crate::protocol::{Stamp, down};
 use crate::wire::Put;
@@ -17,7 +17,8 @@ use crate::{Controller, NetSettings, RuntimePlayers};
 use connection::Connection;
 use replicas::Replicas;
 use std::collections::BTreeMap;
-use uobject_core::internal::WriteCursor;
+use uobject_core::hooks::require_no_hook_running;
+use uobject_core::views::{HeapMut, WriteCursor};
 use uobject_core::{ClassId, Error, FunctionFlags, Obj, Result, Runtime, bail, error};
 use uobject_world::{Actor, RuntimeWorlds, World};
 use view::{Rule, View};
@@ -64,18 +65,18 @@ pub struct Server {
 impl Server {
     /// Starts to serve a world, which can have one server at a time.
     pub fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
-        let (mailbox, cursor) = calls::attach(rt, world, true)?;
+        let mailbox = calls::attach(rt, world, true)?;
         let mut replicas = Replicas::default();
         replicas.layouts.expire(rt);
         replicas.layouts.all(rt)?;
-        replicas.newcomers.extend(rt.actors::<Actor>(world).into_iter().map(Obj::erase));
+        replicas.new_objects.extend(rt.actors::<Actor>(world).into_iter().map(Obj::erase));
         Ok(Self {
             world,
             settings: NetSettings::of(rt),
             controller_class: rt.class::<Controller>(),
             rule: Box::new(|_, _, _| false),
             mailbox,
-            cursor: cursor.expect("a server gets one"),
+            cursor: HeapMut(rt).new_write_cursor(false),
             clock: Clock::default(),
             replicas,
             connections: BTreeMap::new(),
@@ -153,7 +154,7 @@ impl Server {
     /// Runs the clients' calls, and makes packets of what has changed. Call it after the world's tick.
     /// Nothing that a client does makes it fail.
     pub fn tick(&mut self, rt: &mut Runtime, delta: f32) -> Result<Vec<ServerEvent>> {
-        rt.require_no_hook_running("a server cannot tick")?;
+        require_no_hook_running(rt, "a server cannot tick")?;
         let duration = checked_delta(delta)?;
         let Some(now) = self.clock.now.checked_add(1).filter(|&now| now < Stamp::MAX) else {
             bail!(LimitExceeded, "a server lasts for {} ticks", Stamp::MAX);
@@ -177,9 +178,9 @@ impl Server {
             connection.is_open() || self.close(rt, id, connection)
         });
         self.connections = connections;
-        rt.valid_slot(self.world)?;
+        rt.valid_view(self.world)?;
         self.replicas.called = self.mailbox.open().calls.iter().map(|call| call.object).collect();
-        let scanned = self.replicas.scan(rt, self.world, self.cursor, self.clock);
+        let scanned = self.replicas.scan(rt, self.world, &self.cursor, self.clock);
         self.send(rt);
         scanned.map(|()| std::mem::take(&mut self.events))
     }
@@ -226,7 +227,7 @@ impl Server {
         }
         let reason = connection.failure.clone().filter(|_| connection.farewells == 0);
         self.events.extend(reason.map(|reason| ServerEvent::Disconnected(id, reason)));
-        connection.say_farewell(&self.settings)
+        connection.send_disconnect(&self.settings)
     }
 
     /// Calls come after their actors have appeared, and before they go.
@@ -263,7 +264,7 @@ impl Server {
             named.push(object);
             Some(self.replicas.ids.of(object))
         };
-        let bytes = Encoder { rt, id_of: &mut id_of }.call(id, position, &call.arguments);
+        let bytes = ValueWriter { rt, id_of: &mut id_of }.call(id, position, &call.arguments);
         for Connection { view, out, .. } in self.connections.values_mut() {
             let Some(view) = view.as_mut().filter(|view| {
                 flags.contains(FunctionFlags::MULTICAST) || Some(view.controller) == call.owner

@@ -2,7 +2,7 @@
 
 use super::ids::Ids;
 use crate::calls::log_failure;
-use crate::codec::Encoder;
+use crate::codec::ValueWriter;
 use crate::layout::{Layout, Layouts};
 use crate::players::Controller;
 use crate::protocol::{NetId, Stamp};
@@ -11,7 +11,7 @@ use crate::wire::Put;
 use glam::Vec3;
 use std::sync::Arc;
 use uobject_core::{Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime};
-use uobject_world::internal::is_replicated;
+use uobject_world::support::is_replicated;
 use uobject_world::{Actor, Component, Replication};
 
 /// An actor, or an object inside it.
@@ -102,8 +102,8 @@ impl Part {
                 *tree = None;
                 continue;
             }
-            let value = rt.table.store.value(self.object.slot(), property.position);
-            let encoder = &mut Encoder { rt, id_of: &mut |object| Some(ids.of(object)) };
+            let value = rt.view(self.object).value(property.position);
+            let encoder = &mut ValueWriter { rt, id_of: &mut |object| Some(ids.of(object)) };
             let tree = tree.get_or_insert_with(|| Node::new(&property.ty, property.step, now));
             if tree.refresh(value, property.step, encoder, scratch, now) {
                 self.changed = now;

@@ -8,9 +8,10 @@ use crate::calls::actor_of;
 use crate::layout::Layouts;
 use crate::players::owners;
 use foldhash::{HashMap, HashSet};
-use uobject_core::internal::{Slot, WriteCursor, slots_in};
+use uobject_core::extension::Slot;
+use uobject_core::views::{Heap, HeapMut, WriteCursor, slots_in};
 use uobject_core::{Obj, Result, Runtime};
-use uobject_world::internal::streamed_as;
+use uobject_world::support::streamed_as;
 use uobject_world::{Actor, Component, Level, Relevancy, RuntimeWorlds, World};
 
 /// A replica's place. It is used again once the actor has gone.
@@ -24,7 +25,7 @@ pub(super) struct Replicas {
     pub(super) ids: Ids,
     pub(super) layouts: Layouts,
     /// Objects to look at, although the write record may not have them.
-    pub(super) newcomers: Vec<Obj>,
+    pub(super) new_objects: Vec<Obj>,
     /// Those that were written, and wait for their interval.
     waiting: Vec<Index>,
     /// Those whose relevancy or parts can change without a write to them.
@@ -60,7 +61,7 @@ impl Replicas {
         &mut self,
         rt: &mut Runtime,
         world: Obj<World>,
-        cursor: WriteCursor,
+        cursor: &WriteCursor,
         clock: Clock,
     ) -> Result<()> {
         self.touched.clear();
@@ -80,21 +81,21 @@ impl Replicas {
             });
             self.touched.extend(owned.map(|(index, _)| index).collect::<Vec<_>>());
         }
-        while let Some((word, mask)) = rt.table.unread_writes(cursor).pop() {
+        while let Some((word, mask)) = HeapMut(rt).unread_writes(cursor).pop() {
             for slot in slots_in(word, mask) {
                 let (known, object) = (
                     self.by_slot.get(&slot),
-                    rt.table.is_living(slot).then(|| rt.table.handle(slot)),
+                    Some(Heap(rt).object(slot).handle()).filter(|&object| rt.is_valid(object)),
                 );
                 self.touched.extend(known.map(|known| known.1));
-                self.newcomers
+                self.new_objects
                     .extend(object.filter(|&object| known.is_none_or(|known| known.0 != object)));
             }
         }
         // In the order of their slots, neighbours get neighbouring ids, which take the fewest bytes.
-        self.newcomers.sort_unstable_by_key(|object| std::cmp::Reverse(object.slot()));
+        self.new_objects.sort_unstable_by_key(|object| std::cmp::Reverse(object.slot()));
         let mut result = Ok(());
-        while let Some(object) = self.newcomers.pop() {
+        while let Some(object) = self.new_objects.pop() {
             result = result.and(self.admit(rt, world, object, clock));
         }
         self.touched.sort_unstable();
@@ -160,7 +161,7 @@ impl Replicas {
         if replica.restructured == clock.now {
             gone.iter().for_each(|part| forget_slot(&mut self.by_slot, part, index));
             // It may have moved to another actor.
-            self.newcomers.extend(gone.iter().map(|part| part.object));
+            self.new_objects.extend(gone.iter().map(|part| part.object));
             self.waiting.push(index);
             self.by_slot.extend(
                 replica.parts.iter().map(|part| (part.object.slot(), (part.object, index))),
@@ -200,7 +201,7 @@ impl Replicas {
             self.dead.extend(replica.is_dead.then_some(index));
             self.touched.push(index);
         }
-        self.newcomers.extend(rt.objects_of(rt.class::<Actor>()));
+        self.new_objects.extend(rt.objects_of(rt.class::<Actor>()));
         Ok(())
     }
 
@@ -208,7 +209,7 @@ impl Replicas {
         for index in self.dead.drain(..) {
             let replica = self.all[index as usize].take().expect("it was listed once");
             replica.parts.iter().for_each(|part| forget_slot(&mut self.by_slot, part, index));
-            self.newcomers.extend(replica.parts.iter().map(|part| part.object));
+            self.new_objects.extend(replica.parts.iter().map(|part| part.object));
             self.restless.remove(&index);
             self.free.push(index);
         }

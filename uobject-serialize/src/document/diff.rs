@@ -4,7 +4,8 @@ use super::{Document, DocumentExport, json};
 use crate::format::unsuffixed;
 use std::collections::BTreeMap;
 use std::fmt;
-use uobject_core::internal::{Printable, VERSION_MEMBER};
+use uobject_core::reflect::VERSION_MEMBER;
+use uobject_core::support::Printable;
 use uobject_core::{Name, Value};
 
 /// One difference between two documents. `Display` prints it as a line.

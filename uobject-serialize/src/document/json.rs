@@ -4,8 +4,7 @@ use crate::format::{Definition, FileType, Members, Schema, deeper};
 use jsonc_parser::ast::{ObjectProp, Value as Json};
 use jsonc_parser::common::Ranged;
 use std::fmt::Write;
-use uobject_core::internal::{VERSION_MEMBER, write_literal};
-use uobject_core::reflect::{ReferenceKind, Scalar};
+use uobject_core::reflect::{ReferenceKind, Scalar, VERSION_MEMBER, write_literal};
 use uobject_core::{Error, Name, Result, Text, Value, error};
 
 /// Beyond this, tools that read numbers as doubles would round an integer, so it is a string.
@@ -217,7 +216,7 @@ fn scalar(ty: Scalar, json: &Json<'_>) -> Option<Value> {
                 .map(Value::Int)
                 .or_else(|_| whole.parse().map(Value::BigUInt))
                 .ok()
-                .filter(|value| FileType::Scalar(ty).holds_integer(value))
+                .filter(|value| FileType::Scalar(ty).holds(value))
         }
     }
 }

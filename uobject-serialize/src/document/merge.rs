@@ -4,7 +4,7 @@ use super::diff::{exact, side_by_side};
 use super::{Document, DocumentExport};
 use crate::format::{FileType, Schema, unsuffixed};
 use std::collections::BTreeMap;
-use uobject_core::internal::VERSION_MEMBER;
+use uobject_core::reflect::VERSION_MEMBER;
 use uobject_core::{Name, Result, Value};
 
 /// Starts the metadata key of each conflict, until a person removes it.

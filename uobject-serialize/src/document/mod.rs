@@ -16,8 +16,9 @@ use crate::format::*;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
-use uobject_config::internal::{read_limited, write_atomically};
-use uobject_core::internal::{Caseless, NameMap, ObjectName, check_object_name};
+use uobject_config::support::{read_limited, write_atomically};
+use uobject_core::extension::ObjectName;
+use uobject_core::support::{Caseless, NameMap, check_object_name, compare_caseless};
 use uobject_core::{Guid, Name, ObjectFlags, Result, Value, bail, error};
 
 /// How a reference names the file's own package.
@@ -91,7 +92,7 @@ impl DocumentExport {
         let mut found =
             Collect(self.outer().map(Name::new).into_iter().chain(self.template.clone()).collect());
         if let Ok(class) = schema.class(&self.class_key) {
-            _ = Encoder { writer: &mut Writer::new(0), schema, targets: &mut found }.members(
+            _ = TreeWriter { writer: &mut Writer::new(0), schema, targets: &mut found }.members(
                 &class.properties,
                 &self.properties,
                 0,
@@ -237,7 +238,7 @@ impl Document {
         }
         let resolver = Paths(&paths, &file.imports);
         let mut decoder =
-            Decoder { file, schema: &file.schema, is_masked: false, resolver: &resolver };
+            TreeReader { file, schema: &file.schema, is_unversioned: false, resolver: &resolver };
         let mut decode = |(index, export): (usize, &Export)| {
             let (class_key, mut reader) =
                 (file.classes[export.class as usize].key.clone(), file.data_of(export));
@@ -387,7 +388,7 @@ impl Document {
         let keys: Vec<_> =
             self.exports.iter().map(|export| (export.outer(), export.parts_of_name())).collect();
         let outers = |a: Option<&str>, b: Option<&str>| {
-            uobject_core::internal::compare_caseless(a.unwrap_or_default(), b.unwrap_or_default())
+            compare_caseless(a.unwrap_or_default(), b.unwrap_or_default())
         };
         let last_first = |siblings: &mut Vec<usize>| {
             siblings.sort_by(|&a, &b| {
@@ -436,7 +437,7 @@ impl Document {
                     .as_ref()
                     .map_or(Ok(Ref::None), |template| positions.find(template, &mut writer))?;
                 let properties = &declared.properties;
-                Encoder { writer: &mut writer, schema: &self.schema, targets: &mut positions }
+                TreeWriter { writer: &mut writer, schema: &self.schema, targets: &mut positions }
                     .members(properties, &export.properties, 0)?;
                 let name = if export.outer().is_some() {
                     export.name().into()

@@ -22,7 +22,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document> {
     if let Some((_, what)) = FOREIGN.iter().find(|(mark, _)| bytes.starts_with(mark)) {
         bail!(Unsupported, "the file is {what}");
     }
-    let decoded = uobject_config::internal::decode(bytes).map_err(|_| not_ours())?.text;
+    let decoded = uobject_config::support::decode(bytes).map_err(|_| not_ours())?.text;
     // Only line feeds are counted, so old Mac line endings become them.
     let text = if decoded.contains('\n') { decoded } else { decoded.replace('\r', "\n") };
     if text.trim().is_empty() {

@@ -2,11 +2,11 @@
 
 use super::class_for_foreign;
 use crate::format::{Definition, FileType};
-use uobject_core::internal::{Assignment, find_field, find_native_type};
 use uobject_core::reflect::{
-    Kind, OwnedValue, ReferenceKind, Scalar, Type, ValueMut, ValueRef, View,
+    Assignment, Kind, OwnedValue, ReferenceKind, Scalar, Type, ValueMut, ValueRef, View,
+    find_field, find_native_type,
 };
-use uobject_core::{Name, Result, Runtime, Value};
+use uobject_core::{Result, Runtime, Value};
 
 /// The members of a set or map that also takes keys out of its default. Without a list of those, it replaces the default.
 pub const CHANGES: [&str; 2] = ["RemovedKeys", "AddedEntries"];
@@ -15,11 +15,8 @@ pub const CHANGES: [&str; 2] = ["RemovedKeys", "AddedEntries"];
 pub fn assign_foreign(rt: &Runtime, target: ValueMut<'_>, mut value: Value) -> Result<()> {
     let mut problems = Vec::new();
     adapt(rt, target.ty(), None, &mut value);
-    Assignment::lenient(rt, &mut problems).assign(target, &value)?;
-    problems
-        .into_iter()
-        .find(|problem| problem.message() != uobject_core::internal::NO_SUCH_MEMBER)
-        .map_or(Ok(()), Err)
+    Assignment::lenient(rt, &mut problems).ignoring_unknown_members().assign(target, &value)?;
+    problems.into_iter().next().map_or(Ok(()), Err)
 }
 
 /// Reads a struct that the file gave only as bytes, as the numbers of `ty` one after another.
@@ -38,9 +35,15 @@ fn unpack(ty: &Type, bytes: &mut &[u8]) -> Option<Value> {
     )
 }
 
+/// Turns a GUID's bytes into those that Unreal stores, four little-endian words, or back.
+pub fn swap_guid_bytes(mut bytes: [u8; 16]) -> [u8; 16] {
+    bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+    bytes
+}
+
 fn bytes_of(value: &Value) -> Option<Vec<u8>> {
     match value {
-        Value::Guid(guid) => Some(guid.to_unreal_bytes().into()),
+        Value::Guid(guid) => Some(swap_guid_bytes(guid.to_u128().to_be_bytes()).into()),
         Value::List(bytes) => bytes
             .iter()
             .map(|byte| if let Value::Int(byte) = byte { u8::try_from(*byte).ok() } else { None })
@@ -188,10 +191,7 @@ pub(crate) fn adapt(rt: &Runtime, ty: &Type, default: Option<ValueRef<'_>>, valu
         (Kind::List(element), Value::Map(entries))
             if matches!(element.ty().kind(), Kind::Tuple(_)) =>
         {
-            let pair = |(key, value)| {
-                Value::Struct(vec![(Name::from_static("0"), key), (Name::from_static("1"), value)])
-            };
-            *value = Value::List(std::mem::take(entries).into_iter().map(pair).collect());
+            *value = Value::pairs(std::mem::take(entries));
             adapt(rt, ty, None, value);
         }
         (

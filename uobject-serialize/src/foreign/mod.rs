@@ -3,7 +3,7 @@
 mod adapt;
 
 pub(crate) use adapt::adapt;
-pub use adapt::{CHANGES, assign_foreign, changed_container};
+pub use adapt::{CHANGES, assign_foreign, changed_container, swap_guid_bytes};
 
 use crate::format::PackageFile;
 use crate::state::{Packages, packages};
@@ -122,7 +122,7 @@ pub fn class_for_foreign(rt: &Runtime, path: &str) -> Option<ClassId> {
 pub(crate) fn forwarded(rt: &Runtime, path: &Name) -> Name {
     const LONGEST_CHAIN: usize = 64;
     let Some(Packages { forwards, .. }) =
-        rt.extensions.get().filter(|packages: &&Packages| !packages.forwards.is_empty())
+        rt.plugin().filter(|packages: &&Packages| !packages.forwards.is_empty())
     else {
         return path.clone();
     };

@@ -12,8 +12,9 @@ pub(crate) use absorb::unite_members;
 pub(crate) use container::{LARGEST_FILE, Summary, is_binary, read_summary};
 pub use schema::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
 pub(crate) use tables::{Export, FileClass, PackageFile, Ref, STORED_FLAGS, class_leaf};
-pub(crate) use values::{Decoder, Encoder, Resolve, Tags, Targets};
-pub(crate) use wire::{Put, Reader, deeper};
+pub(crate) use values::{Resolve, Tags, Targets, TreeReader, TreeWriter};
+pub(crate) use wire::deeper;
+pub use wire::{Put, Reader};
 pub(crate) use writer::{Row, Writer};
 
 /// The version that this build writes, and the newest that it reads.

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use uobject_core::internal::{Literal, Shape};
-use uobject_core::reflect::{ReferenceKind, Scalar};
+use uobject_core::reflect::{Literal, ReferenceKind, Scalar, Shape};
 use uobject_core::{Name, Result, Value, bail, error};
 
 pub type Members = Vec<(Name, FileType)>;

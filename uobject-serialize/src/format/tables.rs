@@ -10,7 +10,8 @@ use super::{
 use crate::{Document, Encoding};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use uobject_core::internal::{ObjectName, check_object_name};
+use uobject_core::extension::ObjectName;
+use uobject_core::support::check_object_name;
 use uobject_core::{Error, Guid, Name, ObjectFlags, Result, bail, error};
 
 /// `LOADED` stands only in a save game, on an object that its package provides.
@@ -29,12 +30,12 @@ pub(crate) enum Ref {
 
 impl Ref {
     #[inline]
-    pub(crate) fn number(self) -> u128 {
+    pub(crate) fn number(self) -> usize {
         match self {
             Self::None => 0,
             Self::Package => 1,
-            Self::Export(index) => 2 + 2 * u128::from(index),
-            Self::Import(index) => 3 + 2 * u128::from(index),
+            Self::Export(index) => 2 + 2 * index as usize,
+            Self::Import(index) => 3 + 2 * index as usize,
         }
     }
 

@@ -1,21 +1,20 @@
 //! Values as bytes, guided by a file's types alone.
 
 use super::{Definition, FileType, Members, PackageFile, Put, Reader, Ref, Schema, Writer, deeper};
-use uobject_core::internal::VERSION_MEMBER;
-use uobject_core::reflect::{ReferenceKind, Scalar};
+use uobject_core::reflect::{Primitive, ReferenceKind, Scalar, VERSION_MEMBER};
 use uobject_core::{Guid, Name, Result, Text, Value, bail, error};
 
 /// Says which members of a struct, or properties of an export, are present. Tagged, each value
-/// follows its position plus one, and a zero ends them. Masked, a bit for each comes first.
+/// follows its position plus one, and a zero ends them. Unversioned, a bit for each comes first.
 pub(crate) struct Tags {
     mask_at: Option<usize>,
 }
 
 impl Tags {
     #[inline]
-    pub(crate) fn begin(data: &mut Vec<u8>, is_masked: bool, count: usize) -> Self {
-        let mask_at = is_masked.then_some(data.len());
-        if is_masked {
+    pub(crate) fn begin(data: &mut Vec<u8>, is_unversioned: bool, count: usize) -> Self {
+        let mask_at = is_unversioned.then_some(data.len());
+        if is_unversioned {
             data.resize(data.len() + count / 8 + 1, 0);
         }
         Self { mask_at }
@@ -30,27 +29,6 @@ impl Tags {
         }
     }
 
-    /// Lets `write` add the member's value. If it says that it had none to add, nothing is left of it.
-    #[inline(always)]
-    pub(crate) fn member<W: AsMut<Vec<u8>>>(
-        &self,
-        target: &mut W,
-        position: usize,
-        write: impl FnOnce(&mut W) -> Result<bool>,
-    ) -> Result<bool> {
-        let start = target.as_mut().len();
-        if self.mask_at.is_none() {
-            target.as_mut().put_len(position + 1);
-        }
-        let is_written = write(target)?;
-        match self.mask_at {
-            _ if !is_written => target.as_mut().truncate(start),
-            Some(mask) => target.as_mut()[mask + position / 8] |= 1 << (position % 8),
-            None => {}
-        }
-        Ok(is_written)
-    }
-
     #[inline]
     pub(crate) fn end(self, data: &mut Vec<u8>) {
         if self.mask_at.is_none() {
@@ -58,34 +36,14 @@ impl Tags {
         }
     }
 
-    /// Calls `read` with the position of each member that is present.
-    #[inline]
-    pub(crate) fn read<'a>(
-        reader: &mut Reader<'a>,
-        is_masked: bool,
-        count: usize,
-        mut read: impl FnMut(&mut Reader<'a>, usize) -> Result<()>,
-    ) -> Result<()> {
-        let mut present = Self::present(reader, is_masked, count)?;
-        while let Some(position) = present.next(reader)? {
-            read(reader, position)?;
-        }
-        Ok(())
-    }
-
     #[inline(always)]
     pub(crate) fn present<'a>(
         reader: &mut Reader<'a>,
-        is_masked: bool,
+        is_unversioned: bool,
         count: usize,
     ) -> Result<Present<'a>> {
-        let mask = if is_masked { Some(reader.bytes(count / 8 + 1)?) } else { None };
+        let mask = if is_unversioned { Some(reader.bytes(count / 8 + 1)?) } else { None };
         Ok(Present { mask, bits: 0, end: 0, count })
-    }
-
-    #[inline]
-    pub(crate) fn is_masked(&self) -> bool {
-        self.mask_at.is_some()
     }
 }
 
@@ -136,10 +94,11 @@ pub(crate) trait Resolve {
     }
 }
 
-pub(crate) struct Decoder<'a, R> {
+/// Reads values as trees.
+pub(crate) struct TreeReader<'a, R> {
     pub(crate) file: &'a PackageFile,
     pub(crate) schema: &'a Schema,
-    pub(crate) is_masked: bool,
+    pub(crate) is_unversioned: bool,
     pub(crate) resolver: R,
 }
 
@@ -159,11 +118,20 @@ fn fits(scalar: Scalar, value: i128) -> bool {
 }
 
 impl FileType {
-    /// Whether `value` is an integer that this type holds.
-    pub(crate) fn holds_integer(&self, value: &Value) -> bool {
+    /// Whether `value` is one of this type that has no parts, and names no object.
+#[rustfmt::skip]
+    pub(crate) fn holds(&self, value: &Value) -> bool {
+        use {ReferenceKind as R, Scalar as S, Value as V};
         match (self, value) {
-            (Self::Scalar(scalar), Value::Int(value)) => fits(*scalar, *value),
-            _ => matches!((self, value), (Self::Scalar(Scalar::U128), Value::BigUInt(_))),
+            (Self::Scalar(scalar), V::Int(value)) => fits(*scalar, *value),
+            (Self::Scalar(scalar), _) => matches!((scalar, value),
+                (S::Bool, V::Bool(_)) | (S::U128, V::BigUInt(_)) | (S::F32, V::F32(_))
+                | (S::F64, V::F64(_)) | (S::Char, V::Char(_)) | (S::String, V::String(_))
+                | (S::Name, V::Name(_)) | (S::Text, V::Text(_)) | (S::Duration, V::Duration(_))
+                | (S::Path, V::Path(_)) | (S::Guid, V::Guid(_))),
+            (Self::Reference(kind, _), _) => matches!((kind, value),
+                (R::Lazy, V::Guid(_)) | (R::Soft, V::SoftPath(_)) | (R::Class, V::Class(_))),
+            _ => false,
         }
     }
 }
@@ -172,7 +140,7 @@ fn is_signed(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 | Scalar::I128)
 }
 
-impl<R: Resolve> Decoder<'_, R> {
+impl<R: Resolve> TreeReader<'_, R> {
     pub(crate) fn members(
         &mut self,
         members: &Members,
@@ -180,19 +148,17 @@ impl<R: Resolve> Decoder<'_, R> {
         depth: usize,
     ) -> Result<Vec<(Name, Value)>> {
         let (mut values, mut last) = (Vec::<(Name, Value)>::new(), None);
-        Tags::read(reader, self.is_masked, members.len(), |reader, position| {
+        let mut present = Tags::present(reader, self.is_unversioned, members.len())?;
+        while let Some(position) = present.next(reader)? {
             let (name, ty) = &members[position];
             // Nearly always ascending, and then known to be new.
             if last >= Some(position) && values.iter().any(|earlier| earlier.0 == *name) {
                 bail!(Corrupt, "`{name}` is stored twice");
             }
             last = last.max(Some(position));
-            values.push((
-                name.clone(),
-                self.value(ty, reader, depth).map_err(|error| error.in_member(name))?,
-            ));
-            Ok(())
-        })?;
+            let value = self.value(ty, reader, depth).map_err(|error| error.in_member(name))?;
+            values.push((name.clone(), value));
+        }
         Ok(values)
     }
 
@@ -219,7 +185,7 @@ impl<R: Resolve> Decoder<'_, R> {
                     Value::from(reader.unsigned()?)
                 };
                 Some(value)
-                    .filter(|value| FileType::Scalar(integer).holds_integer(value))
+                    .filter(|value| FileType::Scalar(integer).holds(value))
                     .ok_or_else(|| error!(Corrupt, "the number is too large for `{integer}`"))?
             }
         })
@@ -302,76 +268,14 @@ pub(crate) trait Targets {
     fn reference(&mut self, target: &Value, writer: &mut Writer) -> Result<Ref>;
 }
 
-/// Writes tagged values.
-pub(crate) struct Encoder<'a, T> {
+/// Writes trees as tagged values, and checks them against their types.
+pub(crate) struct TreeWriter<'a, T> {
     pub(crate) writer: &'a mut Writer,
     pub(crate) schema: &'a Schema,
     pub(crate) targets: &'a mut T,
 }
 
-impl<T> AsMut<Vec<u8>> for Encoder<'_, T> {
-    fn as_mut(&mut self) -> &mut Vec<u8> {
-        &mut self.writer.data
-    }
-}
-
-impl Writer {
-    pub(crate) fn put_text(&mut self, text: &Text) {
-        [&text.namespace, &text.key, &text.source]
-            .into_iter()
-            .for_each(|part| self.data.put_str(part));
-    }
-
-    pub(crate) fn put_duration(&mut self, duration: std::time::Duration) {
-        self.data.put_unsigned(duration.as_secs().into());
-        self.data.put_unsigned(duration.subsec_nanos().into());
-    }
-
-    pub(crate) fn put_path(&mut self, path: &std::path::Path) -> Result<()> {
-        path.to_str()
-            .map(|path| self.data.put_str(path))
-            .ok_or_else(|| error!(Unsavable, "the path `{}` is not Unicode", path.display()))
-    }
-
-    /// The package of a class that was made at run time is imported, so that a load brings it in.
-    pub(crate) fn put_class(&mut self, path: &Name) {
-        if path.starts_with('/') && !path.starts_with("/Script/") {
-            self.import(&PackageFile::package_of(path).into());
-        }
-        self.put_name(path);
-    }
-
-    pub(crate) fn put_flags(&mut self, names: &[Name], unnamed: u128) {
-        self.data.put_len(names.len());
-        names.iter().for_each(|name| self.put_name(name));
-        self.data.put_unsigned(unnamed);
-    }
-
-    /// Says whether the value is of this type.
-    fn put_scalar(&mut self, scalar: Scalar, value: &Value) -> Result<bool> {
-        match (scalar, value) {
-            (Scalar::Bool, Value::Bool(value)) => self.data.push((*value).into()),
-            (Scalar::U128, Value::BigUInt(value)) => self.data.put_unsigned(*value),
-            (_, &Value::Int(value)) if fits(scalar, value) && is_signed(scalar) => {
-                self.data.put_signed(value)
-            }
-            (_, &Value::Int(value)) if fits(scalar, value) => self.data.put_unsigned(value as u128),
-            (Scalar::F32, Value::F32(value)) => self.data.extend(value.to_le_bytes()),
-            (Scalar::F64, Value::F64(value)) => self.data.extend(value.to_le_bytes()),
-            (Scalar::Char, Value::Char(value)) => self.data.put_len(*value as usize),
-            (Scalar::String, Value::String(value)) => self.data.put_str(value),
-            (Scalar::Name, Value::Name(value)) => self.put_name(value),
-            (Scalar::Text, Value::Text(value)) => self.put_text(value),
-            (Scalar::Duration, Value::Duration(value)) => self.put_duration(*value),
-            (Scalar::Path, Value::Path(value)) => self.put_path(value)?,
-            (Scalar::Guid, Value::Guid(value)) => self.data.extend(value.to_u128().to_be_bytes()),
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-}
-
-impl<T: Targets> Encoder<'_, T> {
+impl<T: Targets> TreeWriter<'_, T> {
     pub(crate) fn members(
         &mut self,
         members: &Members,
@@ -386,10 +290,9 @@ impl<T: Targets> Encoder<'_, T> {
             let position =
                 found.ok_or_else(|| error!(UnknownProperty, "`{name}` is not declared"))?;
             next = position + 1;
-            tags.member(self, position, |this| {
-                this.value(&members[position].1, value, depth).map(|()| true)
-            })
-            .map_err(|error| error.in_member(name))?;
+            tags.add(&mut self.writer.data, position);
+            self.value(&members[position].1, value, depth)
+                .map_err(|error| error.in_member(name))?;
         }
         tags.end(&mut self.writer.data);
         Ok(())
@@ -401,7 +304,7 @@ impl<T: Targets> Encoder<'_, T> {
                 self.members(members, values, depth)?
             }
             (Definition::Flags, Value::Flags(names, unnamed)) => {
-                self.writer.put_flags(names, *unnamed)
+                self.writer.put_primitive(Primitive::Flags(names, *unnamed))?
             }
             (Definition::Enum(variants), Value::Enum(name, values)) => {
                 let position = variants
@@ -421,21 +324,20 @@ impl<T: Targets> Encoder<'_, T> {
     pub(crate) fn value(&mut self, ty: &FileType, value: &Value, depth: usize) -> Result<()> {
         let depth = deeper(depth)?;
         match (ty, value) {
-            (FileType::Scalar(scalar), _) if self.writer.put_scalar(*scalar, value)? => {}
-            (FileType::Reference(ReferenceKind::Lazy, _), _)
-                if self.writer.put_scalar(Scalar::Guid, value)? => {}
-            (FileType::Reference(ReferenceKind::Soft, _), Value::SoftPath(path)) => {
-                self.writer.put_name(path)
+            (FileType::Scalar(scalar), &Value::Int(value))
+                if fits(*scalar, value) && !is_signed(*scalar) =>
+            {
+                self.writer.data.put_unsigned(value as u128)
             }
-            (FileType::Reference(ReferenceKind::Class, _), Value::Class(path)) => {
-                self.writer.put_class(path)
+            _ if let Some(own) = value.as_primitive().filter(|_| ty.holds(value)) => {
+                self.writer.put_primitive(own)?
             }
             (
                 FileType::Reference(ReferenceKind::Strong | ReferenceKind::Weak, _),
                 Value::Object(_) | Value::SoftPath(_),
             ) => {
                 let target = self.targets.reference(value, self.writer)?;
-                self.writer.data.put_unsigned(target.number());
+                self.writer.data.put_len(target.number());
             }
             (FileType::Named(key), _) => self.named(key, value, depth)?,
             (FileType::Tuple(members), Value::Struct(values)) => {

@@ -1,6 +1,7 @@
 //! Numbers and strings as bytes.
 
-use uobject_core::{Error, Result, bail, error};
+use uobject_core::reflect::{Primitive, ViewMut};
+use uobject_core::{Error, Guid, Result, Text, bail, error};
 
 /// How deep values may nest. Each option, container and struct is a level.
 const DEEPEST: usize = 128;
@@ -13,21 +14,23 @@ pub(crate) fn deeper(depth: usize) -> Result<usize> {
     Ok(depth + 1)
 }
 
-pub(crate) trait Put {
+pub trait Put {
     fn put_unsigned(&mut self, value: u128);
     fn put_signed(&mut self, value: i128);
     fn put_len(&mut self, len: usize);
     fn put_str(&mut self, text: &str);
+    /// Writes any value that needs no table: neither a name, nor a reference, nor flags.
+    fn put_scalar(&mut self, value: Primitive<'_>) -> Result<()>;
 }
 
 impl Put for Vec<u8> {
     #[inline]
     fn put_unsigned(&mut self, mut value: u128) {
-        while value >= 0x80 {
+        while value > usize::MAX as u128 {
             self.push(value as u8 | 0x80);
             value >>= 7;
         }
-        self.push(value as u8);
+        self.put_len(value as usize);
     }
 
     #[inline]
@@ -49,10 +52,36 @@ impl Put for Vec<u8> {
         self.put_len(text.len());
         self.extend_from_slice(text.as_bytes());
     }
+
+    #[inline(always)]
+    fn put_scalar(&mut self, value: Primitive<'_>) -> Result<()> {
+        match value {
+            Primitive::Bool(value) => self.push(value.into()),
+            Primitive::Int(value) => self.put_signed(value),
+            Primitive::UInt(value) => self.put_unsigned(value),
+            Primitive::F32(value) => self.extend_from_slice(&value.to_le_bytes()),
+            Primitive::F64(value) => self.extend_from_slice(&value.to_le_bytes()),
+            Primitive::Char(value) => self.put_len(value as usize),
+            Primitive::String(text) => self.put_str(text),
+            Primitive::Text(it) => {
+                [&it.namespace, &it.key, &it.source].iter().for_each(|it| self.put_str(it))
+            }
+            Primitive::Duration(it) => [it.as_secs(), it.subsec_nanos().into()]
+                .iter()
+                .for_each(|&it| self.put_unsigned(it.into())),
+            Primitive::Path(path) if let Some(path) = path.to_str() => self.put_str(path),
+            Primitive::Path(path) => {
+                bail!(Unsavable, "the path `{}` is not Unicode", path.display())
+            }
+            Primitive::Guid(guid) => self.extend_from_slice(&guid.to_u128().to_be_bytes()),
+            _ => unreachable!("each format writes the others in its own way"),
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Reader<'a>(pub(crate) &'a [u8]);
+pub struct Reader<'a>(pub &'a [u8]);
 
 #[cold]
 fn cut_short() -> Error {
@@ -86,7 +115,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(crate) fn unsigned(&mut self) -> Result<u128> {
+    pub fn unsigned(&mut self) -> Result<u128> {
         let mut value = 0_u64;
         for shift in (0..63).step_by(7) {
             let byte = self.byte()?;
@@ -115,7 +144,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    pub(crate) fn signed(&mut self) -> Result<i128> {
+    pub fn signed(&mut self) -> Result<i128> {
         self.unsigned().map(|value| (value >> 1) as i128 ^ -((value & 1) as i128))
     }
 
@@ -177,6 +206,34 @@ impl<'a> Reader<'a> {
             (Ok(seconds), nanos @ ..1_000_000_000) => Ok(std::time::Duration::new(seconds, nanos)),
             _ => bail!(Corrupt, "a duration is out of range"),
         }
+    }
+
+    /// Reads what [`Put::put_scalar`] wrote.
+    #[inline(always)]
+    pub fn scalar(&mut self, target: ViewMut<'_>) -> Result<()> {
+        match target {
+            ViewMut::Bool(own) => *own = self.bool()?,
+            ViewMut::Int(own) => {
+                let fits = if own.is_signed() {
+                    own.set(self.signed()?)
+                } else {
+                    own.set_unsigned(self.unsigned()?)
+                };
+                return fits
+                    .then_some(())
+                    .ok_or_else(|| error!(Corrupt, "a number is too large for its type"));
+            }
+            ViewMut::F32(own) => *own = f32::from_le_bytes(self.array()?),
+            ViewMut::F64(own) => *own = f64::from_le_bytes(self.array()?),
+            ViewMut::Char(own) => *own = self.char()?,
+            ViewMut::String(own) => self.str()?.clone_into(own),
+            ViewMut::Text(own) => *own = Text::new(self.str()?, self.str()?, self.str()?),
+            ViewMut::Duration(own) => *own = self.duration()?,
+            ViewMut::Path(own) => *own = self.str()?.into(),
+            ViewMut::Guid(own) => *own = Guid::from_u128(u128::from_be_bytes(self.array()?)),
+            _ => unreachable!("each format reads the others in its own way"),
+        }
+        Ok(())
     }
 
     pub(crate) fn list<T>(

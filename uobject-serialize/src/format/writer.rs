@@ -3,7 +3,9 @@
 use super::{Definition, Members, Put, Ref, Schema, Summary, container};
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
-use uobject_core::internal::{ObjectName, bytes_equal};
+use uobject_core::extension::ObjectName;
+use uobject_core::reflect::Primitive;
+use uobject_core::support::bytes_equal;
 use uobject_core::{Guid, Name, ObjectFlags, Result};
 
 // A row stores only what differs from the one before it.
@@ -104,10 +106,10 @@ impl Writer {
         rows.push(0);
         let put = |rows: &mut Vec<u8>, bit, number| {
             rows[start] |= bit;
-            rows.put_unsigned(number);
+            rows.put_len(number);
         };
         if class != row.class.0 {
-            put(rows, HAS_CLASS, row.class.0.into());
+            put(rows, HAS_CLASS, row.class.0 as usize);
         }
         if outer != row.outer {
             put(rows, HAS_OUTER, row.outer.number());
@@ -121,7 +123,7 @@ impl Writer {
         match (row.name.parts(), row.name) {
             ((stem, Some(number)), _) if bytes_equal(stem.as_bytes(), row.class.1.as_bytes()) => {
                 if number != std::mem::replace(&mut self.next_number, number + 1) {
-                    put(rows, HAS_NUMBER, number.into());
+                    put(rows, HAS_NUMBER, number as usize);
                 }
             }
             (_, name) => {
@@ -130,33 +132,44 @@ impl Writer {
                 } else {
                     self.name(&name.to_string())
                 };
-                put(&mut self.rows, HAS_NAME, position.into());
+                put(&mut self.rows, HAS_NAME, position as usize);
             }
         }
         if let Some(guid) = row.guid {
             self.rows[start] |= HAS_GUID;
             self.rows.extend(guid.to_u128().to_be_bytes());
         }
-        self.end_row();
+        let len = self.data.len() - std::mem::replace(&mut self.data_start, self.data.len());
+        self.rows.put_len(len);
     }
 
-    /// As `end_export`, for a row like the one before, named by its class and `number`. Says no unless
-    /// that is the next number.
+    /// Writes a value without parts, unless it is a reference that has a target.
     #[inline(always)]
-    pub(crate) fn end_next_in_series(&mut self, number: u32) -> bool {
-        let follows = number == self.next_number;
-        if follows {
-            self.next_number += 1;
-            self.rows.push(0);
-            self.end_row();
+    pub(crate) fn put_primitive(&mut self, value: Primitive<'_>) -> Result<()> {
+        match value {
+            Primitive::Name(name) | Primitive::SoftPath(name) => self.put_name(name),
+            Primitive::Class(path) => self.put_class(path),
+            Primitive::Flags(names, unnamed) => self.put_flags(names, unnamed),
+            Primitive::Object(_) => self.data.put_len(Ref::None.number()),
+            _ => return self.data.put_scalar(value),
         }
-        follows
+        Ok(())
     }
 
-    #[inline(always)]
-    fn end_row(&mut self) {
-        self.rows
-            .put_len(self.data.len() - std::mem::replace(&mut self.data_start, self.data.len()));
+    /// The package of a class that was made at run time is imported, so that a load brings it in.
+    fn put_class(&mut self, path: &Name) {
+        if path.starts_with('/') && !path.starts_with("/Script/") {
+            self.import(&super::PackageFile::package_of(path).into());
+        }
+        self.put_name(path);
+    }
+
+    fn put_flags(&mut self, names: &[Name], unnamed: u128) {
+        let mut names: Vec<_> = names.iter().collect();
+        names.sort_unstable_by_key(|name| name.as_str());
+        self.data.put_len(names.len());
+        names.into_iter().for_each(|name| self.put_name(name));
+        self.data.put_unsigned(unnamed);
     }
 
     fn put_members(&mut self, members: &Members) {

@@ -7,8 +7,9 @@ use crate::{LoadOptions, LoadedPackage};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
-use uobject_config::internal::Redirects;
-use uobject_core::internal::Slot;
+use uobject_config::support::Redirects;
+use uobject_core::extension::Plugin;
+use uobject_core::hooks::require_no_hook_running;
 use uobject_core::{Name, Obj, Package, Result, Runtime, bail};
 
 /// How far a [`PendingLoad`] has come.
@@ -41,6 +42,8 @@ pub struct PendingLoad {
 #[derive(Default)]
 struct Linking(Option<(Box<Linker>, Weak<Outcome>)>);
 
+impl Plugin for Linking {}
+
 /// The share of a load that reading the files counts for.
 const READING: f32 = 0.1;
 
@@ -49,11 +52,11 @@ fn set(outcome: &Outcome, result: Result<LoadedPackage>) {
 }
 
 fn advance(rt: &mut Runtime, deadline: Option<Instant>) {
-    let Some((mut linker, outcome)) = rt.extensions.get_mut::<Linking>().0.take() else { return };
+    let Some((mut linker, outcome)) = rt.plugin_mut::<Linking>().0.take() else { return };
     let Some(shared) = outcome.upgrade() else { return linker.abandon(rt) };
     match rt.atomically(|rt| linker.advance(rt, deadline)) {
         Ok(true) => set(&shared, Ok(linker.into_loaded())),
-        Ok(false) => rt.extensions.get_mut::<Linking>().0 = Some((linker, outcome)),
+        Ok(false) => rt.plugin_mut::<Linking>().0 = Some((linker, outcome)),
         Err(error) => {
             linker.abandon(rt);
             set(&shared, Err(error));
@@ -70,11 +73,8 @@ impl PendingLoad {
     pub(crate) fn begin(rt: &mut Runtime, name: &str, options: LoadOptions) -> Result<Self> {
         let (name, redirects, mounts) =
             (present_name(rt, name)?, Redirects::of(rt)?, packages(rt).mounts.clone());
-        let loaded = rt
-            .table
-            .inners(Slot::NONE)
-            .filter(|&slot| rt.table.is_living(slot) && state(rt, rt.table.handle(slot)).is_some());
-        let known = loaded.map(|slot| rt.table.name(slot).to_name()).collect();
+        let loaded = rt.packages().filter(|package| state(rt, package.handle()).is_some());
+        let known = loaded.map(|package| package.name().to_name()).collect();
         let outcome = Arc::default();
         let (first, wanted): (_, Weak<Outcome>) = (name.clone(), Arc::downgrade(&outcome));
         let read =
@@ -91,8 +91,8 @@ impl PendingLoad {
         if rt.transient_package() != self.runtime {
             bail!(ForeignHandle, "the load of `{}` was begun in another runtime", self.name);
         }
-        rt.require_no_hook_running("a load cannot be polled")?;
-        let is_free = rt.extensions.get_mut::<Linking>().0.is_none();
+        require_no_hook_running(rt, "a load cannot be polled")?;
+        let is_free = rt.plugin_mut::<Linking>().0.is_none();
         if let Some(worker) = self.worker.take_if(|worker| is_free && worker.is_finished()) {
             let prefetched = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             if let Err(error) = prefetched.and_then(|prefetched| self.start_linking(rt, prefetched))
@@ -105,7 +105,7 @@ impl PendingLoad {
             return result.clone().map(LoadProgress::Done);
         }
         if let Some((linker, _)) =
-            rt.extensions.get_mut::<Linking>().0.as_ref().filter(|_| self.worker.is_none())
+            rt.plugin_mut::<Linking>().0.as_ref().filter(|_| self.worker.is_none())
         {
             self.progress = self.progress.max(READING + (1.0 - READING) * linker.progress());
         }
@@ -123,17 +123,10 @@ impl PendingLoad {
             set(&self.outcome, super::package(rt, &self.name, self.options));
             return Ok(());
         };
-        let request = Request {
-            name: self.name.clone(),
-            file,
-            mode: Mode::Load,
-            only: None,
-            is_from_mount: true,
-        };
+        let request = Request::new(self.name.clone(), file, Mode::Load);
         let mut linker = rt.atomically(|rt| Linker::new(rt, request, prefetched, self.options))?;
         linker.go_in_slices(rt);
-        rt.extensions.get_mut::<Linking>().0 =
-            Some((Box::new(linker), Arc::downgrade(&self.outcome)));
+        rt.plugin_mut::<Linking>().0 = Some((Box::new(linker), Arc::downgrade(&self.outcome)));
         Ok(())
     }
 
@@ -141,7 +134,7 @@ impl PendingLoad {
     pub fn cancel(self, rt: &mut Runtime) {
         let own = Arc::downgrade(&self.outcome);
         if let Some((linker, _)) =
-            rt.extensions.get_mut::<Linking>().0.take_if(|linking| linking.1.ptr_eq(&own))
+            rt.plugin_mut::<Linking>().0.take_if(|linking| linking.1.ptr_eq(&own))
         {
             linker.abandon(rt);
         }

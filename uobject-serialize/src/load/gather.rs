@@ -5,9 +5,9 @@ use crate::format::{PackageFile, unsuffixed};
 use crate::mount::Mounts;
 use crate::state::state;
 use std::sync::Arc;
-use uobject_config::internal::{Redirected, Redirects};
-use uobject_core::internal::{NameMap, check_package_name};
-use uobject_core::{Name, Obj, Result, Runtime};
+use uobject_config::support::{Redirected, Redirects};
+use uobject_core::support::{NameMap, check_package_name};
+use uobject_core::{Name, Result, Runtime};
 
 pub(crate) struct Request {
     pub(crate) name: Name,
@@ -16,6 +16,13 @@ pub(crate) struct Request {
     /// The one export that is asked for, by its names below the package.
     pub(crate) only: Option<String>,
     pub(crate) is_from_mount: bool,
+}
+
+impl Request {
+    /// For the whole of a file that is in a mount.
+    pub(crate) fn new(name: Name, file: impl Into<Arc<PackageFile>>, mode: Mode) -> Self {
+        Self { name, file: file.into(), mode, only: None, is_from_mount: true }
+    }
 }
 
 /// Files that a worker has read already.
@@ -68,7 +75,7 @@ pub(super) fn gather(
             .into_iter()
             .filter(|class| rt.find_class(class).is_err() || is_stale(class));
         let forwards = linked.file.foreign.iter().flat_map(|foreign| &foreign.forwards);
-        let own = rt.path_at(linked.package.slot());
+        let own = rt.view(linked.package).path();
         let whole = |path: &Name| {
             if path.starts_with('/') { path.clone() } else { format!("{own}.{path}").into() }
         };
@@ -82,31 +89,22 @@ pub(super) fn gather(
         crate::state::packages(rt).forwards.extend(forwards);
         needed.retain(|package| is_loadable(package) && seen.insert(package.clone()));
         for name in needed {
-            let is_untouched = rt
-                .find_package(&name)
-                .map(Obj::erase)
-                .is_none_or(|package| state(rt, package).is_none());
+            let is_untouched =
+                rt.find_package(&name).is_none_or(|it| state(rt, it.erase()).is_none());
             let file = match prefetched.remove(&name).filter(|_| is_untouched) {
                 Some(file) => Some(file),
                 None => super::file_to_link(rt, &name)?,
             };
-            batch.extend(
-                file.map(|file| {
-                    Linked::new(
-                        rt,
-                        Request { name, file, mode: Mode::Load, only: None, is_from_mount: true },
-                        redirects,
-                    )
-                })
-                .transpose()?,
-            );
+            if let Some(file) = file {
+                batch.push(Linked::new(rt, Request::new(name, file, Mode::Load), redirects)?);
+            }
         }
         next += 1;
     }
     // A source has made its classes by now.
     for linked in &mut batch {
         linked.follow_forwards(rt, redirects)?;
-        (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
+        linked.resolve_classes(rt, None);
     }
     Ok(batch)
 }

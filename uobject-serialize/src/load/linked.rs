@@ -2,14 +2,19 @@
 
 use super::gather::Request;
 use crate::codec::{Codecs, UNDECLARED, schema_hash, versions_of};
-use crate::format::{Decoder, Definition, Export, PackageFile, Ref, Resolve, Schema, unsuffixed};
+use crate::format::{
+    Definition, Export, PackageFile, Ref, Resolve, Schema, TreeReader, unsuffixed,
+};
 use crate::state::{PackageState, set_state, state};
+use crate::tombstones;
 use std::sync::Arc;
-use uobject_config::internal::{Redirected, Redirects};
-use uobject_core::internal::{ObjectName, Slot};
-use uobject_core::reflect::ReferenceKind;
+use uobject_config::support::{Redirected, Redirects};
+use uobject_core::extension::{ObjectName, ObjectView};
+use uobject_core::reflect::{ReferenceKind, ValueRef};
+use uobject_core::support::NameMap;
+use uobject_core::views::LinkerView;
 use uobject_core::{
-    ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, Value, bail, error,
+    ClassFlags, ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, Value, bail, error,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +40,7 @@ pub(super) struct LinkedClass {
     pub(super) path: Name,
     /// Known once the class exists.
     pub(super) id: Option<ClassId>,
-    pub(super) is_masked: bool,
+    pub(super) is_unversioned: bool,
     /// Whether the numbered names in the file are the class's own.
     pub(super) keeps_name: bool,
     largest_number: Option<u32>,
@@ -56,7 +61,7 @@ pub(super) struct Linked {
     /// The file's own, with members and variants under today's names.
     pub(super) schema: Arc<Schema>,
     /// For an unversioned file, what the code says its classes are.
-    pub(super) masked_schema: Arc<Schema>,
+    pub(super) unversioned_schema: Arc<Schema>,
 }
 
 /// The path that a stored class has today.
@@ -152,11 +157,17 @@ impl Linked {
                 .erase();
         let old = state(rt, package).cloned();
         let class = |class: &crate::format::FileClass| {
-            let (path, is_masked) = (
+            let (path, is_unversioned) = (
                 present_class(rt, &file, redirects, unsuffixed(&class.key))?,
                 class.key.ends_with(UNDECLARED),
             );
-            Ok(LinkedClass { path, id: None, is_masked, keeps_name: false, largest_number: None })
+            Ok(LinkedClass {
+                path,
+                id: None,
+                is_unversioned,
+                keeps_name: false,
+                largest_number: None,
+            })
         };
         let mut linked = Self {
             package,
@@ -164,7 +175,7 @@ impl Linked {
             state: PackageState {
                 encoding: file.encoding,
                 is_compressed: file.is_compressed,
-                collectable: Vec::new(),
+                collectable: Arc::default(),
                 is_partial: only.is_some(),
                 is_foreign: file.foreign.as_ref().is_some_and(|foreign| !foreign.is_converted),
                 file_name: old
@@ -187,7 +198,7 @@ impl Linked {
             is_import_wanted: vec![true; file.imports.len()],
             classes: file.classes.iter().map(class).collect::<Result<_>>()?,
             schema: Arc::new(redirect_schema(&file.schema, redirects)?),
-            masked_schema: Arc::new(rebuild_schema(rt, &file)?),
+            unversioned_schema: Arc::new(rebuild_schema(rt, &file)?),
             file,
         };
         for export in &linked.file.exports {
@@ -197,21 +208,16 @@ impl Linked {
                 class.largest_number = class.largest_number.max(Some(number));
             }
         }
-        (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
+        linked.resolve_classes(rt, None);
         if mode == Mode::Load {
             linked.reuse_what_is_in_memory(rt);
-            if old.is_some() || only.is_some() || rt.departures.contains_key(&rt.name(package)?) {
+            if old.is_some() || only.is_some() || tombstones::of(rt.view(package)).is_some() {
                 linked.want_only_what_is_needed(rt, only.as_deref())?;
             }
         }
         if mode != Mode::Overlay {
             if old.is_none() || mode == Mode::Reload {
-                let metadata = linked.file.summary.metadata.clone();
-                rt.write_revertibly(
-                    package.slot(),
-                    0,
-                    uobject_core::reflect::ValueRef::new(&metadata),
-                );
+                rt.view_mut(package).write(0, ValueRef::new(&linked.file.summary.metadata));
             }
             // Hooks that ask for the package during the load get what there is of it.
             set_state(rt, package, PackageState { is_partial: false, ..linked.state.clone() });
@@ -235,25 +241,26 @@ impl Linked {
 
     /// Whether the export is the default object of its class, which is a stand-in.
     pub(super) fn is_stand_in_default(&self, rt: &Runtime, export: &Export) -> bool {
+        let class = self.classes[export.class as usize].id.map(|class| &rt[class]);
+        let stand_in = class.filter(|class| class.flags().contains(ClassFlags::STAND_IN));
+        let named = || self.find_inner(rt, self.package, export);
         export.flags.contains(ObjectFlags::CLASS_DEFAULT)
-            && self.classes[export.class as usize].id.is_some_and(|class| {
-                let default = rt[class].default_object().slot();
-                rt[class].flags().contains(uobject_core::ClassFlags::STAND_IN)
-                    && rt.table.outer(default) == self.package.slot()
-                    && rt.table.name(default).to_name() == self.file.name_of(export).to_name()
-            })
+            && stand_in.is_some_and(|it| named() == Some(it.default_object()))
     }
 
-    pub(super) fn resolve_class(&mut self, rt: &mut Runtime, position: usize) {
-        let class = &mut self.classes[position];
-        class.id = rt.find_class(&class.path).ok().filter(|_| class.path.starts_with('/'));
-        class.keeps_name = class
-            .id
-            .is_some_and(|id| rt[id].name().as_str() == self.file.classes[position].leaf.as_str());
-        // Hooks may create objects before the file's have taken their names.
-        if let Some((id, number)) = class.id.zip(class.largest_number).filter(|_| class.keeps_name)
-        {
-            rt.table.reserve_numbers_up_to(id, number);
+    /// Looks up the file's classes, or `only` the one with that path.
+    pub(super) fn resolve_classes(&mut self, rt: &mut Runtime, only: Option<&Name>) {
+        let all = self.classes.iter_mut().zip(&self.file.classes);
+        for (class, stored) in all.filter(|it| only.is_none_or(|only| it.0.path == *only)) {
+            class.id = rt.find_class(&class.path).ok().filter(|_| class.path.starts_with('/'));
+            class.keeps_name =
+                class.id.is_some_and(|id| rt[id].name().as_str() == stored.leaf.as_str());
+            // Hooks may create objects before the file's have taken their names.
+            if let Some((id, number)) =
+                class.id.zip(class.largest_number).filter(|_| class.keeps_name)
+            {
+                LinkerView(rt).reserve_numbers(id, number);
+            }
         }
     }
 
@@ -284,75 +291,54 @@ impl Linked {
             .filter_map(|(path, _)| path.as_ref())
     }
 
-    pub(super) fn find_inner(&self, rt: &Runtime, outer: Slot, export: &Export) -> Option<Slot> {
-        rt.table.inners(outer).next()?;
-        rt.table.find_inner(outer, &self.file.name_of(export).to_name())
+    fn find_inner(&self, rt: &Runtime, outer: Obj, export: &Export) -> Option<Obj> {
+        rt.view(outer).find_inner(self.file.name_of(export)).map(ObjectView::handle)
     }
 
-    /// The export's path name, with dots alone, as [`departures`](Self::departures) has it.
-    fn dotted_path(&self, rt: &Runtime, index: usize) -> Name {
-        let key = self.file.key_of(index);
-        if key.starts_with('/') {
-            key.replace(':', ".")
-        } else {
-            format!("{}.{key}", rt.table.name(self.package.slot()))
-        }
-        .into()
-    }
-
-    /// The paths that the program has taken objects away from, each with the object if it lives on.
-    fn departures(&self, rt: &Runtime) -> foldhash::HashMap<Name, Option<Obj>> {
-        let departures =
-            rt.departures.get(&rt.table.name(self.package.slot()).to_name()).into_iter().flatten();
-        departures
-            .map(|(path, departure)| {
-                (path.replace(':', ".").into(), departure.moved.filter(|&moved| rt.is_valid(moved)))
-            })
-            .collect()
+    /// For each export that has a tombstone, the object if it lives on elsewhere.
+    fn tombstones(&self, rt: &Runtime) -> foldhash::HashMap<usize, Option<Obj>> {
+        let package = rt.view(self.package);
+        let Some(all) = tombstones::of(package) else { return Default::default() };
+        let dotted = |path: &str| Name::from(path.replace(':', "."));
+        let all: NameMap<_> = all.iter().map(|(path, it)| (dotted(path), it.moved)).collect();
+        let tombstone = |index| {
+            let key = self.file.key_of(index);
+            let path = dotted(&if key.starts_with('/') { key } else { format!("{package}.{key}") });
+            Some((index, all.get(&path)?.filter(|&moved| rt.is_valid(moved))))
+        };
+        (0..self.status.len()).filter_map(tombstone).collect()
     }
 
     fn reuse_what_is_in_memory(&mut self, rt: &Runtime) {
         self.resolve_imports(rt);
-        let departures = self.departures(rt);
-        if rt.table.inners(self.package.slot()).next().is_none()
-            && self.imports.iter().all(Option::is_none)
-            && departures.is_empty()
-        {
-            return;
-        }
+        let tombstones = self.tombstones(rt);
         for (index, export) in self.file.exports.iter().enumerate() {
-            let moved = (!departures.is_empty())
-                .then(|| *departures.get(&self.dotted_path(rt, index))?)
-                .flatten()
-                .map(Obj::slot);
-            let found =
-                moved.or_else(|| self.find_inner(rt, self.object(export.outer)?.slot(), export));
-            if let Some(slot) = found
-                .filter(|&slot| !(self.state.has_stale_defaults && rt.table.is_in_defaults(slot)))
+            let moved = tombstones.get(&index).copied().flatten();
+            let found = moved.or_else(|| self.find_inner(rt, self.object(export.outer)?, export));
+            if found.is_some_and(|it| !(self.state.has_stale_defaults && rt.view(it).is_template()))
             {
-                (self.objects[index], self.status[index]) =
-                    (Some(rt.table.handle(slot)), Status::Reused);
+                (self.objects[index], self.status[index]) = (found, Status::Reused);
             }
         }
     }
 
-    /// Whether the program has killed the export, or one that it is inside.
-    fn departed(&self, rt: &Runtime) -> Vec<bool> {
-        let (mut departed, departures) = (vec![false; self.status.len()], self.departures(rt));
-        for (index, export) in
-            self.file.exports.iter().enumerate().filter(|(index, _)| {
-                !departures.is_empty() && self.status[*index] != Status::Reused
-            })
-        {
-            departed[index] = departures.contains_key(&self.dotted_path(rt, index))
-                || matches!(export.outer, Ref::Export(outer) if departed[outer as usize]);
+    /// Whether the program has destroyed each export, or one that it is inside.
+    fn destroyed(&self, rt: &Runtime) -> Vec<bool> {
+        let (mut destroyed, tombstones) = (Vec::<bool>::new(), self.tombstones(rt));
+        for (index, export) in self.file.exports.iter().enumerate() {
+            let is_inside_one =
+                matches!(export.outer, Ref::Export(outer) if destroyed[outer as usize]);
+            destroyed.push(
+                self.status[index] != Status::Reused
+                    && (is_inside_one || tombstones.contains_key(&index)),
+            );
         }
-        departed
+        destroyed
     }
 
     /// Narrows the load to one export, or to the roots that are not in memory, with all that they refer to.
     fn want_only_what_is_needed(&mut self, rt: &Runtime, only: Option<&str>) -> Result<()> {
-        let (file, departed) = (self.file.clone(), self.departed(rt));
+        let (file, destroyed) = (self.file.clone(), self.destroyed(rt));
         let is_root = |&index: &usize| match only {
             Some(only) => {
                 only.rsplit('.')
@@ -387,7 +373,7 @@ impl Linked {
                 Ref::Import(index) => self.is_import_wanted[index as usize] = true,
                 Ref::Export(index)
                     if self.status[index as usize] == Status::Unwanted
-                        && !departed[index as usize] =>
+                        && !destroyed[index as usize] =>
                 {
                     let export = &file.exports[index as usize];
                     self.status[index as usize] = Status::Wanted;
@@ -396,14 +382,11 @@ impl Linked {
                             .into_iter()
                             .chain(implied_inners.remove(&target).unwrap_or_default()),
                     );
-                    let (schema, is_masked) = self.schema_of(export);
+                    let (schema, is_unversioned) = self.schema_of(export);
                     let properties =
                         &schema.class(&file.classes[export.class as usize].key)?.properties;
-                    Decoder { file: &file, schema, is_masked, resolver: &mut next }.members(
-                        properties,
-                        &mut file.data_of(export),
-                        0,
-                    )?;
+                    TreeReader { file: &file, schema, is_unversioned, resolver: &mut next }
+                        .members(properties, &mut file.data_of(export), 0)?;
                 }
                 _ => {}
             }
@@ -416,8 +399,8 @@ impl Linked {
     }
 
     pub(super) fn schema_of(&self, export: &Export) -> (&Arc<Schema>, bool) {
-        let is_masked = self.classes[export.class as usize].is_masked;
-        (if is_masked { &self.masked_schema } else { &self.schema }, is_masked)
+        let is_unversioned = self.classes[export.class as usize].is_unversioned;
+        (if is_unversioned { &self.unversioned_schema } else { &self.schema }, is_unversioned)
     }
 
     /// The key and text of a class's definition, if the export is that class's default object.

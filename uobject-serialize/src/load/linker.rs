@@ -3,16 +3,17 @@
 use super::gather::{Prefetched, Request, gather};
 use super::linked::{Linked, Mode, Status};
 use super::plan::Plans;
-use super::{is_collectable_root, tops_of};
+use super::{is_collectable_root, top_level_objects};
+use crate::per_class::{PerClass, leaves_holding};
 use crate::state::set_state;
 use crate::{LoadOptions, LoadReport, LoadedPackage, options};
-use std::collections::VecDeque;
-use std::ops::Range;
 use std::time::Instant;
-use uobject_config::internal::Redirects;
-use uobject_core::internal::{Bitmap, CHUNK_SLOTS, POST_LOAD, Slot};
-use uobject_core::reflect::OwnedValue;
-use uobject_core::{Name, Obj, ObjectFlags, Result, Root, Runtime, bail};
+use uobject_config::support::Redirects;
+use uobject_core::extension::ObjectView;
+use uobject_core::hooks::POST_LOAD;
+use uobject_core::reflect::{OwnedValue, ReferenceKind};
+use uobject_core::views::{Bitmap, LinkerView, SlotMap};
+use uobject_core::{Error, Name, Obj, ObjectFlags, Result, Root, Runtime, bail, error};
 use uobject_gc::RuntimeGc;
 
 /// Each round constructs the instances of the templates that the one before has loaded.
@@ -22,8 +23,9 @@ const EXPORTS_BETWEEN_CLOCKS: usize = 16;
 /// A package in the batch, and an export of it.
 pub(super) type Node = (u32, u32);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Stage {
+    #[default]
     Construct,
     /// Gives this round's objects their data early, so that their instances start from it.
     Preload,
@@ -33,12 +35,13 @@ enum Stage {
     Done,
 }
 
+#[derive(Default)]
 pub(crate) struct Linker {
     pub(super) batch: Vec<Linked>,
     pub(super) redirects: Redirects,
     pub(super) plans: Plans,
     /// Kept only so that its memory is reused.
-    pub(super) findings: super::direct::Findings,
+    pub(super) targets: Vec<(Obj, crate::codec::Codec)>,
     pub(super) report: LoadReport,
     options: LoadOptions,
     stage: Stage,
@@ -49,9 +52,6 @@ pub(crate) struct Linker {
     rounds: usize,
     /// The exports that get data, in the order of their construction.
     pub(super) fresh: Vec<Node>,
-    /// The runs of `fresh` that got all their data as they were made.
-    pub(super) filled: VecDeque<Range<usize>>,
-    pub(super) has_no_early_hooks: bool,
     round_start: usize,
     pub(super) first_round_end: usize,
     /// Their objects, and those that constructors made on the way.
@@ -59,7 +59,7 @@ pub(crate) struct Linker {
     pub(super) touched: Bitmap,
     pub(super) in_this_round: Bitmap,
     /// Created while all their siblings were ours too, so that no name had to be looked up.
-    pub(super) among_our_own: Bitmap,
+    pub(super) created_by_load: Bitmap,
     /// The classes that the batch defines and has not come to yet.
     pub(super) to_define: foldhash::HashSet<Name>,
     /// Set once nothing else can go on: a template that is still not there is missing.
@@ -69,7 +69,7 @@ pub(crate) struct Linker {
     /// For a save game: the packages' objects that it has elsewhere, by their paths in it.
     pub(super) moved: foldhash::HashMap<Name, Obj>,
     /// For a save game: the objects that this runtime has saved in one, or restored from one.
-    pub(super) restored: foldhash::HashSet<Obj>,
+    pub(super) restored: SlotMap<Option<Obj>>,
     /// The packages that had unsaved changes when the load began.
     changed_before: foldhash::HashSet<Obj>,
     /// Present if the load is in slices, between which the collector may run.
@@ -84,7 +84,7 @@ impl Linker {
         options: LoadOptions,
     ) -> Result<Self> {
         let redirects = Redirects::of(rt)?;
-        let changed_before = crate::unsaved::changed(rt);
+        let changed_before = crate::unsaved::changed(rt).clone();
         let mut batch = gather(rt, request, prefetched, &redirects)?;
         let for_all = options.stand_ins || crate::state::packages(rt).uses_stand_ins;
         super::stand_ins::define(rt, &mut batch, for_all, &redirects)?;
@@ -110,41 +110,22 @@ impl Linker {
         };
         let mut linker = Self {
             to_define: pending.iter().filter_map(defines).collect(),
-            has_no_early_hooks: super::alike::has_no_early_hooks(rt, &batch),
             fresh: Vec::with_capacity(pending.len()),
             objects: Vec::with_capacity(pending.len()),
             batch,
             redirects,
-            plans: Plans::default(),
-            findings: Default::default(),
             report: LoadReport { skipped, ..LoadReport::default() },
             options,
-            stage: Stage::Construct,
-            cursor: 0,
             pending,
-            postponed: Vec::new(),
-            filled: VecDeque::new(),
-            rounds: 0,
-            round_start: 0,
             first_round_end: usize::MAX,
-            touched: Bitmap::default(),
-            in_this_round: Bitmap::default(),
-            among_our_own: Bitmap::default(),
-            has_given_up_on_templates: false,
-            old_templates: Vec::new(),
-            moved: Default::default(),
-            restored: Default::default(),
-            roots: None,
             changed_before,
+            ..Self::default()
         };
         linker.resolve_imports(rt);
-        if linker.batch[0].mode == Mode::Reload {
-            for top in tops_of(rt, linker.batch[0].package.slot())
-                .into_iter()
-                .filter(|&top| !rt.table.is_in_defaults(top))
-            {
-                linker.remember_templates(rt, top);
-            }
+        if let Linked { mode: Mode::Reload, package, .. } = linker.batch[0] {
+            let tops = top_level_objects(rt.view(package)).filter(|top| !top.is_template());
+            let tops: Vec<_> = tops.map(ObjectView::handle).collect();
+            tops.into_iter().for_each(|top| linker.remember_templates(rt, top));
         }
         Ok(linker)
     }
@@ -169,35 +150,27 @@ impl Linker {
     /// Gives up a load in slices. What its earlier slices made becomes garbage.
     pub(super) fn abandon(self, rt: &mut Runtime) {
         for object in self.objects {
-            if rt.is_valid(object) && self.touched.contains(object.slot()) {
-                rt.table.set_loading(object.slot(), false);
-                if !rt.table.is_in_defaults(object.slot()) {
-                    rt.table.mark_garbage(object.slot());
+            if rt.is_valid(object) {
+                LinkerView(rt).set_hidden(object, false);
+                if !rt.view(object).is_template() {
+                    LinkerView(rt).mark_garbage(object);
                 }
             }
         }
-        for Linked { package, state, .. } in self.batch {
+        for Linked { package, mut state, .. } in self.batch {
             if rt.is_valid(package) && rt.inners(package).next().is_none() {
-                rt.table.mark_garbage(package.slot());
+                LinkerView(rt).mark_garbage(package);
             }
-            set_state(
-                rt,
-                package,
-                crate::state::PackageState { is_partial: true, has_stale_defaults: true, ..state },
-            );
+            (state.is_partial, state.has_stale_defaults) = (true, true);
+            set_state(rt, package, state);
         }
     }
 
     /// How much is done, from 0 to 1.
     pub(super) fn progress(&self) -> f32 {
-        let total = (self.fresh.len()
-            + self.postponed.len()
-            + self.pending.len().saturating_sub(if self.stage == Stage::Construct {
-                self.cursor
-            } else {
-                0
-            }))
-        .max(1) as f32;
+        let tried = if self.stage == Stage::Construct { self.cursor } else { 0 };
+        let waiting = self.postponed.len() + self.pending.len().saturating_sub(tried);
+        let total = (self.fresh.len() + waiting).max(1) as f32;
         match self.stage {
             Stage::Construct | Stage::Preload => 0.4 * self.fresh.len() as f32 / total,
             Stage::Data => 0.4 + 0.4 * self.cursor as f32 / total,
@@ -206,47 +179,33 @@ impl Linker {
         }
     }
 
-    pub(super) fn remember_templates(&mut self, rt: &Runtime, root: Slot) {
-        self.old_templates.extend(rt.template_values(root));
+    pub(super) fn remember_templates(&mut self, rt: &mut Runtime, root: Obj) {
+        self.old_templates.extend(LinkerView(rt).template_values(root));
     }
 
     /// Notes an object that this load has made or will fill, with what its constructors made inside it.
-    #[inline(always)]
-    pub(super) fn adopt(&mut self, rt: &mut Runtime, root: Slot) {
+    #[inline]
+    pub(super) fn adopt(&mut self, rt: &mut Runtime, root: Obj) {
         let first = self.objects.len();
-        self.adopt_one(rt, root);
-        if rt.table.has_inners(root) || self.roots.is_some() {
-            self.adopt_inside(rt, root, first);
-        }
-    }
-
-    fn adopt_inside(&mut self, rt: &mut Runtime, root: Slot, first: usize) {
-        for slot in rt.table.descendants(root) {
-            if rt.table.is_living(slot)
-                && !rt.table.is_left_over(slot)
-                && self.touched.contains(rt.table.outer(slot))
-            {
-                self.adopt_one(rt, slot);
+        self.adopt_one(root);
+        for inner in rt.view(root).descendants().filter(|&inner| !LinkerView::is_left_over(inner)) {
+            if inner.outer().is_some_and(|outer| self.touched.contains(outer.slot())) {
+                self.adopt_one(inner.handle());
             }
         }
-        self.hide_from(rt, first);
-    }
-
-    /// In a load in slices, hides the objects from `first` on.
-    pub(super) fn hide_from(&self, rt: &mut Runtime, first: usize) {
         if self.roots.is_some() {
             self.objects[first..]
                 .iter()
-                .for_each(|object| rt.table.set_loading(object.slot(), true));
+                .for_each(|&object| LinkerView(rt).set_hidden(object, true));
         }
     }
 
     #[inline(always)]
-    pub(super) fn adopt_one(&mut self, rt: &Runtime, slot: Slot) {
-        self.in_this_round.insert(slot);
-        if !self.touched.contains(slot) {
-            self.touched.insert(slot);
-            self.objects.push(rt.table.handle(slot));
+    pub(super) fn adopt_one(&mut self, object: Obj) {
+        self.in_this_round.insert(object.slot());
+        if !self.touched.contains(object.slot()) {
+            self.touched.insert(object.slot());
+            self.objects.push(object);
         }
     }
 
@@ -279,71 +238,46 @@ impl Linker {
 
     /// Takes the stage's steps up to `end`.
     fn steps(&mut self, rt: &mut Runtime, end: usize) -> Result<()> {
-        let mut steps = std::mem::replace(&mut self.cursor, end)..end;
-        match self.stage {
-            Stage::Construct => {
-                while let Some(position) = steps.next() {
+        for position in std::mem::replace(&mut self.cursor, end)..end {
+            let (node, result) = match self.stage {
+                Stage::Construct => {
                     let node = self.pending[position];
-                    match self.construct(rt, node).map_err(|error| self.place(rt, node, error))? {
-                        true => steps.start = self.construct_alike(rt, steps.clone())?,
-                        false => self.postponed.push(node),
+                    (
+                        node,
+                        self.construct(rt, node)
+                            .map(|is_done| self.postponed.extend((!is_done).then_some(node))),
+                    )
+                }
+                Stage::Preload => (self.fresh[position], self.preload(rt, self.fresh[position])),
+                Stage::Data => (self.fresh[position], self.load_data(rt, position)),
+                Stage::PostLoad | Stage::Reveal | Stage::Done => {
+                    // Backwards, so that subobjects come before their owners.
+                    match self.objects[self.objects.len() - 1 - position] {
+                        object if !rt.is_valid(object) => {}
+                        object if self.stage == Stage::PostLoad => POST_LOAD.run(rt, object)?,
+                        object => LinkerView(rt).set_hidden(object, false),
                     }
+                    continue;
                 }
-                Ok(())
-            }
-            Stage::Preload => steps.try_for_each(|position| {
-                self.preload(rt, self.fresh[position])
-                    .map_err(|error| self.place(rt, self.fresh[position], error))
-            }),
-            Stage::Data => {
-                loop {
-                    steps.start = self.skip_filled(steps.clone());
-                    let Some(position) = steps.next() else { break };
-                    let plan = self
-                        .load_data(rt, position)
-                        .map_err(|error| self.place(rt, self.fresh[position], error))?;
-                    steps.start = self.load_numbers_alike(rt, plan, steps.clone());
-                }
-                Ok(())
-            }
-            // Backwards, so that subobjects come before their owners.
-            Stage::PostLoad => {
-                let turns = self.objects.len() - steps.end..self.objects.len() - steps.start;
-                // One class has a whole chunk, and only a hook could change what that is.
-                let mut without_hook = None;
-                self.objects[turns].iter().rev().try_for_each(|&object| {
-                    let chunk = Some(object.slot().index() / CHUNK_SLOTS);
-                    if chunk == without_hook || !rt.is_valid(object) {
-                        return Ok(());
-                    }
-                    let has_hook =
-                        !rt.class_at(object.slot()).implementations(&POST_LOAD).is_empty();
-                    without_hook = chunk.filter(|_| !has_hook);
-                    rt.run_hook(&POST_LOAD, object)
-                })
-            }
-            Stage::Reveal | Stage::Done => {
-                for &object in &self.objects[steps] {
-                    rt.slot(object).into_iter().for_each(|slot| rt.table.set_loading(slot, false));
-                }
-                Ok(())
-            }
+            };
+            result.map_err(|error| self.place(rt, node, error))?;
         }
+        Ok(())
+    }
+
+    pub(super) fn report_unplaced(&mut self, rt: &Runtime, node: Node, error: Error) {
+        self.report.unplaced.push(self.place(rt, node, error));
     }
 
     /// Gives an error the export's path and file.
-    pub(super) fn place(
-        &self,
-        rt: &Runtime,
-        (package, export): Node,
-        error: uobject_core::Error,
-    ) -> uobject_core::Error {
+    pub(super) fn place(&self, rt: &Runtime, (package, export): Node, error: Error) -> Error {
         let linked = &self.batch[package as usize];
-        let key = linked.file.key_of(export as usize);
+        let (key, package) =
+            (linked.file.key_of(export as usize), rt.name(linked.package).unwrap_or_default());
         let path = if key.starts_with('/') {
             key
         } else {
-            format!("{}.{}", rt.path_at(linked.package.slot()), key.replacen('.', ":", 1))
+            format!("{package}.{}", key.replacen('.', ":", 1))
         };
         error.in_object(path).in_file(&linked.file.origin)
     }
@@ -388,17 +322,13 @@ impl Linker {
         Ok(())
     }
 
-    fn why_stuck(&self, (package, export): Node) -> uobject_core::Error {
-        let linked = &self.batch[package as usize];
-        match linked.file.exports[export as usize].outer {
-            crate::format::Ref::Import(outer) if linked.imports[outer as usize].is_none() => {
-                uobject_core::error!(
-                    NotFound,
-                    "its outer `{}` is missing",
-                    linked.file.imports[outer as usize]
-                )
+    fn why_stuck(&self, (package, export): Node) -> Error {
+        let Linked { file, imports, .. } = &self.batch[package as usize];
+        match file.exports[export as usize].outer {
+            crate::format::Ref::Import(outer) if imports[outer as usize].is_none() => {
+                error!(NotFound, "its outer `{}` is missing", file.imports[outer as usize])
             }
-            _ => uobject_core::error!(
+            _ => error!(
                 Corrupt,
                 "its templates or classes form a circle, or a chain of more than {MOST_ROUNDS}"
             ),
@@ -407,80 +337,75 @@ impl Linker {
 
     fn retire_what_the_file_lacks(&self, rt: &mut Runtime) {
         let Linked { mode: Mode::Reload, package, .. } = self.batch[0] else { return };
+        let inside = self
+            .objects
+            .iter()
+            .flat_map(|&object| rt.try_view(object))
+            .flat_map(ObjectView::inners);
         let inside =
-            self.objects.iter().flat_map(|object| rt.table.inners(object.slot())).filter(|&slot| {
-                rt.table.is_left_over(slot) && rt.external_package_at(slot).is_none()
-            });
-        let is_stale = |&slot: &Slot| {
-            !self.touched.contains(slot)
-                && rt.table.is_living(slot)
-                && !rt.table.is_in_defaults(slot)
-                && !rt.table.flags(slot).contains(ObjectFlags::TRANSIENT)
+            inside.filter(|&it| LinkerView::is_left_over(it) && it.external_package().is_none());
+        let is_stale = |it: &ObjectView<'_>| {
+            !(self.touched.contains(it.slot())
+                || it.is_template()
+                || it.flags().contains(ObjectFlags::TRANSIENT))
         };
-        let stale: Vec<_> =
-            tops_of(rt, package.slot()).into_iter().chain(inside).filter(is_stale).collect();
-        stale.into_iter().for_each(|slot| rt.retire(slot));
+        let stale = top_level_objects(rt.view(package)).chain(inside).filter(is_stale);
+        Vec::from_iter(stale.map(ObjectView::handle))
+            .into_iter()
+            .for_each(|it| LinkerView(rt).retire(it));
     }
 
     /// Lets the instances of reloaded templates follow them, as after an edit.
     fn carry_changes_to_instances(&mut self, rt: &mut Runtime) -> Result<()> {
-        for (template, old_values) in std::mem::take(&mut self.old_templates)
-            .into_iter()
-            .filter(|(template, _)| self.touched.contains(template.slot()))
-        {
-            rt.carry_to_heirs(template.slot(), &old_values, &|heir| self.touched.contains(heir))?;
-        }
-        Ok(())
+        let is_touched = |slot| self.touched.contains(slot);
+        let mut templates = self.old_templates.drain(..).filter(|it| is_touched(it.0.slot()));
+        templates.try_for_each(|(it, old)| LinkerView(rt).carry_to_instances(it, &old, &is_touched))
     }
 
     fn record(&mut self, rt: &mut Runtime) -> Result<()> {
+        let mut with_weak = PerClass::new();
         for (position, linked) in
-            self.batch.iter_mut().enumerate().filter(|(_, linked)| linked.mode != Mode::Overlay)
+            self.batch.iter_mut().enumerate().filter(|it| it.1.mode != Mode::Overlay)
         {
-            if !rt.is_valid(linked.package) {
-                bail!(
-                    InvalidOperation,
-                    "`{}` was destroyed while it was being loaded",
-                    linked.file.origin.display()
-                );
+            let Linked { package, file, objects, mode, .. } = &*linked;
+            let (package, origin) = (*package, file.origin.display());
+            if !rt.is_valid(package) {
+                bail!(InvalidOperation, "`{origin}` was destroyed while it was being loaded");
             }
+            let mut weak = Vec::new();
+            for holder in
+                objects.iter().flatten().filter(|&&it| rt.is_valid(it)).map(|&it| rt.view(it))
+            {
+                let leaves =
+                    with_weak.get(holder.class(), |it| leaves_holding(it, ReferenceKind::Weak));
+                holder.properties().visit_handles(leaves, |_, it| {
+                    weak.extend((!it.is_strong).then_some(it.target))
+                });
+            }
+            let roots =
+                file.exports.iter().zip(objects).filter(|it| is_collectable_root(it.0.flags));
+            let (collectable, is_reload) =
+                (roots.filter_map(|it| *it.1).collect(), *mode == Mode::Reload);
             let mut state = std::mem::take(&mut linked.state);
-            let roots = linked
-                .file
-                .exports
-                .iter()
-                .zip(&linked.objects)
-                .filter(|(export, _)| is_collectable_root(export.flags));
-            state.collectable = roots.filter_map(|(_, object)| *object).collect();
+            (state.collectable, state.has_stale_defaults) = (collectable, false);
             state.source =
                 state.source.filter(|_| state.is_partial || !state.collectable.is_empty());
-            state.has_stale_defaults = false;
-            let may_hold =
-                |object: &&Obj| rt.table.store.has_indirect(object.slot().word_and_bit().0);
-            let holders = linked
-                .objects
-                .iter()
-                .flatten()
-                .filter(may_hold)
-                .filter_map(|&object| rt.slot(object).ok());
-            state.weak_targets.extend(crate::state::weak_targets(rt, holders));
-            let wants_cluster = self.options.cluster && position == 0 || state.cluster.is_some();
-            if wants_cluster {
+            state.weak_targets.extend(crate::state::public_paths(rt, weak));
+            if self.options.cluster && position == 0 || state.cluster.is_some() {
                 state.cluster.map(|old| rt.dissolve_cluster(old));
                 let members = rt
-                    .descendants(linked.package)
-                    .chain([linked.package])
-                    .filter(|member| !rt.table.is_in_defaults(member.slot()));
+                    .descendants(package)
+                    .chain([package])
+                    .filter(|&it| !rt.view(it).is_template());
                 state.cluster = Some(rt.create_cluster(members.collect::<Vec<_>>())?);
             }
-            set_state(rt, linked.package, state);
-            let package = linked.package;
+            set_state(rt, package, state);
             if !self.changed_before.contains(&package) {
                 rt.on_commit(move |rt| crate::unsaved::mark_saved(rt, package));
             }
-            if let Linked { mode: Mode::Reload, package, .. } = *linked {
+            if is_reload {
                 let name = rt.name(package)?;
-                rt.on_commit(move |rt| _ = rt.departures.remove(&name));
+                rt.on_commit(move |rt| crate::tombstones::forget(rt, &name));
             }
         }
         Ok(())

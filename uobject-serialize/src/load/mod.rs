@@ -1,7 +1,11 @@
 //! Loading.
+//!
+//! Packages refer to each other in circles, so one load gathers all that it needs into a batch. It
+//! constructs every object before any gets its data, and runs `post_load` only when all have theirs.
+//! A save game is loaded in the same way, as a file that is laid over what is in memory.
 
-mod alike;
 mod background;
+mod classes;
 mod construct;
 mod data;
 mod direct;
@@ -25,8 +29,11 @@ use crate::state::{is_complete, packages, state};
 use crate::{LoadOptions, LoadReport, LoadedPackage};
 use gather::Request;
 use std::sync::Arc;
-use uobject_config::internal::Redirects;
-use uobject_core::internal::{Slot, check_package_name};
+use uobject_config::support::Redirects;
+use uobject_core::extension::{Loader, ObjectView};
+use uobject_core::reflect::{Edge, LeafSet};
+use uobject_core::support::check_package_name;
+use uobject_core::views::{Heap, LinkerView};
 use uobject_core::{Name, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
 
 /// Whether an export is saved for its own sake, and yet may be collected.
@@ -74,7 +81,7 @@ fn load(
     let name = present_name(rt, name)?;
     match (file_to_link(rt, &name)?, rt.find_package(&name)) {
         (Some(file), _) => {
-            link(rt, Request { name, file, mode: Mode::Load, only, is_from_mount: true }, options)
+            link(rt, Request { only, ..Request::new(name, file, Mode::Load) }, options)
         }
         (None, Some(package)) => Ok(LoadedPackage { package, report: LoadReport::default() }),
         (None, None) => Err(packages(rt).mounts.not_found(&name)),
@@ -102,8 +109,17 @@ pub fn load_unreported(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
     load_and_warn(rt, name, None)
 }
 
-pub(crate) fn complete(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
-    load_unreported(rt, &rt.path_name(package)?).map(drop)
+/// Loads the objects and classes that something names by path.
+pub(crate) struct PackageLoader;
+
+impl Loader for PackageLoader {
+    fn load_object(&self, rt: &mut Runtime, path: &str) -> Result<Obj> {
+        object(rt, path, false)
+    }
+
+    fn load_package(&self, rt: &mut Runtime, name: &str) -> Result<()> {
+        load_unreported(rt, name).map(drop)
+    }
 }
 
 pub(crate) fn object(rt: &mut Runtime, path: &str, is_alone: bool) -> Result<Obj> {
@@ -124,10 +140,11 @@ pub(crate) fn object(rt: &mut Runtime, path: &str, is_alone: bool) -> Result<Obj
 fn require_unused(rt: &mut Runtime, name: &str) -> Result<()> {
     finish_background(rt);
     check_package_name(name)?;
-    if rt.find_package(name).is_some_and(|package| {
+    let is_used = |package: Obj<Package>| {
         state(rt, package.erase()).is_some()
-            || rt.inners(package).any(|inner| !rt.table.is_in_defaults(inner.slot()))
-    }) {
+            || !rt.view(package).inners().all(ObjectView::is_template)
+    };
+    if rt.find_package(name).is_some_and(is_used) {
         bail!(NameTaken, "`{name}` is in memory already: unload it, or choose another name");
     }
     Ok(())
@@ -164,12 +181,8 @@ pub(crate) fn from_parsed(
     options: LoadOptions,
 ) -> Result<LoadedPackage> {
     require_unused(rt, name)?;
-    let file = Arc::new(file);
-    link(
-        rt,
-        Request { name: name.into(), file, mode: Mode::Load, only: None, is_from_mount: false },
-        options,
-    )
+    let request = Request::new(name.into(), file, Mode::Load);
+    link(rt, Request { is_from_mount: false, ..request }, options)
 }
 
 pub(crate) fn reload(
@@ -178,22 +191,19 @@ pub(crate) fn reload(
     options: LoadOptions,
 ) -> Result<LoadedPackage> {
     finish_background(rt);
-    let name = rt.path_at(rt.valid_slot(package)?);
-    rt.require_removable(package.slot())?;
+    let name = rt.valid_view(package)?.path();
+    rt.view(package).check_removal()?;
     if state(rt, package.erase()).is_some_and(|state| state.is_from_source)
         && crate::sources::load(rt, &name)?
     {
         return Ok(LoadedPackage { package, report: LoadReport::default() });
     }
     let mounts = &packages(rt).mounts;
-    let file = Arc::new(mounts.read(&name)?.ok_or_else(|| mounts.not_found(&name))?);
-    link(
-        rt,
-        Request { name: name.into(), file, mode: Mode::Reload, only: None, is_from_mount: true },
-        options,
-    )
+    let file = mounts.read(&name)?.ok_or_else(|| mounts.not_found(&name))?;
+    let loaded = link(rt, Request::new(name.into(), file, Mode::Reload), options)?;
     // Dropping the old contents, which comes last, counts as a write.
-    .inspect(|_| crate::unsaved::mark_saved(rt, package.erase()))
+    crate::unsaved::mark_saved(rt, package.erase());
+    Ok(loaded)
 }
 
 /// Applies a save game. `moved` has the packages' objects that it holds under other paths.
@@ -203,13 +213,7 @@ pub(crate) fn overlay(
     moved: foldhash::HashMap<Name, Obj>,
     options: LoadOptions,
 ) -> Result<LoadReport> {
-    let request = Request {
-        name: Name::default(),
-        file: Arc::new(file),
-        mode: Mode::Overlay,
-        only: None,
-        is_from_mount: true,
-    };
+    let request = Request::new(Name::default(), file, Mode::Overlay);
     let mut linker =
         Linker::new(rt, request, Default::default(), LoadOptions { cluster: false, ..options })?;
     (linker.moved, linker.restored) = (moved, packages(rt).in_save_games.clone());
@@ -221,12 +225,12 @@ pub(crate) fn overlay(
 /// Loads the collected objects that the package refers to weakly, so that saving it keeps those references.
 pub(crate) fn revive_weak_targets(
     rt: &mut Runtime,
-    package: Slot,
+    package: Obj,
     targets: &foldhash::HashMap<Obj, Name>,
 ) -> Result<()> {
     let mut revived = foldhash::HashMap::default();
     for (&old, path) in targets {
-        match (!rt.table.is_accessible(old)).then(|| object(rt, path, false)) {
+        match (!Heap(rt).is_accessible(old)).then(|| object(rt, path, false)) {
             Some(Ok(new)) => _ = revived.insert(old, new),
             Some(Err(error)) if error.kind() != uobject_core::ErrorKind::NotFound => {
                 return Err(error);
@@ -234,42 +238,24 @@ pub(crate) fn revive_weak_targets(
             _ => {}
         }
     }
-    for slot in if revived.is_empty() { Vec::new() } else { members_of(rt, package) } {
-        for property in rt.class_at(slot).properties_with_handles().to_vec() {
-            if rt
-                .table
-                .store
-                .value(slot, property)
-                .any_handle(Default::default(), |edge| revived.contains_key(&edge.target))
-            {
-                rt.table
-                    .store
-                    .value_mut(slot, property)
-                    .map_handles(Default::default(), &mut |edge| {
-                        Some(*revived.get(&edge.target).unwrap_or(&edge.target))
-                    });
-            }
+    let tops = top_level_objects(rt.view(package)).take_while(|_| !revived.is_empty());
+    let members: Vec<_> =
+        tops.flat_map(|top| top.descendants().chain([top])).map(ObjectView::handle).collect();
+    for member in members {
+        let (values, mut leaves) = (rt.view(member).properties(), LeafSet::default());
+        values.visit_handles(values.plan().with_handles(), |leaf, edge| {
+            leaves.extend(revived.get(&edge.target).map(|_| leaf))
+        });
+        if !leaves.is_empty() {
+            let revive = |_, edge: Edge| Some(*revived.get(&edge.target).unwrap_or(&edge.target));
+            rt.view_mut(member).properties().map_handles(&leaves, revive);
         }
     }
     Ok(())
 }
 
-/// Every living object that is one of the package's tops, or inside one.
-fn members_of(rt: &Runtime, package: Slot) -> Vec<Slot> {
-    let trees = tops_of(rt, package)
-        .into_iter()
-        .flat_map(|top| std::iter::once(top).chain(rt.table.descendants(top)));
-    trees.filter(|&slot| rt.table.is_living(slot)).collect()
-}
-
 /// The outermost objects that the package saves: its inners, and those elsewhere that name it as their external package.
-pub(crate) fn tops_of(rt: &Runtime, package: Slot) -> Vec<Slot> {
-    let external =
-        rt.table.annexed().iter().filter(|&slot| rt.external_package_at(slot) == Some(package));
-    rt.table
-        .inners(package)
-        .filter(|&slot| rt.external_package_at(slot).is_none())
-        .chain(external)
-        .filter(|&slot| rt.table.is_living(slot))
-        .collect()
+fn top_level_objects(package: ObjectView<'_>) -> impl Iterator<Item = ObjectView<'_>> {
+    let external = LinkerView::external_members(package).filter(|member| member.is_valid());
+    package.inners().filter(|inner| inner.external_package().is_none()).chain(external)
 }

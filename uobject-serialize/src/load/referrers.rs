@@ -1,8 +1,12 @@
 //! Which objects refer into which other packages. The write record keeps this up to date, so that
 //! unloading many packages does not read every object for each.
 
-use uobject_core::internal::{Slot, WriteCursor, slots_in};
-use uobject_core::{Obj, PropertyFlags, Runtime};
+use uobject_core::extension::{ObjectView, Plugin, Slot};
+use uobject_core::views::{Heap, HeapMut, SlotMap, WriteCursor, slots_in};
+use uobject_core::{Obj, Runtime};
+
+use crate::per_class::PerClass;
+use crate::save::Scope;
 
 #[derive(Default)]
 struct Referrers {
@@ -12,77 +16,63 @@ struct Referrers {
     by_package: foldhash::HashMap<Slot, foldhash::HashSet<Obj>>,
 }
 
-/// The package that saves an object, and its outermost one.
-type Home = (Slot, Slot);
+impl Plugin for Referrers {}
 
-/// Remembers the homes of outers, since a chain of them can be long.
-#[derive(Default)]
-struct Homes(foldhash::HashMap<Slot, Home>);
-
-impl Homes {
-    fn of(&mut self, rt: &Runtime, slot: Slot) -> Home {
-        let within = |outer: Option<Home>, slot| {
-            let (package, outermost) = outer.unwrap_or((slot, slot));
-            (rt.external_package_at(slot).unwrap_or(package), outermost)
-        };
-        let unknown: Vec<_> =
-            rt.table.outers(slot).take_while(|outer| !self.0.contains_key(outer)).collect();
-        for outer in unknown.into_iter().rev() {
-            self.0.insert(outer, within(self.0.get(&rt.table.outer(outer)).copied(), outer));
-        }
-        within(self.0.get(&rt.table.outer(slot)).copied(), slot)
+/// The package that saves an object, and its outermost one. Those of outers are remembered in
+/// `known`, since a chain of them can be long.
+fn packages_of(object: ObjectView<'_>, known: &mut SlotMap<Option<(Slot, Slot)>>) -> (Slot, Slot) {
+    let unknown: smallvec::SmallVec<[_; 4]> =
+        object.and_outers().take_while(|it| known.get(it.slot()).is_none()).collect();
+    for part in unknown.into_iter().rev() {
+        let above = part.outer().and_then(|outer| known.get(outer.slot()));
+        let (package, outermost) = above.unwrap_or((part.slot(), part.slot()));
+        known.set(
+            part.slot(),
+            Some((part.external_package().map_or(package, ObjectView::slot), outermost)),
+        );
     }
+    known.get(object.slot()).expect("just noted")
 }
 
-impl Referrers {
-    fn note(&mut self, rt: &Runtime, holder: Slot, homes: &mut Homes) {
-        let mut refers_to = |target: Slot| {
-            if !rt.table.is_in_defaults(target) {
-                let (package, outermost) = homes.of(rt, target);
-                if package != homes.of(rt, holder).0 {
-                    self.by_package.entry(outermost).or_default().insert(rt.table.handle(holder));
-                }
+/// At least the valid objects that refer to one of `targets`, or inside one, from outside.
+pub(super) fn of(rt: &mut Runtime, targets: &[Obj]) -> Vec<Obj> {
+    let Referrers { read, mut by_package } = std::mem::take(rt.plugin_mut());
+    let (cursor, moves) = read.unwrap_or_else(|| (HeapMut(rt).new_write_cursor(false), u64::MAX));
+    let mut changed: Vec<_> =
+        std::iter::from_fn(|| HeapMut(rt).unread_writes(&cursor).pop()).collect();
+    let (heap, mut known, mut saved) = (Heap(rt), SlotMap::default(), PerClass::new());
+    if moves != heap.moves() {
+        by_package.clear();
+        changed = heap.occupied().words().iter().copied().enumerate().collect();
+    }
+    let slots = changed
+        .into_iter()
+        .flat_map(|(word, mask)| slots_in(word, mask & heap.occupied().word(word)));
+    for holder in slots.map(|slot| heap.object(slot)).filter(|holder| holder.is_valid()) {
+        let mut refers_to = |target: ObjectView<'_>| {
+            let (package, outermost) = packages_of(target, &mut known);
+            if !target.is_template() && package != packages_of(holder, &mut known).0 {
+                by_package.entry(outermost).or_default().insert(holder.handle());
             }
         };
-        rt.table.archetype(holder).some().into_iter().for_each(&mut refers_to);
-        for &property in rt.class_at(holder).properties_with_handles() {
-            rt.table.store.value(holder, property).visit_handles(
-                PropertyFlags::empty(),
-                &mut |edge| {
-                    if rt.is_valid(edge.target) {
-                        refers_to(edge.target.slot());
-                    }
-                },
-            );
-        }
-    }
-}
-
-/// At least the living objects that refer to one of `targets`, or inside one, from outside.
-pub(super) fn of(rt: &mut Runtime, targets: &[Slot]) -> Vec<Slot> {
-    let mut all = std::mem::take(rt.extensions.get_mut::<Referrers>());
-    let cursor = all.read.map_or_else(|| rt.table.new_write_cursor(), |read| read.0);
-    let mut changed: Vec<_> = std::iter::from_fn(|| rt.table.unread_writes(cursor).pop()).collect();
-    if all.read.replace((cursor, rt.table.moves())).is_none_or(|read| read.1 != rt.table.moves()) {
-        all.by_package.clear();
-        changed = rt.table.store.occupied().words().iter().copied().enumerate().collect();
-    }
-    let mut homes = Homes::default();
-    for (word, mask) in changed {
-        let living = slots_in(word, mask & rt.table.store.occupied().word(word))
-            .filter(|&slot| rt.table.is_living(slot));
-        living.for_each(|holder| all.note(rt, holder, &mut homes));
+        holder.archetype().into_iter().for_each(&mut refers_to);
+        let leaves = saved.get(holder.class(), |class| {
+            Scope::Package(holder.handle()).saved_handles(class.plan())
+        });
+        holder.properties().visit_handles(leaves, |_, edge| {
+            rt.is_valid(edge.target).then(|| refers_to(rt.view(edge.target)));
+        });
     }
     let packages: foldhash::HashSet<_> =
-        targets.iter().map(|&target| homes.of(rt, target).1).collect();
+        targets.iter().map(|&it| packages_of(rt.view(it), &mut known).1).collect();
     let mut holders = Vec::new();
     for package in packages {
-        if let Some(known) = all.by_package.get_mut(&package) {
-            known.retain(|&holder| rt.is_valid(holder));
-            holders.extend(known.iter().map(|holder| holder.slot()));
+        if let Some(own) = by_package.get_mut(&package) {
+            own.retain(|&holder| rt.is_valid(holder));
+            holders.extend(own.iter().copied());
         }
     }
-    *rt.extensions.get_mut() = all;
+    *rt.plugin_mut() = Referrers { read: Some((cursor, heap.moves())), by_package };
     holders.sort_unstable();
     holders.dedup();
     holders

@@ -6,9 +6,11 @@ use crate::format::{
     ClassSchema, Definition, FileType, Members, Schema, unite_members, unsuffixed,
 };
 use std::collections::BTreeMap;
-use uobject_config::internal::Redirects;
-use uobject_core::internal::{is_member_name, without_member_guid};
-use uobject_core::reflect::{Field, Meta, Type, Variant};
+use uobject_config::support::Redirects;
+use uobject_core::extension::Plugin;
+use uobject_core::hooks::is_running_user_code;
+use uobject_core::reflect::{Field, Kind, Meta, Type, Variant, find_native_type, is_member_name};
+use uobject_core::support::without_member_guid;
 use uobject_core::{
     ClassBuilder, ClassFlags, ClassId, InstancedStruct, Name, Object, PropertyFlags, Result,
     Runtime,
@@ -21,6 +23,16 @@ const LARGEST_TYPE: usize = 1 << 16;
 /// All that the files so far have said of the stand-ins. Each may know only some of the members.
 #[derive(Default)]
 struct Known(Schema);
+
+impl Plugin for Known {}
+
+/// Whether a new value of the type consists of fewer values than `room`, which is used up.
+fn fits_in(ty: &Type, room: &mut usize) -> bool {
+    let fields =
+        if let Kind::Enum(own) = ty.kind() { own.variants()[0].fields() } else { ty.fields() };
+    *room = room.saturating_sub(1);
+    *room > 0 && fields.iter().all(|field| fits_in(field.ty(), room))
+}
 
 /// What no run-time type can stand for is left out, and so kept as a value without a place: flags,
 /// and a type inside itself.
@@ -98,7 +110,7 @@ impl Types<'_> {
             (unsuffixed(key), self.schema.types.get(key).filter(|_| self.depth < DEEPEST)?);
         self.made.insert(key.clone(), None);
         self.depth += 1;
-        let made = match (uobject_core::internal::find_native_type(path).ok(), definition) {
+        let made = match (find_native_type(path).ok(), definition) {
             (Some(native), _) => Some(native),
             _ if let Some(container) = crate::foreign::changed_container(definition) => {
                 self.of(rt, container)
@@ -116,9 +128,8 @@ impl Types<'_> {
             }
             (_, Definition::Flags) => None,
         };
-        let made = made.filter(|made| {
-            made.size() <= LARGEST_TYPE && made.value_count(LARGEST_TYPE) < LARGEST_TYPE
-        });
+        let made =
+            made.filter(|made| made.size() <= LARGEST_TYPE && fits_in(made, &mut { LARGEST_TYPE }));
         let mut members = definition.member_lists().into_iter().flatten();
         if members.any(|(name, ty)| {
             name.contains('|') || self.of(rt, ty).is_none() || self.has_partial(ty, true)
@@ -140,7 +151,7 @@ impl Types<'_> {
 fn classes_needed(linked: &Linked) -> Vec<(Name, ClassSchema)> {
     let mut needed = Vec::new();
     for (class, stored) in linked.classes.iter().zip(&linked.file.classes) {
-        let Some(schema) = linked.schema.classes.get(&stored.key).filter(|_| !class.is_masked)
+        let Some(schema) = linked.schema.classes.get(&stored.key).filter(|_| !class.is_unversioned)
         else {
             continue;
         };
@@ -226,11 +237,11 @@ pub(super) fn define(
             );
         }
     }
-    let (mut schema, mut classes) = (rt.extensions.get_mut::<Known>().0.clone(), BTreeMap::new());
+    let (mut schema, mut classes) = (rt.plugin_mut::<Known>().0.clone(), BTreeMap::new());
     // No class can change under running code, so what is new to one then has no place.
     let (types_grew, can_grow) = (
         files().filter(|linked| schema.absorb_types(&linked.schema)).count() > 0,
-        !rt.is_running_user_code(),
+        !is_running_user_code(rt),
     );
     for (path, theirs) in
         files().flat_map(classes_needed).filter(|needed| !defined.contains(&needed.0))
@@ -263,11 +274,9 @@ pub(super) fn define(
     while let Some(path) = outdated.classes.keys().next().cloned() {
         outdated.renew(rt, &path, 0)?;
     }
-    let old = std::mem::replace(&mut rt.extensions.get_mut::<Known>().0, schema);
-    rt.on_rollback(|rt| rt.extensions.get_mut::<Known>().0 = old);
-    for linked in batch {
-        (0..linked.classes.len()).for_each(|class| linked.resolve_class(rt, class));
-    }
+    let old = std::mem::replace(&mut rt.plugin_mut::<Known>().0, schema);
+    rt.on_rollback(|rt| rt.plugin_mut::<Known>().0 = old);
+    batch.iter_mut().for_each(|linked| linked.resolve_classes(rt, None));
     Ok(())
 }
 

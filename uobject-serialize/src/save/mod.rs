@@ -1,4 +1,4 @@
-//! Saving.
+//! Saving: choosing the objects, running their hooks, and writing them.
 
 mod extras;
 mod select;
@@ -6,12 +6,15 @@ mod values;
 mod write;
 
 use crate::format::Summary;
-use crate::state::{PackageState, is_complete, packages, set_state, state, weak_targets};
-use crate::{Document, Encoding, SaveOptions, SaveReport, definitions, kept, load, options};
-use select::Selection;
-pub(crate) use select::{Scope, import_path, is_provided};
-use uobject_core::internal::{PRE_SAVE, SERIALIZE, Slot};
-use uobject_core::{Archive, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
+use crate::kept::{ARCHIVED, Kept};
+use crate::state::{PackageState, is_complete, packages, public_paths, set_state, state};
+use crate::{Document, Encoding, SaveOptions, SaveReport, definitions, load, options, tombstones};
+pub(crate) use select::{Scope, import_path, is_provided, is_transient};
+use select::{Selection, has_save_hooks};
+use uobject_core::extension::ObjectView;
+use uobject_core::hooks::PRE_SAVE;
+use uobject_core::views::LinkerView;
+use uobject_core::{Obj, ObjectFlags, Package, Result, Runtime, bail, error};
 
 /// `pre_save` may add objects, which get the hook in the next round.
 const MOST_ROUNDS: usize = 32;
@@ -19,7 +22,8 @@ const MOST_ROUNDS: usize = 32;
 pub(crate) struct Saved {
     pub(crate) bytes: Vec<u8>,
     pub(crate) report: SaveReport,
-    pub(crate) exports: Vec<Slot>,
+    pub(crate) exports: Vec<Obj>,
+    weak_targets: Vec<Obj>,
     encoding: Encoding,
     compress: bool,
 }
@@ -29,42 +33,33 @@ pub(crate) fn to_mount(
     package: Obj<Package>,
     options: SaveOptions,
 ) -> Result<SaveReport> {
-    if state(rt, package.erase()).is_some_and(|state| state.is_foreign) {
-        bail!(
-            Unsavable,
-            "`{}` comes from a file of Unreal's, which is read-only: `uobject convert` makes one of ours",
-            rt.path_name(package)?
-        );
+    let (name, handle) = (rt.name(package)?, package.erase());
+    if state(rt, handle).is_some_and(|state| state.is_foreign) {
+        let fix = "`uobject convert` makes one of ours";
+        bail!(Unsavable, "`{name}` comes from a file of Unreal's, which is read-only: {fix}");
     }
-    let Saved { bytes, report, exports, encoding, compress } =
+    let Saved { bytes, report, mut exports, weak_targets, encoding, compress } =
         package_to_bytes(rt, package, options)?;
-    let name = rt.path_name(package)?;
+    let name = rt.name(package)?;
     packages(rt).mounts.write(&name, bytes)?;
-    let weak_targets = weak_targets(rt, exports.iter().copied());
-    exports.iter().for_each(|&slot| rt.table.mark_loaded(slot));
-    let collectable = exports
-        .into_iter()
-        .filter(|&slot| load::is_collectable_root(rt.table.flags(slot)))
-        .map(|slot| rt.table.handle(slot))
-        .collect();
-    let old = state(rt, package.erase()).cloned().unwrap_or_default();
-    set_state(
-        rt,
-        package.erase(),
-        PackageState {
-            encoding,
-            is_compressed: compress,
-            collectable,
-            is_partial: false,
-            source: None,
-            file_name: name.as_str().into(),
-            weak_targets,
-            copy_of: None,
-            ..old
-        },
-    );
-    rt.departures.remove(&uobject_core::Name::from(name));
-    crate::unsaved::mark_saved(rt, package.erase());
+    exports.retain(|&object| {
+        LinkerView(rt).mark_loaded(object.slot());
+        load::is_collectable_root(rt.view(object).flags())
+    });
+    let new = PackageState {
+        encoding,
+        is_compressed: compress,
+        collectable: exports.into(),
+        is_partial: false,
+        source: None,
+        file_name: name.clone(),
+        weak_targets: public_paths(rt, weak_targets),
+        copy_of: None,
+        ..state(rt, handle).cloned().unwrap_or_default()
+    };
+    set_state(rt, handle, new);
+    tombstones::forget(rt, &name);
+    crate::unsaved::mark_saved(rt, handle);
     Ok(report)
 }
 
@@ -73,63 +68,46 @@ pub(crate) fn package_to_bytes(
     package: Obj<Package>,
     options: SaveOptions,
 ) -> Result<Saved> {
-    let slot = rt.valid_slot(package)?;
-    if rt.table.flags(slot).contains(ObjectFlags::TRANSIENT) || rt.table.outer(slot) != Slot::NONE {
+    let (own, handle) = (rt.valid_view(package)?, package.erase());
+    if own.flags().contains(ObjectFlags::TRANSIENT) || own.outer().is_some() {
         bail!(
             Unsavable,
-            "`{}` is transient: create the objects in a package from `create_package`",
-            rt.path_at(slot)
+            "`{own}` is transient: create the objects in a package from `create_package`"
         );
     }
-    if state(rt, package.erase()).is_some_and(|state| state.is_from_source) {
-        bail!(Unsavable, "`{}` comes from a source file: edit that", rt.path_at(slot));
+    if state(rt, handle).is_some_and(|state| state.is_from_source) {
+        bail!(Unsavable, "`{own}` comes from a source file: edit that");
     }
     load::finish_background(rt);
-    if state(rt, package.erase()).is_some() && !is_complete(rt, package.erase()) {
-        load::complete(rt, package).map_err(|error| {
-            error.while_doing("cannot save without the exports that are still on disk")
+    if state(rt, handle).is_some() && !is_complete(rt, handle) {
+        let completed = load::load_unreported(rt, &rt.name(package)?);
+        completed.map_err(|it| {
+            it.while_doing("cannot save without the exports that are still on disk")
         })?;
     }
-    let known = state(rt, package.erase()).cloned().unwrap_or_default();
-    load::revive_weak_targets(rt, slot, &known.weak_targets)?;
-    let (encoding, compress) = (
-        options.encoding.unwrap_or(known.encoding),
-        options.compress.unwrap_or(known.is_compressed),
-    );
-    let summary = |rt: &Runtime, _: &[Slot]| {
-        let mut summary = Summary {
-            metadata: rt[package].metadata.clone(),
-            definitions: known.undefined,
-            ..Summary::default()
-        };
-        for class in rt
-            .table
-            .inners(slot)
-            .filter(|&inner| rt.table.flags(inner).contains(ObjectFlags::CLASS_DEFAULT))
-            .map(|inner| rt.class_at(inner))
+    let known = state(rt, handle).cloned().unwrap_or_default();
+    load::revive_weak_targets(rt, handle, &known.weak_targets)?;
+    let summary = |rt: &Runtime, _: &[Obj]| {
+        let (metadata, mut definitions) = (rt[package].metadata.clone(), known.undefined);
+        for inner in
+            rt.view(package).inners().filter(|it| it.flags().contains(ObjectFlags::CLASS_DEFAULT))
         {
+            let (class, package) = (inner.class(), rt.view(package));
             if class.is_native() {
-                bail!(
-                    Unsavable,
-                    "`{}` holds native classes, which are part of the program",
-                    rt.path_at(slot)
-                );
+                bail!(Unsavable, "`{package}` holds native classes, which are part of the program");
             }
-            summary.definitions.insert(class.path().to_string(), definitions::describe(rt, class)?);
+            definitions.insert(class.path().to_string(), definitions::describe(rt, class)?);
         }
-        Ok(summary)
+        Ok(Summary { metadata, definitions, ..Summary::default() })
     };
-    let mut saved = to_bytes(rt, Scope::Package(slot), summary, encoding, compress)?;
-    if saved.exports.is_empty()
-        && rt
-            .inners(package)
-            .any(|inner| !rt.table.flags(inner.slot()).contains(ObjectFlags::TRANSIENT))
-    {
+    let encoding = options.encoding.unwrap_or(known.encoding);
+    let compress = options.compress.unwrap_or(known.is_compressed);
+    let mut saved = to_bytes(rt, Scope::Package(handle), summary, encoding, compress)?;
+    if saved.exports.is_empty() && !rt.view(package).inners().all(is_transient) {
         let fix =
             "give those that should be saved `ObjectFlags::PUBLIC` or `ObjectFlags::STANDALONE`";
-        saved.report.dropped.push(
-            error!(Unsavable, "none of its objects is saved: {fix}").in_object(rt.path_at(slot)),
-        );
+        let dropped = error!(Unsavable, "none of its objects is saved: {fix}");
+        saved.report.dropped.push(rt.blame(handle, dropped));
     }
     check_report(&saved.report, options.strict)?;
     Ok(saved)
@@ -148,98 +126,69 @@ pub(crate) fn check_report(report: &SaveReport, strict: bool) -> Result<()> {
 pub(crate) fn to_bytes(
     rt: &mut Runtime,
     scope: Scope,
-    summary: impl FnOnce(&Runtime, &[Slot]) -> Result<Summary>,
+    summary: impl FnOnce(&Runtime, &[Obj]) -> Result<Summary>,
     encoding: Encoding,
     compress: bool,
 ) -> Result<Saved> {
     let selection = prepare(rt, scope)?;
     let summary = summary(rt, &selection.exports)?;
     let mut report = SaveReport { exports: selection.exports.len(), ..SaveReport::default() };
-    let repointed = repoint_unsavable_archetypes(rt, &selection, &mut report);
-    let written = write::write(
-        rt,
-        &selection,
-        &summary,
-        encoding == Encoding::Unversioned,
-        compress && encoding != Encoding::Text,
-        &mut report,
-    );
-    repointed.into_iter().for_each(|(slot, archetype)| rt.table.set_archetype(slot, archetype));
+    let changes = unsavable_archetypes(rt, &selection, &mut report);
+    changes.iter().for_each(|&(object, _, savable)| LinkerView(rt).set_archetype(object, savable));
+    let form = (encoding == Encoding::Unversioned, compress && encoding != Encoding::Text);
+    let written = write::write(rt, &selection, &summary, form, &mut report);
+    changes.iter().for_each(|&(object, own, _)| LinkerView(rt).set_archetype(object, own));
     let bytes = if encoding == Encoding::Text {
         Document::text_of(&written?)?.into_bytes()
     } else {
         written?
     };
     report.bytes = bytes.len();
-    Ok(Saved { bytes, report, exports: selection.exports, encoding, compress })
+    let Selection { exports, weak_targets, .. } = selection;
+    Ok(Saved { bytes, report, exports, weak_targets, encoding, compress })
 }
 
 /// Chooses the objects and runs their hooks, until that brings in no more.
 fn prepare(rt: &mut Runtime, scope: Scope) -> Result<Selection> {
     let (mut archived, mut prepared) = (select::Archived::default(), foldhash::HashSet::default());
     for _ in 0..MOST_ROUNDS {
-        let mut selection = Selection::new(rt, scope, archived);
-        let mut last = None;
-        let mut has_hooks = |slot: Slot| {
-            let class = rt.class_at(slot);
-            let known = last.filter(|&(id, _)| id == class.id());
-            let ask = || {
-                !(class.implementations(&PRE_SAVE).is_empty()
-                    && class.implementations(&SERIALIZE).is_empty())
-            };
-            last.insert(known.unwrap_or_else(|| (class.id(), ask()))).1
-        };
-        let new: Vec<_> = selection
-            .exports
-            .iter()
-            .filter(|&&slot| has_hooks(slot))
-            .map(|&slot| rt.table.handle(slot))
-            .filter(|&object| prepared.insert(object))
-            .collect();
+        let selection = Selection::new(rt, scope, archived);
+        let mut new = if selection.has_hooks { selection.exports.clone() } else { Vec::new() };
+        new.retain(|&object| has_save_hooks(rt.view(object).class()) && prepared.insert(object));
         if new.is_empty() {
             return Ok(selection);
         }
-        archived = std::mem::take(&mut selection.archived);
-        new.iter().try_for_each(|&object| rt.run_hook(&PRE_SAVE, object))?;
+        archived = selection.archived;
+        new.iter().try_for_each(|&object| PRE_SAVE.run(rt, object))?;
         for &object in new.iter().filter(|_| scope != Scope::Game) {
-            let mut archive = Archive::default();
-            rt.run_chain(&SERIALIZE, object, |rt, serialize| serialize(rt, object, &mut archive))?;
-            let fields = archive
-                .into_written()
-                .into_iter()
-                .map(|(name, value)| (format!("{}{name}", kept::ARCHIVED).into(), value));
-            archived.extend(
-                Some((object.slot(), fields.collect::<Vec<_>>()))
-                    .filter(|entry| !entry.1.is_empty()),
-            );
+            for (name, value) in LinkerView(rt).write_archive(object)? {
+                archived
+                    .entry(object)
+                    .or_default()
+                    .push((format!("{ARCHIVED}{name}").into(), value));
+            }
         }
     }
     bail!(LimitExceeded, "`pre_save` is still adding objects after {MOST_ROUNDS} rounds")
 }
 
-/// Has each object whose archetype cannot be saved differ from the nearest one that can, so that
-/// its values are kept. Gives the archetypes to restore.
-fn repoint_unsavable_archetypes(
-    rt: &mut Runtime,
+/// Each object whose archetype cannot be saved, with that archetype and the nearest one that can.
+/// The object is saved as its differences from the latter, so that its values are kept.
+fn unsavable_archetypes(
+    rt: &Runtime,
     selection: &Selection,
     report: &mut SaveReport,
-) -> Vec<(Slot, Slot)> {
-    let mut repointed = Vec::new();
-    let mut savable = Slot::NONE;
-    for &slot in &selection.exports {
-        let archetype = rt.table.archetype(slot);
-        if archetype == savable || selection.can_be_archetype(rt, archetype) {
-            savable = archetype;
+) -> Vec<(Obj, Obj, Obj)> {
+    let (mut found, is_game) = (Vec::new(), selection.scope == Scope::Game);
+    for object in selection.exports.iter().map(|&object| rt.view(object)) {
+        let Some(own) = object.archetype().filter(|&own| !selection.can_be_archetype(own)) else {
+            continue;
+        };
+        if Kept::of(object).is_some_and(|kept| kept.template.is_some()) {
             continue;
         }
-        if kept::detail(rt, slot, kept::TEMPLATE).is_some() {
-            continue;
-        }
-        let is_game = selection.scope == Scope::Game;
-        if (rt.table.is_living(archetype) || is_game && !is_provided(rt, slot))
-            && !rt.is_instanced_subobject(slot)
-        {
-            let what = if rt.table.is_living(archetype) { "transient" } else { "destroyed" };
+        if (own.is_valid() || is_game && !is_provided(object)) && !object.is_instanced_subobject() {
+            let what = if own.is_valid() { "transient" } else { "destroyed" };
             let why = match is_game {
                 true => {
                     "only its `save_game` values will be restored; keep the template in a package"
@@ -248,17 +197,16 @@ fn repoint_unsavable_archetypes(
                     "its values are saved in full, and will no longer follow it; move the template into a package"
                 }
             };
-            report.dropped.push(
-                error!(Unsavable, "the template `{}` is {what}: {why}", rt.path_at(archetype))
-                    .in_object(rt.path_at(slot)),
-            );
+            let dropped = error!(Unsavable, "the template `{own}` is {what}: {why}");
+            report.dropped.push(dropped.in_object(object));
         }
-        repointed.push((slot, archetype));
+        let mut above = std::iter::successors(Some(own), |it| it.archetype());
+        let savable = above.find(|&it| selection.can_be_archetype(it)).map(ObjectView::handle);
+        found.push((
+            object.handle(),
+            own.handle(),
+            savable.unwrap_or(object.class().default_object()),
+        ));
     }
-    for &(slot, _) in &repointed {
-        let savable =
-            rt.archetypes(slot).find(|&archetype| selection.can_be_archetype(rt, archetype));
-        rt.table.set_archetype(slot, savable.unwrap_or(rt.class_at(slot).default_object().slot()));
-    }
-    repointed
+    found
 }

@@ -11,13 +11,13 @@ use crate::input::{Fuel, Input, Version};
 use crate::types::leaf;
 use crate::{package, refusals, summary, tags};
 use std::path::Path;
-use uobject_config::internal::write_atomically;
+use uobject_config::support::write_atomically;
 use uobject_core::reflect::OwnedValue;
 use uobject_core::{
     Guid, Name, Obj, Object, ObjectFlags, Result, Root, Runtime, UClass, bail, error,
 };
 use uobject_serialize::LoadReport;
-use uobject_serialize::internal::{class_for_foreign, load_foreign};
+use uobject_serialize::support::{class_for_foreign, load_foreign};
 
 /// Reads up to the first tag. Gives the class.
 fn header(input: &mut Input<'_>) -> Result<(Name, [u16; 3])> {

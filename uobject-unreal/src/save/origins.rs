@@ -1,8 +1,7 @@
 //! Which element of an edited array is which of the file's, so that each keeps the members that its struct lacks.
 
 use crate::types::{Content, Node};
-use uobject_core::internal::find_field;
-use uobject_core::reflect::{ValueRef, View};
+use uobject_core::reflect::{ValueRef, View, find_field};
 use uobject_core::{Result, error};
 
 /// For each new element, the position of the old one that it is.

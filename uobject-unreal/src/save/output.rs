@@ -4,8 +4,8 @@ use crate::input::Version;
 use crate::native::{Native, Part};
 use crate::text;
 use crate::types::{Ty, leaf};
-use uobject_core::internal::is_unreal_spelling;
 use uobject_core::reflect::{OwnedValue, Scalar, Type, ValueRef, View};
+use uobject_core::support::is_unreal_spelling;
 use uobject_core::{Guid, Name, Property, Result, Runtime, Text, Value, bail, error};
 
 pub(super) struct Output<'a> {
@@ -51,7 +51,8 @@ impl Output<'_> {
     }
 
     fn guid(&mut self, guid: Guid) {
-        self.bytes.extend(guid.to_unreal_bytes());
+        self.bytes
+            .extend(uobject_serialize::support::swap_guid_bytes(guid.to_u128().to_be_bytes()));
     }
 
     pub(super) fn convert<T: Property>(&self, value: &Value) -> Result<T> {

@@ -6,7 +6,7 @@ use crate::save::origins::{fingerprint, origins, unplaced_bytes};
 use crate::types::{Content, Node, Ty};
 use uobject_core::reflect::{Kind, MapRef, OwnedValue, Type, ValueRef, View};
 use uobject_core::{Result, Value, bail};
-use uobject_serialize::internal::assign_foreign;
+use uobject_serialize::support::assign_foreign;
 
 impl<'a> Rewriter<'a> {
     pub(super) fn array(

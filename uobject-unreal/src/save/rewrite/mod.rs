@@ -8,8 +8,7 @@ use crate::input::Version;
 use crate::types::{Content, Head, Node, Tag, Ty};
 use containers::as_entries;
 use std::ops::Range;
-use uobject_core::internal::find_field;
-use uobject_core::reflect::{Field, Kind, OwnedValue, ValueRef, View};
+use uobject_core::reflect::{Field, Kind, OwnedValue, ValueRef, View, find_field};
 use uobject_core::{Name, Obj, PropertyFlags, Result, Runtime, bail};
 
 /// A value as it was loaded, if it was, and as it is now.

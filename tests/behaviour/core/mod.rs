@@ -1,0 +1,10 @@
+//! Classes, objects, construction, functions and the extension interface.
+
+mod construction;
+mod defaults;
+mod delegates;
+mod functions;
+mod objects;
+mod reflection;
+mod runtime_classes;
+mod scale;

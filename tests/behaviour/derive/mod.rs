@@ -1,0 +1,4 @@
+//! The derives and their specifiers.
+
+mod specifiers;
+mod surroundings;

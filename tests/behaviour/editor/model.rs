@@ -1,0 +1,79 @@
+//! Undoing and redoing any sequence of steps gives the very bytes that each state saved as.
+
+use crate::editor::support::*;
+use fastrand::Rng;
+
+const PACKAGES: [&str; 2] = ["/Game/Camp", "/Game/Keep"];
+
+fn snapshot(rt: &mut Runtime) -> String {
+    let defaults = rt.dump(rt.default_object::<Knight>()).unwrap();
+    PACKAGES.map(|package| bytes_of(rt, package)).concat() + defaults.as_str()
+}
+
+fn change(rt: &mut Runtime, rng: &mut Rng) -> Result<()> {
+    let mut knights: Vec<_> = rt.iter::<Knight>().map(|knight| knight.0).collect();
+    knights.sort_by_key(|&knight| rt.path_name(knight).unwrap());
+    let package = rt.find_package(PACKAGES[rng.usize(..2)]).unwrap().erase();
+    let (name, small) = (format!("K{}", rng.u8(..6)), rng.u8(..3));
+    let public = ObjectFlags::PUBLIC | ObjectFlags::STANDALONE;
+    let (Some(&one), Some(&other)) = (rng.choice(&knights), rng.choice(&knights)) else {
+        return rt.object::<Knight>().outer(package).flags(public).build().map(drop);
+    };
+    let edited = if rng.u8(..4) == 0 { rt.default_object() } else { one };
+    match rng.u8(..17) {
+        0 => rt.apply_edit(edited, "health", f32::from(small) * 50.0),
+        1 => rt.apply_edit(edited, "spot.y", f32::from(small)),
+        2 => rt.apply_edit(edited, "blade.edge", f32::from(small) * 10.0),
+        3 => rt.edit_with(edited, "pouches", |list| list.into_list()?.resize(small.into())),
+        4 => rt.edit_with(edited, "debts", |map| map.into_map()?.insert(name, i32::from(small))),
+        5 => rt.apply_edit(one, "rival", Some(other)),
+        6 => rt.edit_with(one, "squires", |list| list.into_list()?.push(other)),
+        7 => rt.apply_edit(one, "watched", WeakObj::new(other)),
+        8 => rt.reset(one, ["health", "spot", "pouches"][usize::from(small)]),
+        9 => rt.object::<Knight>().outer(package).name(name).flags(public).build().map(drop),
+        10 => rt.object::<Knight>().outer(package).template(other).flags(public).build().map(drop),
+        11 => rt.delete_object(one),
+        12 => rt.rename(one, &name),
+        13 => rt.set_outer(one, if rng.bool() { package } else { other.erase() }),
+        14 => rt.duplicate_object(one).map(drop),
+        15 => LazyObj::to(rt, one).and_then(|_| rt.pin(other, "motto")),
+        _ => rt.call_by_name(one, "wound_all", &[1.0_f32.into()]).map(drop),
+    }
+}
+
+#[test]
+fn every_state_comes_back_with_the_same_bytes() -> Result<()> {
+    for seed in 0..40 {
+        println!("seed {seed}");
+        let (mut rng, (mut rt, _)) = (Rng::with_seed(seed), camp(&MemoryFolder::new()));
+        let keep = rt.create_package(PACKAGES[1])?;
+        let _alive = [rt.root(keep)?, rt.root(rt.find_package(PACKAGES[0]).unwrap())?];
+        let (mut states, mut at) = (vec![snapshot(&mut rt)], 0);
+        for _ in 0..70 {
+            match rng.u8(..12) {
+                0 | 1 => at -= usize::from(rt.undo()?.is_some()),
+                2 => at += usize::from(rt.redo()?.is_some()),
+                3 => _ = rt.collect_garbage()?,
+                4 => _ = rt.gc_step(Budget::Work(rng.usize(1..60)))?,
+                5 => _ = rt.save_all()?,
+                _ => {
+                    _ = rt.transaction("Step", |rt| {
+                        (0..rng.u8(1..4)).try_for_each(|_| change(rt, &mut rng))
+                    });
+                    if rt.undo_labels().count() > at {
+                        at += 1;
+                        states.splice(at.., [snapshot(&mut rt)]);
+                    }
+                }
+            }
+            assert_eq!(snapshot(&mut rt), states[at]);
+        }
+        while rt.redo()?.is_some() {}
+        assert!(states.len() > 2);
+        for state in states.iter().rev() {
+            assert_eq!(snapshot(&mut rt), *state);
+            rt.undo().and_then(|_| rt.collect_garbage())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! The garbage collector.
+
+pub mod collection;
+mod model;

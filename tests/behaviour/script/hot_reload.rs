@@ -1,0 +1,105 @@
+//! Blueprints that change while their actors live.
+
+use crate::script::support::*;
+
+const FIRST: &str =
+    "extends Critter;\nvar kept: i32 = 1;\nvar follows: i32 = 2;\nfn bite(anger) { 5 }";
+const SECOND: &str =
+    "extends Critter;\nvar added: bool = true;\nvar follows: i32 = 20;\nvar kept: i64 = 10;
+    component tail: Sting;\nfn bite(anger) { 50 }\nfn tick(delta) { this.vigour += 1; }";
+
+#[test]
+fn a_reload_keeps_handles_and_overrides_and_reaches_heirs() -> Result<()> {
+    let mut zoo = Zoo::new(&[
+        ("Ant", FIRST),
+        ("Heir", "extends /Game/Ant; fn bite(anger) { this.parent().bite(anger) + 1 }"),
+    ]);
+    let (ant, heir) = (zoo.spawn("Ant")?, zoo.spawn("Heir")?);
+    zoo.rt.set_property(ant, "kept", 7)?;
+    assert!(zoo.rt.reload_blueprints()?.reloaded.is_empty());
+    zoo.write("Ant", SECOND);
+    let report = zoo.rt.reload_blueprints()?;
+    assert_eq!(report.reloaded, [zoo.rt.class_of(ant)?.id()], "{report:?}");
+    let values = |critter| {
+        ["kept", "follows", "added", "tail.venom"]
+            .map(|path| zoo.text(critter, path))
+            .join(" ")
+            .to_lowercase()
+    };
+    assert_eq!([values(ant), values(heir)], ["7 20 true 1", "10 20 true 1"]);
+    assert_eq!((ant.bite(0.0, &mut zoo.rt)?, heir.bite(0.0, &mut zoo.rt)?), (50.0, 51.0));
+    zoo.rt.tick_world(zoo.world, 0.1)?;
+    assert_eq!((zoo.rt[heir].vigour, zoo.rt[heir].components().len()), (11.0, 1));
+
+    zoo.write("Ant", "extends Critter;");
+    assert!(zoo.rt.reload_blueprints()?.errors.is_empty());
+    zoo.rt.tick_world(zoo.world, 0.1)?;
+    assert_eq!(
+        (heir.bite(1.0, &mut zoo.rt)?, zoo.rt[heir].vigour, zoo.rt[heir].components().len()),
+        (3.0, 11.0, 0)
+    );
+    Ok(())
+}
+
+#[test]
+fn a_mistake_leaves_the_old_class_running() -> Result<()> {
+    let mut zoo = Zoo::new(&[("Ant", FIRST), ("Heir", "extends /Game/Ant;")]);
+    let (ant, _) = (zoo.spawn("Ant")?, zoo.spawn("Heir")?);
+    for (text, line, cause) in [
+        (SECOND.replace("{ 50 }", "{ 50 + }"), 6, "}"),
+        (SECOND.replace("vigour", "vigor"), 7, "vigour"),
+        (SECOND.replace("= 20", "= many"), 3, "many"),
+        (SECOND.replace("Critter", "/Game/Heir"), 1, "Ant_C -> /Game/Heir.Heir_C -> /Game/Ant"),
+    ] {
+        zoo.write("Ant", &text);
+        let errors = zoo.rt.reload_blueprints()?.errors;
+        assert_fails_at(errors.into_iter().next().map_or(Ok(()), Err), "Ant", line, cause);
+        assert!(zoo.rt.reload_blueprints()?.errors.is_empty());
+        assert_eq!((ant.bite(0.0, &mut zoo.rt)?, zoo.text(ant, "follows")), (5.0, "2".into()));
+    }
+    zoo.write("Ant", SECOND);
+    zoo.rt.reload_blueprints()?;
+    assert_eq!(ant.bite(0.0, &mut zoo.rt)?, 50.0);
+    Ok(())
+}
+
+#[test]
+fn a_component_cannot_lose_what_its_user_sets() -> Result<()> {
+    let user = "extends Critter; component leg: /Game/Leg;\ndefault leg.joints = 5;";
+    let mut zoo =
+        Zoo::new(&[("Leg", "extends Sting; var joints: i32 = 1 // or so\n;"), ("Ant", user)]);
+    zoo.spawn("Ant")?;
+    zoo.write("Leg", "extends Sting;");
+    assert_fails_at(
+        zoo.rt.reload_blueprints()?.errors.pop().map_or(Ok(()), Err),
+        "Ant",
+        2,
+        "joints",
+    );
+    zoo.write("Ant", user.lines().next().unwrap());
+    assert_eq!(zoo.rt.reload_blueprints()?.reloaded.len(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_ticking_world_notices_a_saved_file_and_rebuilds_its_actors() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |count: u32| {
+        let text = format!(
+            "extends Critter; private fn count() {{ {count} }} fn construction_script() {{ for n in 0..count() {{ this.add_component(\"Sting\"); }} }}"
+        );
+        std::fs::write(folder.path().join("Ant.ubp"), text).unwrap();
+    };
+    write(1);
+    let mut rt = Runtime::builder().mount("/Game", folder.path()).build()?;
+    let (world, class, settings) =
+        (playing(&mut rt), rt.load_class("/Game/Ant")?, rt.default_object::<ScriptSettings>());
+    rt[settings].reload_interval = Some(std::time::Duration::ZERO);
+    let ant = rt.spawn_actor::<Critter>(world).class(class).spawn()?;
+    write(3);
+    for expected in [1, 3] {
+        rt.tick_world(world, 0.1)?;
+        assert_eq!(rt[ant].components().len(), expected);
+    }
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! Packages, save games and their encodings.
+
+mod damage;
+mod evolution;
+mod golden;
+mod linking;
+mod packages;
+mod save_games;
+mod siblings;
+mod stand_ins;

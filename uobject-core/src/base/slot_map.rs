@@ -1,0 +1,42 @@
+//! A value for each slot of the object table.
+
+use super::Slot;
+
+const PAGE: usize = 512;
+
+/// A vector indexed by slot. Its pages appear when they are first written, so a few entries cost
+/// little even beside a table of millions.
+#[derive(Clone)]
+pub struct SlotMap<T>(Vec<Option<Box<[T; PAGE]>>>);
+
+impl<T> Default for SlotMap<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Copy + Default> SlotMap<T> {
+    /// The slot's value, or the default if it was never set.
+    #[inline(always)]
+    pub fn get(&self, slot: Slot) -> T {
+        match self.0.get(slot.index() / PAGE) {
+            Some(Some(page)) => page[slot.index() % PAGE],
+            _ => T::default(),
+        }
+    }
+
+    /// Sets the slot's value.
+    #[inline(always)]
+    pub fn set(&mut self, slot: Slot, value: T) {
+        match self.0.get_mut(slot.index() / PAGE) {
+            Some(Some(page)) => page[slot.index() % PAGE] = value,
+            _ => self.add_page(slot.index() / PAGE)[slot.index() % PAGE] = value,
+        }
+    }
+
+    #[cold]
+    fn add_page(&mut self, position: usize) -> &mut [T; PAGE] {
+        self.0.resize(self.0.len().max(position + 1), None);
+        self.0[position].insert(Box::new([T::default(); PAGE]))
+    }
+}

@@ -1,0 +1,272 @@
+//! The properties of one object, reached through its class's plan.
+
+use super::{Op, Span, Steps};
+use crate::base::{Obj, bytes_equal, copy_bytes};
+use crate::reflect::{Edge, Leaf, LeafSet, Plan, ValueMut, ValueRef};
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+/// A shared borrow of all the properties of one object.
+#[derive(Clone, Copy)]
+pub struct Properties<'a> {
+    /// The native struct, and the struct of the properties that were added at run time.
+    parts: [NonNull<u8>; 2],
+    plan: &'a Plan,
+}
+
+/// An exclusive borrow of all the properties of one object.
+pub struct PropertiesMut<'a>(Properties<'a>, PhantomData<&'a mut u8>);
+
+impl<'a> Properties<'a> {
+    /// # Safety
+    /// `native` must hold an object of the plan's native class, and `added` a value of its added
+    /// struct if it has one. Both must stay shared for `'a`.
+    #[inline(always)]
+    pub(crate) unsafe fn at(native: NonNull<u8>, added: NonNull<u8>, plan: &'a Plan) -> Self {
+        Self { parts: [native, added], plan }
+    }
+
+    /// The plan of the object's class.
+    #[inline]
+    pub fn plan(self) -> &'a Plan {
+        self.plan
+    }
+
+    #[inline(always)]
+    fn address(&self, part: bool, offset: usize) -> NonNull<u8> {
+        // SAFETY: callers pass offsets from the plan, which lie within their part.
+        unsafe { if part { self.parts[1] } else { self.parts[0] }.add(offset) }
+    }
+
+    /// # Safety
+    /// `place` must be a run or a leaf of the plan that is nothing but its bytes.
+    #[inline(always)]
+    unsafe fn bytes(&self, place: Span) -> &'a [u8] {
+        let start = self.address(place.part != 0, place.offset as usize);
+        // SAFETY: such values have no padding.
+        unsafe { std::slice::from_raw_parts(start.as_ptr(), place.size as usize) }
+    }
+
+    #[inline(always)]
+    fn address_of(&self, leaf: &Leaf) -> NonNull<u8> {
+        self.address(leaf.place.part != 0, leaf.place.offset as usize)
+    }
+
+    /// The property at this position in the class.
+    #[inline(always)]
+    pub fn get(self, property: usize) -> ValueRef<'a> {
+        let (field, is_added) = (&self.plan.fields[property], property >= self.plan.native_count);
+        // SAFETY: the plan vouches for the offset and type.
+        unsafe { ValueRef::at(self.address(is_added, field.offset()), field.ty()) }
+    }
+
+    /// Every property, the inherited ones first.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = ValueRef<'a>> {
+        (0..self.plan.fields.len()).map(move |property| self.get(property))
+    }
+
+    /// The leaf at this position in the plan.
+    #[inline(always)]
+    pub fn leaf(self, leaf: usize) -> ValueRef<'a> {
+        match &self.plan.leaves[leaf] {
+            leaf if leaf.op == Op::Boxed => leaf.within(self.get(leaf.property())),
+            // SAFETY: the plan vouches for the offset and type.
+            leaf => unsafe { ValueRef::at(self.address_of(leaf), &leaf.ty) },
+        }
+    }
+
+    /// Whether the leaf is an empty container or option, as far as a quick look shows.
+    #[inline(always)]
+    fn is_empty(&self, leaf: &Leaf) -> bool {
+        // SAFETY: the function is that of the type at this offset.
+        leaf.is_empty.is_some_and(|is_empty| unsafe { is_empty(self.address_of(leaf).as_ptr()) })
+    }
+
+    /// Both must have the same plan.
+    #[inline(always)]
+    fn other_leaf_equal(&self, other: &Self, index: usize) -> bool {
+        let leaf = &self.plan.leaves[index];
+        if leaf.op == Op::String {
+            // SAFETY: both have a `String` there.
+            let text =
+                |of: &Self| unsafe { of.address_of(leaf).cast::<String>().as_ref().as_bytes() };
+            return bytes_equal(text(self), text(other));
+        }
+        match (self.is_empty(leaf), other.is_empty(leaf)) {
+            (false, false) => self.leaf(index) == other.leaf(index),
+            (mine, theirs) => mine == theirs,
+        }
+    }
+
+    /// Whether the first `count` properties, which the classes must have in common, are equal.
+    #[inline]
+    pub(crate) fn equal(self, other: Properties<'_>, count: usize) -> bool {
+        if !std::ptr::eq(self.plan, other.plan) || count != self.plan.fields.len() {
+            return (0..count).all(|property| self.get(property) == other.get(property));
+        }
+        let Steps { runs, others, .. } = &self.plan.copy;
+        // SAFETY: both have the plan of these runs.
+        runs.iter().all(|&(run, _)| unsafe { bytes_equal(self.bytes(run), other.bytes(run)) })
+            && others.iter().all(|&leaf| self.other_leaf_equal(&other, leaf as usize))
+    }
+
+    /// The leaves in `among` that differ. The two classes must have those in common.
+    #[inline]
+    pub fn differences(self, other: Properties<'_>, among: &LeafSet) -> LeafSet {
+        if !std::ptr::eq(self.plan, other.plan) {
+            return among.iter().filter(|&leaf| self.leaf(leaf) != other.leaf(leaf)).collect();
+        }
+        let (Steps { runs, in_runs, others }, mut found) = (&self.plan.copy, LeafSet::default());
+        // SAFETY: it is given the runs of the plan that both have, and their leaves.
+        let differs = |place| unsafe { !bytes_equal(self.bytes(place), other.bytes(place)) };
+        for (_, leaves) in runs.iter().filter(|run| differs(run.0)) {
+            for &(place, leaf) in &in_runs[leaves.start as usize..leaves.end as usize] {
+                if differs(place) {
+                    found.insert(leaf as usize);
+                }
+            }
+        }
+        found.intersect(among);
+        for leaf in others.iter().map(|&leaf| leaf as usize) {
+            if among.contains(leaf) && !self.other_leaf_equal(&other, leaf) {
+                found.insert(leaf);
+            }
+        }
+        found
+    }
+
+    /// Visits each handle in the given leaves, with the position of its leaf.
+    #[inline]
+    pub fn visit_handles(self, leaves: &LeafSet, mut visit: impl FnMut(usize, Edge)) {
+        for index in leaves.iter() {
+            let leaf = &self.plan.leaves[index];
+            if let Op::Handle { is_strong } = leaf.op {
+                // SAFETY: such a leaf is an `Option<Obj>`.
+                if let Some(target) = unsafe { self.address_of(leaf).cast::<Option<Obj>>().read() }
+                {
+                    visit(index, Edge { target, is_strong, flags: leaf.flags() });
+                }
+            } else if !self.is_empty(leaf) {
+                self.leaf(index).visit_handles(leaf.flags(), &mut |edge| visit(index, edge));
+            }
+        }
+    }
+
+    /// Visits the values that may hold a handle which the plan's direct offsets leave out.
+    #[inline]
+    pub(crate) fn visit_indirect(self, mut visit: impl FnMut(ValueRef<'a>)) {
+        for &index in &self.plan.indirect {
+            if !self.is_empty(&self.plan.leaves[index as usize]) {
+                visit(self.leaf(index as usize));
+            }
+        }
+    }
+}
+
+impl<'a> PropertiesMut<'a> {
+    /// # Safety
+    /// Nothing else may use the object for `'a`.
+    #[inline(always)]
+    pub(crate) unsafe fn new(properties: Properties<'a>) -> Self {
+        Self(properties, PhantomData)
+    }
+
+    /// Borrows them to read them.
+    #[inline]
+    pub fn as_ref(&self) -> Properties<'_> {
+        self.0
+    }
+
+    /// The property at this position in the class, for as long as this borrow lasts.
+    #[inline(always)]
+    pub fn into_property(self, property: usize) -> ValueMut<'a> {
+        let (field, is_added) =
+            (&self.0.plan.fields[property], property >= self.0.plan.native_count);
+        // SAFETY: the plan vouches for the offset and type, and this borrow is exclusive.
+        unsafe { ValueMut::at(self.0.address(is_added, field.offset()), field.ty()) }
+    }
+
+    /// The leaf at this position in the plan.
+    #[inline(always)]
+    pub fn leaf_mut(&mut self, leaf: usize) -> ValueMut<'_> {
+        match &self.0.plan.leaves[leaf] {
+            leaf if leaf.op == Op::Boxed => {
+                leaf.within_mut(Self(self.0, PhantomData).into_property(leaf.property()))
+            }
+            // SAFETY: the plan vouches for the offset and type, and this borrow is exclusive.
+            leaf => unsafe { ValueMut::at(self.0.address_of(leaf), &leaf.ty) },
+        }
+    }
+
+    /// Copies the first `count` properties, which the classes must have in common.
+    #[inline(always)]
+    pub(crate) fn copy_from(&mut self, source: Properties<'_>, count: usize) {
+        let plan = self.0.plan;
+        if std::ptr::eq(plan, source.plan) && count == plan.fields.len() {
+            self.run(&plan.copy, source);
+        } else {
+            self.copy_leaves(source, 0..plan.first_leaf(count));
+        }
+    }
+
+    #[inline(never)]
+    fn copy_leaves(&mut self, source: Properties<'_>, leaves: std::ops::Range<usize>) {
+        leaves.for_each(|leaf| self.leaf_mut(leaf).copy_from(source.leaf(leaf)));
+    }
+
+    /// Copies every leaf that is not transient from an object of the same class.
+    pub(crate) fn duplicate_from(&mut self, source: Properties<'_>) {
+        assert!(std::ptr::eq(self.0.plan, source.plan), "a duplicate has the class of its source");
+        self.run(&source.plan.duplicate, source);
+    }
+
+    /// `source` and `steps` must have this object's plan.
+    #[inline(always)]
+    fn run(&mut self, steps: &Steps, source: Properties<'_>) {
+        for &(run, _) in &steps.runs {
+            let start = self.0.address(run.part != 0, run.offset as usize).as_ptr();
+            // SAFETY: the run is plain values of the same types in both, and this borrow is exclusive.
+            unsafe {
+                copy_bytes(
+                    std::slice::from_raw_parts_mut(start, run.size as usize),
+                    source.bytes(run),
+                )
+            };
+        }
+        for &index in &steps.others {
+            let leaf = &source.plan.leaves[index as usize];
+            if leaf.op == Op::String {
+                let [mut own, theirs] =
+                    [self.0, source].map(|of| of.address_of(leaf).cast::<String>());
+                // SAFETY: both have a `String` there, and this borrow is exclusive.
+                let (own, theirs) = unsafe { (own.as_mut(), theirs.as_ref()) };
+                if !bytes_equal(own.as_bytes(), theirs.as_bytes()) {
+                    theirs.as_str().clone_into(own);
+                }
+            } else if !(source.is_empty(leaf) && self.0.is_empty(leaf)) {
+                self.leaf_mut(index as usize).copy_from(source.leaf(index as usize));
+            }
+        }
+    }
+
+    /// Replaces each handle in the given leaves by what `map` gives for it and its leaf.
+    #[inline]
+    pub fn map_handles(
+        &mut self,
+        leaves: &LeafSet,
+        mut map: impl FnMut(usize, Edge) -> Option<Obj>,
+    ) {
+        for index in leaves.iter() {
+            let leaf = &self.0.plan.leaves[index];
+            let flags = leaf.flags();
+            if let Op::Handle { is_strong } = leaf.op {
+                // SAFETY: such a leaf is an `Option<Obj>`, and this borrow is exclusive.
+                let handle = unsafe { self.0.address_of(leaf).cast::<Option<Obj>>().as_mut() };
+                *handle = handle.and_then(|target| map(index, Edge { target, is_strong, flags }));
+            } else if !self.0.is_empty(leaf) {
+                self.leaf_mut(index).map_handles(flags, &mut |edge| map(index, edge));
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Default subobjects: the objects that a constructor creates inside its own.
+
+use crate::bail;
+use crate::base::{ClassId, Obj, ObjectFlags, Result, Slot, bytes_equal, check_object_name};
+use crate::reflect::ClassInfo;
+use crate::runtime::{Runtime, Timing};
+use crate::store::{NewName, ObjectName, SpawnParams, State};
+
+impl Runtime {
+    /// A class that a constructor names is registered with it.
+    #[inline]
+    pub(super) fn class_for_constructor(&mut self, info: &'static ClassInfo) -> Result<ClassId> {
+        match self.classes.native(info) {
+            Some(class) => Ok(class),
+            None => self.register_natives(vec![info]).and_then(|()| self.native_class(info)),
+        }
+    }
+
+    /// `owner` and each object that it is a default subobject of, with the path from there to `name`.
+    fn paths_from_owners(&self, owner: Slot, name: &str) -> impl Iterator<Item = (Slot, String)> {
+        std::iter::successors(Some((owner, name.to_owned())), |(slot, path)| {
+            let is_subobject = self.table.flags(*slot).contains(ObjectFlags::DEFAULT_SUBOBJECT);
+            is_subobject
+                .then(|| (self.table.outer(*slot), format!("{}.{path}", self.table.name(*slot))))
+        })
+    }
+
+    /// What the outermost class with a say has chosen: another class, or none to suppress it.
+    #[inline(always)]
+    pub(super) fn subobject_choice(
+        &self,
+        owner: Slot,
+        name: &str,
+    ) -> Option<Option<&'static ClassInfo>> {
+        let mut part = owner;
+        while self.class_at(part).subobject_choices.is_empty() {
+            if !self.table.flags(part).contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+                return None;
+            }
+            part = self.table.outer(part);
+        }
+        self.outermost_choice(owner, name)
+    }
+
+    #[inline(never)]
+    fn outermost_choice(&self, owner: Slot, name: &str) -> Option<Option<&'static ClassInfo>> {
+        self.paths_from_owners(owner, name)
+            .filter_map(|(slot, path)| self.class_at(slot).subobject_choices.get(&path))
+            .last()
+    }
+
+    pub(super) fn create_subobject(
+        &mut self,
+        owner: Obj,
+        name: &str,
+        declared: ClassId,
+        is_optional: bool,
+    ) -> Result<Option<Obj>> {
+        let owner = self.valid_slot(owner)?;
+        if self.table.is_in_defaults(owner) {
+            let consulted = self.paths_from_owners(owner, name).last().map(|(_, path)| path);
+            self.construction.consulted_choices.extend(consulted);
+        }
+        let class = match self.subobject_choice(owner, name) {
+            None => declared,
+            Some(None) if is_optional => return Ok(None),
+            Some(None) => bail!(
+                InvalidOperation,
+                "the subobject `{name}` cannot be suppressed: create it with `create_optional_subobject`"
+            ),
+            Some(Some(replacement)) => self.class_for_constructor(replacement)?,
+        };
+        if class != declared && !self[class].derives_from(&self[declared]) {
+            bail!(
+                WrongClass,
+                "the subobject `{name}` cannot be a `{}`, which does not derive from `{}`",
+                self[class].path(),
+                self[declared].path()
+            );
+        }
+        self.atomically(|rt| rt.construct_subobject(owner, name, class)).map(Some)
+    }
+
+    #[inline(always)]
+    fn construct_subobject(&mut self, owner: Slot, name: &str, class: ClassId) -> Result<Obj> {
+        let default_object = self.check_creation(class, owner, None)?;
+        let part_of =
+            |slot: Slot| self.table.find_inner(slot.some().filter(|&slot| slot != owner)?, name);
+        let template = part_of(self.table.archetype(owner))
+            .or_else(|| part_of(self.class_at(owner).default_object().slot()));
+        let mut state =
+            self.table.state(owner) & (State::IN_DEFAULTS | State::DEFINED_BY_CONSTRUCTORS);
+        if !self.classes.all[class.index()].is_native() {
+            state -= State::DEFINED_BY_CONSTRUCTORS;
+        }
+        let flags = ObjectFlags::DEFAULT_SUBOBJECT
+            | self.table.flags(owner) & (ObjectFlags::LOADED | ObjectFlags::ARCHETYPE);
+        let is_spelt_alike = |&template: &Slot| matches!(self.table.name(template), ObjectName::Given(theirs) if bytes_equal(theirs.as_bytes(), name.as_bytes()));
+        let own_name = match template.filter(is_spelt_alike) {
+            Some(template) => NewName::SameAs(template),
+            None => check_object_name(name).map(|()| NewName::Given(name.into()))?,
+        };
+        let params = SpawnParams {
+            outer: owner,
+            name: own_name,
+            archetype: template.unwrap_or(default_object),
+            flags,
+            state,
+        };
+        let replaced = self.recyclable(owner, name, class)?;
+        self.construct(
+            class,
+            params,
+            replaced,
+            if template.is_some() { Timing::WithOwner } else { Timing::BeforeOwner },
+        )
+    }
+
+    /// The object that the replaced owner had under this name, if the new one can take its slot.
+    #[inline]
+    pub(super) fn recyclable(
+        &mut self,
+        owner: Slot,
+        name: &str,
+        class: ClassId,
+    ) -> Result<Option<Slot>> {
+        let Some(existing) = self.table.find_inner(owner, name) else { return Ok(None) };
+        if !self.table.state(existing).contains(State::LEFT_OVER) {
+            bail!(NameTaken, "there is a subobject named `{name}` already");
+        }
+        if self.class_at(existing).id() == class {
+            return Ok(Some(existing));
+        }
+        self.retire(existing);
+        Ok(None)
+    }
+
+    /// Creates one of the subobjects that a run-time class adds, and has its property refer to it.
+    #[inline(never)]
+    pub(super) fn create_added_subobject(&mut self, owner: Obj, position: usize) -> Result<()> {
+        let (name, class) = self.class_at(owner.slot()).added_subobjects[position].clone();
+        let subobject = self.create_subobject(owner, &name, class, false)?;
+        let property = self.class_at(owner.slot()).require_property(&name)?;
+        self.table.store.value_mut(owner.slot(), property).set(subobject)
+    }
+
+    /// Gives a finished object a subobject that its redefined class has gained.
+    pub(crate) fn add_subobject_later(
+        &mut self,
+        owner: Obj,
+        name: &str,
+        class: ClassId,
+    ) -> Result<()> {
+        let first = self.construction.queue.len();
+        self.create_subobject(owner, name, class, false)
+            .map_err(|error| error.in_object(self.path_at(owner.slot())))?;
+        self.initialize_queued(first, None)?;
+        self.finish_queued(first, first)
+    }
+}

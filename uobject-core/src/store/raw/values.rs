@@ -1,0 +1,81 @@
+//! Lends the properties of objects.
+
+use crate::base::{Obj, Slot};
+use crate::reflect::{Properties, PropertiesMut, ValueMut, ValueRef};
+use crate::store::{CHUNK_SLOTS, Store};
+use std::ptr::NonNull;
+
+impl Store {
+    /// Every property of the object in `slot`.
+    #[inline(always)]
+    pub(crate) fn properties(&self, slot: Slot) -> Properties<'_> {
+        let (native, chunk) = (self.occupied_address(slot), self.chunk(slot));
+        let added = chunk.plan.added().map_or(NonNull::dangling(), |ty| {
+            let added = chunk.added(slot).filter(|added| added.ty().is_same(ty));
+            added.expect("an object has the properties of its class").address()
+        });
+        // SAFETY: the chunk holds objects of its plan's native class, the type of the added struct
+        // has been checked, and the store is borrowed.
+        unsafe { Properties::at(native, added, &chunk.plan) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn properties_mut(&mut self, slot: Slot) -> PropertiesMut<'_> {
+        self.record_write(slot);
+        // SAFETY: the store is borrowed exclusively, and the addresses come from raw allocations.
+        unsafe { PropertiesMut::new(self.properties(slot)) }
+    }
+
+    /// One object's properties to change, and another's to read.
+    #[inline(always)]
+    pub(crate) fn properties_pair(
+        &mut self,
+        target: Slot,
+        source: Slot,
+    ) -> (PropertiesMut<'_>, Properties<'_>) {
+        assert!(target != source, "an object is not copied to itself");
+        self.record_write(target);
+        // SAFETY: as above, and the objects are distinct.
+        (unsafe { PropertiesMut::new(self.properties(target)) }, self.properties(source))
+    }
+
+    #[inline(always)]
+    pub(crate) fn value(&self, slot: Slot, property: usize) -> ValueRef<'_> {
+        self.properties(slot).get(property)
+    }
+
+    #[inline(always)]
+    pub(crate) fn value_mut(&mut self, slot: Slot, property: usize) -> ValueMut<'_> {
+        self.properties_mut(slot).into_property(property)
+    }
+
+    /// Finds most native properties, if they are spelt exactly.
+    #[inline(always)]
+    pub(crate) fn value_named(&self, handle: Obj, name: &str) -> Option<ValueRef<'_>> {
+        if !self.holds(handle) || self.unreachable.contains(handle.slot()) {
+            return None;
+        }
+        // SAFETY: a serial exists only for the slots of a chunk, and an odd one is occupied. The class
+        // vouches for the offsets and types in its cache.
+        unsafe {
+            let chunk = self.chunks.get_unchecked(handle.slot().index() / CHUNK_SLOTS);
+            let field = chunk.name_cache.get(name)?;
+            Some(ValueRef::at(chunk.address(handle.slot()).add(field.offset as usize), &field.ty))
+        }
+    }
+
+    /// Exchanges the contents of two objects of one class.
+    pub(crate) fn swap(&mut self, a: Slot, b: Slot) {
+        [a, b].into_iter().for_each(|slot| self.record_write(slot));
+        let (first, second, chunk) =
+            (self.occupied_address(a), self.occupied_address(b), self.chunk(a));
+        assert!(a != b && std::ptr::eq(chunk.info, self.chunk(b).info));
+        // SAFETY: two distinct objects of one class, and the store is borrowed exclusively.
+        unsafe { std::ptr::swap_nonoverlapping(first.as_ptr(), second.as_ptr(), chunk.stride) };
+        if chunk.plan.added().is_some() {
+            let added = self.replace_added(a, None);
+            let added = self.replace_added(b, added);
+            self.replace_added(a, added);
+        }
+    }
+}
