@@ -141,12 +141,17 @@ pub(crate) fn components_in(rt: &Runtime, outer: Obj) -> impl Iterator<Item = Ob
 
 /// Lists the components that are inside the actor now.
 pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
-    let mut components = SmallVec::<[_; 3]>::new();
-    components_in(rt, actor.erase()).for_each(|component| components.push(component));
+    let (mut components, mut has_added) = (SmallVec::<[_; 3]>::new(), false);
+    for inner in rt.view(actor).descendants() {
+        if let Some(component) = inner.cast() {
+            components.push(component);
+            has_added |= !inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
+        }
+    }
     let is_added = |&component: &Obj<Component>| {
         !rt.view(component).flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
     };
-    if components.iter().any(is_added) || !rt[actor].added_components.is_empty() {
+    if has_added || !rt[actor].added_components.is_empty() {
         // A load makes them in the order of their names, and the list has the order in which they were added.
         let positions: foldhash::HashMap<_, _> =
             rt[actor].added_components.iter().copied().zip(0..).collect();
@@ -159,7 +164,7 @@ pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
         });
         rt[actor].added_components = components.iter().copied().filter(is_added).collect();
     }
-    components.iter().for_each(|component| crate::attachment::note_child(rt, component.erase()));
+    components.iter().for_each(|&component| crate::attachment::note_component(rt, component));
     rt[actor].components = components.into();
 }
 

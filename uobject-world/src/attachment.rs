@@ -3,7 +3,7 @@
 //! A world transform is worked out when it is asked for, so moving an actor is a plain write.
 
 use crate::world::enclosing;
-use crate::{Actor, SceneComponent, Transform};
+use crate::{Actor, Component, SceneComponent, Transform};
 use uobject_core::extension::Plugin;
 use uobject_core::views::{Bitmap, HeapMut, WriteCursor};
 use uobject_core::{IsA, Obj, Result, Runtime, WeakObj, bail, error};
@@ -178,8 +178,17 @@ fn attached_to(rt: &Runtime, child: Obj) -> Option<Obj> {
     own.or_else(|| Some(rt.get(child.retype::<Actor>())?.attached_to))?.get(rt)
 }
 
+#[inline(always)]
+pub(crate) fn note_component(rt: &mut Runtime, component: Obj<Component>) {
+    if rt
+        .get(component.retype::<SceneComponent>())
+        .is_some_and(|own| own.attached_to != WeakObj::default())
+    {
+        note_child(rt, component.erase());
+    }
+}
+
 /// Lists `child` with the actor that has its parent.
-#[inline]
 pub(crate) fn note_child(rt: &mut Runtime, child: Obj) {
     let Some(parent) = attached_to(rt, child) else { return };
     let Some(actor) = enclosing::<Actor>(rt, parent) else { return };

@@ -3,6 +3,7 @@
 use crate::actor::{BEGIN_PLAY, END_PLAY, TICK, TICK_MANY};
 use crate::tick::Ticking;
 use crate::{Actor, EndPlayReason, Tick, Transform};
+use uobject_core::extension::ObjectView;
 use uobject_core::hooks::{Hook, Method, MethodImpl};
 use uobject_core::{IsA, Lifecycle, Obj, Result, This, UClass, WeakObj, implemented, umethods};
 
@@ -72,7 +73,8 @@ impl Component {
 #[umethods]
 impl Lifecycle for Component {
     fn post_init_properties(mut this: This<Self>) -> Result<()> {
-        this.actor = crate::world::enclosing(this.rt(), this.handle().erase());
+        let outer = this.rt().view(this.handle()).outer();
+        this.actor = outer.and_then(|outer| outer.and_outers().find_map(ObjectView::cast));
         Ok(())
     }
 

@@ -287,7 +287,7 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
         let parts: smallvec::SmallVec<[_; 4]> = components_in(rt, component.erase()).collect();
         for part in std::iter::once(component).chain(parts) {
             rt[actor].components.push(part);
-            crate::attachment::note_child(rt, part.erase());
+            crate::attachment::note_component(rt, part);
         }
         rt[actor].added_components.push(component);
         Ok((rt, component))

@@ -32,44 +32,63 @@ pub(crate) fn advance(rt: &mut Runtime, actor: Obj<Actor>, from: Stage, to: Stag
 }
 
 /// Runs the hook of each class for as long as the actor stays.
+#[inline]
 pub(crate) fn run(rt: &mut Runtime, hook: &Hook, actor: Obj<Actor>) -> Result<()> {
     let is_staying = |rt: &Runtime| stage(rt, actor) != Stage::Ending;
-    if !is_staying(rt) {
-        return Ok(());
+    if rt.class_of(actor).is_ok_and(|class| !class.implementations(hook).is_empty())
+        && is_staying(rt)
+    {
+        return hook
+            .run_while(rt, actor.erase(), is_staying, |rt, function| function(rt, actor.erase()));
     }
-    hook.run_while(rt, actor.erase(), is_staying, |rt, function| function(rt, actor.erase()))
+    Ok(())
 }
 
-/// Runs the hook if `due` gives a step that has not been taken.
+/// A component's hook, and the flag that says it has run, if it is due.
+type Step = (&'static Hook, fn(&mut Steps) -> Option<&mut bool>);
+
+const CREATE: Step = (&ON_CREATED, |steps| Some(&mut steps.is_created));
+const REGISTER: Step = (&ON_REGISTER, |steps| Some(&mut steps.is_registered));
+const INITIALIZE_STEP: Step =
+    (&INITIALIZE, |steps| steps.is_registered.then_some(&mut steps.is_initialized));
+const PLAY: Step = (&BEGIN_PLAY, |steps| {
+    (steps.is_registered && steps.is_initialized).then_some(&mut steps.is_playing)
+});
+
+/// Takes each step that is due. The components of an actor that is ending are leaving, and take none.
 #[inline(always)]
-fn take_step(
+fn take_steps<const N: usize>(
     rt: &mut Runtime,
     component: Obj<Component>,
-    hook: &Hook,
-    due: impl Fn(&mut Steps) -> Option<&mut bool>,
+    steps: [Step; N],
 ) -> Result<()> {
-    let step = living(rt, component)
-        .filter(|own| !own.steps.is_leaving)
-        .and_then(|own| due(&mut own.steps));
-    if step.is_none_or(|is_taken| std::mem::replace(is_taken, true)) {
-        return Ok(());
-    }
+    let Ok(class) = rt.class_of(component) else { return Ok(()) };
+    let has_hooks = steps.map(|(hook, _)| !class.implementations(hook).is_empty());
     let is_staying = |rt: &Runtime| rt.is_valid(component) && !rt[component].steps.is_leaving;
-    hook.run_while(rt, component.erase(), is_staying, |rt, function| {
-        function(rt, component.erase())
-    })
+    let mut own = living(rt, component);
+    for ((hook, due), has_hook) in steps.into_iter().zip(has_hooks) {
+        let flag =
+            own.as_mut().filter(|own| !own.steps.is_leaving).and_then(|own| due(&mut own.steps));
+        if flag.is_some_and(|is_taken| !std::mem::replace(is_taken, true)) && has_hook {
+            hook.run_while(rt, component.erase(), is_staying, |rt, run| {
+                run(rt, component.erase())
+            })?;
+            own = living(rt, component);
+        }
+    }
+    Ok(())
 }
 
 /// Registers a component, and takes it as far as its actor has come.
+#[inline]
 pub(crate) fn register(
     rt: &mut Runtime,
     actor: Obj<Actor>,
     component: Obj<Component>,
 ) -> Result<()> {
-    take_step(rt, component, &ON_CREATED, |steps| Some(&mut steps.is_created))?;
-    take_step(rt, component, &ON_REGISTER, |steps| Some(&mut steps.is_registered))?;
+    take_steps(rt, component, [CREATE, REGISTER])?;
     if stage(rt, actor) >= Stage::InitializingComponents {
-        initialize_component(rt, actor, component)?;
+        take_steps(rt, component, [INITIALIZE_STEP])?;
         if stage(rt, actor) >= Stage::Beginning {
             begin_component(rt, actor, component)?;
         }
@@ -77,17 +96,8 @@ pub(crate) fn register(
     Ok(())
 }
 
-// The components of an actor that is ending are leaving, and take no step.
-fn initialize_component(rt: &mut Runtime, _: Obj<Actor>, component: Obj<Component>) -> Result<()> {
-    take_step(rt, component, &INITIALIZE, |steps| {
-        steps.is_registered.then_some(&mut steps.is_initialized)
-    })
-}
-
 fn begin_component(rt: &mut Runtime, actor: Obj<Actor>, component: Obj<Component>) -> Result<()> {
-    take_step(rt, component, &BEGIN_PLAY, |steps| {
-        (steps.is_registered && steps.is_initialized).then_some(&mut steps.is_playing)
-    })?;
+    take_steps(rt, component, [PLAY])?;
     tick::schedule(rt, actor, component);
     Ok(())
 }
@@ -106,7 +116,7 @@ fn each_component(
 pub(crate) fn register_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     each_component(rt, actor, |rt, actor, component| match rt.get(component) {
         Some(own) if own.auto_register && !own.steps.is_held => register(rt, actor, component),
-        _ => take_step(rt, component, &ON_CREATED, |steps| Some(&mut steps.is_created)),
+        _ => take_steps(rt, component, [CREATE]),
     })
 }
 
@@ -142,7 +152,7 @@ pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
         run(rt, &PRE_INITIALIZE, actor)?;
     }
     if advance(rt, actor, Stage::Constructed, Stage::InitializingComponents) {
-        each_component(rt, actor, initialize_component)?;
+        each_component(rt, actor, |rt, _, component| take_steps(rt, component, [INITIALIZE_STEP]))?;
         run(rt, &POST_INITIALIZE, actor)?;
         advance(rt, actor, Stage::InitializingComponents, Stage::Initialized);
     }

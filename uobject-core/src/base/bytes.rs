@@ -10,9 +10,10 @@ pub(super) fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])>
 pub fn bytes_equal(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len()
         && match a.len() {
+            4 => a == &b[..4],
             0 => true,
             1..4 => a[0] == b[0] && a[a.len() / 2] == b[a.len() / 2] && a.last() == b.last(),
-            4..=8 => ends::<4>(a) == ends(b),
+            5..=8 => ends::<4>(a) == ends(b),
             9..=16 => ends::<8>(a) == ends(b),
             17..=32 => ends::<16>(a) == ends(b),
             33..=64 => ends::<32>(a) == ends(b),

@@ -1,84 +1,107 @@
 //! Sets of a class's leaves, a bit each.
 
-use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Some of the leaves of a [`Plan`](super::Plan), by their positions. Up to 128 need no allocation.
 #[derive(Clone, Debug, Default)]
-pub struct LeafSet(SmallVec<[u64; 2]>);
+pub struct LeafSet {
+    first: [u64; 2],
+    #[allow(clippy::box_collection, reason = "nearly every set is without, and stays small")]
+    rest: Option<Box<Vec<u64>>>,
+}
 
 impl LeafSet {
+    #[inline(always)]
+    fn word(&self, position: usize) -> u64 {
+        let later = || self.rest.as_ref()?.get(position - 2);
+        self.first.get(position).or_else(later).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn word_count(&self) -> usize {
+        2 + self.rest.as_ref().map_or(0, |rest| rest.len())
+    }
+
+    #[inline(always)]
+    fn word_mut(&mut self, position: usize) -> &mut u64 {
+        if position < 2 { &mut self.first[position] } else { self.later_word(position - 2) }
+    }
+
+    #[inline(never)]
+    fn later_word(&mut self, position: usize) -> &mut u64 {
+        let rest = self.rest.get_or_insert_default();
+        rest.resize(rest.len().max(position + 1), 0);
+        &mut rest[position]
+    }
+
     /// Adds a leaf.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, leaf: usize) {
-        match self.0.get_mut(leaf / 64) {
-            Some(word) => *word |= 1 << (leaf % 64),
-            None => {
-                self.0.resize(leaf / 64, 0);
-                self.0.push(1 << (leaf % 64));
-            }
-        }
+        *self.word_mut(leaf / 64) |= 1 << (leaf % 64);
     }
 
     /// Takes a leaf out.
     #[inline]
     pub fn remove(&mut self, leaf: usize) {
-        self.0.get_mut(leaf / 64).into_iter().for_each(|word| *word &= !(1 << (leaf % 64)));
-    }
-
-    #[inline]
-    fn word(&self, position: usize) -> u64 {
-        self.0.get(position).copied().unwrap_or(0)
+        *self.word_mut(leaf / 64) &= !(1 << (leaf % 64));
     }
 
     /// Whether it has this leaf.
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, leaf: usize) -> bool {
         self.word(leaf / 64) >> (leaf % 64) & 1 != 0
     }
 
     /// Whether it has any of these leaves.
     #[inline]
-    pub fn contains_any(&self, leaves: Range<usize>) -> bool {
-        let (mut start, mut rest) =
-            (leaves.start, self.word(leaves.start / 64) >> (leaves.start % 64));
-        while rest == 0 && (start | 63) + 1 < leaves.end {
+    pub fn contains_any(&self, Range { mut start, end }: Range<usize>) -> bool {
+        let mut rest = self.word(start / 64) >> (start % 64);
+        while rest == 0 && (start | 63) + 1 < end {
             start = (start | 63) + 1;
             rest = self.word(start / 64);
         }
-        rest != 0 && start + (rest.trailing_zeros() as usize) < leaves.end
+        rest != 0 && start + (rest.trailing_zeros() as usize) < end
     }
 
     /// Whether it has no leaf.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|&word| word == 0)
+        self.first == [0; 2] && self.rest.iter().all(|rest| rest.iter().all(|&word| word == 0))
     }
 
     /// The leaves, in ascending order.
-    #[inline]
+    #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = usize> {
-        let (mut words, mut start, mut rest) = (self.0.iter(), 0_usize.wrapping_sub(64), 0_u64);
+        let (mut position, mut rest) = (0, self.first[0]);
         std::iter::from_fn(move || {
             while rest == 0 {
-                (start, rest) = (start.wrapping_add(64), *words.next()?);
+                position += 1;
+                rest = (position < self.word_count()).then(|| self.word(position))?;
             }
             let bit = rest.trailing_zeros() as usize;
             rest &= rest - 1;
-            Some(start + bit)
+            Some(position * 64 + bit)
         })
+    }
+
+    #[inline(always)]
+    fn combine(&mut self, other: &Self, combine: impl Fn(u64, u64) -> u64) {
+        self.first = [0, 1].map(|at| combine(self.first[at], other.first[at]));
+        if let Some(rest) = &mut self.rest {
+            rest.iter_mut().zip(2..).for_each(|(word, at)| *word = combine(*word, other.word(at)));
+        }
     }
 
     /// Keeps the leaves that `other` has too.
     #[inline]
     pub fn intersect(&mut self, other: &Self) {
-        self.0.iter_mut().zip(0..).for_each(|(word, position)| *word &= other.word(position));
+        self.combine(other, |own, theirs| own & theirs);
     }
 
     /// Takes out the leaves that `other` has.
     #[inline]
     pub fn subtract(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, theirs)| *word &= !theirs);
+        self.combine(other, |own, theirs| own & !theirs);
     }
 }
 

@@ -86,7 +86,10 @@ impl Runtime {
         object: Obj<impl ObjectType + ?Sized>,
     ) -> Option<Obj<T>> {
         let is_one = match T::CLASS_DEPTH {
-            Some(depth) => self.table.store.is_a(object.erase(), T::class_info(), depth),
+            Some(depth) => {
+                self.table.is_accessible(object)
+                    && self.table.store.derives_from(object.slot(), T::class_info(), depth)
+            }
             None => {
                 self.registered_class::<T>().is_some_and(|interface| self.is_a(object, interface))
             }

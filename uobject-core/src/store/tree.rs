@@ -68,10 +68,15 @@ impl Table {
         std::iter::successors(self.outer(slot).some(), |&slot| self.outer(slot).some())
     }
 
-    /// In order of arrival, garbage and unreachable ones included. Those of `Slot::NONE` are the packages.
+    /// Oldest first, garbage and unreachable ones included. Those of `Slot::NONE` are the packages.
     #[inline]
     pub(crate) fn inners(&self, slot: Slot) -> impl Iterator<Item = Slot> {
         std::iter::successors(self.row(slot).first_inner.some(), |&slot| self.row(slot).next.some())
+    }
+
+    #[inline]
+    pub(crate) fn next_sibling(&self, slot: Slot) -> Option<Slot> {
+        self.row(slot).next.some()
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use crate::base::{ClassFlags, ClassId, Obj, Object, ObjectFlags, Result, Slot};
 use crate::class::DefaultValue;
-use crate::reflect::UClass;
+use crate::reflect::{Edge, UClass};
 use crate::runtime::{
     CONSTRUCT, HasRuntime, InstancingGraph, ObjectView, POST_INIT_PROPERTIES, Queued, RunningHook,
     Runtime, enter_hook,
@@ -10,6 +10,8 @@ use crate::runtime::{
 use crate::store::{SpawnParams, State};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+
+const MOST_SEARCHED_SUBOBJECTS: usize = 32;
 
 /// What a construction does beyond the usual.
 #[derive(Default)]
@@ -24,8 +26,8 @@ pub(crate) struct Options<'a> {
 /// When an object's properties are initialized.
 pub(crate) enum Timing<'a> {
     Now(Options<'a>),
-    /// By its owner's guard.
-    WithOwner,
+    /// By its owner's guard. It holds the [`Queued::counterpart`].
+    WithOwner(Option<(Slot, Obj)>),
     /// At once, since its owner's archetype has no such subobject and so the owner's constructor
     /// has the last word. Only `post_init_properties` waits for the owner's guard.
     BeforeOwner,
@@ -61,7 +63,14 @@ impl<T> Drop for ObjectInitializer<'_, T> {
             Some(timing) => {
                 let has_values =
                     rt.table.state(object.slot()).contains(State::DEFINED_BY_CONSTRUCTORS);
-                rt.construction.queue.push(Queued { object, has_values, is_new: true });
+                let counterpart =
+                    if let Timing::WithOwner(counterpart) = timing { counterpart } else { None };
+                rt.construction.queue.push(Queued {
+                    object,
+                    has_values,
+                    is_new: true,
+                    counterpart,
+                });
                 match timing {
                     _ if has_values => rt.load_config(object),
                     Timing::BeforeOwner => rt.initialize_queued(first, None),
@@ -220,7 +229,7 @@ impl Runtime {
         let (slot, graph, queued) =
             (object.slot(), options.graph.as_deref(), self.construction.queue.len());
         if !self.table.state(slot).contains(State::DEFINED_BY_CONSTRUCTORS) {
-            self.initialize_properties(slot, graph)?;
+            self.initialize_properties(slot, (slot, first), graph)?;
         }
         if self.construction.queue.len() > first {
             self.initialize_queued(first, graph)?;
@@ -268,7 +277,12 @@ impl Runtime {
 
     /// Copies the archetype's properties, loads any config of the object's own, and instances subobjects.
     #[inline(always)]
-    fn initialize_properties(&mut self, slot: Slot, graph: Option<&InstancingGraph>) -> Result<()> {
+    fn initialize_properties(
+        &mut self,
+        slot: Slot,
+        (owner, first): (Slot, usize),
+        graph: Option<&InstancingGraph>,
+    ) -> Result<()> {
         let (class, archetype) =
             (&self.classes.all[self.table.class_index(slot) as usize], self.table.archetype(slot));
         let theirs = &self.classes.all[self.table.class_index(archetype) as usize];
@@ -282,13 +296,23 @@ impl Runtime {
         }
         let (mut own, source) = store.properties_pair(slot, archetype);
         own.copy_from(source, shared);
-        let has_handles = !class.plan().with_handles().is_empty();
+        let mut has_other_handles = shared < count;
+        if !has_other_handles {
+            // Most references lead to the subobjects that the owner's constructors have just made.
+            let made = self.construction.queue[first..].iter().take(MOST_SEARCHED_SUBOBJECTS);
+            own.map_handles(class.plan().with_handles(), |_, Edge { target, .. }| {
+                let found = made.clone().find(|made| made.counterpart == Some((owner, target)));
+                has_other_handles |= found.is_none();
+                Some(found.map_or(target, |made| made.object))
+            });
+        }
         if class.flags().contains(ClassFlags::PER_OBJECT_CONFIG)
             && !self.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT)
         {
             self.load_config(self.table.handle(slot))?;
+            has_other_handles = true;
         }
-        if has_handles { self.instance_subobjects(slot, graph) } else { Ok(()) }
+        if has_other_handles { self.instance_subobjects(slot, graph) } else { Ok(()) }
     }
 
     /// Initializes the properties of the queued objects from `first` on.
@@ -300,9 +324,10 @@ impl Runtime {
         // Instancing adds to the queue, which keeps this a loop however deep subobjects nest.
         let mut next = first;
         while let Some(queued) = self.construction.queue.get_mut(next) {
-            let slot = queued.object.slot();
+            let (slot, owner) =
+                (queued.object.slot(), queued.counterpart.map_or(Slot::NONE, |it| it.0));
             if !std::mem::replace(&mut queued.has_values, true) {
-                self.initialize_properties(slot, graph)?;
+                self.initialize_properties(slot, (owner, first), graph)?;
             }
             next += 1;
         }

@@ -114,33 +114,19 @@ impl Runtime {
     }
 
     /// Turns the references that an object has copied from its archetype into its own.
-    #[inline]
+    #[inline(never)]
     pub(super) fn instance_subobjects(
         &mut self,
         slot: Slot,
         graph: Option<&InstancingGraph>,
     ) -> Result<()> {
-        let (values, mut edges) =
-            (self.table.store.properties(slot), SmallVec::<[(usize, Edge); 8]>::new());
+        let (values, mut edges) = (self.table.store.properties(slot), SmallVec::<[_; 8]>::new());
         values.visit_handles(values.plan().with_handles(), |leaf, edge| edges.push((leaf, edge)));
-        if edges.is_empty() { Ok(()) } else { self.instance_edges(slot, &edges, graph) }
-    }
-
-    fn instance_edges(
-        &mut self,
-        slot: Slot,
-        edges: &[(usize, Edge)],
-        graph: Option<&InstancingGraph>,
-    ) -> Result<()> {
-        let (mut changes, mut known) = (HandleChanges::default(), None);
-        for &(leaf, edge) in edges {
+        let mut changes = HandleChanges::default();
+        for (leaf, edge) in edges {
             let property = self.class_at(slot).plan().leaves()[leaf].property();
             let Some(source) = self.source_of(slot, property) else { continue };
-            let (_, scope) = *known.insert(
-                known
-                    .filter(|&(last, _)| last == source)
-                    .unwrap_or_else(|| (source, self.scope(slot, source))),
-            );
+            let scope = self.scope(slot, source);
             changes.note(leaf, edge, self.instance_edge((slot, property), scope, edge, graph)?);
         }
         changes.apply(&mut self.table.store.properties_mut(slot));
@@ -205,10 +191,12 @@ impl Runtime {
             .filter(|&made| !self.table.state(made).contains(State::LEFT_OVER))
         {
             self.table.set_archetype(made, source);
+            let (object, counterpart) = (self.table.handle(made), None);
             self.construction.queue.push(Queued {
-                object: self.table.handle(made),
+                object,
                 has_values: false,
                 is_new: false,
+                counterpart,
             });
             return Ok(true);
         }
@@ -218,7 +206,7 @@ impl Runtime {
         let replaced = self.recyclable(outer, &name, class)?;
         let params =
             SpawnParams { outer, name: NewName::SameAs(source), archetype: source, flags, state };
-        self.construct(class, params, replaced, Timing::WithOwner).map(|_| true)
+        self.construct(class, params, replaced, Timing::WithOwner(None)).map(|_| true)
     }
 
     #[cold]

@@ -17,7 +17,7 @@ mod subobjects;
 
 pub use {builder::*, initializer::*, instancing::*};
 
-use crate::base::Obj;
+use crate::base::{Obj, Slot};
 
 /// The constructions that are under way.
 #[derive(Default)]
@@ -36,4 +36,6 @@ pub(crate) struct Queued {
     has_values: bool,
     /// False for a finished object that is only being given its archetype's values.
     is_new: bool,
+    /// Its owner and its template, if the owner's archetype has the very same subobjects so far.
+    counterpart: Option<(Slot, Obj)>,
 }

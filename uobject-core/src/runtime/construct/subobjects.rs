@@ -84,10 +84,13 @@ impl Runtime {
     #[inline(always)]
     fn construct_subobject(&mut self, owner: Slot, name: &str, class: ClassId) -> Result<Obj> {
         let default_object = self.check_creation(class, owner, None)?;
+        let expected = self.next_template(owner, name);
         let part_of =
             |slot: Slot| self.table.find_inner(slot.some().filter(|&slot| slot != owner)?, name);
-        let template = part_of(self.table.archetype(owner))
-            .or_else(|| part_of(self.class_at(owner).default_object().slot()));
+        let template = expected.or_else(|| {
+            part_of(self.table.archetype(owner))
+                .or_else(|| part_of(self.class_at(owner).default_object().slot()))
+        });
         let mut state =
             self.table.state(owner) & (State::IN_DEFAULTS | State::DEFINED_BY_CONSTRUCTORS);
         if !self.classes.all[class.index()].is_native() {
@@ -95,8 +98,7 @@ impl Runtime {
         }
         let flags = ObjectFlags::DEFAULT_SUBOBJECT
             | self.table.flags(owner) & (ObjectFlags::LOADED | ObjectFlags::ARCHETYPE);
-        let is_spelt_alike = |&template: &Slot| matches!(self.table.name(template), ObjectName::Given(theirs) if bytes_equal(theirs.as_bytes(), name.as_bytes()));
-        let own_name = match template.filter(is_spelt_alike) {
+        let own_name = match expected {
             Some(template) => NewName::SameAs(template),
             None => check_object_name(name).map(|()| NewName::Given(name.into()))?,
         };
@@ -107,13 +109,27 @@ impl Runtime {
             flags,
             state,
         };
-        let replaced = self.recyclable(owner, name, class)?;
-        self.construct(
-            class,
-            params,
-            replaced,
-            if template.is_some() { Timing::WithOwner } else { Timing::BeforeOwner },
-        )
+        let replaced = if expected.is_some() { None } else { self.recyclable(owner, name, class)? };
+        let counterpart = expected.map(|template| (owner, self.table.handle(template)));
+        let timing =
+            if template.is_some() { Timing::WithOwner(counterpart) } else { Timing::BeforeOwner };
+        self.construct(class, params, replaced, timing)
+    }
+
+    /// The archetype's next subobject, if that has this name. Constructors nearly always make the
+    /// same ones in the same order, and the name is then known to be valid and free.
+    #[inline(always)]
+    fn next_template(&self, owner: Slot, name: &str) -> Option<Slot> {
+        let next = match (self.table.last_inner(owner), self.construction.queue.last()) {
+            (Slot::NONE, _) => self.table.inners(self.table.archetype(owner).some()?).next()?,
+            (last, Some(queued)) if queued.object.slot() == last => {
+                self.table.next_sibling(queued.counterpart?.1.slot())?
+            }
+            _ => return None,
+        };
+        let ObjectName::Given(theirs) = self.table.name(next) else { return None };
+        (bytes_equal(theirs.as_bytes(), name.as_bytes()) && self.table.is_living(next))
+            .then_some(next)
     }
 
     /// The object that the replaced owner had under this name, if the new one can take its slot.

@@ -111,22 +111,40 @@ impl Runtime {
     fn differences_from(&self, slot: Slot, source: Slot, among: &LeafSet) -> LeafSet {
         let (own, theirs) =
             (self.table.store.properties(slot), self.table.store.properties(source));
-        let (mut found, mut scope, mut last) = (own.differences(theirs, among), None, None);
+        let (mut found, mut with_handles) = (own.differences(theirs, among), among.clone());
+        with_handles.intersect(theirs.plan().with_handles());
+        let mut last = None;
         // A reference into the source is inherited as one to the object's own subobject.
-        theirs.visit_handles(theirs.plan().with_handles(), |leaf, edge| {
-            if !among.contains(leaf) || last.replace(leaf) == Some(leaf) {
+        theirs.visit_handles(&with_handles, |leaf, edge| {
+            if last.replace(leaf) == Some(leaf) {
                 return;
             }
-            let scope = *scope.get_or_insert_with(|| self.scope(slot, source));
             let (value, described) = (own.leaf(leaf), &own.plan().leaves()[leaf]);
             let is_inherited = match value.view() {
-                View::Object(target) => target == Some(self.inherited_handle(scope, edge)),
+                View::Object(Some(target))
+                    if self.is_same_subobject((slot, target), (source, edge.target)) =>
+                {
+                    true
+                }
+                View::Object(target) => {
+                    target == Some(self.inherited_handle(self.scope(slot, source), edge))
+                }
                 _ => (self.inherited_value(slot, described.property()))
                     .is_some_and(|whole| described.within(whole.as_ref()) == value),
             };
             if is_inherited { found.remove(leaf) } else { found.insert(leaf) }
         });
         found
+    }
+
+    /// Whether two objects have the same name, each directly inside the outer that it is given with.
+    #[inline(always)]
+    fn is_same_subobject(&self, (outer, own): (Slot, Obj), (source, theirs): (Slot, Obj)) -> bool {
+        let table = &self.table;
+        table.is_valid(own)
+            && table.store.holds(theirs)
+            && (table.outer(own.slot()), table.outer(theirs.slot())) == (outer, source)
+            && table.have_same_name(own.slot(), theirs.slot())
     }
 
     /// The leaves in `among` that differ from what the object inherits, or are pinned.

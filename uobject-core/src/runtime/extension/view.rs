@@ -121,7 +121,15 @@ impl<'a> ObjectView<'a> {
     /// Its handle as one of the class or interface `T`, if it is one.
     #[inline]
     pub fn cast<T: ObjectType + ?Sized>(self) -> Option<Obj<T>> {
-        self.rt.cast(self.handle())
+        match T::CLASS_DEPTH {
+            Some(depth) => self
+                .rt
+                .table
+                .store
+                .derives_from(self.slot, T::class_info(), depth)
+                .then(|| self.handle().retype()),
+            None => self.rt.cast(self.handle()),
+        }
     }
 
     /// Its class.

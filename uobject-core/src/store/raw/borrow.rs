@@ -109,16 +109,10 @@ impl Store {
         self.locate(handle, part).filter(|_| !self.unreachable.contains(handle.slot()))
     }
 
-    /// Whether the object can be borrowed, and is of the class at this depth or of a subclass.
+    /// Whether the object in `slot` is of the class at this depth, or of a subclass.
     #[inline(always)]
-    pub(crate) fn is_a(&self, handle: Obj, info: &'static ClassInfo, depth: usize) -> bool {
-        self.holds(handle)
-            && self
-                .chunk(handle.slot())
-                .chain
-                .get(depth)
-                .is_some_and(|link| std::ptr::eq(link.0, info))
-            && !self.unreachable.contains(handle.slot())
+    pub(crate) fn derives_from(&self, slot: Slot, info: &'static ClassInfo, depth: usize) -> bool {
+        self.chunk(slot).chain.get(depth).is_some_and(|link| std::ptr::eq(link.0, info))
     }
 
     #[inline(always)]
