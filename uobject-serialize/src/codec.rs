@@ -4,7 +4,7 @@
 
 use crate::format::{ClassSchema, Definition, FileType, Members, Schema};
 use std::ops::Range;
-use uobject_core::reflect::{Field, Kind, Plan, ReferenceKind, Scalar, Type};
+use uobject_core::reflect::{Field, Inner, Kind, Plan, ReferenceKind, Scalar, Type};
 use uobject_core::{Class, Name, PropertyFlags, Runtime};
 
 pub(crate) const NOT_SAVED: PropertyFlags =
@@ -12,68 +12,46 @@ pub(crate) const NOT_SAVED: PropertyFlags =
 /// Ends the key of a class that an unversioned file does not declare.
 pub(crate) const UNDECLARED: &str = "|unversioned";
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Codec(usize);
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Codec(u32);
 
-/// A member's position in the runtime's type, and its codec.
-pub(crate) type Member = (usize, Codec);
-
-pub(crate) enum Shape {
-    Leaf,
-    /// A range of [`Codecs::members`], in the file's order.
-    Members(Range<usize>),
-    /// A range of [`Codecs::variants`].
-    Variants(Range<usize>),
-    /// The codec of an element and itself again, or those of a key and its value.
-    Inner([Codec; 2]),
-}
-
-impl Shape {
-    #[inline(always)]
-    pub(crate) fn range(&self) -> Range<usize> {
-        let (Self::Members(range) | Self::Variants(range)) = self else {
-            unreachable!("it has members")
-        };
-        range.clone()
-    }
-
-    #[inline(always)]
-    pub(crate) fn inner(&self) -> [Codec; 2] {
-        if let Self::Inner(codecs) = self { *codecs } else { unreachable!("it is a container") }
-    }
-}
-
-/// A property, or a member of a struct in one, as a file lays it out over its class's leaves.
-pub(crate) struct Part {
-    pub(crate) name: Name,
-    pub(crate) leaves: Range<usize>,
+/// A property, or a member of a struct or variant.
+#[derive(Clone, Default)]
+pub(crate) struct Member {
+    /// Its position in the runtime's class or type.
+    pub(crate) index: usize,
     pub(crate) codec: Codec,
-    /// In the file's order. `None` for a leaf.
-    pub(crate) members: Option<Vec<Part>>,
+    /// Its leaves, once [`Codecs::lay_out`] has placed it in a class.
+    pub(crate) leaves: Range<usize>,
+    /// Then also its own members, unless it is a leaf.
+    pub(crate) members: Option<Box<[Member]>>,
 }
 
 #[derive(Clone)]
 pub(crate) struct VariantCodec {
     /// Of the variant that the file has at this position.
     pub(crate) own_position: usize,
-    pub(crate) members: Range<usize>,
+    pub(crate) members: Vec<Member>,
     /// Of the variant that the runtime has at this position.
     pub(crate) file_position: usize,
 }
 
+#[derive(Clone)]
 pub(crate) struct Node {
-    pub(crate) ty: Type,
+    ty: Type,
     pub(crate) stored_as: FileType,
-    pub(crate) shape: Shape,
     pub(crate) holds_handles: bool,
+    /// A struct's or tuple's, in the file's order.
+    pub(crate) members: Vec<Member>,
+    pub(crate) variants: Vec<VariantCodec>,
+    /// The codec of an element and itself again, or those of a key and its value.
+    pub(crate) inner: [Codec; 2],
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Codecs {
     pub(crate) schema: Schema,
     nodes: Vec<Node>,
-    pub(crate) members: Vec<Member>,
-    pub(crate) variants: Vec<VariantCodec>,
     named: foldhash::HashMap<Name, Vec<Codec>>,
 }
 
@@ -82,7 +60,7 @@ impl std::ops::Index<Codec> for Codecs {
 
     #[inline]
     fn index(&self, codec: Codec) -> &Node {
-        &self.nodes[codec.0]
+        &self.nodes[codec.0 as usize]
     }
 }
 
@@ -97,160 +75,129 @@ pub(crate) fn versions_of(rt: &Runtime, class: &Class) -> Vec<(Name, u32)> {
 
 impl Codecs {
     /// The saved ones among `fields` that have all of `required`.
-    pub(crate) fn fields(
+    fn fields(
         &mut self,
         fields: &[Field],
         required: PropertyFlags,
         is_sorted: bool,
-    ) -> (Members, Range<usize>) {
-        let mut saved: Vec<_> = fields
-            .iter()
-            .enumerate()
-            .filter(|(_, field)| {
-                !field.flags().intersects(NOT_SAVED) && field.flags().contains(required)
-            })
-            .collect();
+    ) -> (Members, Vec<Member>) {
+        let is_saved = |own: PropertyFlags| !own.intersects(NOT_SAVED) && own.contains(required);
+        let mut saved: Vec<_> = (0..).zip(fields).filter(|it| is_saved(it.1.flags())).collect();
         if is_sorted {
             saved.sort_by_key(|(_, field)| field.name());
         }
-        let members: Vec<_> =
-            saved.iter().map(|(position, field)| (*position, self.of(field.ty()))).collect();
-        let declared = saved
-            .iter()
-            .zip(&members)
-            .map(|((_, field), member)| (field.name().clone(), self[member.1].stored_as.clone()))
-            .collect();
-        self.members.extend(members);
-        (declared, self.members.len() - saved.len()..self.members.len())
+        let describe = |(index, field): (usize, &Field)| {
+            let codec = self.of(field.ty());
+            let declared = (field.name().clone(), self[codec].stored_as.clone());
+            (declared, Member { index, codec, ..Member::default() })
+        };
+        saved.into_iter().map(describe).unzip()
     }
 
+    /// Gives the class's saved properties, in the file's order.
     pub(crate) fn declare_class(
         &mut self,
         key: Name,
         class: &Class,
         versions: Vec<(Name, u32)>,
         required: PropertyFlags,
-    ) -> Range<usize> {
+    ) -> Vec<Member> {
         let (properties, members) = self.fields(class.properties(), required, true);
         self.schema.classes.insert(key, ClassSchema { versions, properties });
-        members
+        members.iter().map(|it| self.lay_out(class.plan(), &[it.index], it.codec)).collect()
     }
 
-    /// Compiles a property that has this codec.
-    pub(crate) fn part(&self, plan: &Plan, property: usize, codec: Codec) -> Part {
-        self.part_at(plan, (property, &[]), &plan.properties()[property], codec)
+    /// Places the member at the end of `path`, which starts with a property, among a class's leaves.
+    pub(crate) fn lay_out(&self, plan: &Plan, path: &[usize], codec: Codec) -> Member {
+        let leaves = plan.leaves_of(path[0], &path[1..]);
+        let first = plan.leaves()[leaves.clone()].first();
+        let inner = |it: &Member| self.lay_out(plan, &[path, &[it.index]].concat(), it.codec);
+        let is_struct = first.is_none_or(|first| first.members() != &path[1..]);
+        let members = is_struct.then(|| self[codec].members.iter().map(inner).collect());
+        Member { index: path[path.len() - 1], codec, leaves, members }
     }
 
-    fn part_at(
-        &self,
-        plan: &Plan,
-        (property, path): (usize, &[usize]),
-        field: &Field,
-        codec: Codec,
-    ) -> Part {
-        let leaves = plan.leaves_of(property, path);
-        let is_leaf = plan.leaves()[leaves.clone()].first().is_some_and(|it| it.members() == path);
-        let member = |&(index, codec): &Member| {
-            let field = &field.ty().unboxed().fields()[index];
-            self.part_at(plan, (property, &[path, &[index]].concat()), field, codec)
-        };
-        let members = (!is_leaf)
-            .then(|| self.members[self[codec].shape.range()].iter().map(member).collect());
-        Part { name: field.name().clone(), leaves, codec, members }
-    }
-
-    fn push(&mut self, ty: &Type, stored_as: FileType, shape: Shape) -> Codec {
+    fn push(&mut self, ty: &Type, stored_as: FileType, inner: [Codec; 2]) -> Codec {
+        let (holds_handles, members, variants) = (ty.holds_handles(), Vec::new(), Vec::new());
         self.nodes.push(Node {
             ty: ty.clone(),
             stored_as,
-            shape,
-            holds_handles: ty.holds_handles(),
+            holds_handles,
+            members,
+            variants,
+            inner,
         });
-        Codec(self.nodes.len() - 1)
+        Codec(self.nodes.len() as u32 - 1)
     }
 
     pub(crate) fn of(&mut self, ty: &Type) -> Codec {
-        let mut wrap = |inner: &Type, wrapper: fn(Box<FileType>) -> FileType| {
-            let inner = self.of(inner);
-            (wrapper(self[inner].stored_as.clone().into()), Shape::Inner([inner; 2]))
+        let mut inner = [Codec::default(); 2];
+        let mut part = |at: usize, ty: &Inner| {
+            let codec = self.of(ty.ty());
+            inner[at..].fill(codec);
+            Box::new(self[codec].stored_as.clone())
         };
-        let (stored_as, shape) = match ty.kind() {
-            Kind::Scalar(Scalar::Isize) => (FileType::Scalar(Scalar::I64), Shape::Leaf),
-            Kind::Scalar(Scalar::Usize) => (FileType::Scalar(Scalar::U64), Shape::Leaf),
-            Kind::Scalar(scalar) => (FileType::Scalar(*scalar), Shape::Leaf),
-            Kind::Reference(reference) => {
-                let kind = if reference.kind().is_strong() {
-                    ReferenceKind::Strong
-                } else {
-                    reference.kind()
-                };
-                (FileType::Reference(kind, reference.class_path().into()), Shape::Leaf)
+        let stored_as = match ty.kind() {
+            Kind::Scalar(Scalar::Isize) => FileType::Scalar(Scalar::I64),
+            Kind::Scalar(Scalar::Usize) => FileType::Scalar(Scalar::U64),
+            Kind::Scalar(scalar) => FileType::Scalar(*scalar),
+            Kind::Reference(it) => {
+                let kind = if it.kind().is_strong() { ReferenceKind::Strong } else { it.kind() };
+                FileType::Reference(kind, it.class_path().into())
             }
-            Kind::Option(inner) => wrap(inner.ty(), FileType::Option),
-            Kind::List(inner) | Kind::Array(inner, _) => wrap(inner.ty(), FileType::List),
-            Kind::Set(inner) => wrap(inner.ty(), FileType::Set),
-            Kind::Proxy(inner) => wrap(inner.ty(), |repr| *repr),
+            Kind::Option(inner) => FileType::Option(part(0, inner)),
+            Kind::List(inner) | Kind::Array(inner, _) => FileType::List(part(0, inner)),
+            Kind::Set(inner) => FileType::Set(part(0, inner)),
+            Kind::Map(key, value) => FileType::Map(part(0, key), part(1, value)),
+            Kind::Proxy(inner) => *part(0, inner),
             Kind::Boxed(inner) => return self.of(inner.ty()),
-            Kind::Map(key, value) => {
-                let (key, value) = (self.of(key.ty()), self.of(value.ty()));
-                let [keys, values] = [key, value].map(|codec| self[codec].stored_as.clone().into());
-                (FileType::Map(keys, values), Shape::Inner([key, value]))
-            }
+            Kind::Instanced => FileType::Instanced,
             Kind::Tuple(tuple) => {
                 let (declared, members) =
                     self.fields(tuple.fields(), PropertyFlags::empty(), false);
-                (FileType::Tuple(declared), Shape::Members(members))
+                let codec = self.push(ty, FileType::Tuple(declared), inner);
+                self.nodes[codec.0 as usize].members = members;
+                return codec;
             }
-            Kind::Instanced => (FileType::Instanced, Shape::Leaf),
-            _ => return self.of_named(ty),
+            _ => return self.find_named(ty).unwrap_or_else(|| self.add_named(ty)),
         };
-        self.push(ty, stored_as, shape)
+        self.push(ty, stored_as, inner)
     }
 
-    fn of_named(&mut self, ty: &Type) -> Codec {
+    /// The codec of a struct, enum or flags type, if it has one yet.
+    pub(crate) fn find_named(&self, ty: &Type) -> Option<Codec> {
+        self.named.get(ty.path()?)?.iter().copied().find(|&known| self[known].ty.is_same(ty))
+    }
+
+    fn add_named(&mut self, ty: &Type) -> Codec {
         let path = ty.path().expect("every other kind of type has a path");
-        if let Some(&known) =
-            self.named.get(path).into_iter().flatten().find(|&&known| self[known].ty.is_same(ty))
-        {
-            return known;
-        }
         // It is entered before its members, which may lead back to it.
         let key = self.schema.free_type_key(path);
         self.schema.types.insert(key.clone(), Definition::Flags);
-        let codec = self.push(ty, FileType::Named(key.clone()), Shape::Leaf);
+        let codec = self.push(ty, FileType::Named(key.clone()), Default::default());
         self.named.entry(path.clone()).or_default().push(codec);
-        let (definition, shape) = match ty.kind() {
-            Kind::Struct(structure) => {
-                let (declared, members) =
-                    self.fields(structure.fields(), PropertyFlags::empty(), true);
-                (
-                    Definition::Struct { version: ty.metadata().version(), members: declared },
-                    Shape::Members(members),
-                )
+        let definition = match ty.kind() {
+            Kind::Struct(_) => {
+                let (members, codecs) = self.fields(ty.fields(), PropertyFlags::empty(), true);
+                self.nodes[codec.0 as usize].members = codecs;
+                Definition::Struct { version: ty.metadata().version(), members }
             }
             Kind::Enum(enumeration) => {
                 let mut sorted: Vec<_> = enumeration.variants().iter().enumerate().collect();
                 sorted.sort_by_key(|(_, variant)| variant.name());
                 let (mut declared, mut variants) = (Vec::new(), Vec::new());
-                for &(own_position, variant) in &sorted {
-                    let (fields, members) =
-                        self.fields(variant.fields(), PropertyFlags::empty(), true);
-                    declared.push((variant.name().clone(), fields));
+                for &(own_position, own) in &sorted {
+                    let (fields, members) = self.fields(own.fields(), PropertyFlags::empty(), true);
+                    declared.push((own.name().clone(), fields));
                     variants.push(VariantCodec { own_position, members, file_position: 0 });
                 }
-                sorted.iter().enumerate().for_each(|(file_position, (own, _))| {
-                    variants[*own].file_position = file_position
-                });
-                self.variants.extend(variants);
-                (
-                    Definition::Enum(declared),
-                    Shape::Variants(self.variants.len() - sorted.len()..self.variants.len()),
-                )
+                sorted.iter().zip(0..).for_each(|(own, at)| variants[own.0].file_position = at);
+                self.nodes[codec.0 as usize].variants = variants;
+                Definition::Enum(declared)
             }
-            _ => (Definition::Flags, Shape::Leaf),
+            _ => Definition::Flags,
         };
         self.schema.types.insert(key, definition);
-        self.nodes[codec.0].shape = shape;
         codec
     }
 }

@@ -23,6 +23,7 @@ mod save_game;
 mod serde_bridge;
 mod sources;
 mod state;
+mod steps;
 mod tombstones;
 mod unsaved;
 

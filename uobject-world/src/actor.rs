@@ -2,11 +2,12 @@
 
 use crate::component_list::ComponentList;
 use crate::tick::{Ticking, Turns};
-use crate::world::enclosing;
+use crate::world::{Phase, enclosing};
 use crate::{Component, Level, Replication, Role, Tick, Transform, World};
 use smallvec::SmallVec;
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::{Hook, Method, MethodImpl};
+use uobject_core::views::Heap;
 use uobject_core::{
     IsA, Lifecycle, Multicast, Name, Obj, ObjectFlags, Result, Runtime, This, UClass, WeakObj,
     implemented, umethods,
@@ -62,6 +63,8 @@ pub struct Actor {
     pub(crate) is_in_level: bool,
     pub(crate) is_running_script: bool,
     pub(crate) role: Role,
+    /// The [`structure_count`] when its components were last listed.
+    pub(crate) gathered_at: u32,
     /// The actor that it belongs to. That is not its outer, and can be destroyed without it.
     #[uproperty(visible_instance_only, blueprint_read_write, save_game, replicated)]
     pub owner: Option<Obj<Actor>>,
@@ -139,6 +142,12 @@ pub(crate) fn components_in(rt: &Runtime, outer: Obj) -> impl Iterator<Item = Ob
     rt.view(outer).descendants().filter_map(ObjectView::cast)
 }
 
+/// Changes whenever any object is created or moved.
+#[inline]
+pub(crate) fn structure_count(rt: &Runtime) -> u32 {
+    (Heap(rt).allocations() + Heap(rt).moves()) as u32
+}
+
 /// Lists the components that are inside the actor now.
 pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
     let (mut components, mut has_added) = (SmallVec::<[_; 3]>::new(), false);
@@ -148,29 +157,41 @@ pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
             has_added |= !inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
         }
     }
+    components.iter().for_each(|&component| crate::attachment::note_component(rt, component));
+    let count = structure_count(rt);
+    let own = &mut rt[actor];
+    (own.components, own.gathered_at) = (components.into(), count);
+    if has_added || !own.added_components.is_empty() {
+        order_added_components(rt, actor);
+    }
+}
+
+/// A load makes them in the order of their names, and the list has the order in which they were added.
+#[inline(never)]
+fn order_added_components(rt: &mut Runtime, actor: Obj<Actor>) {
+    let mut components = SmallVec::<[_; 3]>::from_slice(&rt[actor].components);
     let is_added = |&component: &Obj<Component>| {
         !rt.view(component).flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
     };
-    if has_added || !rt[actor].added_components.is_empty() {
-        // A load makes them in the order of their names, and the list has the order in which they were added.
-        let positions: foldhash::HashMap<_, _> =
-            rt[actor].added_components.iter().copied().zip(0..).collect();
-        components.sort_by_cached_key(|component| {
-            let listed = rt
-                .view(*component)
-                .and_outers()
-                .find_map(|it| positions.get(&it.handle().retype()).copied());
-            listed.or(is_added(component).then_some(usize::MAX))
-        });
-        rt[actor].added_components = components.iter().copied().filter(is_added).collect();
-    }
-    components.iter().for_each(|&component| crate::attachment::note_component(rt, component));
+
+    let positions: foldhash::HashMap<_, _> =
+        rt[actor].added_components.iter().copied().zip(0..).collect();
+    components.sort_by_cached_key(|component| {
+        let listed = rt
+            .view(*component)
+            .and_outers()
+            .find_map(|it| positions.get(&it.handle().retype()).copied());
+        listed.or(is_added(component).then_some(usize::MAX))
+    });
+    rt[actor].added_components = components.iter().copied().filter(is_added).collect();
     rt[actor].components = components.into();
 }
 
 /// Has the actor's level keep it alive.
 pub(crate) fn enter_level(rt: &mut Runtime, actor: Obj<Actor>) {
-    if let Some(level) = enclosing::<Level>(rt, actor.erase()).filter(|_| !rt[actor].is_in_level) {
+    if !rt[actor].is_in_level
+        && let Some(level) = enclosing::<Level>(rt, actor.erase())
+    {
         rt[actor].is_in_level = true;
         rt[level].actors.push(actor);
     }
@@ -191,8 +212,9 @@ impl Lifecycle for Actor {
             gather_components(this.rt_mut(), actor);
         }
         enter_level(this.rt_mut(), actor);
-        if let Ok(world) = crate::world::open_world_of(this.rt(), actor.erase()) {
-            this.rt_mut()[world].has_new_actors = true;
+        let world = enclosing::<Level>(this.rt(), actor.erase()).and_then(|it| this.rt()[it].world);
+        if let Some(world) = world.and_then(|world| this.rt_mut().get_mut(world)) {
+            world.has_new_actors |= matches!(world.phase, Phase::Open | Phase::Playing);
         }
         Ok(())
     }

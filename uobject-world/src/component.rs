@@ -3,8 +3,8 @@
 use crate::actor::{BEGIN_PLAY, END_PLAY, TICK, TICK_MANY};
 use crate::tick::Ticking;
 use crate::{Actor, EndPlayReason, Tick, Transform};
-use uobject_core::extension::ObjectView;
 use uobject_core::hooks::{Hook, Method, MethodImpl};
+use uobject_core::views::Heap;
 use uobject_core::{IsA, Lifecycle, Obj, Result, This, UClass, WeakObj, implemented, umethods};
 
 /// A part of an actor.
@@ -73,8 +73,8 @@ impl Component {
 #[umethods]
 impl Lifecycle for Component {
     fn post_init_properties(mut this: This<Self>) -> Result<()> {
-        let outer = this.rt().view(this.handle()).outer();
-        this.actor = outer.and_then(|outer| outer.and_outers().find_map(ObjectView::cast));
+        let outer = Heap(this.rt()).object(this.handle().slot()).outer();
+        this.actor = outer.and_then(|outer| outer.enclosing());
         Ok(())
     }
 

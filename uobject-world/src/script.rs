@@ -4,7 +4,7 @@ use crate::actor::{CONSTRUCTION_SCRIPT, ON_CONSTRUCTION};
 use crate::{Actor, Component, startup, teardown};
 use uobject_core::extension::ObjectName;
 use uobject_core::reflect::OwnedValue;
-use uobject_core::{ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail};
+use uobject_core::{Class, ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail};
 
 fn script_made(rt: &Runtime, actor: Obj<Actor>) -> Vec<Obj<Component>> {
     let added = rt[actor].added_components.iter().copied();
@@ -12,9 +12,6 @@ fn script_made(rt: &Runtime, actor: Obj<Actor>) -> Vec<Obj<Component>> {
 }
 
 pub(crate) fn remove_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    if rt[actor].added_components.is_empty() {
-        return Ok(());
-    }
     script_made(rt, actor)
         .into_iter()
         .try_for_each(|component| teardown::destroy_component(rt, component))
@@ -22,7 +19,16 @@ pub(crate) fn remove_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<(
 
 /// Removes what the scripts made before, and runs them.
 pub(crate) fn rerun(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    run(rt, actor, remove_components)
+    let has_work = |(own, class): (&mut Actor, &Class)| {
+        let hooks = [&CONSTRUCTION_SCRIPT, &ON_CONSTRUCTION];
+        !own.added_components.is_empty()
+            || hooks.iter().any(|it| !class.implementations(it).is_empty())
+    };
+    if rt.valid_mut(actor).is_none_or(has_work) {
+        run(rt, actor, remove_components)
+    } else {
+        Ok(())
+    }
 }
 
 fn run(

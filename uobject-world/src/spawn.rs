@@ -1,6 +1,6 @@
 //! Spawning actors, and adding components to them.
 
-use crate::actor::{POST_ACTOR_CREATED, Stage, components_in, enter_level};
+use crate::actor::{POST_ACTOR_CREATED, Stage, components_in};
 use crate::failures::abandon;
 use crate::startup::{self, advance, stage};
 use crate::world::{enclosing, open_world_of};
@@ -174,11 +174,13 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
             builder = builder.template(template).copy_transients_from_defaults();
         }
         let actor = builder.build()?.upcast();
-        enter_level(rt, actor);
+        rt[level].actors.push(actor);
         let own = &mut rt[actor];
+        own.is_in_level = true;
+        let has_added = !own.added_components.is_empty();
         (own.transform, own.attached_to) = (transform.unwrap_or(own.transform), Default::default());
         (own.owner, own.instigator, own.role) = (owner, instigator, role);
-        let result = script::remove_components(rt, actor)
+        let result = (if has_added { script::remove_components(rt, actor) } else { Ok(()) })
             .and_then(|()| startup::enter_world(rt, actor, world))
             .and_then(|()| startup::run(rt, &POST_ACTOR_CREATED, actor));
         advance(rt, actor, Stage::Registering, Stage::Deferred);
@@ -198,11 +200,11 @@ fn refuse_in_constructor(rt: &Runtime, what: &str) -> Result<()> {
 }
 
 pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    rt.try_get(actor)?;
-    if stage(rt, actor) == Stage::Ending {
-        return Ok(());
-    }
     if !advance(rt, actor, Stage::Deferred, Stage::Registered) {
+        rt.try_get(actor)?;
+        if stage(rt, actor) == Stage::Ending {
+            return Ok(());
+        }
         bail!(InvalidOperation, "`{}` is not waiting to finish spawning", rt.view(actor).path());
     }
     let mut steps = || {

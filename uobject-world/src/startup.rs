@@ -2,14 +2,16 @@
 //!
 //! Any hook may destroy anything, so each step first asks whether it is still wanted.
 
-use crate::actor::{BEGIN_PLAY, POST_INITIALIZE, PRE_INITIALIZE, Stage, gather_components};
+use crate::actor::{
+    BEGIN_PLAY, POST_INITIALIZE, PRE_INITIALIZE, Stage, gather_components, structure_count,
+};
 use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, Steps};
 use crate::failures::Failures;
 use crate::world::Phase;
 use crate::{Actor, Component, EndPlayReason, World, teardown, tick};
 use uobject_core::hooks::Hook;
 use uobject_core::views::Heap;
-use uobject_core::{Obj, Result, Runtime, UClass};
+use uobject_core::{Obj, Result, Runtime};
 
 /// `Ending` for an actor that is gone.
 #[inline]
@@ -19,29 +21,27 @@ pub(crate) fn stage(rt: &Runtime, actor: Obj<Actor>) -> Stage {
         .map_or(Stage::Ending, |actor| actor.stage)
 }
 
-/// Borrows what is not garbage.
-#[inline(always)]
-fn living<T: UClass>(rt: &mut Runtime, object: Obj<T>) -> Option<&mut T> {
-    if Heap(rt).garbage().contains(object.slot()) { None } else { rt.get_mut(object) }
-}
-
 /// Says whether the actor was at `from`.
 #[inline]
 pub(crate) fn advance(rt: &mut Runtime, actor: Obj<Actor>, from: Stage, to: Stage) -> bool {
-    living(rt, actor).filter(|own| own.stage == from).map(|own| own.stage = to).is_some()
+    rt.valid_mut(actor).filter(|own| own.0.stage == from).map(|own| own.0.stage = to).is_some()
 }
 
 /// Runs the hook of each class for as long as the actor stays.
-#[inline]
+#[inline(always)]
 pub(crate) fn run(rt: &mut Runtime, hook: &Hook, actor: Obj<Actor>) -> Result<()> {
+    let has_hook = rt.is_valid(actor)
+        && !Heap(rt).object(actor.slot()).class().implementations(hook).is_empty();
+    if has_hook { run_each(rt, hook, actor) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn run_each(rt: &mut Runtime, hook: &Hook, actor: Obj<Actor>) -> Result<()> {
     let is_staying = |rt: &Runtime| stage(rt, actor) != Stage::Ending;
-    if rt.class_of(actor).is_ok_and(|class| !class.implementations(hook).is_empty())
-        && is_staying(rt)
-    {
-        return hook
-            .run_while(rt, actor.erase(), is_staying, |rt, function| function(rt, actor.erase()));
+    if !is_staying(rt) {
+        return Ok(());
     }
-    Ok(())
+    hook.run_while(rt, actor.erase(), is_staying, |rt, function| function(rt, actor.erase()))
 }
 
 /// A component's hook, and the flag that says it has run, if it is due.
@@ -55,40 +55,49 @@ const PLAY: Step = (&BEGIN_PLAY, |steps| {
     (steps.is_registered && steps.is_initialized).then_some(&mut steps.is_playing)
 });
 
-/// Takes each step that is due. The components of an actor that is ending are leaving, and take none.
+/// Takes each step that is due and that `is_wanted` asks for, which is given its position. The
+/// components of an actor that is ending are leaving, and take none.
 #[inline(always)]
 fn take_steps<const N: usize>(
     rt: &mut Runtime,
     component: Obj<Component>,
     steps: [Step; N],
+    is_wanted: impl Fn(&Component, usize) -> bool,
 ) -> Result<()> {
-    let Ok(class) = rt.class_of(component) else { return Ok(()) };
-    let has_hooks = steps.map(|(hook, _)| !class.implementations(hook).is_empty());
-    let is_staying = |rt: &Runtime| rt.is_valid(component) && !rt[component].steps.is_leaving;
-    let mut own = living(rt, component);
-    for ((hook, due), has_hook) in steps.into_iter().zip(has_hooks) {
-        let flag =
-            own.as_mut().filter(|own| !own.steps.is_leaving).and_then(|own| due(&mut own.steps));
-        if flag.is_some_and(|is_taken| !std::mem::replace(is_taken, true)) && has_hook {
-            hook.run_while(rt, component.erase(), is_staying, |rt, run| {
-                run(rt, component.erase())
-            })?;
-            own = living(rt, component);
+    let mut borrowed = rt.valid_mut(component);
+    for (position, (hook, due)) in steps.into_iter().enumerate() {
+        let Some((own, class)) = &mut borrowed else { break };
+        if !own.steps.is_leaving
+            && is_wanted(own, position)
+            && due(&mut own.steps).is_some_and(|is_taken| !std::mem::replace(is_taken, true))
+            && !class.implementations(hook).is_empty()
+        {
+            run_on_component(rt, hook, component)?;
+            borrowed = rt.valid_mut(component);
         }
     }
     Ok(())
 }
 
+#[inline(never)]
+fn run_on_component(rt: &mut Runtime, hook: &Hook, component: Obj<Component>) -> Result<()> {
+    let is_staying = |rt: &Runtime| rt.is_valid(component) && !rt[component].steps.is_leaving;
+    hook.run_while(rt, component.erase(), is_staying, |rt, run| run(rt, component.erase()))
+}
+
 /// Registers a component, and takes it as far as its actor has come.
-#[inline]
 pub(crate) fn register(
     rt: &mut Runtime,
     actor: Obj<Actor>,
     component: Obj<Component>,
 ) -> Result<()> {
-    take_steps(rt, component, [CREATE, REGISTER])?;
+    take_steps(rt, component, [CREATE, REGISTER], |_, _| true)?;
+    catch_up(rt, actor, component)
+}
+
+fn catch_up(rt: &mut Runtime, actor: Obj<Actor>, component: Obj<Component>) -> Result<()> {
     if stage(rt, actor) >= Stage::InitializingComponents {
-        take_steps(rt, component, [INITIALIZE_STEP])?;
+        take_steps(rt, component, [INITIALIZE_STEP], |_, _| true)?;
         if stage(rt, actor) >= Stage::Beginning {
             begin_component(rt, actor, component)?;
         }
@@ -97,47 +106,46 @@ pub(crate) fn register(
 }
 
 fn begin_component(rt: &mut Runtime, actor: Obj<Actor>, component: Obj<Component>) -> Result<()> {
-    take_steps(rt, component, [PLAY])?;
+    take_steps(rt, component, [PLAY], |_, _| true)?;
     tick::schedule(rt, actor, component);
     Ok(())
 }
 
-#[inline]
-fn each_component(
-    rt: &mut Runtime,
-    actor: Obj<Actor>,
-    step: impl Fn(&mut Runtime, Obj<Actor>, Obj<Component>) -> Result<()>,
-) -> Result<()> {
-    let components = smallvec::SmallVec::<[_; 8]>::from_slice(&rt.try_get(actor)?.components);
-    components.iter().try_for_each(|&component| step(rt, actor, component))
+/// A copy of the list, since a hook may change it.
+type Components = smallvec::SmallVec<[Obj<Component>; 8]>;
+
+/// Registers a component that does so by itself, and has not yet.
+#[inline(always)]
+fn register_if_automatic(rt: &mut Runtime, component: Obj<Component>) -> Result<()> {
+    let is_wanted = |own: &Component, step| step == 0 || own.auto_register && !own.steps.is_held;
+    take_steps(rt, component, [CREATE, REGISTER], is_wanted)
 }
 
-/// Registers the components that do so by themselves, and have not yet.
 pub(crate) fn register_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    each_component(rt, actor, |rt, actor, component| match rt.get(component) {
-        Some(own) if own.auto_register && !own.steps.is_held => register(rt, actor, component),
-        _ => take_steps(rt, component, [CREATE]),
-    })
-}
-
-pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
-    if advance(rt, actor, Stage::Data, Stage::Registering) {
-        rt[actor].world = Some(world);
-        register_components(rt, actor)?;
+    for component in Components::from_slice(&rt.try_get(actor)?.components) {
+        register_if_automatic(rt, component)?;
+        if rt.get(component).is_some_and(|own| own.auto_register && !own.steps.is_held) {
+            catch_up(rt, actor, component)?;
+        }
     }
     Ok(())
 }
 
+pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
+    let Some((own, _)) = rt.valid_mut(actor).filter(|own| own.0.stage == Stage::Data) else {
+        return Ok(());
+    };
+    (own.stage, own.world) = (Stage::Registering, Some(world));
+    Components::from_slice(&own.components).iter().try_for_each(|&it| register_if_automatic(rt, it))
+}
+
 /// Catches up with a restore or redefinition that has given the actor components, taken some away, or changed its hooks.
 pub(crate) fn reconcile(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    let mut failures = Failures::default();
-    let gone: Vec<_> = rt
-        .try_get(actor)?
-        .components
-        .iter()
-        .copied()
-        .filter(|&component| !rt.is_valid(component))
-        .collect();
+    let (own, mut failures) = (rt.try_get(actor)?, Failures::default());
+    let gone: Vec<_> = own.components.iter().copied().filter(|&it| !rt.is_valid(it)).collect();
+    if gone.is_empty() && own.stage == Stage::Data && own.gathered_at == structure_count(rt) {
+        return Ok(());
+    }
     teardown::retire_components(rt, &gone, EndPlayReason::Destroyed, &mut failures);
     gather_components(rt, actor);
     if !matches!(stage(rt, actor), Stage::Data | Stage::Ending) {
@@ -151,8 +159,11 @@ pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     if advance(rt, actor, Stage::Registered, Stage::Constructed) {
         run(rt, &PRE_INITIALIZE, actor)?;
     }
-    if advance(rt, actor, Stage::Constructed, Stage::InitializingComponents) {
-        each_component(rt, actor, |rt, _, component| take_steps(rt, component, [INITIALIZE_STEP]))?;
+    if let Some((own, _)) = rt.valid_mut(actor).filter(|own| own.0.stage == Stage::Constructed) {
+        own.stage = Stage::InitializingComponents;
+        for &component in &Components::from_slice(&own.components) {
+            take_steps(rt, component, [INITIALIZE_STEP], |_, _| true)?;
+        }
         run(rt, &POST_INITIALIZE, actor)?;
         advance(rt, actor, Stage::InitializingComponents, Stage::Initialized);
     }
@@ -165,7 +176,9 @@ pub(crate) fn begin_play(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     if world.is_some_and(|world| world.phase == Phase::Playing)
         && advance(rt, actor, Stage::Initialized, Stage::Beginning)
     {
-        each_component(rt, actor, begin_component)?;
+        for &component in &Components::from_slice(&rt[actor].components) {
+            begin_component(rt, actor, component)?;
+        }
         if advance(rt, actor, Stage::Beginning, Stage::Playing) {
             run(rt, &BEGIN_PLAY, actor)?;
             tick::schedule(rt, actor, actor);

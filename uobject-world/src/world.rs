@@ -3,7 +3,7 @@
 use crate::tick::Schedule;
 use crate::timers::Timers;
 use crate::{Actor, Component};
-use uobject_core::extension::ObjectView;
+use uobject_core::views::Heap;
 use uobject_core::{IsA, Multicast, Name, Obj, Result, Runtime, UClass, bail, error};
 use uobject_gc::ClusterId;
 
@@ -105,7 +105,7 @@ impl Level {
 /// The object or its nearest outer that is a `T`.
 #[inline]
 pub(crate) fn enclosing<T: UClass>(rt: &Runtime, object: Obj) -> Option<Obj<T>> {
-    rt.try_view(object).ok()?.and_outers().find_map(ObjectView::cast)
+    Heap(rt).is_accessible(object).then(|| Heap(rt).object(object.slot()).enclosing())?
 }
 
 #[inline]

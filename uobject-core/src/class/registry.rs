@@ -19,6 +19,8 @@ pub(crate) struct Classes {
     by_native_index: Vec<Option<ClassId>>,
     pub(crate) types: NameMap<Type>,
     pub(crate) redefinitions: u64,
+    /// Whether any class replaces or suppresses a subobject.
+    pub(crate) has_subobject_choices: bool,
 }
 
 impl Classes {
@@ -48,6 +50,7 @@ impl Classes {
         let (id, above) = (*id, [&chain[..chain.len() - 1], class.interfaces()].concat());
         above.into_iter().for_each(|above| self.all[above.index()].family.push(id));
         let class = &self.all[index];
+        self.has_subobject_choices |= !class.subobject_choices.is_empty();
         for name in [&class.path, &class.name] {
             self.by_name.entry(name.clone()).or_default().push(class.id);
         }
@@ -87,6 +90,9 @@ impl Classes {
     #[inline]
     pub(crate) fn fits(&self, class: &Class, reference: &ReferenceType) -> bool {
         let required = match &reference.class {
+            ClassLink::Native(info) if std::ptr::eq(info(), class.layout.native.info) => {
+                return true;
+            }
             ClassLink::Native(info) => self.native(info()),
             ClassLink::Path(_) if class.is_stand_in() => return true,
             ClassLink::Path(path) => self.find(path).ok(),

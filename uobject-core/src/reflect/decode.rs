@@ -119,10 +119,10 @@ fn element<D: Decoder>(
 }
 
 #[inline(never)]
-fn composite<D: Decoder>(decoder: &mut D, input: D::Input, mut target: ValueMut<'_>) -> Result<()> {
-    let ty = target.ty();
+fn composite<D: Decoder>(decoder: &mut D, input: D::Input, target: ValueMut<'_>) -> Result<()> {
+    let (ty, mut target) = (target.ty(), target.unboxed());
     match target.reborrow().view() {
-        ViewMut::Struct(members) => decoder.members(input, members.0),
+        ViewMut::Struct(_) => decoder.members(input, target),
         ViewMut::Enum(mut value) => {
             let (index, members) = decoder.variant(input, ty.unboxed())?;
             if value.index() != index {

@@ -90,7 +90,7 @@ impl<'a> NamedValues<ValueRef<'a>> for StructRef<'a> {
     fn count(self) -> usize {
         self.fields().len()
     }
-    #[inline]
+    #[inline(always)]
     fn at(&self, index: usize) -> (&Name, ValueRef<'a>) {
         (self.fields()[index].name(), self.get(index).expect("a member"))
     }

@@ -106,8 +106,20 @@ impl LeafSet {
 }
 
 impl PartialEq for LeafSet {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.iter().eq(other.iter())
+        (0..self.word_count().max(other.word_count())).all(|at| self.word(at) == other.word(at))
+    }
+}
+
+impl Eq for LeafSet {}
+
+impl std::hash::Hash for LeafSet {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        let rest = self.rest.iter().flat_map(|rest| rest.iter()).filter(|&&word| word != 0);
+        state.write_u64(self.first[0]);
+        state.write_u64(rest.fold(self.first[1], |mixed, word| mixed.rotate_left(7) ^ word));
     }
 }
 

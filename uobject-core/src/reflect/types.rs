@@ -2,7 +2,7 @@
 
 use super::{Field, Meta, Metadata};
 use crate::base::{Name, PropertyFlags, Result};
-use crate::reflect::{ClassInfo, Reflect, TypeInfo};
+use crate::reflect::{ClassInfo, Form, Reflect, TypeInfo};
 use crate::{bail, error};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -29,10 +29,11 @@ pub trait UStruct: Property {}
 #[derive(Clone)]
 pub struct Type(Repr);
 
+/// The form stands beside the tag, so that opening a scalar never follows the pointer.
 #[derive(Clone)]
 enum Repr {
-    Native(&'static TypeInfo),
-    Shared(Arc<TypeInfo>),
+    Native(Form, &'static TypeInfo),
+    Shared(Form, Arc<TypeInfo>),
 }
 
 impl Type {
@@ -42,11 +43,17 @@ impl Type {
     }
 
     pub(crate) const fn native(info: &'static TypeInfo) -> Self {
-        Self(Repr::Native(info))
+        Self(Repr::Native(info.form(), info))
     }
 
     pub(crate) fn shared(info: TypeInfo) -> Self {
-        Self(Repr::Shared(Arc::new(info)))
+        Self(Repr::Shared(info.form(), Arc::new(info)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn form(&self) -> Form {
+        let (Repr::Native(form, _) | Repr::Shared(form, _)) = self.0;
+        form
     }
 
     /// As [`of`](Self::of), borrowed, and also for a bare `Obj`.
@@ -58,16 +65,16 @@ impl Type {
     #[inline]
     pub(crate) fn info(&self) -> &TypeInfo {
         match &self.0 {
-            Repr::Native(info) => info,
-            Repr::Shared(info) => info,
+            Repr::Native(_, info) => info,
+            Repr::Shared(_, info) => info,
         }
     }
 
     /// The description of a native type, for use in constants.
     pub(crate) const fn native_info(&self) -> &'static TypeInfo {
         match &self.0 {
-            Repr::Native(info) => info,
-            Repr::Shared(_) => panic!("a native type has native members"),
+            Repr::Native(_, info) => info,
+            Repr::Shared(..) => panic!("a native type has native members"),
         }
     }
 
@@ -87,8 +94,13 @@ impl Type {
     }
 
     /// What is inside any number of boxes.
+    #[inline]
     pub fn unboxed(&self) -> &Type {
-        if let Kind::Boxed(inner) = self.kind() { inner.ty().unboxed() } else { self }
+        let mut ty = self;
+        while let (Form::Boxed, Kind::Boxed(inner)) = (ty.form(), ty.kind()) {
+            ty = inner.ty();
+        }
+        ty
     }
 
     /// The position of the enum's variant with this name or alias, or an error that suggests one.

@@ -4,7 +4,7 @@
 //! index of their names when it is first searched.
 
 use super::Table;
-use crate::base::{Bitmap, Caseless, ClassId, Name, NameMap, Slot, compare_caseless};
+use crate::base::{Bitmap, Caseless, ClassId, Name, NameMap, Obj, Slot, compare_caseless};
 use hashbrown::HashTable;
 use std::cmp::Ordering;
 use std::fmt;
@@ -115,9 +115,17 @@ struct Indexes {
 }
 
 #[derive(Default)]
+struct Given {
+    name: Name,
+    /// How many objects share it.
+    users: u32,
+    /// The first letters of its stem, which decide most comparisons.
+    start: u32,
+}
+
+#[derive(Default)]
 pub(super) struct Names {
-    /// Each with the number of objects that share it.
-    given: Vec<(Name, u32)>,
+    given: Vec<Given>,
     unused: Vec<u32>,
     /// How many of `given` end in a number. Only those can be in the way of a new class.
     given_with_number: usize,
@@ -141,7 +149,7 @@ impl Table {
                 .given
                 .iter()
                 .take(if names.given_with_number == 0 { 0 } else { usize::MAX })
-                .filter_map(|(name, _)| ObjectName::split(name))
+                .filter_map(|given| ObjectName::split(&given.name))
                 .filter(|(stem, _)| class_name == stem);
             names
                 .counters
@@ -164,11 +172,11 @@ impl Table {
         number
     }
 
-    #[inline]
+    #[inline(always)]
     fn share_name(&mut self, class: u32, other: Slot) -> u32 {
         let name = self.row(other).name;
         if name & GIVEN != 0 {
-            self.names.given[(name & !GIVEN) as usize].1 += 1;
+            self.names.given[(name & !GIVEN) as usize].users += 1;
         } else if self.class_index(other) != class {
             return self.encode_given(class, self.name(other).to_name());
         }
@@ -204,10 +212,10 @@ impl Table {
         }
         let names = &mut self.names;
         let position = names.unused.pop().unwrap_or(names.given.len() as u32);
-        match names.given.get_mut(position as usize) {
-            Some(unused) => *unused = (name, 1),
-            None => names.given.push((name, 1)),
-        }
+        let mut stem = ObjectName::Given(&name).parts().0.bytes();
+        let start = [(); 4].map(|()| stem.next().unwrap_or(0).to_ascii_lowercase());
+        names.given.resize_with(names.given.len().max(position as usize + 1), Given::default);
+        names.given[position as usize] = Given { name, users: 1, start: u32::from_be_bytes(start) };
         position | GIVEN
     }
 
@@ -227,7 +235,8 @@ impl Table {
     pub(super) fn release_name(&mut self, slot: Slot) {
         let name = std::mem::take(&mut self.row_mut(slot).name);
         if name & GIVEN != 0
-            && let (given, users) = &mut self.names.given[(name & !GIVEN) as usize]
+            && let Given { name: given, users, .. } =
+                &mut self.names.given[(name & !GIVEN) as usize]
             && {
                 *users -= 1;
                 *users == 0
@@ -243,7 +252,7 @@ impl Table {
     pub(crate) fn name(&self, slot: Slot) -> ObjectName<'_> {
         match self.row(slot).name {
             name if name & GIVEN != 0 => {
-                ObjectName::Given(&self.names.given[(name & !GIVEN) as usize].0)
+                ObjectName::Given(&self.names.given[(name & !GIVEN) as usize].name)
             }
             number => ObjectName::Numbered(
                 &self.pools.by_class[self.class_index(slot) as usize].class_name,
@@ -269,7 +278,7 @@ impl Table {
         let name = self.row(slot).name;
         let same = match key {
             Key::Given(Caseless(wanted)) => {
-                name & GIVEN != 0 && self.names.given[(name & !GIVEN) as usize].0 == wanted
+                name & GIVEN != 0 && self.names.given[(name & !GIVEN) as usize].name == wanted
             }
             Key::Numbered { stem, number } => {
                 name == number && self.pools.by_class[self.class_index(slot) as usize].stem == stem
@@ -317,12 +326,34 @@ impl Table {
     #[inline(always)]
     pub(crate) fn order_names(&self, a: Slot, b: Slot) -> Ordering {
         let (first, second) = (self.row(a).name, self.row(b).name);
-        let is_shared = first == second && first & GIVEN != 0;
-        if is_shared || (first | second) & GIVEN == 0 && self.class_index(a) == self.class_index(b)
-        {
+        if first & second & GIVEN != 0 {
+            let start = |name: u32| self.names.given[(name & !GIVEN) as usize].start;
+            if first == second || start(first) != start(second) {
+                return start(first).cmp(&start(second));
+            }
+        } else if (first | second) & GIVEN == 0 && self.class_index(a) == self.class_index(b) {
             return first.cmp(&second);
         }
+        self.order_by_text(a, b)
+    }
+
+    #[inline(never)]
+    fn order_by_text(&self, a: Slot, b: Slot) -> Ordering {
         ObjectName::order_parts(self.name(a).parts(), self.name(b).parts())
+    }
+
+    /// Whether two objects share a name, each directly inside the outer that it is given with.
+    #[inline(always)]
+    pub(crate) fn is_counterpart(
+        &self,
+        (outer, own): (Slot, Obj),
+        (source, theirs): (Slot, Obj),
+    ) -> bool {
+        let place = |it: Obj| (self.outer(it.slot()), self.row(it.slot()).name);
+        self.is_valid(own) && self.store.holds(theirs) && {
+            let (own, theirs) = (place(own), place(theirs));
+            (own.0, theirs.0) == (outer, source) && own.1 == theirs.1 && own.1 & GIVEN != 0
+        }
     }
 
     #[inline]

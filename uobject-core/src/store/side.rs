@@ -127,9 +127,14 @@ pub(crate) struct SideTable {
 }
 
 impl Table {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn side(&self, slot: Slot) -> Option<&SideEntry> {
-        self.side.present.contains(slot).then(|| &self.side.entries[&slot])
+        self.side.present.contains(slot).then(|| self.present_side(slot))
+    }
+
+    #[inline(never)]
+    fn present_side(&self, slot: Slot) -> &SideEntry {
+        &self.side.entries[&slot]
     }
 
     pub(crate) fn side_mut(&mut self, slot: Slot) -> &mut SideEntry {
@@ -176,7 +181,7 @@ impl Table {
         self.side.external.insert((package.slot(), slot));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn external_package(&self, slot: Slot) -> Option<Slot> {
         self.side(slot)?.external_package.filter(|&package| self.is_valid(package)).map(Obj::slot)
     }

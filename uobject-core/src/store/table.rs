@@ -92,22 +92,22 @@ fn memberships(flags: ObjectFlags, state: State) -> (bool, bool) {
 }
 
 impl Table {
-    #[inline]
+    #[inline(always)]
     pub(super) fn row(&self, slot: Slot) -> &Row {
         &self.columns[slot.index() / CHUNK_SLOTS].rows[slot.index() % CHUNK_SLOTS]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn row_mut(&mut self, slot: Slot) -> &mut Row {
         &mut self.columns[slot.index() / CHUNK_SLOTS].rows[slot.index() % CHUNK_SLOTS]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn parents(&self, slot: Slot) -> &Parents {
         &self.columns[slot.index() / CHUNK_SLOTS].parents[slot.index() % CHUNK_SLOTS]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn parents_mut(&mut self, slot: Slot) -> &mut Parents {
         &mut self.columns[slot.index() / CHUNK_SLOTS].parents[slot.index() % CHUNK_SLOTS]
     }
@@ -358,6 +358,7 @@ impl Table {
     }
 
     /// Whether nothing can destroy the object, not even the redefinition of a class.
+    #[inline]
     pub(crate) fn is_permanent(&self, slot: Slot) -> bool {
         self.flags(slot).contains(ObjectFlags::CLASS_DEFAULT)
             || self.state(slot).contains(State::DEFINED_BY_CONSTRUCTORS)

@@ -87,14 +87,16 @@ impl Table {
     /// Everything inside `root`, each outer before its inners.
     #[inline]
     pub(crate) fn descendants(&self, root: Slot) -> impl Iterator<Item = Slot> {
-        std::iter::successors(self.row(root).first_inner.some(), move |&slot| {
-            self.row(slot).first_inner.some().or_else(|| {
-                let mut part = slot;
-                while part != root && self.row(part).next == Slot::NONE {
-                    part = self.outer(part);
-                }
-                (part != root).then(|| self.row(part).next)
-            })
+        let mut next = self.row(root).first_inner;
+        std::iter::from_fn(move || {
+            let (slot, mut part) = (next.some()?, next);
+            let row = self.row(slot);
+            next = if row.first_inner == Slot::NONE { row.next } else { row.first_inner };
+            while next == Slot::NONE && self.outer(part) != root {
+                part = self.outer(part);
+                next = self.row(part).next;
+            }
+            Some(slot)
         })
     }
 

@@ -445,6 +445,7 @@ impl Document {
                     export.path.clone()
                 };
                 writer.end_export(Row {
+                    last_name: &Default::default(),
                     class,
                     outer,
                     template,

@@ -13,8 +13,8 @@ pub(crate) use container::{LARGEST_FILE, Summary, is_binary, read_summary};
 pub use schema::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
 pub(crate) use tables::{Export, FileClass, PackageFile, Ref, STORED_FLAGS, class_leaf};
 pub(crate) use values::{Resolve, Tags, Targets, TreeReader, TreeWriter};
-pub(crate) use wire::deeper;
 pub use wire::{Put, Reader};
+pub(crate) use wire::{below, deeper};
 pub(crate) use writer::{Row, Writer};
 
 /// The version that this build writes, and the newest that it reads.

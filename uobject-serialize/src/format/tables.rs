@@ -8,7 +8,7 @@ use super::{
     ClassSchema, Definition, FileType, Members, Reader, Schema, Summary, is_binary, unsuffixed,
 };
 use crate::{Document, Encoding};
-use std::ops::Range;
+
 use std::path::{Path, PathBuf};
 use uobject_core::extension::ObjectName;
 use uobject_core::support::check_object_name;
@@ -17,8 +17,9 @@ use uobject_core::{Error, Guid, Name, ObjectFlags, Result, bail, error};
 /// `LOADED` stands only in a save game, on an object that its package provides.
 pub(crate) const STORED_FLAGS: ObjectFlags = ObjectFlags::all().difference(ObjectFlags::TRANSIENT);
 
-/// A reference as a file stores it.
+/// A reference as a file stores it. The tag is what its number adds to twice the position.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(u32)]
 pub(crate) enum Ref {
     #[default]
     None,
@@ -29,33 +30,30 @@ pub(crate) enum Ref {
 }
 
 impl Ref {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(self) -> usize {
-        match self {
-            Self::None => 0,
-            Self::Package => 1,
-            Self::Export(index) => 2 + 2 * index as usize,
-            Self::Import(index) => 3 + 2 * index as usize,
-        }
+        let (tag, index) = match self {
+            Self::None => (0, 0),
+            Self::Package => (1, 0),
+            Self::Export(index) => (2, index),
+            Self::Import(index) => (3, index),
+        };
+        tag + 2 * index as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(reader: &mut Reader<'_>, exports: usize, imports: usize) -> Result<Self> {
         Ok(match reader.u32()? {
             0 => Self::None,
             1 => Self::Package,
-            number if number % 2 == 0 && (number as usize) / 2 <= exports => {
-                Self::Export(number / 2 - 1)
-            }
-            number if number % 2 == 1 && (number as usize) / 2 <= imports => {
-                Self::Import(number / 2 - 1)
-            }
+            it if it % 2 == 0 && (it as usize) / 2 <= exports => Self::Export(it / 2 - 1),
+            it if it % 2 == 1 && (it as usize) / 2 <= imports => Self::Import(it / 2 - 1),
             number => bail!(Corrupt, "the reference {number} is in neither table"),
         })
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Export {
     /// A position in [`PackageFile::classes`].
     pub(crate) class: u32,
@@ -65,13 +63,60 @@ pub(crate) struct Export {
     is_numbered: bool,
     /// The number, or else a position in the name table.
     name: u32,
-    data: Range<u32>,
+    /// Where its data starts and ends.
+    data: (u32, u32),
 }
 
 pub(crate) struct FileClass {
     /// Its key in the schema, or in the hashes.
     pub(crate) key: Name,
     pub(crate) leaf: Name,
+    /// Among the names of its exports.
+    pub(crate) largest_number: Option<u32>,
+}
+
+/// Siblings are stored in order, which proves without an index that no name is used twice.
+struct SiblingOrder {
+    /// The last export inside each outer, by the number of the reference to that.
+    last: Vec<u32>,
+    /// For each name, one that is known to come before it. Components repeat their pairs.
+    follows: Vec<u32>,
+}
+
+impl SiblingOrder {
+    fn new(file: &PackageFile) -> Self {
+        Self { last: Vec::new(), follows: vec![u32::MAX - 1; file.names.len()] }
+    }
+
+    /// Checks the newest export.
+    #[inline(always)]
+    fn check(&mut self, file: &PackageFile) -> Result<()> {
+        let (index, own) = (file.exports.len() - 1, &file.exports[file.exports.len() - 1]);
+        if self.last.len() <= own.outer.number() {
+            self.last.resize(own.outer.number() * 2, u32::MAX);
+        }
+        let last = std::mem::replace(&mut self.last[own.outer.number()], index as u32);
+        let last = file.exports.get(last as usize);
+        let pair = last.map_or(Some(u32::MAX), |last| (!last.is_numbered).then_some(last.name));
+        let is_known = match last {
+            _ if !own.is_numbered => pair == Some(self.follows[own.name as usize]),
+            Some(last) => last.is_numbered && last.class == own.class && last.name < own.name,
+            None => true,
+        };
+        if !is_known {
+            let name = file.name_of(own);
+            if let ObjectName::Given(name) = name {
+                check_object_name(name)?;
+                self.follows[own.name as usize] = pair.unwrap_or(u32::MAX);
+            }
+            if last.is_some_and(|it| {
+                ObjectName::order_parts(file.name_of(it).parts(), name.parts()).is_ge()
+            }) {
+                bail!(Corrupt, "the name `{name}` is used twice, or out of order");
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(crate) fn class_leaf(key: &str) -> &str {
@@ -152,7 +197,7 @@ impl PackageFile {
         }
         if sections.len() == SECTIONS.len() {
             file.data = sections.swap_remove(SECTIONS.len() - 1).into_owned();
-            if file.exports.last().map_or(0, |last| last.data.end as usize) != file.data.len() {
+            if file.exports.last().map_or(0, |last| last.data.1 as usize) != file.data.len() {
                 bail!(Corrupt, "the export data is not as long as the export table says");
             }
         }
@@ -220,18 +265,25 @@ impl PackageFile {
             flags: ObjectFlags::empty(),
             is_numbered: false,
             name: 0,
-            data: 0..0,
+            data: (0, 0),
         };
-        let (mut classes, mut next_number) = (foldhash::HashMap::default(), 0_u32);
+        let (mut classes, mut next_number) = (vec![u32::MAX; self.names.len()], 0_u32);
+        let mut order = SiblingOrder::new(self);
         self.exports.reserve(count);
         for index in 0..count {
             let present = reader.byte()?;
             if present & HAS_CLASS != 0 {
-                let key = reader.pick(&self.names, "name")?;
-                export.class = *classes.entry(key).or_insert_with(|| {
-                    self.classes.push(FileClass { key: key.clone(), leaf: class_leaf(key).into() });
-                    self.classes.len() as u32 - 1
-                });
+                let position = reader.position(self.names.len(), "name")?;
+                if classes[position] == u32::MAX {
+                    let key = self.names[position].clone();
+                    classes[position] = self.classes.len() as u32;
+                    self.classes.push(FileClass {
+                        leaf: class_leaf(&key).into(),
+                        key,
+                        largest_number: None,
+                    });
+                }
+                export.class = classes[position];
             }
             if present & HAS_OUTER != 0 {
                 export.outer = Ref::read(reader, index, self.imports.len())?;
@@ -257,12 +309,9 @@ impl PackageFile {
                 self.guids
                     .insert(index as u32, Guid::from_u128(u128::from_be_bytes(reader.array()?)));
             }
-            export.data = export.data.end
-                ..export
-                    .data
-                    .end
-                    .checked_add(reader.u32()?)
-                    .ok_or_else(|| error!(Corrupt, "export {index} is too large"))?;
+            let end = export.data.1.checked_add(reader.u32()?);
+            export.data =
+                (export.data.1, end.ok_or_else(|| error!(Corrupt, "export {index} is too large"))?);
             let name_limit = if export.is_numbered {
                 ObjectName::LARGEST_NUMBER as usize + 1
             } else {
@@ -276,7 +325,12 @@ impl PackageFile {
             {
                 bail!(Corrupt, "export {index} lacks a valid class, outer, template or name");
             }
-            self.exports.push(export.clone());
+            if export.is_numbered {
+                let largest = &mut self.classes[export.class as usize].largest_number;
+                *largest = Some(export.name).max(*largest);
+            }
+            self.exports.push(export);
+            order.check(self)?;
         }
         for class in &self.classes {
             check_object_name(&class.leaf)?;
@@ -284,45 +338,10 @@ impl PackageFile {
                 self.schema.class(&class.key)?;
             }
         }
-        self.check_export_names()
-    }
-
-    /// Siblings are stored in order, which proves without an index that no name is used twice.
-    fn check_export_names(&self) -> Result<()> {
-        let (mut last_in_export, mut last_in_import, mut last_in_package) =
-            (Vec::new(), vec![None; self.imports.len()], None);
-        // Within a run of rising numbers, only the ends can be out of order.
-        let rises = |a: &Export, b: &Export| {
-            a.is_numbered
-                && b.is_numbered
-                && (a.class, a.outer) == (b.class, b.outer)
-                && a.name < b.name
-        };
-        let ends =
-            self.exports.chunk_by(rises).flat_map(|run| run[..1].iter().chain(run[1..].last()));
-        for export in ends {
-            let name = self.name_of(export);
-            if let ObjectName::Given(name) = name {
-                check_object_name(name)?;
-            }
-            let last = match export.outer {
-                Ref::Import(outer) => &mut last_in_import[outer as usize],
-                Ref::Export(outer) => {
-                    last_in_export.resize(last_in_export.len().max(outer as usize + 1), None);
-                    &mut last_in_export[outer as usize]
-                }
-                Ref::Package | Ref::None => &mut last_in_package,
-            };
-            let parts = name.parts();
-            if last.replace(parts).is_some_and(|last| ObjectName::order_parts(last, parts).is_ge())
-            {
-                bail!(Corrupt, "the name `{name}` is used twice, or out of order");
-            }
-        }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn name_of(&self, export: &Export) -> ObjectName<'_> {
         match export.is_numbered {
             true => ObjectName::Numbered(&self.classes[export.class as usize].leaf, export.name),
@@ -332,7 +351,13 @@ impl PackageFile {
 
     #[inline]
     pub(crate) fn data_of(&self, export: &Export) -> Reader<'_> {
-        Reader(&self.data[export.data.start as usize..export.data.end as usize])
+        Reader(&self.data[export.data.0 as usize..export.data.1 as usize])
+    }
+
+    /// The data of this export and of all after it, and how many bytes are the others'.
+    #[inline]
+    pub(crate) fn data_from(&self, export: &Export) -> (Reader<'_>, usize) {
+        (Reader(&self.data[export.data.0 as usize..]), self.data.len() - export.data.1 as usize)
     }
 
     /// The export's names from its package down, or from the import that it is inside.

@@ -14,6 +14,12 @@ pub(crate) fn deeper(depth: usize) -> Result<usize> {
     Ok(depth + 1)
 }
 
+/// The depth of the parts of a value, which is checked once for all of them.
+#[inline]
+pub(crate) fn below(depth: usize) -> Result<usize> {
+    deeper(depth + 1).map(|_| depth + 1)
+}
+
 pub trait Put {
     fn put_unsigned(&mut self, value: u128);
     fn put_signed(&mut self, value: i128);
@@ -150,11 +156,13 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub(crate) fn u32(&mut self) -> Result<u32> {
-        if let [byte @ ..0x80, rest @ ..] = self.0 {
-            self.0 = rest;
-            return Ok((*byte).into());
-        }
-        self.aside(Self::longer_u32)
+        let (value, rest) = match *self.0 {
+            [a @ ..0x80, ref rest @ ..] => (a.into(), rest),
+            [a, b @ ..0x80, ref rest @ ..] => (u32::from(a & 0x7F) | u32::from(b) << 7, rest),
+            _ => return self.aside(Self::longer_u32),
+        };
+        self.0 = rest;
+        Ok(value)
     }
 
     /// Reads with a copy, which lets the reader itself stay in registers.
@@ -166,6 +174,7 @@ impl<'a> Reader<'a> {
         value
     }
 
+    #[inline(never)]
     fn longer_u32(&mut self) -> Result<u32> {
         let value = self.unsigned()?;
         value.try_into().map_err(|_| error!(Corrupt, "{value} is too large here"))
@@ -187,8 +196,15 @@ impl<'a> Reader<'a> {
     /// One of `items`, by its position.
     #[inline]
     pub(crate) fn pick<'t, T>(&mut self, items: &'t [T], what: &str) -> Result<&'t T> {
-        let position = self.u32()?;
-        items.get(position as usize).ok_or_else(|| error!(Corrupt, "there is no {what} {position}"))
+        self.position(items.len(), what).map(|position| &items[position])
+    }
+
+    #[inline(always)]
+    pub(crate) fn position(&mut self, count: usize, what: &str) -> Result<usize> {
+        match self.u32()? as usize {
+            position if position < count => Ok(position),
+            position => bail!(Corrupt, "there is no {what} {position}"),
+        }
     }
 
     #[inline]

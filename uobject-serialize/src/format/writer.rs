@@ -2,6 +2,7 @@
 
 use super::{Definition, Members, Put, Ref, Schema, Summary, container};
 use hashbrown::HashTable;
+use std::cell::Cell;
 use std::hash::BuildHasher;
 use uobject_core::extension::ObjectName;
 use uobject_core::reflect::Primitive;
@@ -17,13 +18,15 @@ pub(super) const HAS_NAME: u8 = 1 << 4;
 pub(super) const HAS_NUMBER: u8 = 1 << 5;
 pub(super) const HAS_GUID: u8 = 1 << 6;
 
-pub(crate) struct Row<'a> {
+pub(crate) struct Row<'a, 'c> {
     /// The key's position in the name table, and the class's short name.
-    pub(crate) class: (u32, &'a str),
+    pub(crate) class: (u32, &'c str),
     pub(crate) outer: Ref,
     pub(crate) template: Ref,
     pub(crate) flags: ObjectFlags,
     pub(crate) name: ObjectName<'a>,
+    /// The last name that an export of this class had, and its position. Components share theirs.
+    pub(crate) last_name: &'c Cell<Option<(&'a Name, u32)>>,
     pub(crate) guid: Option<Guid>,
 }
 
@@ -41,6 +44,11 @@ pub(crate) struct Writer {
     previous: (u32, Ref, Ref, ObjectFlags),
     next_number: u32,
     data_start: usize,
+}
+
+/// The table keeps 32 bits of each hash, so that growing it reads no names.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Writer {
@@ -64,9 +72,7 @@ impl Writer {
 
     /// The name's position in the table.
     pub(crate) fn name(&mut self, name: &str) -> u32 {
-        let (hash, widen) = (self.hasher.hash_one(name) as u32, |hash: u32| {
-            u64::from(hash) << 32 | u64::from(hash)
-        });
+        let hash = self.hasher.hash_one(name.as_bytes()) as u32;
         let is_it = |&(position, own): &(u32, u32)| {
             let span = || self.spans[position as usize].clone();
             own == hash
@@ -95,9 +101,35 @@ impl Writer {
         Ref::Import(self.import_positions[path])
     }
 
-    /// Adds the row of the export whose data was just written.
+    /// How long the tables are, for [`start_export_again`](Self::start_export_again).
     #[inline]
-    pub(crate) fn end_export(&mut self, row: Row<'_>) {
+    pub(crate) fn lengths(&self) -> [usize; 4] {
+        [self.spans.len(), self.names.len(), self.import_positions.len(), self.imports.len()]
+    }
+
+    /// Forgets the present export's data, and the names and imports that it has added.
+    pub(crate) fn start_export_again(
+        &mut self,
+        [names, name_bytes, imports, import_bytes]: [usize; 4],
+    ) {
+        for (span, position) in self.spans.drain(names..).zip(names as u32..) {
+            let hash = self.hasher.hash_one(&self.names[span.start as usize..span.end as usize]);
+            self.positions
+                .find_entry(widen(hash as u32), |it| it.0 == position)
+                .map(|it| it.remove())
+                .ok();
+        }
+        if self.import_positions.len() > imports {
+            self.import_positions.retain(|_, position| (*position as usize) < imports);
+        }
+        self.names.truncate(name_bytes);
+        self.imports.truncate(import_bytes);
+        self.data.truncate(self.data_start);
+    }
+
+    /// Adds the row of the export whose data was just written.
+    #[inline(always)]
+    pub(crate) fn end_export(&mut self, row: Row<'_, '_>) {
         let (class, outer, template, flags) = std::mem::replace(
             &mut self.previous,
             (row.class.0, row.outer, row.template, row.flags),
@@ -120,18 +152,22 @@ impl Writer {
         if flags != row.flags {
             put(rows, HAS_FLAGS, row.flags.bits().into());
         }
-        match (row.name.parts(), row.name) {
-            ((stem, Some(number)), _) if bytes_equal(stem.as_bytes(), row.class.1.as_bytes()) => {
+        match (row.name, row.last_name.get()) {
+            (ObjectName::Given(name), Some((last, position))) if std::ptr::eq(name, last) => {
+                put(rows, HAS_NAME, position as usize)
+            }
+            _ if let (stem, Some(number)) = row.name.parts()
+                && bytes_equal(stem.as_bytes(), row.class.1.as_bytes()) =>
+            {
                 if number != std::mem::replace(&mut self.next_number, number + 1) {
                     put(rows, HAS_NUMBER, number as usize);
                 }
             }
-            (_, name) => {
-                let position = if let ObjectName::Given(name) = name {
-                    self.name(name)
-                } else {
-                    self.name(&name.to_string())
-                };
+            (name, _) => {
+                let position = self.name(&name.to_name());
+                if let ObjectName::Given(name) = name {
+                    row.last_name.set(Some((name, position)));
+                }
                 put(&mut self.rows, HAS_NAME, position as usize);
             }
         }

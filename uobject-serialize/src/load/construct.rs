@@ -19,9 +19,9 @@ enum Template {
 
 impl Linker {
     /// False if the export has to wait for another round.
-    #[inline]
+    #[inline(always)]
     pub(super) fn construct(&mut self, rt: &mut Runtime, node: Node) -> Result<bool> {
-        let export = &self.batch[node.0 as usize].file.exports[node.1 as usize].clone();
+        let export = &{ self.batch[node.0 as usize].file.exports[node.1 as usize] };
         if !self.to_define.is_empty() && !self.define_class(rt, node, export)? {
             return Ok(false);
         }
@@ -32,9 +32,45 @@ impl Linker {
         let Some(outer) = linked.object(export.outer) else {
             return self.without_outer(rt, node, export);
         };
+        if let Some(part) = self.unchanged_part(rt.valid_view(outer)?, linked, export) {
+            self.adopt_one(part);
+            self.enter(rt, node, part);
+            return Ok(true);
+        }
+        self.construct_in(rt, node, outer, export)
+    }
+
+    /// Most exports are default subobjects that this load has just made with their owners.
+    #[inline(always)]
+    fn unchanged_part(
+        &self,
+        outer: ObjectView<'_>,
+        linked: &Linked,
+        export: &Export,
+    ) -> Option<Obj> {
+        let is_plain = export.flags == ObjectFlags::DEFAULT_SUBOBJECT
+            && export.template == Ref::None
+            && linked.mode == Mode::Load;
+        let class = linked.classes[export.class as usize]
+            .id
+            .filter(|_| is_plain && self.to_define.is_empty() && self.redirects.is_empty())?;
+        let own = outer.find_inner(linked.file.name_of(export))?;
+        let is_ours = own.flags().contains(export.flags | ObjectFlags::LOADED)
+            && self.touched.contains(own.slot());
+        (is_ours && outer.rt()[class].is_native()).then(|| own.handle())
+    }
+
+    #[inline(never)]
+    fn construct_in(
+        &mut self,
+        rt: &mut Runtime,
+        node: Node,
+        outer: Obj,
+        export: &Export,
+    ) -> Result<bool> {
+        let linked = &self.batch[node.0 as usize];
         let (class, template) =
             (&linked.classes[export.class as usize], self.template(rt, linked, export));
-        rt.valid_view(outer)?;
         let is_unready =
             |id: ClassId| !rt[id].is_native() && !self.has_its_data(rt[id].default_object());
         if matches!(template, Template::NotYet)

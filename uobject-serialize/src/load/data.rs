@@ -6,7 +6,7 @@ use super::linker::{Linker, Node};
 use super::plan::{Destination, Step};
 use crate::format::{Tags, TreeReader, unsuffixed};
 use crate::kept::{ARCHIVED, Kept, Unknown, UnknownObject};
-use uobject_core::reflect::{Assignment, Field, Kind, LeafSet, Plan, Resolver, find_field};
+use uobject_core::reflect::{Assignment, Field, LeafSet, Plan, find_field};
 use uobject_core::views::LinkerView;
 use uobject_core::{Error, Name, Obj, Result, Runtime, Value, error};
 
@@ -67,25 +67,57 @@ fn convert(
 impl Linker {
     /// Loads an export's values for the sake of its instances. Its own turn comes later.
     pub(super) fn preload(&mut self, rt: &mut Runtime, node: Node) -> Result<()> {
-        self.read_properties(rt, node, &mut Vec::new()).map(drop)
+        let plan = self.plan_of(rt, node)?;
+        self.read_by_tags(rt, node, plan, &mut Vec::new()).map(drop)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn plan_of(&mut self, rt: &Runtime, node: Node) -> Result<usize> {
+        let (object, linked) = (self.object_of(node), &self.batch[node.0 as usize]);
+        let export = &linked.file.exports[node.1 as usize];
+        self.plans.find(rt.try_view(object)?, (node.0, linked), export, &self.redirects)
+    }
+
+    #[inline(always)]
     pub(super) fn load_data(&mut self, rt: &mut Runtime, position: usize) -> Result<()> {
-        let (node, mut stored) = (self.fresh[position], Vec::new());
-        let (object, mode) = (self.object_of(node), self.batch[node.0 as usize].mode);
-        if position >= self.first_round_end && mode != Mode::Overlay {
+        let node = self.fresh[position];
+        // A save game holds whole values, and so says nothing of what is an override.
+        let (object, has_overrides) =
+            (self.object_of(node), self.batch[node.0 as usize].mode != Mode::Overlay);
+        if position >= self.first_round_end && has_overrides {
             self.inherit_references(rt, object)?;
         }
-        let (plan, given) = self.read_properties(rt, node, &mut stored)?;
-        // A save game holds whole values, and so says nothing of what is an override.
-        if mode != Mode::Overlay {
-            rt.view_mut(object).pin_where_equal(&given);
+        let (plan, mut stored) = (self.plan_of(rt, node)?, Vec::new());
+        let by_tags;
+        let given = match self.read_as_the_last(rt, node, plan) {
+            Some(given) => given,
+            None => {
+                by_tags = self.read_by_tags(rt, node, plan, &mut stored)?;
+                &by_tags
+            }
+        };
+        if has_overrides {
+            rt.view_mut(object).pin_where_equal(given);
         }
         if !stored.is_empty() || self.plans.all[plan].needs_finishing() {
             self.finish_export(rt, node, plan, stored)?;
         }
         Ok(())
+    }
+
+    /// Reads an export that has the same leaves as the last of its class, and gives those. If it has
+    /// others, what this has read so far is simply read again.
+    #[inline(always)]
+    fn read_as_the_last(&self, rt: &mut Runtime, node: Node, plan: usize) -> Option<&LeafSet> {
+        let (linked, compiled) = (&self.batch[node.0 as usize], &self.plans.all[plan].compiled);
+        let (steps, (reader, rest)) = (
+            compiled.latest.as_ref()?,
+            linked.file.data_from(&linked.file.exports[node.1 as usize]),
+        );
+        let (mut values, fits) = rt.view_mut(self.object_of(node)).properties_and_check();
+        let (codecs, is_unversioned) = (&self.plans.codecs, compiled.is_unversioned);
+        let mut direct = Direct { linked, codecs, is_unversioned, reader, fits: &fits };
+        (direct.run(steps, &mut values) && direct.reader.0.len() == rest).then_some(&steps.leaves)
     }
 
     #[inline]
@@ -106,55 +138,48 @@ impl Linker {
         properties.into_iter().try_for_each(|property| LinkerView(rt).inherit(object, property))
     }
 
-    /// Gives the position of the export's plan, and the leaves that the file has values for.
-    #[inline]
-    fn read_properties(
+    /// Gives the leaves that the file has values for.
+    #[inline(never)]
+    fn read_by_tags(
         &mut self,
         rt: &mut Runtime,
         node: Node,
+        position: usize,
         trees: &mut Vec<Stored>,
-    ) -> Result<(usize, LeafSet)> {
+    ) -> Result<LeafSet> {
         let (object, linked) = (self.object_of(node), &self.batch[node.0 as usize]);
-        let (export, own) = (&linked.file.exports[node.1 as usize], rt.try_view(object)?);
-        let position = self.plans.find(own, (node.0, linked), export, &self.redirects)?;
-        let (plan, codecs, reader) =
-            (&self.plans.all[position], &self.plans.codecs, linked.file.data_of(export));
-        let (is_unversioned, given, targets) =
-            (plan.is_unversioned, LeafSet::default(), &mut self.targets);
-        let mut direct = Direct { linked, codecs, is_unversioned, reader, given, targets };
-        let mut present = Tags::present(&mut direct.reader, is_unversioned, plan.steps.len())?;
-        while let Some(step) = present.next(&mut direct.reader)? {
-            let Step { name, destination, origin, conversion, direct: part } = &plan.steps[step];
-            if let Some(part) = part.as_ref().filter(|_| !plan.migrates && conversion.is_none()) {
-                let start = direct.reader;
-                let result = direct.part(&mut rt.view_mut(object).properties(), part, 0);
-                let fits =
-                    |(target, codec): (Obj, crate::codec::Codec)| match codecs[codec].ty.kind() {
-                        Kind::Reference(reference) => rt.check_target(target, reference).is_ok(),
-                        _ => false,
-                    };
-                if direct.targets.drain(..).all(fits) && result.is_ok() {
+        let (plan, codecs) = (&mut self.plans.all[position], &self.plans.codecs);
+        let (is_unversioned, mut given) = (plan.compiled.is_unversioned, LeafSet::default());
+        let mut reader = linked.file.data_of(&linked.file.exports[node.1 as usize]);
+        let mut present = Tags::present(&mut reader, is_unversioned, plan.steps.len())?;
+        while let Some(step) = present.next(&mut reader)? {
+            let Step { name, destination, origin, conversion, direct } = &plan.steps[step];
+            if let Some(part) = direct.as_ref().filter(|_| conversion.is_none()) {
+                let (mut values, fits) = rt.view_mut(object).properties_and_check();
+                let mut direct = Direct { linked, codecs, is_unversioned, reader, fits: &fits };
+                if direct.part(part, &mut values, &mut given, 0).is_ok() {
+                    reader = direct.reader;
                     continue;
                 }
-                direct.reader = start;
-                part.leaves.clone().for_each(|leaf| direct.given.remove(leaf));
+                part.leaves.clone().for_each(|leaf| given.remove(leaf));
             }
             let (file, resolver) = (&*linked.file, Objects(linked, &self.redirects));
             let mut tree = TreeReader { file, schema: &origin.schema, is_unversioned, resolver };
-            let value = tree.value(&origin.ty, &mut direct.reader, 0);
+            let value = tree.value(&origin.ty, &mut reader, 0);
             let value =
                 value.map_err(|error| error.while_doing("in the export data").in_member(name))?;
             let is_kept = matches!(destination, Destination::Unknown | Destination::Archive);
             let stored =
                 trees.push_mut(Stored { step, value, placed: None, problems: Vec::new(), is_kept });
             if let &Destination::Property(property) = destination {
-                direct
-                    .given
+                given
                     .extend(convert(rt, (object, property), stored, file.foreign.is_some()).iter());
             }
         }
-        direct.reader.finish()?;
-        Ok((position, direct.given))
+        if trees.is_empty() && std::mem::replace(&mut plan.is_in_use, true) {
+            plan.compiled.get(rt.view(object).class().plan(), &given);
+        }
+        reader.finish().map(|()| given)
     }
 
     /// Runs the hooks that read stored values, then reports and keeps what none of them took.

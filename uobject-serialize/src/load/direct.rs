@@ -1,111 +1,133 @@
 //! Reads bytes straight into a value whose type is just as the file describes it.
 
 use super::linked::Linked;
-use crate::codec::{Codec, Codecs, Part};
-use crate::format::{Reader, Ref, Tags, deeper};
-use std::ops::Range;
-use uobject_core::reflect::{Decoder, LeafSet, PropertiesMut, Type, ValueMut, ViewMut};
+use crate::codec::{Codec, Codecs, Member};
+use crate::format::{Reader, Tags, below};
+use crate::steps::{Step, Steps};
+use uobject_core::reflect::{
+    Decoder, IntMut, LeafSet, ObjectMut, PropertiesMut, ReferenceType, StructMut, Type, ValueMut,
+    ViewMut,
+};
 use uobject_core::{Obj, Result, bail};
 
 /// After any error the caller reads the value again as a tree, which says what is wrong.
-pub(super) struct Direct<'a> {
+pub(super) struct Direct<'a, 'r> {
     pub(super) linked: &'a Linked,
     pub(super) codecs: &'a Codecs,
     pub(super) is_unversioned: bool,
-    pub(super) reader: Reader<'a>,
-    /// The leaves that the file gives.
-    pub(super) given: LeafSet,
-    /// Each reference's target, whose class the caller has yet to check.
-    pub(super) targets: &'a mut Vec<(Obj, Codec)>,
+    pub(super) reader: Reader<'r>,
+
+    /// Whether a reference of some type may lead to an object.
+    pub(super) fits: &'a dyn Fn(Obj, &ReferenceType) -> bool,
 }
 
 /// A value's codec, how deep it lies, and for a variant its position in the file.
-type Input = (Codec, usize, usize);
+type Input = (Codec, u32, u32);
 
-impl Direct<'_> {
-    /// Reads a property, or a member that is overridden on its own.
+impl Direct<'_, '_> {
+    /// Reads an export, and says whether it has just the leaves of `steps`.
     #[inline(always)]
+    pub(super) fn run(&mut self, steps: &Steps, target: &mut PropertiesMut<'_>) -> bool {
+        steps.all.iter().all(|Step(stencil, value)| {
+            stencil.read(target, &mut self.reader.0)
+                && value.is_none_or(|(leaf, codec, depth)| {
+                    self.decode((codec, depth as u32, 0), target.leaf_mut(leaf)).is_ok()
+                })
+        })
+    }
+
+    /// Reads a property, or a member of a struct in one, by its tags. Its leaves go into `given`.
     pub(super) fn part(
         &mut self,
+        part: &Member,
         target: &mut PropertiesMut<'_>,
-        part: &Part,
-        depth: usize,
+        given: &mut LeafSet,
+        depth: u32,
     ) -> Result<()> {
         if let Some(members) = &part.members {
-            return self.parts(target, members, depth + 1);
+            return self.each(members, |this, part| this.part(part, target, given, depth + 1));
         }
-        self.given.insert(part.leaves.start);
+        given.insert(part.leaves.start);
         self.decode((part.codec, depth, 0), target.leaf_mut(part.leaves.start))
     }
 
-    fn parts(
+    #[inline(never)]
+    fn structure(&mut self, codec: Codec, mut own: StructMut<'_>, depth: u32) -> Result<()> {
+        let depth = below(depth as usize)? as u32;
+        self.each(&self.codecs[codec].members, |this, it| {
+            this.decode((it.codec, depth, 0), own.get_mut(it.index).expect("a member"))
+        })
+    }
+
+    /// Has `read` read each member that is present.
+    #[inline(always)]
+    fn each(
         &mut self,
-        target: &mut PropertiesMut<'_>,
-        parts: &[Part],
-        depth: usize,
+        members: &[Member],
+        mut read: impl FnMut(&mut Self, &Member) -> Result<()>,
     ) -> Result<()> {
-        let mut present = Tags::present(&mut self.reader, self.is_unversioned, parts.len())?;
+        let mut present = Tags::present(&mut self.reader, self.is_unversioned, members.len())?;
         while let Some(position) = present.next(&mut self.reader)? {
-            self.part(target, &parts[position], depth)?;
+            read(self, &members[position])?;
         }
         Ok(())
     }
 
-    fn member_codecs(&self, (codec, _, variant): Input) -> Range<usize> {
-        match &self.codecs[codec].shape {
-            crate::codec::Shape::Variants(all) => {
-                self.codecs.variants[all.start + variant].members.clone()
-            }
-            shape => shape.range(),
+    #[inline(never)]
+    fn object(&mut self, mut own: ObjectMut<'_>) -> Result<()> {
+        let number = self.reader.u32()?;
+        let target = self.linked.object_numbered(number);
+        if !target.map_or(number == 0, |target| (self.fits)(target, own.ty())) {
+            bail!(NotFound, "the target is missing, or of another class");
         }
+        own.set_unchecked(target);
+        Ok(())
     }
 
     #[inline(always)]
     fn inner(&self, (codec, depth, _): Input) -> [Input; 2] {
-        self.codecs[codec].shape.inner().map(|inner| (inner, depth + 1, 0))
+        self.codecs[codec].inner.map(|inner| (inner, depth + 1, 0))
     }
 }
 
-impl Decoder for Direct<'_> {
+impl Decoder for Direct<'_, '_> {
     type Input = Input;
 
+    /// The commonest values stay in their holder's loop, which then fits in registers.
     #[inline(always)]
-    fn primitive(&mut self, (codec, depth, _): Input, target: ValueMut<'_>) -> Result<()> {
-        let (file, reader) = (&self.linked.file, &mut self.reader);
-        deeper(depth)?;
-        match target.view() {
-            ViewMut::Name(own) | ViewMut::SoftPath(own) => {
-                own.clone_from(reader.pick(&file.names, "name")?)
-            }
-            ViewMut::Object(mut own) => {
-                let stored = Ref::read(reader, file.exports.len(), file.imports.len())?;
-                match self.linked.object(stored) {
-                    Some(found) => self.targets.push((found, codec)),
-                    None if stored != Ref::None => bail!(NotFound, "the target is missing"),
-                    None => {}
-                }
-                own.set_unchecked(self.linked.object(stored));
-            }
-            scalar => return reader.scalar(scalar),
+    fn decode(&mut self, input: Input, mut target: ValueMut<'_>) -> Result<()> {
+        match target.reborrow().view() {
+            ViewMut::F32(own) => self.reader.scalar(ViewMut::F32(own)),
+            ViewMut::Int(IntMut::U32(own)) => self.reader.u32().map(|number| *own = number),
+            ViewMut::Object(own) => self.object(own),
+            ViewMut::Struct(own) => self.structure(input.0, own, input.1),
+            _ => self.decode_by_kind(input, target),
         }
-        Ok(())
     }
 
-    #[inline]
-    fn members(&mut self, input: Input, mut target: ValueMut<'_>) -> Result<()> {
-        let (members, depth) = (&self.codecs.members[self.member_codecs(input)], deeper(input.1)?);
-        let mut present = Tags::present(&mut self.reader, self.is_unversioned, members.len())?;
-        while let Some(position) = present.next(&mut self.reader)? {
-            let (index, codec) = members[position];
-            self.member((codec, depth, 0), &mut target, index)?;
+    #[inline(never)]
+    fn primitive(&mut self, _: Input, target: ValueMut<'_>) -> Result<()> {
+        match target.view() {
+            ViewMut::Name(own) | ViewMut::SoftPath(own) => {
+                self.reader.pick(&self.linked.file.names, "name").map(|it| own.clone_from(it))
+            }
+            scalar => self.reader.scalar(scalar),
         }
-        Ok(())
+    }
+
+    #[inline(never)]
+    fn members(&mut self, (codec, depth, variant): Input, target: ValueMut<'_>) -> Result<()> {
+        let ViewMut::Enum(mut own) = target.view() else { unreachable!("`decode` reads structs") };
+        let depth = below(depth as usize)? as u32;
+        self.each(&self.codecs[codec].variants[variant as usize].members, |this, it| {
+            this.decode((it.codec, depth, 0), own.get_mut(it.index).expect("a member"))
+        })
     }
 
     fn variant(&mut self, (codec, depth, _): Input, _: &Type) -> Result<(usize, Option<Input>)> {
-        let variants = &self.codecs.variants[self.codecs[codec].shape.range()];
+        let variants = &self.codecs[codec].variants;
         let variant = self.reader.pick(variants, "variant")?;
-        let members = (codec, depth, variants[variant.own_position].file_position);
+        let members = (codec, depth, variants[variant.own_position].file_position as u32);
         Ok((variant.own_position, (!variant.members.is_empty()).then_some(members)))
     }
 
@@ -113,14 +135,17 @@ impl Decoder for Direct<'_> {
         Ok(self.reader.bool()?.then(|| self.inner(input)[0]))
     }
 
+    #[inline]
     fn count(&mut self, input: Input, _: &Type) -> Result<usize> {
-        deeper(input.1).and_then(|_| self.reader.count())
+        below(input.1 as usize).and_then(|_| self.reader.count())
     }
 
+    #[inline]
     fn element(&mut self, input: Input, _: usize) -> Input {
         self.inner(input)[0]
     }
 
+    #[inline]
     fn entry(&mut self, input: Input, _: usize) -> Result<(Input, Input)> {
         Ok(self.inner(input).into())
     }

@@ -43,7 +43,6 @@ pub(super) struct LinkedClass {
     pub(super) is_unversioned: bool,
     /// Whether the numbered names in the file are the class's own.
     pub(super) keeps_name: bool,
-    largest_number: Option<u32>,
 }
 
 pub(super) struct Linked {
@@ -161,13 +160,7 @@ impl Linked {
                 present_class(rt, &file, redirects, unsuffixed(&class.key))?,
                 class.key.ends_with(UNDECLARED),
             );
-            Ok(LinkedClass {
-                path,
-                id: None,
-                is_unversioned,
-                keeps_name: false,
-                largest_number: None,
-            })
+            Ok(LinkedClass { path, id: None, is_unversioned, keeps_name: false })
         };
         let mut linked = Self {
             package,
@@ -201,13 +194,6 @@ impl Linked {
             unversioned_schema: Arc::new(rebuild_schema(rt, &file)?),
             file,
         };
-        for export in &linked.file.exports {
-            if let (ObjectName::Numbered(_, number), class) =
-                (linked.file.name_of(export), &mut linked.classes[export.class as usize])
-            {
-                class.largest_number = class.largest_number.max(Some(number));
-            }
-        }
         linked.resolve_classes(rt, None);
         if mode == Mode::Load {
             linked.reuse_what_is_in_memory(rt);
@@ -257,7 +243,7 @@ impl Linked {
                 class.id.is_some_and(|id| rt[id].name().as_str() == stored.leaf.as_str());
             // Hooks may create objects before the file's have taken their names.
             if let Some((id, number)) =
-                class.id.zip(class.largest_number).filter(|_| class.keeps_name)
+                class.id.zip(stored.largest_number).filter(|_| class.keeps_name)
             {
                 LinkerView(rt).reserve_numbers(id, number);
             }
@@ -273,6 +259,14 @@ impl Linked {
             Ref::Export(index) => self.objects[index as usize],
             Ref::Import(index) => self.imports[index as usize],
         }
+    }
+
+    /// As [`object`](Self::object), for a reference as it is stored.
+    #[inline(always)]
+    pub(super) fn object_numbered(&self, number: u32) -> Option<Obj> {
+        let table = if number % 2 == 0 { &self.objects } else { &self.imports };
+        let found = table.get((number as usize / 2).wrapping_sub(1));
+        found.map_or((number == 1).then_some(self.package), |&found| found)
     }
 
     pub(super) fn resolve_imports(&mut self, rt: &Runtime) {
@@ -312,6 +306,13 @@ impl Linked {
     fn reuse_what_is_in_memory(&mut self, rt: &Runtime) {
         self.resolve_imports(rt);
         let tombstones = self.tombstones(rt);
+        let is_empty = rt.view(self.package).inners().next().is_none();
+        if is_empty
+            && tombstones.is_empty()
+            && self.file.exports.iter().all(|it| !matches!(it.outer, Ref::Import(_)))
+        {
+            return;
+        }
         for (index, export) in self.file.exports.iter().enumerate() {
             let moved = tombstones.get(&index).copied().flatten();
             let found = moved.or_else(|| self.find_inner(rt, self.object(export.outer)?, export));

@@ -40,8 +40,7 @@ pub(crate) struct Linker {
     pub(super) batch: Vec<Linked>,
     pub(super) redirects: Redirects,
     pub(super) plans: Plans,
-    /// Kept only so that its memory is reused.
-    pub(super) targets: Vec<(Obj, crate::codec::Codec)>,
+
     pub(super) report: LoadReport,
     options: LoadOptions,
     stage: Stage,
@@ -188,8 +187,14 @@ impl Linker {
     pub(super) fn adopt(&mut self, rt: &mut Runtime, root: Obj) {
         let first = self.objects.len();
         self.adopt_one(root);
-        for inner in rt.view(root).descendants().filter(|&inner| !LinkerView::is_left_over(inner)) {
-            if inner.outer().is_some_and(|outer| self.touched.contains(outer.slot())) {
+        let mut has_left_overs = false;
+        for inner in rt.view(root).descendants() {
+            let is_left_over = LinkerView::is_left_over(inner);
+            has_left_overs |= is_left_over;
+            if !has_left_overs
+                || !is_left_over
+                    && inner.outer().is_some_and(|outer| self.touched.contains(outer.slot()))
+            {
                 self.adopt_one(inner.handle());
             }
         }

@@ -1,9 +1,10 @@
 //! For one class of a file and one of the code: where each stored property goes.
 
 use super::linked::{Linked, Mode};
-use crate::codec::{Codecs, Part, versions_of};
+use crate::codec::{Codecs, Member, versions_of};
 use crate::format::{Definition, Export, FileType, Schema, unsuffixed};
 use crate::kept::{ARCHIVED, Origin};
+use crate::steps::StepCache;
 use std::fmt;
 use std::sync::Arc;
 use uobject_config::support::{Redirected, Redirects};
@@ -50,13 +51,16 @@ pub(super) struct Step {
     pub(super) origin: Arc<Origin>,
     /// What to report when the first such value is met.
     pub(super) conversion: Option<Conversion>,
-    /// Present if the types agree, so that the bytes are read straight into the property.
-    pub(super) direct: Option<Part>,
+    /// Present if nothing has to be converted or migrated, so that the bytes are read straight into the property.
+    pub(super) direct: Option<Member>,
 }
 
 pub(super) struct LoadPlan {
     pub(super) steps: Vec<Step>,
-    pub(super) is_unversioned: bool,
+    /// For the properties that are read straight from the bytes.
+    pub(super) compiled: StepCache,
+    /// Compiling pays only from the second export on.
+    pub(super) is_in_use: bool,
     /// Under today's paths.
     pub(super) versions: Vec<(Name, u32)>,
     /// Those that this build does not have, which must be written back.
@@ -81,6 +85,8 @@ pub(super) struct Plans {
     pub(super) codecs: Codecs,
     pub(super) all: Vec<LoadPlan>,
     positions: foldhash::HashMap<(u32, u32, ClassId), usize>,
+    /// For each of the code's classes, the package, the class in it and the plan that it last had.
+    last: Vec<Option<(u32, u32, usize)>>,
 }
 
 /// The first change of type between two descriptions of a value. Added and removed members are none.
@@ -123,7 +129,7 @@ fn in_both<'a, T>(
 }
 
 impl Plans {
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(
         &mut self,
         object: ObjectView<'_>,
@@ -131,15 +137,24 @@ impl Plans {
         export: &Export,
         redirects: &Redirects,
     ) -> Result<usize> {
-        let key = (package, export.class, object.class().id());
-        if let Some(&position) = self.positions.get(&key) {
-            return Ok(position);
+        let class = object.class().id();
+        if let Some(&Some(last)) = self.last.get(class.index())
+            && (last.0, last.1) == (package, export.class)
+        {
+            return Ok(last.2);
         }
-        let plan = self.make(object, linked, export, redirects)?;
-        self.all.push(plan);
-        Ok(*self.positions.entry(key).or_insert(self.all.len() - 1))
+        if !self.positions.contains_key(&(package, export.class, class)) {
+            let plan = self.make(object, linked, export, redirects)?;
+            self.positions.insert((package, export.class, class), self.all.len());
+            self.all.push(plan);
+        }
+        let position = self.positions[&(package, export.class, class)];
+        self.last.resize(self.last.len().max(class.index() + 1), None);
+        self.last[class.index()] = Some((package, export.class, position));
+        Ok(position)
     }
 
+    #[inline(never)]
     fn make(
         &mut self,
         object: ObjectView<'_>,
@@ -208,9 +223,14 @@ impl Plans {
         newer_versions.retain(|(path, version)| version_in(&own, path) < *version);
         let (migrates, reads_archive) =
             (older.is_some() && hooks.migrate, hooks.serialize && !is_from_save_game);
+        for step in steps.iter_mut().filter(|_| migrates) {
+            step.direct = None;
+        }
+        let direct = steps.iter().map(|step| step.direct.clone().unwrap_or_default()).collect();
         Ok(LoadPlan {
+            compiled: StepCache::new(direct, is_unversioned),
+            is_in_use: false,
             steps,
-            is_unversioned,
             versions,
             newer_versions,
             migrates,
@@ -244,7 +264,7 @@ impl Plans {
         let is_direct = !needs_lookup && schema.is_same_type(stored, own_schema, own);
         let renamed = (*field.name() != name).then(|| Conversion::Renamed(name.into()));
         step.destination = Destination::Property(property);
-        step.direct = is_direct.then(|| self.codecs.part(class.plan(), property, codec));
+        step.direct = is_direct.then(|| self.codecs.lay_out(class.plan(), &[property], codec));
         step.conversion = change_of_type((schema, stored), (own_schema, own)).or(renamed);
     }
 }

@@ -12,14 +12,14 @@ use uobject_core::{ErrorKind, Name, Result, Value};
 
 impl Saver<'_> {
     fn archived(&self, object: ObjectView<'_>) -> &[(Name, OwnedValue)] {
-        self.selection.archived.get(&object.handle()).map_or(&[], Vec::as_slice)
+        self.selection().archived.get(&object.handle()).map_or(&[], Vec::as_slice)
     }
 
     /// The object's unknown values, as far as they still hold. One that is all of a property takes
     /// that property out of `leaves`.
     pub(super) fn extras(&self, object: ObjectView<'_>, leaves: &mut LeafSet) -> Vec<Unknown> {
         let (mut extras, class) = (Vec::new(), object.class());
-        for unknown in Kept::values(object, self.selection.scope == Scope::Game) {
+        for unknown in Kept::values(object, self.selection().scope == Scope::Game) {
             let name = unsuffixed(&unknown.name);
             match unknown.placed.as_ref().zip(class.find_property(name)) {
                 _ if self.archived(object).iter().any(|field| field.0 == name) => {}
@@ -43,30 +43,39 @@ impl Saver<'_> {
     pub(super) fn write_extras(
         &mut self,
         object: ObjectView<'_>,
-        ClassLayout { key, properties, .. }: &ClassLayout,
-        tags: &Tags,
+        ClassLayout { key, properties, .. }: &ClassLayout<'_>,
+
         extras: Vec<Unknown>,
         leaves: &LeafSet,
     ) -> Result<()> {
+        // They go before the zero that ends the export's tags.
+        self.out.writer.data.pop();
+        let tags = Tags::begin(&mut self.out.writer.data, false, 0);
         let is_written =
             |&position: &usize| leaves.contains_any(properties[position].leaves.clone());
         let mut written: Vec<_> = (0..properties.len()).filter(is_written).collect();
-        let selection = self.selection;
-        for (name, value) in selection.archived.get(&object.handle()).into_iter().flatten() {
-            let (cleaned, codecs) = (self.cleaned(object, name, value.as_ref()), self.out.codecs());
+        let archived = self.out.references.selection.archived.remove(&object.handle());
+        for (name, value) in archived.iter().flatten() {
+            let (cleaned, codecs) =
+                (self.cleaned(object, name, value.as_ref()), self.out.codecs_mut());
             let codec = codecs.of(value.ty());
             let ty = codecs[codec].stored_as.clone();
             let position =
                 codecs.schema.declare_property(key, name, ty, |it| !written.contains(&it));
             tags.add(&mut self.out.writer.data, position);
             let value = cleaned.as_ref().unwrap_or(value).as_ref();
-            self.out.value(value, codec, 0).map_err(|error| error.in_member(name))?;
+            self.out
+                .value(&self.out.codecs(), value, codec, 0)
+                .map_err(|error| error.in_member(name))?;
             written.push(position);
         }
         let ValueWriter { writer, references, codecs: [tagged, _], .. } = &mut self.out;
         for Unknown { name, mut value, origin, .. } in extras {
-            let (stored, schema, start) =
-                ((&origin.ty, &*origin.schema), &mut tagged.schema, writer.data.len());
+            let (stored, schema, start) = (
+                (&origin.ty, &*origin.schema),
+                &mut std::rc::Rc::make_mut(tagged).schema,
+                writer.data.len(),
+            );
             let position =
                 schema.adopt_property(key, &name, stored, &mut value, |it| !written.contains(&it));
             tags.add(&mut writer.data, position);
@@ -83,6 +92,7 @@ impl Saver<'_> {
                 }
             }
         }
+        tags.end(&mut writer.data);
         Ok(())
     }
 }

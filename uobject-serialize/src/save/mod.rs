@@ -1,6 +1,7 @@
 //! Saving: choosing the objects, running their hooks, and writing them.
 
 mod extras;
+mod references;
 mod select;
 mod values;
 mod write;
@@ -10,10 +11,10 @@ use crate::kept::{ARCHIVED, Kept};
 use crate::state::{PackageState, is_complete, packages, public_paths, set_state, state};
 use crate::{Document, Encoding, SaveOptions, SaveReport, definitions, load, options, tombstones};
 pub(crate) use select::{Scope, import_path, is_provided, is_transient};
-use select::{Selection, has_save_hooks};
+use select::{Selection, Target, has_save_hooks};
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::PRE_SAVE;
-use uobject_core::views::LinkerView;
+use uobject_core::views::{Heap, LinkerView};
 use uobject_core::{Obj, ObjectFlags, Package, Result, Runtime, bail, error};
 
 /// `pre_save` may add objects, which get the hook in the next round.
@@ -44,7 +45,7 @@ pub(crate) fn to_mount(
     packages(rt).mounts.write(&name, bytes)?;
     exports.retain(|&object| {
         LinkerView(rt).mark_loaded(object.slot());
-        load::is_collectable_root(rt.view(object).flags())
+        load::is_collectable_root(Heap(rt).object(object.slot()).flags())
     });
     let new = PackageState {
         encoding,
@@ -130,13 +131,13 @@ pub(crate) fn to_bytes(
     encoding: Encoding,
     compress: bool,
 ) -> Result<Saved> {
-    let selection = prepare(rt, scope)?;
+    let mut selection = prepare(rt, scope)?;
     let summary = summary(rt, &selection.exports)?;
     let mut report = SaveReport { exports: selection.exports.len(), ..SaveReport::default() };
     let changes = unsavable_archetypes(rt, &selection, &mut report);
     changes.iter().for_each(|&(object, _, savable)| LinkerView(rt).set_archetype(object, savable));
     let form = (encoding == Encoding::Unversioned, compress && encoding != Encoding::Text);
-    let written = write::write(rt, &selection, &summary, form, &mut report);
+    let written = write::write(rt, &mut selection, &summary, form, &mut report);
     changes.iter().for_each(|&(object, own, _)| LinkerView(rt).set_archetype(object, own));
     let bytes = if encoding == Encoding::Text {
         Document::text_of(&written?)?.into_bytes()
@@ -144,7 +145,8 @@ pub(crate) fn to_bytes(
         written?
     };
     report.bytes = bytes.len();
-    let Selection { exports, weak_targets, .. } = selection;
+    let Selection { exports, mut weak_targets, .. } = selection;
+    weak_targets.retain(|&target| rt.is_valid(target));
     Ok(Saved { bytes, report, exports, weak_targets, encoding, compress })
 }
 
@@ -180,7 +182,9 @@ fn unsavable_archetypes(
     report: &mut SaveReport,
 ) -> Vec<(Obj, Obj, Obj)> {
     let (mut found, is_game) = (Vec::new(), selection.scope == Scope::Game);
-    for object in selection.exports.iter().map(|&object| rt.view(object)) {
+    let exports =
+        selection.with_templates.iter().filter(|&&it| selection.target(rt, it) != Target::Gone);
+    for object in exports.map(|&object| rt.view(object)) {
         let Some(own) = object.archetype().filter(|&own| !selection.can_be_archetype(own)) else {
             continue;
         };

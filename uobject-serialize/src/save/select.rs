@@ -1,16 +1,18 @@
 //! Which objects a file holds, in which order, and what becomes of references to the others.
 //!
-//! The candidates are marked first. From the roots among them, each chosen object brings in its
-//! outer, archetype, subobjects and strong references. The same pass notes the few objects with a
-//! reference that cannot be saved, so that writing the others needs no second look at their handles.
+//! The candidates are listed first, in the file's order. Public and standalone ones are chosen at
+//! once, with their default subobjects. Only while others remain are references followed, since a
+//! chosen object brings in its outer, its archetype and what it refers to strongly.
 
 use crate::codec::NOT_SAVED;
+use crate::format::Ref;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
 use crate::tombstones::Tombstones;
+use std::collections::VecDeque;
 use uobject_core::extension::{ObjectView, Slot};
 use uobject_core::reflect::{Edge, Field, Leaf, LeafSet, OwnedValue, Plan};
-use uobject_core::views::{Bitmap, Heap, LinkerView, SlotMap, StoredHooks};
+use uobject_core::views::{Heap, LinkerView, SlotMap, StoredHooks};
 use uobject_core::{Class, Name, Obj, ObjectFlags, PropertyFlags, Runtime};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,9 +48,8 @@ pub(super) type Archived = foldhash::HashMap<Obj, Vec<(Name, OwnedValue)>>;
 /// What a reference's target is to the file.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Target {
-    /// Its position is known once the exports are sorted.
-    Export(u32),
-    OwnPackage,
+    Stored(Ref),
+    /// Another package's, and not in the import table yet.
     Import,
     /// Destroyed, or a candidate that nothing has chosen.
     Gone,
@@ -61,14 +62,29 @@ pub(super) struct Selection {
     pub(super) scope: Scope,
     pub(super) exports: Vec<Obj>,
     pub(super) archived: Archived,
-    /// Whether an export has `pre_save` or `serialize`.
+    /// Whether any candidate has `pre_save` or `serialize`.
     pub(super) has_hooks: bool,
-    /// The exports that may have a reference which must be left out.
-    pub(super) to_clean: Bitmap,
     pub(super) weak_targets: Vec<Obj>,
-    targets: SlotMap<Option<Target>>,
-    /// Each chosen object, with the one that brought it in.
-    chosen: Vec<(Slot, Slot)>,
+    /// The candidates whose archetype can be destroyed.
+    pub(super) with_templates: Vec<Obj>,
+    targets: SlotMap<Option<(Obj, Target)>>,
+    /// How many candidates are not chosen.
+    left: usize,
+    /// What brought in each object that was not chosen at once.
+    users: foldhash::HashMap<Slot, Slot>,
+}
+
+/// The objects that are yet to be listed, the next one last, each with whether its outer is chosen.
+type Stack<'a> = Vec<(ObjectView<'a>, bool)>;
+
+#[inline(always)]
+fn push_inners<'a>(stack: &mut Stack<'a>, outer: ObjectView<'a>, is_chosen: bool) {
+    let first = stack.len();
+    outer.inners().for_each(|inner| stack.push((inner, is_chosen)));
+    if stack.len() > first + 1 {
+        // By their names alone, so that neither their age nor their slots reach the file.
+        stack[first..].sort_unstable_by(|a, b| b.0.order_by_name(a.0));
+    }
 }
 
 /// Whether loading the packages gives the object, so that a save game need not create it.
@@ -101,79 +117,87 @@ pub(super) fn has_save_hooks(class: &Class) -> bool {
 
 impl Selection {
     pub(super) fn new(rt: &Runtime, scope: Scope, archived: Archived) -> Self {
+        let (exports, weak_targets, with_templates, targets, users) = Default::default();
         let mut this = Self {
             scope,
-            exports: Vec::new(),
-            archived: Archived::default(),
+            exports,
+            archived,
             has_hooks: false,
-            to_clean: Bitmap::default(),
-            weak_targets: Vec::new(),
-            targets: SlotMap::default(),
-            chosen: Vec::new(),
+            weak_targets,
+            with_templates,
+            targets,
+            left: 0,
+            users,
         };
         match scope {
-            Scope::Package(package) => this.choose_roots_of(rt.view(package)),
-            Scope::Game => this.choose_roots_of_game(rt),
+            Scope::Package(package) => this.list_package(rt.view(package)),
+            Scope::Game => this.list_game(rt),
         }
-        let (mut next, mut with_handles) = (0, PerClass::new());
-        while let Some(&(slot, _)) = this.chosen.get(next) {
-            let object = Heap(rt).object(slot);
-            let leaves = with_handles.get(object.class(), |class| {
-                this.has_hooks |= has_save_hooks(class);
-                scope.saved_handles(class.plan())
-            });
-            this.choose_what_it_needs(object, leaves, &archived);
-            next += 1;
+        if this.left > 0 {
+            this.follow_references(rt);
         }
-        this.sort(rt);
-        Self { archived, ..this }
+        this
     }
 
-    /// Marks the objects inside `outers` as candidates. `admit` passes over a whole tree with `None`,
-    /// and otherwise says whether the object is a candidate, and whether it is a root.
-    #[inline]
-    fn mark<'a>(
+    /// Lists the candidates. `admit` passes over a whole tree with `None`, and otherwise says whether
+    /// the object is a candidate, and whether it is a root. It is told if the class has game state.
+    #[inline(always)]
+    fn list<'a>(
         &mut self,
-        tops: impl Iterator<Item = ObjectView<'a>>,
-        mut admit: impl FnMut(ObjectView<'a>) -> Option<(bool, bool)>,
+        mut stack: Stack<'a>,
+        admit: impl Fn(ObjectView<'a>, ObjectFlags, bool) -> Option<(bool, bool)>,
     ) {
-        let mut next: Vec<_> = tops.collect();
-        next.reverse();
-        while let Some(object) = next.pop() {
-            let is_new = self.targets.get(object.slot()).is_none();
-            if is_new
-                && !object.flags().contains(ObjectFlags::TRANSIENT)
-                && let Some((is_candidate, is_root)) = admit(object)
-            {
-                self.targets.set(object.slot(), is_candidate.then_some(Target::Gone));
-                if is_root {
-                    self.choose(object.slot(), Slot::NONE);
+        let is_state = |field: &Field| field.flags().contains(PropertyFlags::SAVE_GAME);
+        let mut has_state = PerClass::new();
+        while let Some((object, is_in_chosen)) = stack.pop() {
+            let (flags, handle, archetype) = (object.flags(), object.handle(), object.archetype());
+            let has_state = *has_state.get(object.class(), |class| {
+                self.has_hooks |= has_save_hooks(class);
+                class.properties().iter().any(is_state)
+            });
+            let is_new = !flags.contains(ObjectFlags::TRANSIENT)
+                && self.targets.get(object.slot()).is_none();
+            let Some((is_candidate, is_root)) = admit(object, flags, has_state).filter(|_| is_new)
+            else {
+                continue;
+            };
+            let is_part = is_in_chosen && flags.contains(ObjectFlags::DEFAULT_SUBOBJECT);
+            if is_candidate {
+                let export = Target::Stored(Ref::Export(self.exports.len() as u32));
+                self.set_target(handle, if is_root || is_part { export } else { Target::Gone });
+                self.left += usize::from(!(is_root || is_part));
+                self.exports.push(handle);
+                if archetype.is_some_and(|it| !it.is_permanent()) {
+                    self.with_templates.push(handle);
                 }
-                let first = next.len();
-                next.extend(object.inners());
-                next[first..].reverse();
             }
+            push_inners(&mut stack, object, is_candidate && (is_root || is_part));
         }
     }
 
-    fn choose_roots_of(&mut self, package: ObjectView<'_>) {
+    fn list_package(&mut self, package: ObjectView<'_>) {
         let external = LinkerView::external_members(package).filter(|member| member.is_valid());
-        self.mark(external.chain(package.inners()), |object| {
-            let is_root = object.flags().intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
+        let mut stack: Stack<'_> = external.map(|member| (member, false)).collect();
+        stack.sort_by(|a, b| b.0.order_by_name(a.0));
+        stack.sort_by_cached_key(|it| {
+            std::cmp::Reverse(it.0.outer().map(|it| Name::from(it.path())))
+        });
+        push_inners(&mut stack, package, false);
+        self.list(stack, |object, flags, _| {
+            let is_root = flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
             object.external_package().is_none_or(|own| own == package).then_some((true, is_root))
         });
     }
 
-    fn choose_roots_of_game(&mut self, rt: &Runtime) {
+    fn list_game(&mut self, rt: &Runtime) {
         let tombstones =
             rt.plugin::<Tombstones>().into_iter().flat_map(|all| all.0.values().flatten());
-        let moved: foldhash::HashSet<_> =
-            tombstones.filter_map(|(_, tombstone)| tombstone.moved).collect();
-        let is_state = |field: &Field| field.flags().contains(PropertyFlags::SAVE_GAME);
-        let mut has_state = PerClass::new();
-        self.mark(rt.packages().flat_map(ObjectView::inners), |object| {
-            let is_root = *has_state
-                .get(object.class(), |class| class.properties().iter().any(is_state))
+        let moved: foldhash::HashSet<_> = tombstones.filter_map(|it| it.1.moved).collect();
+        let (mut packages, mut stack) = (Vec::from_iter(rt.packages()), Stack::new());
+        packages.sort_by(|a, b| b.order_by_name(*a));
+        packages.into_iter().for_each(|package| push_inners(&mut stack, package, false));
+        self.list(stack, |object, _, has_state| {
+            let is_root = has_state
                 || Kept::values(object, true).next().is_some()
                 || moved.contains(&object.handle());
             // What a package provides is only referred to, unless it has state of its own.
@@ -181,115 +205,81 @@ impl Selection {
         });
     }
 
-    #[inline]
-    fn choose(&mut self, slot: Slot, user: Slot) {
-        if self.targets.get(slot) == Some(Target::Gone) {
-            self.targets.set(slot, Some(Target::Export(0)));
-            self.chosen.push((slot, user));
+    /// Chooses all that the chosen objects need, and drops the other candidates.
+    fn follow_references(&mut self, rt: &Runtime) {
+        let mut exports = std::mem::take(&mut self.exports);
+        let is_chosen = |this: &Self, object| this.target(rt, object) != Target::Gone;
+        let mut chosen: VecDeque<_> =
+            exports.iter().copied().filter(|&it| is_chosen(self, it)).collect();
+        let (mut with_handles, mut needed) = (PerClass::new(), Vec::new());
+        while let Some(holder) = chosen.pop_front().filter(|_| self.left > 0).map(|it| rt.view(it))
+        {
+            let leaves = with_handles.get(holder.class(), |it| self.scope.saved_handles(it.plan()));
+            self.list_needs(holder, leaves, &mut needed);
+            for target in needed.drain(..) {
+                if self.targets.get(target.slot()) == Some((target, Target::Gone)) {
+                    self.set_target(target, Target::Stored(Ref::None));
+                    self.users.insert(target.slot(), holder.slot());
+                    self.left -= 1;
+                    chosen.push_back(target);
+                }
+            }
         }
+        exports.retain(|&object| is_chosen(self, object));
+        for (&object, position) in exports.iter().zip(0..) {
+            self.set_target(object, Target::Stored(Ref::Export(position)));
+        }
+        self.exports = exports;
     }
 
-    #[inline]
-    fn choose_what_it_needs(
-        &mut self,
-        object: ObjectView<'_>,
-        leaves: &LeafSet,
-        archived: &Archived,
-    ) {
-        let (rt, holder) = (object.rt(), object.slot());
-        object.outer().into_iter().for_each(|outer| self.choose(outer.slot(), holder));
-        object.archetype().into_iter().for_each(|archetype| self.choose(archetype.slot(), holder));
-        for inner in
-            object.inners().filter(|it| it.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT))
-        {
-            self.choose(inner.slot(), holder);
-        }
+    fn list_needs(&self, object: ObjectView<'_>, leaves: &LeafSet, needed: &mut Vec<Obj>) {
+        let parts =
+            object.inners().filter(|it| it.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT));
+        parts
+            .chain(object.outer())
+            .chain(object.archetype())
+            .for_each(|it| needed.push(it.handle()));
         let mut follow = |edge: Edge| {
-            if !edge.flags.intersects(NOT_SAVED) {
-                self.follow(rt, holder, edge.target, edge.is_strong);
-            }
+            needed.extend(
+                (edge.is_strong && !edge.flags.intersects(NOT_SAVED)).then_some(edge.target),
+            )
         };
         object.properties().visit_handles(leaves, |_, edge| follow(edge));
-        for (_, value) in archived.get(&object.handle()).into_iter().flatten() {
+        for (_, value) in self.archived.get(&object.handle()).into_iter().flatten() {
             value.as_ref().visit_handles(PropertyFlags::empty(), &mut follow);
         }
-        if let Some(kept) = Kept::of(object) {
-            let mut targets = kept.inners.clone();
-            for unknown in Kept::values(object, self.scope == Scope::Game) {
-                unknown.value.walk(&mut |part| targets.extend(part.as_object()));
-            }
-            targets.into_iter().for_each(|target| self.follow(rt, holder, target, true));
+        needed.extend(Kept::of(object).iter().flat_map(|kept| &kept.inners));
+        for unknown in Kept::values(object, self.scope == Scope::Game) {
+            unknown.value.walk(&mut |part| needed.extend(part.as_object()));
         }
     }
 
-    #[inline]
-    fn follow(&mut self, rt: &Runtime, holder: Slot, target: Obj, is_strong: bool) {
-        if rt.is_valid(target) {
-            if self.targets.get(target.slot()).is_none() {
-                self.targets.set(target.slot(), Some(self.outside(rt.view(target))));
-            }
-            if is_strong {
-                self.choose(target.slot(), holder)
-            } else {
-                self.weak_targets.push(target)
-            }
-            if !matches!(
-                self.targets.get(target.slot()),
-                Some(Target::Gone | Target::Transient | Target::Private)
-            ) {
-                return;
-            }
-        }
-        self.to_clean.insert(holder);
+    #[inline(always)]
+    pub(super) fn set_target(&mut self, object: Obj, target: Target) {
+        self.targets.set(object.slot(), Some((object, target)));
     }
 
-    /// Orders the exports by their names alone, so that neither their age nor their slots reach the file.
-    fn sort(&mut self, rt: &Runtime) {
-        let is_chosen =
-            |this: &Self, slot| matches!(this.targets.get(slot), Some(Target::Export(_)));
-        let outers = self.chosen.iter().filter_map(|&(slot, _)| Heap(rt).object(slot).outer());
-        let outers: foldhash::HashSet<_> =
-            outers.map(ObjectView::slot).filter(|&outer| !is_chosen(self, outer)).collect();
-        let mut next: Vec<_> = outers.into_iter().map(|outer| Heap(rt).object(outer)).collect();
-        let path = |outer: ObjectView<'_>| {
-            (self.scope != Scope::Package(outer.handle())).then(|| import_path(outer))
-        };
-        next.sort_by_cached_key(|&outer| std::cmp::Reverse(path(outer)));
-        self.exports.reserve(self.chosen.len());
-        while let Some(object) = next.pop() {
-            if is_chosen(self, object.slot()) {
-                self.targets.set(object.slot(), Some(Target::Export(self.exports.len() as u32)));
-                self.exports.push(object.handle());
-            }
-            let first = next.len();
-            next.extend(object.inners().filter(|inner| is_chosen(self, inner.slot())));
-            next[first..].sort_unstable_by(|a, b| b.order_by_name(*a));
+    #[inline(always)]
+    pub(super) fn target(&self, rt: &Runtime, object: Obj) -> Target {
+        match self.targets.get(object.slot()) {
+            Some((known, target)) if known == object => target,
+            _ => self.outside(rt, object),
         }
     }
 
     /// For an object that is no candidate.
     #[inline(never)]
-    fn outside(&self, object: ObjectView<'_>) -> Target {
+    fn outside(&self, rt: &Runtime, object: Obj) -> Target {
         match self.scope {
-            Scope::Package(package) if package == object.handle() => Target::OwnPackage,
-            Scope::Game if is_provided(object) => Target::Import,
-            _ if is_transient(object) => Target::Transient,
-            _ if is_public(object) => Target::Import,
+            _ if !rt.is_valid(object) => Target::Gone,
+            Scope::Package(package) if package == object => Target::Stored(Ref::Package),
+            Scope::Game if is_provided(rt.view(object)) => Target::Import,
+            _ if is_transient(rt.view(object)) => Target::Transient,
+            _ if is_public(rt.view(object)) => Target::Import,
             _ => Target::Private,
         }
     }
 
-    #[inline]
-    pub(super) fn target(&self, rt: &Runtime, target: Obj) -> Target {
-        match rt.is_valid(target) {
-            true => {
-                self.targets.get(target.slot()).unwrap_or_else(|| self.outside(rt.view(target)))
-            }
-            false => Target::Gone,
-        }
-    }
-
-    #[inline]
     pub(super) fn can_be_archetype(&self, object: ObjectView<'_>) -> bool {
         object.is_permanent()
             || !matches!(
@@ -301,9 +291,14 @@ impl Selection {
     /// How an export came to be saved, from a public or standalone object on.
     pub(super) fn chain_to(&self, object: ObjectView<'_>) -> String {
         const LONGEST_SHOWN: usize = 16;
-        let users: foldhash::HashMap<_, _> = self.chosen.iter().copied().collect();
-        let mut chain: Vec<_> =
-            std::iter::successors(Some(object.slot()), |slot| users.get(slot)?.some()).collect();
+        let user = |&slot: &Slot| {
+            let own = Heap(object.rt()).object(slot);
+            let is_part = own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                && self.users.get(&own.outer()?.slot()) != Some(&slot);
+            self.users.get(&slot).copied().or(own.outer().filter(|_| is_part).map(ObjectView::slot))
+        };
+        let chain = std::iter::successors(Some(object.slot()), user).take(self.exports.len());
+        let mut chain: Vec<_> = chain.collect();
         let hidden = chain.drain(chain.len().min(LONGEST_SHOWN) - 1..chain.len() - 1).count();
         let mut paths: Vec<_> =
             chain.iter().rev().map(|&slot| Heap(object.rt()).object(slot).path()).collect();

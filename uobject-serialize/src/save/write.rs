@@ -1,31 +1,35 @@
 //! Writes the exports, one after another.
 //!
-//! Each class is compiled once into a tree of parts over its leaves. What an object writes is then
-//! a set of leaves: its overrides in a package, and all its `save_game` values in a save game.
+//! Each class's properties are laid out once over its leaves. What an object writes is then a set
+//! of leaves: its overrides in a package, and all its `save_game` values in a save game.
 
 use super::Scope;
+use super::references::References;
 use super::select::{Selection, Target, is_provided};
-use super::values::{References, Selected, ValueWriter};
+use super::values::ValueWriter;
 use crate::SaveReport;
-use crate::codec::{NOT_SAVED, Part, UNDECLARED, schema_hash, versions_of};
+use crate::codec::{Member, NOT_SAVED, UNDECLARED, schema_hash, versions_of};
 use crate::format::{Ref, Row, STORED_FLAGS, Summary, Writer, class_leaf};
 use crate::kept::Kept;
 use crate::per_class::PerClass;
+use crate::steps::StepCache;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use uobject_core::extension::{ObjectView, Slot};
 use uobject_core::reflect::{Edge, LeafSet, OwnedValue, ValueRef};
-use uobject_core::views::SlotMap;
 use uobject_core::{ClassId, Name, ObjectFlags, PropertyFlags, Result, Runtime, bail, error};
 
 /// How the objects of one class are written.
-pub(super) struct ClassLayout {
+pub(super) struct ClassLayout<'a> {
     pub(super) key: Name,
     key_position: u32,
     short_name: String,
+    last_name: Cell<Option<(&'a Name, u32)>>,
     /// In the file's order.
-    pub(super) properties: Vec<Part>,
+    pub(super) properties: Vec<Member>,
     saved: LeafSet,
     is_unversioned: bool,
+    steps: RefCell<StepCache>,
 }
 
 /// A class, its path and versions, and whether it is unversioned. The path and versions differ from
@@ -33,29 +37,32 @@ pub(super) struct ClassLayout {
 type LayoutKey = (ClassId, Name, Vec<(Name, u32)>, bool);
 
 pub(super) struct Saver<'a> {
-    pub(super) selection: &'a Selection,
+    scope: Scope,
     pub(super) out: ValueWriter<'a>,
     is_unversioned: bool,
-    layouts: foldhash::HashMap<LayoutKey, Rc<ClassLayout>>,
+    layouts: foldhash::HashMap<LayoutKey, Rc<ClassLayout<'a>>>,
     pub(super) report: &'a mut SaveReport,
 }
 
 pub(super) fn write(
     rt: &Runtime,
-    selection: &Selection,
+    selection: &mut Selection,
     summary: &Summary,
     (is_unversioned, compress): (bool, bool),
     report: &mut SaveReport,
 ) -> Result<Vec<u8>> {
-    let holder = rt.view(rt.transient_package());
-    let references = References { selection, holder, imports: SlotMap::default() };
-    let (writer, codecs) = (Writer::new(selection.exports.len()), Default::default());
+    let (scope, count, holder) =
+        (selection.scope, selection.exports.len(), rt.view(rt.transient_package()));
+    let references = References { selection, holder, needs_cleaning: false, imported: Vec::new() };
+    let (writer, codecs) = (Writer::new(count), Default::default());
     let out = ValueWriter { writer, references, codecs, hashes: Vec::new(), is_unversioned };
-    let mut saver = Saver { selection, out, is_unversioned, layouts: Default::default(), report };
+    let mut saver = Saver { scope, out, is_unversioned, layouts: Default::default(), report };
     let mut usual_layouts = PerClass::new();
-    for object in selection.exports.iter().map(|&object| rt.view(object)) {
+    for position in 0..count {
+        let Selection { exports, archived, .. } = saver.selection();
+        let object = rt.view(exports[position]);
         let has_extras = Kept::of(object).is_some_and(|kept| *kept != Kept::default())
-            || selection.archived.contains_key(&object.handle());
+            || archived.contains_key(&exports[position]);
         let layout = match has_extras {
             true => &saver.layout(object, true),
             false => usual_layouts.get(object.class(), |_| saver.layout(object, false)),
@@ -67,8 +74,12 @@ pub(super) fn write(
 }
 
 impl<'a> Saver<'a> {
-    fn layout(&mut self, object: ObjectView<'_>, has_extras: bool) -> Rc<ClassLayout> {
-        let (class, scope, out) = (object.class(), self.selection.scope, &mut self.out);
+    pub(super) fn selection(&self) -> &Selection {
+        self.out.references.selection
+    }
+
+    fn layout(&mut self, object: ObjectView<'_>, has_extras: bool) -> Rc<ClassLayout<'a>> {
+        let (class, scope, out) = (object.class(), self.scope, &mut self.out);
         let path = Kept::of(object).and_then(|kept| kept.class.as_ref()).unwrap_or(class.path());
         let newer = Kept::of(object).map_or(&[][..], |kept| &kept.versions);
         let mut versions = versions_of(object.rt(), class);
@@ -90,10 +101,11 @@ impl<'a> Saver<'a> {
             if is_unversioned {
                 out.hashes.push((key.clone(), schema_hash(|codecs| _ = declare(codecs))));
             }
-            let (members, codecs) = (declare(out.codecs()), &*out.codecs());
-            let part = |&(property, codec): &_| codecs.part(class.plan(), property, codec);
+            let properties = declare(out.codecs_mut());
             Rc::new(ClassLayout {
-                properties: codecs.members[members].iter().map(part).collect(),
+                steps: StepCache::new(properties.clone(), is_unversioned).into(),
+                properties,
+                last_name: Cell::new(None),
                 saved: scope.saved_leaves(class.plan()),
                 key_position: out.writer.name(&key),
                 short_name: class_leaf(&key).into(),
@@ -103,45 +115,84 @@ impl<'a> Saver<'a> {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn export(
         &mut self,
         object: ObjectView<'a>,
-        layout: &ClassLayout,
+        layout: &ClassLayout<'a>,
         has_extras: bool,
     ) -> Result<()> {
-        (self.out.references.holder, self.out.is_unversioned) = (object, layout.is_unversioned);
-        let container = object.outer().expect("a package is no export");
-        let outer = self.out.references.to(container.handle(), &mut self.out.writer)?;
-        if outer == Ref::None {
-            bail!(Unsavable, "its outer `{container}` is transient");
+        let (flags, name, guid) = (object.flags(), object.name(), object.guid());
+        let (container, ValueWriter { writer, references, .. }) =
+            (object.outer().expect("a package is no export"), &mut self.out);
+        references.holder = object;
+        let outer = match references.selection.target(object.rt(), container.handle()) {
+            Target::Stored(outer) => outer,
+            Target::Gone | Target::Transient => {
+                bail!(Unsavable, "its outer `{container}` is transient")
+            }
+            _ => references.to(container.handle(), writer)?,
+        };
+        let is_implied =
+            flags.intersects(ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::CLASS_DEFAULT);
+        let template = if is_implied { Ref::None } else { self.template(object)? };
+
+        let (lengths, imported) = (self.out.writer.lengths(), self.out.references.imported.len());
+        self.out.is_unversioned = layout.is_unversioned;
+        let (values, mut steps) = (object.properties(), layout.steps.borrow_mut());
+        let overrides = (self.scope != Scope::Game).then(|| object.overrides(&layout.saved));
+        let leaves = overrides.as_ref().unwrap_or(&layout.saved);
+        self.out.references.needs_cleaning =
+            has_extras || flags.contains(ObjectFlags::CLASS_DEFAULT);
+        if !self.out.references.needs_cleaning {
+            self.out.run(steps.get(values.plan(), leaves), values, |leaf| values.leaf(leaf))?;
         }
-        let (template, mut selected) = (self.template(object)?, self.select(object, layout));
-        let extras =
-            if has_extras { self.extras(object, &mut selected.leaves) } else { Vec::new() };
-        let tags = self.out.begin(layout.properties.len());
-        self.out.parts(&layout.properties, &tags, &selected, 0)?;
-        if has_extras {
-            self.write_extras(object, layout, &tags, extras, &selected.leaves)?;
+        if let References { needs_cleaning: true, selection, imported: all, .. } =
+            &mut self.out.references
+        {
+            all.drain(imported..).for_each(|import| selection.set_target(import, Target::Import));
+            self.out.writer.start_export_again(lengths);
+            self.unusual_data(object, (layout, &mut steps), leaves.clone(), has_extras)?;
         }
-        tags.end(&mut self.out.writer.data);
-        let mut flags = (object.flags() & STORED_FLAGS) - ObjectFlags::CLASS_DEFAULT;
-        flags.set(ObjectFlags::LOADED, self.selection.scope == Scope::Game && is_provided(object));
-        let (class, name, guid) =
-            ((layout.key_position, &*layout.short_name), object.name(), object.guid());
-        self.out.writer.end_export(Row { class, outer, template, flags, name, guid });
+
+        let mut flags = (flags & STORED_FLAGS) - ObjectFlags::CLASS_DEFAULT;
+        flags.set(ObjectFlags::LOADED, self.scope == Scope::Game && is_provided(object));
+        let (class, last_name) = ((layout.key_position, &*layout.short_name), &layout.last_name);
+        self.out.writer.end_export(Row { class, outer, template, flags, name, last_name, guid });
         Ok(())
+    }
+
+    /// Writes a default object, one with extras, or one with a reference that must be left out.
+    #[inline(never)]
+    fn unusual_data(
+        &mut self,
+        object: ObjectView<'a>,
+        (layout, steps): (&ClassLayout<'a>, &mut StepCache),
+        mut leaves: LeafSet,
+        has_extras: bool,
+    ) -> Result<()> {
+        if object.flags().contains(ObjectFlags::CLASS_DEFAULT) {
+            // What a class adds to its parent is inherited from nothing.
+            let is_added = |it: &&Member| object.source_of(it.index).is_none();
+            leaves
+                .extend(layout.properties.iter().filter(is_added).flat_map(|it| it.leaves.clone()));
+        }
+        let (values, plan) = (object.properties(), object.class().plan());
+        let cleaned = layout.properties.iter().filter_map(|it| self.clean(object, it, &mut leaves));
+        let cleaned: foldhash::HashMap<_, _> = cleaned.collect();
+        let extras = has_extras.then(|| self.extras(object, &mut leaves));
+        self.out.run(steps.get(plan, &leaves), values, |leaf| {
+            let own = &plan.leaves()[leaf];
+            cleaned.get(&own.property()).map_or(values.leaf(leaf), |it| own.within(it.as_ref()))
+        })?;
+        extras.map_or(Ok(()), |extras| self.write_extras(object, layout, extras, &leaves))
     }
 
     /// None if construction alone gives the object its archetype.
     #[inline]
     fn template(&mut self, object: ObjectView<'_>) -> Result<Ref> {
         let ValueWriter { writer, references, .. } = &mut self.out;
-        let is_implied =
-            object.flags().intersects(ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::CLASS_DEFAULT);
-        let Some(archetype) = object.archetype().filter(|_| !is_implied) else {
-            return Ok(Ref::None);
-        };
+        let Some(archetype) = object.archetype() else { return Ok(Ref::None) };
         if let Some(missing) = Kept::of(object).and_then(|kept| kept.template.as_ref()) {
             return Ok(writer.import(missing));
         }
@@ -152,59 +203,46 @@ impl<'a> Saver<'a> {
             return Ok(Ref::None);
         }
         // A template's instanced subobject is reached through the template, however private it is.
-        if self.selection.target(object.rt(), handle) == Target::Private
+        if references.selection.target(object.rt(), handle) == Target::Private
             && archetype.and_outers().any(is_public)
         {
-            return Ok(references.import(handle, writer));
+            return Ok(writer.import(&super::import_path(archetype)));
         }
         references.to(handle, writer).map_err(|error| error.while_doing("its template"))
     }
 
-    #[inline]
-    fn select(&mut self, object: ObjectView<'a>, layout: &ClassLayout) -> Selected<'a> {
-        let (values, is_game) = (object.properties(), self.selection.scope == Scope::Game);
-        let (plan, saved) = (values.plan(), &layout.saved);
-        let mut leaves = if is_game { saved.clone() } else { object.overrides(saved) };
-        if object.flags().contains(ObjectFlags::CLASS_DEFAULT) {
-            // What a class adds to its parent is inherited from nothing.
-            leaves.extend(
-                saved
-                    .iter()
-                    .filter(|&leaf| object.source_of(plan.leaves()[leaf].property()).is_none()),
-            );
-        }
-        let mut selected = Selected { values, leaves, cleaned: Vec::new() };
-        if self.selection.to_clean.contains(object.slot()) {
-            saved.iter().for_each(|leaf| self.clean(object, leaf, &mut selected));
-        }
-        selected
-    }
-
-    /// Empties the leaf's references that cannot be saved. It may then be no override any more.
-    fn clean(&mut self, object: ObjectView<'_>, leaf: usize, selected: &mut Selected<'_>) {
-        let (plan, value) = (selected.values.plan(), selected.values.leaf(leaf));
-        let (own, property) = (&plan.leaves()[leaf], plan.leaves()[leaf].property());
-        let Some(cleaned) = self.cleaned(object, plan.properties()[property].name(), value) else {
-            return;
-        };
-        let mut inherited =
-            object.inherited(property).filter(|_| self.selection.scope != Scope::Game);
+    /// Empties the property's references that cannot be saved. A leaf may then be no override any more.
+    fn clean(
+        &mut self,
+        object: ObjectView<'_>,
+        property: &Member,
+        leaves: &mut LeafSet,
+    ) -> Option<(usize, OwnedValue)> {
+        let (plan, value) = (object.class().plan(), object.value(property.index));
+        let cleaned = self.cleaned(object, plan.properties()[property.index].name(), value)?;
+        let mut inherited = object.inherited(property.index).filter(|_| self.scope != Scope::Game);
         // A subobject that the object no longer has would come back, and so is a difference.
         let keep = &mut |edge: Edge| {
             (edge.target.slot() == Slot::NONE || !self.is_left_out(edge)).then_some(edge.target)
         };
         inherited.iter_mut().for_each(|it| it.as_mut().map_handles(PropertyFlags::empty(), keep));
-        let is_inherited =
-            inherited.is_some_and(|whole| own.within(whole.as_ref()) == cleaned.as_ref());
-        match is_inherited && !object.pins().contains(leaf) {
-            true => selected.leaves.remove(leaf),
-            false => selected.leaves.insert(leaf),
+        for leaf in property.leaves.clone() {
+            let (own, new) = (&plan.leaves()[leaf], plan.leaves()[leaf].within(cleaned.as_ref()));
+            if own.within(value) != new {
+                let is_inherited =
+                    inherited.as_ref().is_some_and(|it| own.within(it.as_ref()) == new);
+                if is_inherited && !object.pins().contains(leaf) {
+                    leaves.remove(leaf)
+                } else {
+                    leaves.insert(leaf)
+                }
+            }
         }
-        selected.cleaned.push((leaf, cleaned));
+        Some((property.index, cleaned))
     }
 
     fn is_left_out(&self, edge: Edge) -> bool {
-        match self.selection.target(self.out.references.holder.rt(), edge.target) {
+        match self.selection().target(self.out.references.holder.rt(), edge.target) {
             Target::Gone | Target::Transient => true,
             Target::Private => !edge.is_strong,
             _ => false,
@@ -221,7 +259,7 @@ impl<'a> Saver<'a> {
         let is_needed = value.any_handle(PropertyFlags::empty(), |edge| self.is_left_out(edge));
         let mut cleaned = is_needed.then(|| value.to_owned())?;
         cleaned.as_mut().map_handles(PropertyFlags::empty(), &mut |edge| {
-            let why = match self.selection.target(object.rt(), edge.target) {
+            let why = match self.selection().target(object.rt(), edge.target) {
                 _ if !self.is_left_out(edge) => return Some(edge.target),
                 _ if edge.flags.intersects(NOT_SAVED) => return None,
                 Target::Transient => "is transient: create it inside the package with `.outer(…)`, or mark the property `transient`",

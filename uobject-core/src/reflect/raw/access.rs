@@ -3,8 +3,8 @@
 use super::{Access, Form};
 use crate::base::{Obj, copy_bytes};
 use crate::reflect::{
-    EnumMut, EnumRef, FlagsMut, HandleMut, IntMut, Kind, ListMut, ListRef, MapMut, MapRef,
-    ObjectMut, OptionMut, ProxyMut, ProxyRef, Reflect, StructMut, StructRef, Type, View, ViewMut,
+    EnumMut, EnumRef, Field, FlagsMut, HandleMut, IntMut, Kind, ListMut, ListRef, MapMut, MapRef,
+    ObjectMut, OptionMut, ProxyMut, ProxyRef, Reflect, Type, View, ViewMut,
 };
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -23,14 +23,61 @@ pub struct ValueMut<'a> {
     exclusive: PhantomData<&'a mut u8>,
 }
 
-// SAFETY: these are references to described types, all of which are `Send + Sync`.
-unsafe impl Send for ValueRef<'_> {}
-// SAFETY: as above.
-unsafe impl Sync for ValueRef<'_> {}
-// SAFETY: as above.
-unsafe impl Send for ValueMut<'_> {}
-// SAFETY: as above.
-unsafe impl Sync for ValueMut<'_> {}
+macro_rules! send_and_sync {
+    ($($borrow:ident),*) => {$(
+        // SAFETY: it is a reference to a described type, all of which are `Send + Sync`.
+        unsafe impl Send for $borrow<'_> {}
+        // SAFETY: as above.
+        unsafe impl Sync for $borrow<'_> {}
+    )*};
+}
+send_and_sync!(ValueRef, ValueMut, StructRef, StructMut);
+
+/// A struct or tuple.
+#[derive(Clone, Copy)]
+pub struct StructRef<'a>(NonNull<u8>, &'a [Field]);
+
+/// A struct or tuple.
+pub struct StructMut<'a>(NonNull<u8>, &'a [Field], PhantomData<&'a mut u8>);
+
+impl<'a> StructRef<'a> {
+    /// Its fields.
+    pub fn fields(self) -> &'a [Field] {
+        self.1
+    }
+
+    /// The member at this position.
+    #[inline]
+    pub fn get(self, index: usize) -> Option<ValueRef<'a>> {
+        // SAFETY: the descriptor vouches for the offset and type.
+        self.1.get(index).map(|it| unsafe { ValueRef::at(self.0.add(it.offset()), it.ty()) })
+    }
+
+    /// Each field with its value.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = (&'a Field, ValueRef<'a>)> {
+        self.1.iter().zip(0..).map(move |(it, index)| (it, self.get(index).expect("a member")))
+    }
+}
+
+impl<'a> StructMut<'a> {
+    /// Its fields.
+    pub fn fields(&self) -> &'a [Field] {
+        self.1
+    }
+
+    /// The member at this position.
+    #[inline]
+    pub fn get_mut(&mut self, index: usize) -> Option<ValueMut<'_>> {
+        StructMut(self.0, self.1, PhantomData).into_member(index)
+    }
+
+    #[inline]
+    pub(crate) fn into_member(self, index: usize) -> Option<ValueMut<'a>> {
+        // SAFETY: the descriptor vouches for the offset and type, and this borrow is exclusive.
+        self.1.get(index).map(|it| unsafe { ValueMut::at(self.0.add(it.offset()), it.ty()) })
+    }
+}
 
 /// Casts the address of a value to the safe interface that its descriptor has.
 macro_rules! cast {
@@ -79,14 +126,6 @@ impl<'a> ValueRef<'a> {
         self.ty.is::<T>().then(|| unsafe { self.address.cast().as_ref() })
     }
 
-    /// The member of a struct or tuple at this position.
-    #[inline]
-    pub(crate) fn struct_member(self, index: usize) -> Option<Self> {
-        let field = self.ty.fields().get(index)?;
-        // SAFETY: the descriptor vouches for the offset and type.
-        Some(unsafe { Self::at(self.address.add(field.offset()), field.ty()) })
-    }
-
     /// The bytes of a value that is nothing more than its bytes.
     #[inline]
     pub fn plain_bytes(self) -> Option<&'a [u8]> {
@@ -105,7 +144,7 @@ impl<'a> ValueRef<'a> {
             // SAFETY: each form is read as the type that `impls.rs` and `dynamic.rs` pair its kind
             // with, and each access casts to the real type. Nothing is written.
             return unsafe {
-                match info.form {
+                match self.ty.form() {
                     Form::Bool => View::Bool(*address.cast()),
                     Form::I8 => View::Int((*address.cast::<i8>()).into()),
                     Form::I16 => View::Int((*address.cast::<i16>()).into()),
@@ -138,7 +177,7 @@ impl<'a> ValueRef<'a> {
                         (*cast!(info, Flags, address)).to_bits(),
                         parts!(info, Kind::Flags(ty) => ty),
                     ),
-                    Form::Struct => View::Struct(StructRef(self, self.ty.fields())),
+                    Form::Struct => View::Struct(StructRef(self.address, self.ty.fields())),
                     Form::Instanced => View::Instanced(&*address.cast()),
                     Form::Option => View::Option((*cast!(info, Optional, address)).get()),
                     Form::List => View::List(ListRef(&*cast!(info, List, address))),
@@ -161,9 +200,7 @@ impl<'a> ValueRef<'a> {
     /// What is inside any number of boxes.
     #[inline]
     pub fn unboxed(mut self) -> Self {
-        while let (Form::Boxed, Access::Optional(cast)) =
-            (self.ty.info().form, self.ty.info().access)
-        {
+        while let (Form::Boxed, Access::Optional(cast)) = (self.ty.form(), self.ty.info().access) {
             // SAFETY: the access casts to the real type.
             self = unsafe { &*cast(self.address.as_ptr()) }.get().expect("a box is never empty");
         }
@@ -214,13 +251,6 @@ impl<'a> ValueMut<'a> {
         self.ty.is::<T>().then(|| unsafe { self.address.cast().as_mut() })
     }
 
-    #[inline]
-    pub(crate) fn struct_member(self, index: usize) -> Option<Self> {
-        let field = self.ty.fields().get(index)?;
-        // SAFETY: the descriptor vouches for the offset and type.
-        Some(unsafe { Self::at(self.address.add(field.offset()), field.ty()) })
-    }
-
     /// Copies `source` if both are of one plain type, and says whether it did.
     #[inline]
     pub(crate) fn copy_plain(&mut self, source: ValueRef<'_>) -> bool {
@@ -243,7 +273,7 @@ impl<'a> ValueMut<'a> {
             let reference = || parts!(info, Kind::Reference(reference) => reference);
             // SAFETY: as in `ValueRef::view`, and this borrow is exclusive.
             return unsafe {
-                match info.form {
+                match self.ty.form() {
                     Form::Bool => ViewMut::Bool(&mut *address.cast()),
                     Form::I8 => ViewMut::Int(IntMut::I8(&mut *address.cast())),
                     Form::I16 => ViewMut::Int(IntMut::I16(&mut *address.cast())),
@@ -280,7 +310,9 @@ impl<'a> ValueMut<'a> {
                         &mut *cast!(info, Flags, address),
                         parts!(info, Kind::Flags(ty) => ty),
                     )),
-                    Form::Struct => ViewMut::Struct(StructMut(self, ty.fields())),
+                    Form::Struct => {
+                        ViewMut::Struct(StructMut(self.address, ty.fields(), PhantomData))
+                    }
                     Form::Instanced => ViewMut::Instanced(&mut *address.cast()),
                     Form::Option => ViewMut::Option(OptionMut(
                         &mut *cast!(info, Optional, address),
@@ -313,13 +345,22 @@ impl<'a> ValueMut<'a> {
                         parts!(info, Kind::Proxy(repr) => repr),
                     )),
                     Form::Boxed => {
-                        self = (*cast!(info, Optional, address))
-                            .get_mut()
-                            .expect("a box is never empty");
+                        self = self.unboxed();
                         continue;
                     }
                 }
             };
         }
+    }
+
+    /// What is inside any number of boxes.
+    #[inline]
+    pub fn unboxed(mut self) -> Self {
+        while let (Form::Boxed, Access::Optional(cast)) = (self.ty.form(), self.ty.info().access) {
+            // SAFETY: the access casts to the real type, and this borrow is exclusive.
+            let own = unsafe { &mut *cast(self.address.as_ptr()) };
+            self = own.get_mut().expect("a box is never empty");
+        }
+        self
     }
 }

@@ -1,6 +1,6 @@
 //! Types that are made at run time.
 
-use super::{Access, Form, HANDLES, MADE_AT_RUN_TIME, drop_native};
+use super::{Access, HANDLES, MADE_AT_RUN_TIME, drop_native};
 use crate::bail;
 use crate::base::{Guid, Name, Obj, Result, split_class_path};
 use crate::reflect::{
@@ -25,7 +25,6 @@ fn stored_as<S: Default + Send + Sync>(kind: Kind, access: Access) -> TypeInfo {
     };
     let traits = if holds_handles { HANDLES } else { 0 };
     TypeInfo {
-        form: Form::of(&kind),
         kind,
         access,
         layout: Layout::new::<S>(),

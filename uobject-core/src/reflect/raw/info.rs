@@ -57,14 +57,14 @@ pub(super) const MADE_AT_RUN_TIME: TypeId = {
 /// How a value is laid out. It repeats the kind in one byte, so that opening a value is one jump.
 #[derive(Clone, Copy)]
 #[rustfmt::skip]
-pub(super) enum Form {
+pub(crate) enum Form {
     Bool, I8, I16, I32, I64, I128, Isize, U8, U16, U32, U64, U128, Usize, F32, F64, Char,
     String, Name, Text, Duration, Path, Guid, Handle, Element, Soft, Class, Flags,
     Struct, Instanced, Boxed, Option, List, Set, Map, Enum, Proxy,
 }
 
 impl Form {
-    pub(super) const fn of(kind: &Kind) -> Self {
+    const fn of(kind: &Kind) -> Self {
         macro_rules! scalar {
             ($scalar:expr, $($name:ident)*) => { match $scalar { $(Scalar::$name => Self::$name,)* } };
         }
@@ -92,16 +92,10 @@ impl Form {
             Kind::Proxy(_) => Self::Proxy,
         }
     }
-
-    #[inline(always)]
-    fn is_primitive(self) -> bool {
-        self as u8 <= Self::Flags as u8
-    }
 }
 
 #[doc(hidden)]
 pub struct TypeInfo {
-    pub(super) form: Form,
     pub(super) is_empty: Option<IsEmpty>,
     pub(super) kind: Kind,
     pub(super) access: Access,
@@ -142,7 +136,6 @@ impl TypeInfo {
     /// Callers in this module vouch that `kind`, `access` and `traits` are true of `T`.
     pub(super) const fn native<T: Reflect>(kind: Kind, access: Access, traits: u8) -> Self {
         Self {
-            form: Form::of(&kind),
             kind,
             access,
             layout: Layout::new::<T>(),
@@ -197,6 +190,10 @@ impl TypeInfo {
         Self::native::<T>(kind, Access::Flags(|address| address.cast::<T>()), 0)
     }
 
+    pub(crate) const fn form(&self) -> Form {
+        Form::of(&self.kind)
+    }
+
     #[inline]
     pub(crate) fn kind(&self) -> &Kind {
         &self.kind
@@ -236,7 +233,7 @@ impl Type {
     /// Whether it is a scalar, a reference or a set of flags, and so has no parts.
     #[inline]
     pub fn is_primitive(&self) -> bool {
-        self.info().form.is_primitive()
+        self.form() as u8 <= Form::Flags as u8
     }
 
     /// Whether both describe the very same type.

@@ -15,5 +15,6 @@ mod info;
 mod owned;
 mod plan;
 mod properties;
+mod stencil;
 
-pub use {access::*, class::*, info::*, owned::*, plan::*, properties::*};
+pub use {access::*, class::*, info::*, owned::*, plan::*, properties::*, stencil::*};

@@ -11,6 +11,7 @@ use crate::reflect::{
     Field, Kind, LeafSet, ReferenceKind, Scalar, Type, ValueMut, ValueRef, find_field,
 };
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A box may hold its own type, which would give leaves without end.
 const DEEPEST_STRUCT: usize = 64;
@@ -31,6 +32,12 @@ pub(super) enum Op {
     Described,
     /// It lies behind a `Box`, so it has no offset in the object.
     Boxed,
+}
+
+impl Op {
+    fn is_bytes(self) -> bool {
+        matches!(self, Self::Bytes | Self::Handle { .. })
+    }
 }
 
 /// Where a value is. Part 0 is the native struct, and part 1 has the properties added at run time.
@@ -76,55 +83,56 @@ impl Leaf {
     }
 
     /// This leaf in a value of its property.
+    #[inline(never)]
     pub fn within<'a>(&self, value: ValueRef<'a>) -> ValueRef<'a> {
         self.members.iter().fold(value, |value, &index| value.member_at(index).expect("a member"))
     }
 
     /// As [`within`](Self::within), to change it.
+    #[inline(never)]
     pub fn within_mut<'a>(&self, value: ValueMut<'a>) -> ValueMut<'a> {
         self.members.iter().fold(value, |value, &index| value.member_at(index).expect("a member"))
     }
 }
 
-/// Some of the leaves, arranged for copying and comparing.
+/// Some of the leaves, arranged for copying and comparing them all.
 #[derive(Default)]
 pub(super) struct Steps {
-    /// Adjacent leaves that are only bytes, each run with its range in `in_runs`.
-    pub(super) runs: Vec<(Span, Range<u32>)>,
-    pub(super) in_runs: Vec<(Span, u32)>,
+    /// Adjacent leaves that are only bytes.
+    pub(super) runs: Vec<Span>,
     pub(super) others: Vec<u32>,
 }
 
 impl Steps {
     fn new(leaves: &[Leaf], skipped: PropertyFlags) -> Self {
         let mut steps = Self::default();
-        for (leaf, index) in
-            leaves.iter().zip(0..).filter(|(leaf, _)| !leaf.flags.intersects(skipped))
-        {
-            match leaf.op {
-                Op::Bytes | Op::Handle { .. } => steps.in_runs.push((leaf.place, index)),
-                _ => steps.others.push(index),
-            }
+        for (leaf, index) in leaves.iter().zip(0..).filter(|it| !it.0.flags.intersects(skipped)) {
+            if leaf.op.is_bytes() { steps.runs.push(leaf.place) } else { steps.others.push(index) }
         }
-        steps.in_runs.sort_by_key(|(place, _)| (place.part, place.offset));
-        for (&(next, _), position) in steps.in_runs.iter().zip(0..) {
-            match steps.runs.last_mut() {
-                Some((run, range))
-                    if (run.part, run.offset + run.size) == (next.part, next.offset) =>
-                {
-                    (run.size, range.end) = (run.size + next.size, position + 1)
-                }
-                _ => steps.runs.push((next, position..position + 1)),
-            }
-        }
+        steps.runs.sort_by_key(|place| (place.part, place.offset));
+        steps.runs.dedup_by(|next, run| {
+            let is_adjacent = (run.part, run.offset + run.size) == (next.part, next.offset);
+            run.size += if is_adjacent { next.size } else { 0 };
+            is_adjacent
+        });
         steps
     }
+}
+
+/// All the leaves, arranged for finding those that differ.
+#[derive(Default)]
+pub(super) struct Comparison {
+    /// The offsets and positions of the native leaves that are only 1, 4 and 8 bytes.
+    pub(super) by_size: [Vec<(u32, u32)>; 3],
+    pub(super) others: Vec<u32>,
 }
 
 /// A class's properties, flattened into leaves. A subclass has its parent's leaves first, in the
 /// same order.
 #[derive(Default)]
 pub struct Plan {
+    /// No other plan in the process has it.
+    pub(super) id: u64,
     /// Each with its offset in its own part.
     pub(super) fields: Vec<Field>,
     pub(super) native_count: usize,
@@ -132,6 +140,7 @@ pub struct Plan {
     pub(super) leaves: Vec<Leaf>,
     pub(super) copy: Steps,
     pub(super) duplicate: Steps,
+    pub(super) comparison: Comparison,
     all: LeafSet,
     with_handles: LeafSet,
     with_transient_parts: LeafSet,
@@ -167,12 +176,23 @@ impl Plan {
     pub(super) fn new(mut fields: Vec<Field>, added: Option<Type>) -> Self {
         let native_count = fields.len();
         fields.extend(added.iter().flat_map(Type::fields).cloned());
-        let mut plan = Self { native_count, added, ..Self::default() };
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        let mut plan = Self {
+            id: COUNT.fetch_add(1, Ordering::Relaxed),
+            native_count,
+            added,
+            ..Self::default()
+        };
         for (property, field) in fields.iter().enumerate() {
             plan.flatten(property, field, Some(0), PropertyFlags::empty(), &mut Vec::new());
         }
         for (index, leaf) in plan.leaves.iter().enumerate() {
             plan.all.insert(index);
+            let Span { part, offset, size } = leaf.place;
+            match [1, 4, 8].iter().position(|&it| it == size && part == 0 && leaf.op.is_bytes()) {
+                Some(list) => plan.comparison.by_size[list].push((offset, index as u32)),
+                None => plan.comparison.others.push(index as u32),
+            }
             if leaf.flags.intersects(PropertyFlags::NOT_DUPLICATED)
                 || leaf.ty.holds_members_with(PropertyFlags::NOT_DUPLICATED)
             {

@@ -1,6 +1,6 @@
 //! The properties of one object, reached through its class's plan.
 
-use super::{Op, Span, Steps};
+use super::{Comparison, Op, Span, Steps};
 use crate::base::{Obj, bytes_equal, copy_bytes};
 use crate::reflect::{Edge, Leaf, LeafSet, Plan, ValueMut, ValueRef};
 use std::marker::PhantomData;
@@ -30,6 +30,11 @@ impl<'a> Properties<'a> {
     #[inline]
     pub fn plan(self) -> &'a Plan {
         self.plan
+    }
+
+    #[inline(always)]
+    pub(super) fn native(self) -> *mut u8 {
+        self.parts[0].as_ptr()
     }
 
     #[inline(always)]
@@ -105,28 +110,36 @@ impl<'a> Properties<'a> {
         if !std::ptr::eq(self.plan, other.plan) || count != self.plan.fields.len() {
             return (0..count).all(|property| self.get(property) == other.get(property));
         }
-        let Steps { runs, others, .. } = &self.plan.copy;
+        let Steps { runs, others } = &self.plan.copy;
         // SAFETY: both have the plan of these runs.
-        runs.iter().all(|&(run, _)| unsafe { bytes_equal(self.bytes(run), other.bytes(run)) })
+        runs.iter().all(|&run| unsafe { bytes_equal(self.bytes(run), other.bytes(run)) })
             && others.iter().all(|&leaf| self.other_leaf_equal(&other, leaf as usize))
+    }
+
+    /// Both must have the plan that lists these leaves under the size `N`.
+    #[inline(always)]
+    fn compare<const N: usize>(self, other: Self, leaves: &[(u32, u32)], found: &mut LeafSet) {
+        for &(offset, leaf) in leaves {
+            // SAFETY: both have that many initialized bytes there.
+            let read =
+                |of: Self| unsafe { of.address(false, offset as usize).cast::<[u8; N]>().read() };
+            if read(self) != read(other) {
+                found.insert(leaf as usize);
+            }
+        }
     }
 
     /// The leaves in `among` that differ. The two classes must have those in common.
     #[inline]
-    pub fn differences(self, other: Properties<'_>, among: &LeafSet) -> LeafSet {
+    pub fn differences(self, other: Self, among: &LeafSet) -> LeafSet {
         if !std::ptr::eq(self.plan, other.plan) {
             return among.iter().filter(|&leaf| self.leaf(leaf) != other.leaf(leaf)).collect();
         }
-        let (Steps { runs, in_runs, others }, mut found) = (&self.plan.copy, LeafSet::default());
-        // SAFETY: it is given the runs of the plan that both have, and their leaves.
-        let differs = |place| unsafe { !bytes_equal(self.bytes(place), other.bytes(place)) };
-        for (_, leaves) in runs.iter().filter(|run| differs(run.0)) {
-            for &(place, leaf) in &in_runs[leaves.start as usize..leaves.end as usize] {
-                if differs(place) {
-                    found.insert(leaf as usize);
-                }
-            }
-        }
+        let (Comparison { by_size: [bytes, words, longs], others }, mut found) =
+            (&self.plan.comparison, LeafSet::default());
+        self.compare::<1>(other, bytes, &mut found);
+        self.compare::<4>(other, words, &mut found);
+        self.compare::<8>(other, longs, &mut found);
         found.intersect(among);
         for leaf in others.iter().map(|&leaf| leaf as usize) {
             if among.contains(leaf) && !self.other_leaf_equal(&other, leaf) {
@@ -136,15 +149,21 @@ impl<'a> Properties<'a> {
         found
     }
 
+    /// The handle in a leaf that is nothing but a strong or weak reference.
+    #[inline(always)]
+    pub(crate) fn handle(self, leaf: usize) -> Option<Option<Obj>> {
+        let leaf = &self.plan.leaves[leaf];
+        // SAFETY: such a leaf is an `Option<Obj>`.
+        matches!(leaf.op, Op::Handle { .. }).then(|| unsafe { self.address_of(leaf).cast().read() })
+    }
+
     /// Visits each handle in the given leaves, with the position of its leaf.
-    #[inline]
+    #[inline(always)]
     pub fn visit_handles(self, leaves: &LeafSet, mut visit: impl FnMut(usize, Edge)) {
         for index in leaves.iter() {
             let leaf = &self.plan.leaves[index];
             if let Op::Handle { is_strong } = leaf.op {
-                // SAFETY: such a leaf is an `Option<Obj>`.
-                if let Some(target) = unsafe { self.address_of(leaf).cast::<Option<Obj>>().read() }
-                {
+                if let Some(Some(target)) = self.handle(index) {
                     visit(index, Edge { target, is_strong, flags: leaf.flags() });
                 }
             } else if !self.is_empty(leaf) {
@@ -224,7 +243,7 @@ impl<'a> PropertiesMut<'a> {
     /// `source` and `steps` must have this object's plan.
     #[inline(always)]
     fn run(&mut self, steps: &Steps, source: Properties<'_>) {
-        for &(run, _) in &steps.runs {
+        for &run in &steps.runs {
             let start = self.0.address(run.part != 0, run.offset as usize).as_ptr();
             // SAFETY: the run is plain values of the same types in both, and this borrow is exclusive.
             unsafe {

@@ -143,7 +143,7 @@ impl<'a> MapRef<'a> {
     }
 
     pub(crate) fn sorted_inline(self) -> smallvec::SmallVec<[(ValueRef<'a>, ValueRef<'a>); 8]> {
-        let mut entries = smallvec::SmallVec::<[_; 8]>::with_capacity(self.len());
+        let mut entries = smallvec::SmallVec::<[_; 8]>::new();
         self.0.for_each(&mut |key, value| entries.push((key, value)));
         entries.sort_by(|a, b| a.0.order(b.0));
         entries

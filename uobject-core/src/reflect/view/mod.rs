@@ -8,7 +8,7 @@ use crate::bail;
 use crate::base::{Guid, Name, Obj, Result, Text};
 use crate::reflect::{
     Enum, EnumType, Field, FlagSet, FlagsType, Inner, InstancedStruct, Kind, Optional, OwnedValue,
-    Proxied, ReferenceType, Type, ValueMut, ValueRef, Variant, find_field,
+    Proxied, ReferenceType, StructMut, StructRef, Type, ValueMut, ValueRef, Variant, find_field,
 };
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -162,48 +162,6 @@ impl<'a> ObjectMut<'a> {
             HandleMut::Nullable(handle) => **handle = target,
             HandleMut::Element(handle) => **handle = target.unwrap_or(Obj::PLACEHOLDER),
         }
-    }
-}
-
-/// A struct or tuple.
-#[derive(Clone, Copy)]
-pub struct StructRef<'a>(pub(crate) ValueRef<'a>, pub(crate) &'a [Field]);
-
-impl<'a> StructRef<'a> {
-    /// Its fields.
-    pub fn fields(self) -> &'a [Field] {
-        self.1
-    }
-
-    /// The member at this position.
-    #[inline]
-    pub fn get(self, index: usize) -> Option<ValueRef<'a>> {
-        self.0.struct_member(index)
-    }
-
-    /// Each field with its value.
-    #[inline]
-    pub fn iter(self) -> impl Iterator<Item = (&'a Field, ValueRef<'a>)> {
-        self.1
-            .iter()
-            .enumerate()
-            .map(move |(index, field)| (field, self.get(index).expect("a member")))
-    }
-}
-
-/// A struct or tuple.
-pub struct StructMut<'a>(pub(crate) ValueMut<'a>, pub(crate) &'a [Field]);
-
-impl<'a> StructMut<'a> {
-    /// Its fields.
-    pub fn fields(&self) -> &'a [Field] {
-        self.1
-    }
-
-    /// The member at this position.
-    #[inline]
-    pub fn get_mut(&mut self, index: usize) -> Option<ValueMut<'_>> {
-        self.0.reborrow().struct_member(index)
     }
 }
 
@@ -371,11 +329,8 @@ impl<'a> ValueMut<'a> {
     /// The member at this position, of a struct, tuple or variant.
     #[inline]
     pub fn member_at(self, index: usize) -> Option<ValueMut<'a>> {
-        if !self.ty().fields().is_empty() {
-            return self.struct_member(index);
-        }
         match self.view() {
-            ViewMut::Struct(structure) => structure.0.struct_member(index),
+            ViewMut::Struct(structure) => structure.into_member(index),
             ViewMut::Enum(value) => value.0.field_mut(index),
             _ => None,
         }

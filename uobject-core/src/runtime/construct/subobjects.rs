@@ -3,7 +3,7 @@
 use crate::bail;
 use crate::base::{ClassId, Obj, ObjectFlags, Result, Slot, bytes_equal, check_object_name};
 use crate::reflect::ClassInfo;
-use crate::runtime::{Runtime, Timing};
+use crate::runtime::{Queued, Runtime, Timing};
 use crate::store::{NewName, ObjectName, SpawnParams, State};
 
 impl Runtime {
@@ -61,7 +61,8 @@ impl Runtime {
             let consulted = self.paths_from_owners(owner, name).last().map(|(_, path)| path);
             self.construction.consulted_choices.extend(consulted);
         }
-        let class = match self.subobject_choice(owner, name) {
+        let has_choices = self.classes.has_subobject_choices;
+        let class = match has_choices.then(|| self.subobject_choice(owner, name)).flatten() {
             None => declared,
             Some(None) if is_optional => return Ok(None),
             Some(None) => bail!(
@@ -120,10 +121,14 @@ impl Runtime {
     /// same ones in the same order, and the name is then known to be valid and free.
     #[inline(always)]
     fn next_template(&self, owner: Slot, name: &str) -> Option<Slot> {
-        let next = match (self.table.last_inner(owner), self.construction.queue.last()) {
-            (Slot::NONE, _) => self.table.inners(self.table.archetype(owner).some()?).next()?,
-            (last, Some(queued)) if queued.object.slot() == last => {
-                self.table.next_sibling(queued.counterpart?.1.slot())?
+        let next = match self.construction.queue.last() {
+            _ if !self.table.has_inners(owner) => {
+                self.table.inners(self.table.archetype(owner).some()?).next()?
+            }
+            Some(&Queued { object, counterpart: Some((outer, template)), .. })
+                if outer == owner && self.table.next_sibling(object.slot()).is_none() =>
+            {
+                self.table.next_sibling(template.slot())?
             }
             _ => return None,
         };

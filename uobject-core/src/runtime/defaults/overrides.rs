@@ -1,7 +1,7 @@
 //! What an object inherits, and where it departs from that.
 
 use crate::base::{Obj, Result, Slot};
-use crate::reflect::{Edge, LeafSet, OwnedValue, View};
+use crate::reflect::{Edge, LeafSet, OwnedValue};
 use crate::runtime::{Counterpart, ObjectView, Runtime, Scope};
 use crate::store::Pins;
 
@@ -83,14 +83,25 @@ impl Runtime {
     }
 
     /// The leaves in `among` that differ from what the object inherits.
-    #[inline]
+    #[inline(never)]
     fn differing_leaves(&self, slot: Slot, among: &LeafSet) -> LeafSet {
-        let (own, archetype) = (self.table.store.properties(slot), self.table.archetype(slot));
-        if archetype != Slot::NONE
+        let archetype = self.table.archetype(slot);
+        match archetype != Slot::NONE
             && self.table.class_index(archetype) == self.table.class_index(slot)
         {
-            return self.differences_from(slot, archetype, among);
+            true => self.differences_from(slot, archetype, among),
+            false => self.differences_from_other_class(slot, archetype, among),
         }
+    }
+
+    #[inline(never)]
+    fn differences_from_other_class(
+        &self,
+        slot: Slot,
+        archetype: Slot,
+        among: &LeafSet,
+    ) -> LeafSet {
+        let own = self.table.store.properties(slot);
         let source_of = |leaf: usize| self.source_of(slot, own.plan().leaves()[leaf].property());
         let sources = [
             archetype.some(),
@@ -107,44 +118,34 @@ impl Runtime {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     fn differences_from(&self, slot: Slot, source: Slot, among: &LeafSet) -> LeafSet {
         let (own, theirs) =
             (self.table.store.properties(slot), self.table.store.properties(source));
-        let (mut found, mut with_handles) = (own.differences(theirs, among), among.clone());
-        with_handles.intersect(theirs.plan().with_handles());
-        let mut last = None;
+        let (mut found, mut last) = (own.differences(theirs, among), None);
         // A reference into the source is inherited as one to the object's own subobject.
-        theirs.visit_handles(&with_handles, |leaf, edge| {
-            if last.replace(leaf) == Some(leaf) {
-                return;
+        theirs.visit_handles(theirs.plan().with_handles(), |leaf, edge| {
+            if among.contains(leaf) && last.replace(leaf) != Some(leaf) {
+                let is_part = |own| self.table.is_counterpart((slot, own), (source, edge.target));
+                let is_inherited = own.handle(leaf).flatten().is_some_and(is_part)
+                    || self.is_inherited((slot, source), leaf, edge);
+                if is_inherited { found.remove(leaf) } else { found.insert(leaf) }
             }
-            let (value, described) = (own.leaf(leaf), &own.plan().leaves()[leaf]);
-            let is_inherited = match value.view() {
-                View::Object(Some(target))
-                    if self.is_same_subobject((slot, target), (source, edge.target)) =>
-                {
-                    true
-                }
-                View::Object(target) => {
-                    target == Some(self.inherited_handle(self.scope(slot, source), edge))
-                }
-                _ => (self.inherited_value(slot, described.property()))
-                    .is_some_and(|whole| described.within(whole.as_ref()) == value),
-            };
-            if is_inherited { found.remove(leaf) } else { found.insert(leaf) }
         });
         found
     }
 
-    /// Whether two objects have the same name, each directly inside the outer that it is given with.
-    #[inline(always)]
-    fn is_same_subobject(&self, (outer, own): (Slot, Obj), (source, theirs): (Slot, Obj)) -> bool {
-        let table = &self.table;
-        table.is_valid(own)
-            && table.store.holds(theirs)
-            && (table.outer(own.slot()), table.outer(theirs.slot())) == (outer, source)
-            && table.have_same_name(own.slot(), theirs.slot())
+    /// For a leaf in which the source has `edge`.
+    #[inline(never)]
+    fn is_inherited(&self, (slot, source): (Slot, Slot), leaf: usize, edge: Edge) -> bool {
+        let own = self.table.store.properties(slot);
+        match (own.handle(leaf), &own.plan().leaves()[leaf]) {
+            (Some(target), _) => {
+                target == Some(self.inherited_handle(self.scope(slot, source), edge))
+            }
+            (None, it) => (self.inherited_value(slot, it.property()))
+                .is_some_and(|whole| it.within(whole.as_ref()) == own.leaf(leaf)),
+        }
     }
 
     /// The leaves in `among` that differ from what the object inherits, or are pinned.

@@ -76,6 +76,7 @@ impl<'a> Heap<'a> {
     }
 
     /// How often an object has changed its outer.
+    #[inline]
     pub fn moves(self) -> u64 {
         self.0.table.moves()
     }

@@ -3,7 +3,8 @@
 use crate::base::{ClassId, Guid, Obj, ObjectFlags, Result, Slot};
 use crate::class::Class;
 use crate::reflect::{
-    LeafSet, ObjectType, OwnedValue, Properties, PropertiesMut, Value, ValueMut, ValueRef,
+    LeafSet, ObjectType, OwnedValue, Properties, PropertiesMut, ReferenceType, UClass, Value,
+    ValueMut, ValueRef,
 };
 use crate::runtime::{Runtime, bad_handle};
 use crate::store::{ObjectName, SideData};
@@ -56,6 +57,16 @@ impl Runtime {
     /// As [`try_view`](Self::try_view), to change the object.
     pub fn try_view_mut<T: ?Sized>(&mut self, object: Obj<T>) -> Result<ObjectViewMut<'_>> {
         Ok(ObjectViewMut { slot: self.slot(object)?, rt: self })
+    }
+
+    /// Borrows a valid object to change it, with its class.
+    #[inline(always)]
+    pub fn valid_mut<T: UClass>(&mut self, object: Obj<T>) -> Option<(&mut T, &Class)> {
+        let is_valid =
+            self.table.store.holds(object) && !self.table.garbage().contains(object.slot());
+        let class =
+            is_valid.then(|| &self.classes.all[self.table.class_index(object.slot()) as usize])?;
+        Some((self.table.store.get_mut(object)?, class))
     }
 
     /// The valid object that has this GUID.
@@ -201,6 +212,17 @@ impl<'a> ObjectView<'a> {
         std::iter::successors(Some(self), |part| part.outer())
     }
 
+    /// The object itself or its nearest outer that is a `T`.
+    #[inline(always)]
+    pub fn enclosing<T: UClass>(mut self) -> Option<Obj<T>> {
+        loop {
+            match self.cast() {
+                None => self = self.outer()?,
+                found => return found,
+            }
+        }
+    }
+
     /// The package that saves it.
     #[inline]
     pub fn package(self) -> Self {
@@ -309,7 +331,7 @@ impl<'a> ObjectView<'a> {
     }
 
     /// Its side data of this type, if it has any.
-    #[inline]
+    #[inline(always)]
     pub fn side_data<T: SideData>(self) -> Option<&'a T> {
         self.rt.table.side(self.slot)?.get()
     }
@@ -320,6 +342,16 @@ impl<'a> ObjectViewMut<'a> {
     #[inline(always)]
     pub fn properties(self) -> PropertiesMut<'a> {
         self.rt.table.store.properties_mut(self.slot)
+    }
+
+    /// As [`properties`](Self::properties), with a test of whether a reference may lead to an object.
+    #[inline(always)]
+    pub fn properties_and_check(self) -> (PropertiesMut<'a>, impl Fn(Obj, &ReferenceType) -> bool) {
+        let (classes, store) = (&self.rt.classes, &mut self.rt.table.store);
+        let (properties, class_of) = store.properties_and_classes(self.slot);
+        (properties, move |target, reference: &_| {
+            class_of(target).is_some_and(|it| classes.fits(&classes.all[it as usize], reference))
+        })
     }
 
     /// The property at this position in its class, for a plain write.

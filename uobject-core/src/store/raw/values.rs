@@ -39,6 +39,18 @@ impl Store {
         (unsafe { PropertiesMut::new(self.properties(target)) }, self.properties(source))
     }
 
+    /// An object's properties to change, and a function that gives any object's class.
+    #[inline(always)]
+    pub(crate) fn properties_and_classes(
+        &mut self,
+        slot: Slot,
+    ) -> (PropertiesMut<'_>, impl Fn(Obj) -> Option<u32>) {
+        self.record_write(slot);
+        let class_of = |object: Obj| self.holds(object).then(|| self.class_index(object.slot()));
+        // SAFETY: as above, and the function reads no object.
+        (unsafe { PropertiesMut::new(self.properties(slot)) }, class_of)
+    }
+
     #[inline(always)]
     pub(crate) fn value(&self, slot: Slot, property: usize) -> ValueRef<'_> {
         self.properties(slot).get(property)
