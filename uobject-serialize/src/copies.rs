@@ -79,12 +79,15 @@ fn copy_family<'a>(
         set_state(rt, package.erase(), PackageState { file_name, copy_of, ..Default::default() });
         packages(rt).copies.insert(origin.clone(), package);
     }
-    let mut targets = SlotMap::<Option<Option<Obj>>>::default();
-    let mut outside = |rt: &Runtime, target: Obj| {
-        let Ok(own) = rt.valid_view(target) else { return Some(target) };
-        let new = targets.get(own.slot()).unwrap_or_else(|| in_earlier_copy(own, family));
-        targets.set(own.slot(), Some(new));
-        new
+    let mut targets = SlotMap::<Option<(Obj, Option<Obj>)>>::default();
+    let mut outside = |rt: &Runtime, target: Obj| match targets.get(target.slot()) {
+        Some((known, new)) if known == target => new,
+        _ if !rt.is_valid(target) => Some(target),
+        _ => {
+            let new = in_earlier_copy(rt.view(target), family);
+            targets.set(target.slot(), Some((target, new)));
+            new
+        }
     };
     let mut with_paths = PerClass::new();
     for copy in LinkerView(rt).duplicate(&trees, &mut outside)? {

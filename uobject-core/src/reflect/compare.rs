@@ -54,9 +54,11 @@ fn compare(left: ValueRef<'_>, right: ValueRef<'_>, is_exact: bool) -> Option<Or
         }
         _ => return None,
     };
-    if outline.is_ne() {
-        return Some(outline);
-    }
+    if outline.is_ne() { Some(outline) } else { compare_parts(left, right, is_exact) }
+}
+
+#[inline(never)]
+fn compare_parts(left: ValueRef<'_>, right: ValueRef<'_>, is_exact: bool) -> Option<Ordering> {
     let (left, right) = (sorted_parts(left), sorted_parts(right));
     let pairs = left.iter().zip(&right).filter(|(a, b)| !a.has_same_bytes(**b));
     let differing =

@@ -1,6 +1,6 @@
 //! Finds and rewrites the strong and weak handles inside a value.
 
-use super::{Kind, ReferenceKind};
+use super::{Form, Kind};
 use crate::base::{Obj, PropertyFlags};
 use crate::reflect::{ValueMut, ValueRef, View, ViewMut};
 
@@ -31,10 +31,9 @@ impl<'a> ValueRef<'a> {
     }
 
     /// Whether this is a bare `Obj` that refers to nothing, and so must leave its container.
-    #[inline]
+    #[inline(always)]
     pub fn is_emptied_element(self) -> bool {
-        matches!(self.ty().kind(), Kind::Reference(reference) if reference.kind() == ReferenceKind::Element)
-            && matches!(self.view(), View::Object(None))
+        matches!(self.ty().form(), Form::Element) && matches!(self.view(), View::Object(None))
     }
 
     /// Visits every handle. `flags` are the specifiers on the way to this value.
@@ -53,19 +52,24 @@ impl<'a> ValueRef<'a> {
         defer: &mut impl FnMut(ValueRef<'a>),
     ) {
         match self.ty().kind() {
-            Kind::Reference(reference) => {
-                if let View::Object(Some(target)) = self.view() {
-                    visit(Edge { target, is_strong: reference.kind().is_strong(), flags });
-                }
-            }
+            Kind::Reference(_) => self.visit_reference(flags, visit),
             Kind::Boxed(_) => self.unboxed().visit_handles_or_defer(flags, limit, visit, defer),
             _ if !self.may_hold_handles() => {}
             _ if limit != usize::MAX && self.element_count() > limit => defer(self),
             _ => self.for_each_part(|part, value| {
-                if value.ty().may_hold_handles() {
+                if let Form::Handle | Form::Element = value.ty().form() {
+                    value.visit_reference(flags | part.flags(), visit);
+                } else if !value.ty().is_primitive() && value.ty().may_hold_handles() {
                     value.visit_handles_or_defer(flags | part.flags(), limit, visit, defer)
                 }
             }),
+        }
+    }
+
+    #[inline(always)]
+    fn visit_reference(self, flags: PropertyFlags, visit: &mut impl FnMut(Edge)) {
+        if let (View::Object(Some(target)), Kind::Reference(it)) = (self.view(), self.ty().kind()) {
+            visit(Edge { target, is_strong: it.kind().is_strong(), flags });
         }
     }
 

@@ -34,6 +34,12 @@ impl LeafSet {
         &mut rest[position]
     }
 
+    /// Those of the first 64 leaves whose bits are set.
+    #[inline(always)]
+    pub(crate) fn of_first(bits: u64) -> Self {
+        Self { first: [bits, 0], rest: None }
+    }
+
     /// Adds a leaf.
     #[inline(always)]
     pub fn insert(&mut self, leaf: usize) {
@@ -108,7 +114,9 @@ impl LeafSet {
 impl PartialEq for LeafSet {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        (0..self.word_count().max(other.word_count())).all(|at| self.word(at) == other.word(at))
+        self.first == other.first
+            && (2..self.word_count().max(other.word_count()))
+                .all(|at| self.word(at) == other.word(at))
     }
 }
 

@@ -101,6 +101,7 @@ impl Decoder for Direct<'_, '_> {
             ViewMut::Int(IntMut::U32(own)) => self.reader.u32().map(|number| *own = number),
             ViewMut::Object(own) => self.object(own),
             ViewMut::Struct(own) => self.structure(input.0, own, input.1),
+            ViewMut::String(own) => self.reader.scalar(ViewMut::String(own)),
             _ => self.decode_by_kind(input, target),
         }
     }

@@ -12,7 +12,7 @@ use uobject_config::support::Redirects;
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::POST_LOAD;
 use uobject_core::reflect::{OwnedValue, ReferenceKind};
-use uobject_core::views::{Bitmap, LinkerView, SlotMap};
+use uobject_core::views::{Bitmap, Heap, LinkerView, SlotMap};
 use uobject_core::{Error, Name, Obj, ObjectFlags, Result, Root, Runtime, bail, error};
 use uobject_gc::RuntimeGc;
 
@@ -378,8 +378,11 @@ impl Linker {
                 bail!(InvalidOperation, "`{origin}` was destroyed while it was being loaded");
             }
             let mut weak = Vec::new();
-            for holder in
-                objects.iter().flatten().filter(|&&it| rt.is_valid(it)).map(|&it| rt.view(it))
+            for holder in objects
+                .iter()
+                .flatten()
+                .filter(|&&it| rt.is_valid(it))
+                .map(|&it| Heap(rt).object(it.slot()))
             {
                 let leaves =
                     with_weak.get(holder.class(), |it| leaves_holding(it, ReferenceKind::Weak));

@@ -35,7 +35,8 @@ pub(super) enum Op {
 }
 
 impl Op {
-    fn is_bytes(self) -> bool {
+    #[inline(always)]
+    pub(super) fn is_bytes(self) -> bool {
         matches!(self, Self::Bytes | Self::Handle { .. })
     }
 }
@@ -122,8 +123,8 @@ impl Steps {
 /// All the leaves, arranged for finding those that differ.
 #[derive(Default)]
 pub(super) struct Comparison {
-    /// The offsets and positions of the native leaves that are only 1, 4 and 8 bytes.
-    pub(super) by_size: [Vec<(u32, u32)>; 3],
+    /// Among the first 64, the offsets and bits of the native ones that are only 1, 4 and 8 bytes.
+    pub(super) by_size: [Vec<(usize, u64)>; 3],
     pub(super) others: Vec<u32>,
 }
 
@@ -190,8 +191,10 @@ impl Plan {
             plan.all.insert(index);
             let Span { part, offset, size } = leaf.place;
             match [1, 4, 8].iter().position(|&it| it == size && part == 0 && leaf.op.is_bytes()) {
-                Some(list) => plan.comparison.by_size[list].push((offset, index as u32)),
-                None => plan.comparison.others.push(index as u32),
+                Some(list) if index < 64 => {
+                    plan.comparison.by_size[list].push((offset as usize, 1 << index))
+                }
+                _ => plan.comparison.others.push(index as u32),
             }
             if leaf.flags.intersects(PropertyFlags::NOT_DUPLICATED)
                 || leaf.ty.holds_members_with(PropertyFlags::NOT_DUPLICATED)

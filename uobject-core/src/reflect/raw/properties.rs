@@ -40,7 +40,7 @@ impl<'a> Properties<'a> {
     #[inline(always)]
     fn address(&self, part: bool, offset: usize) -> NonNull<u8> {
         // SAFETY: callers pass offsets from the plan, which lie within their part.
-        unsafe { if part { self.parts[1] } else { self.parts[0] }.add(offset) }
+        unsafe { self.parts[usize::from(part)].add(offset) }
     }
 
     /// # Safety
@@ -92,6 +92,10 @@ impl<'a> Properties<'a> {
     #[inline(always)]
     fn other_leaf_equal(&self, other: &Self, index: usize) -> bool {
         let leaf = &self.plan.leaves[index];
+        if leaf.op.is_bytes() {
+            // SAFETY: both have such a leaf there.
+            return unsafe { bytes_equal(self.bytes(leaf.place), other.bytes(leaf.place)) };
+        }
         if leaf.op == Op::String {
             // SAFETY: both have a `String` there.
             let text =
@@ -118,28 +122,26 @@ impl<'a> Properties<'a> {
 
     /// Both must have the plan that lists these leaves under the size `N`.
     #[inline(always)]
-    fn compare<const N: usize>(self, other: Self, leaves: &[(u32, u32)], found: &mut LeafSet) {
-        for &(offset, leaf) in leaves {
-            // SAFETY: both have that many initialized bytes there.
-            let read =
-                |of: Self| unsafe { of.address(false, offset as usize).cast::<[u8; N]>().read() };
-            if read(self) != read(other) {
-                found.insert(leaf as usize);
-            }
-        }
+    fn compare<const N: usize>(self, other: Self, leaves: &[(usize, u64)]) -> u64 {
+        // SAFETY: both have that many initialized bytes at each offset.
+        let read = |of: Self, offset| unsafe { of.address(false, offset).cast::<[u8; N]>().read() };
+        leaves
+            .iter()
+            .filter(|it| read(self, it.0) != read(other, it.0))
+            .fold(0, |all, it| all | it.1)
     }
 
     /// The leaves in `among` that differ. The two classes must have those in common.
-    #[inline]
+    #[inline(always)]
     pub fn differences(self, other: Self, among: &LeafSet) -> LeafSet {
         if !std::ptr::eq(self.plan, other.plan) {
             return among.iter().filter(|&leaf| self.leaf(leaf) != other.leaf(leaf)).collect();
         }
-        let (Comparison { by_size: [bytes, words, longs], others }, mut found) =
-            (&self.plan.comparison, LeafSet::default());
-        self.compare::<1>(other, bytes, &mut found);
-        self.compare::<4>(other, words, &mut found);
-        self.compare::<8>(other, longs, &mut found);
+        let Comparison { by_size: [bytes, words, longs], others } = &self.plan.comparison;
+        let first = self.compare::<1>(other, bytes)
+            | self.compare::<4>(other, words)
+            | self.compare::<8>(other, longs);
+        let mut found = LeafSet::of_first(first);
         found.intersect(among);
         for leaf in others.iter().map(|&leaf| leaf as usize) {
             if among.contains(leaf) && !self.other_leaf_equal(&other, leaf) {
@@ -270,7 +272,7 @@ impl<'a> PropertiesMut<'a> {
     }
 
     /// Replaces each handle in the given leaves by what `map` gives for it and its leaf.
-    #[inline]
+    #[inline(always)]
     pub fn map_handles(
         &mut self,
         leaves: &LeafSet,
@@ -282,7 +284,9 @@ impl<'a> PropertiesMut<'a> {
             if let Op::Handle { is_strong } = leaf.op {
                 // SAFETY: such a leaf is an `Option<Obj>`, and this borrow is exclusive.
                 let handle = unsafe { self.0.address_of(leaf).cast::<Option<Obj>>().as_mut() };
-                *handle = handle.and_then(|target| map(index, Edge { target, is_strong, flags }));
+                if let Some(target) = *handle {
+                    *handle = map(index, Edge { target, is_strong, flags });
+                }
             } else if !self.0.is_empty(leaf) {
                 self.leaf_mut(index).map_handles(flags, &mut |edge| map(index, edge));
             }

@@ -283,36 +283,49 @@ impl Runtime {
         (owner, first): (Slot, usize),
         graph: Option<&InstancingGraph>,
     ) -> Result<()> {
-        let (class, archetype) =
-            (&self.classes.all[self.table.class_index(slot) as usize], self.table.archetype(slot));
-        let theirs = &self.classes.all[self.table.class_index(archetype) as usize];
-        let (count, shared) = (class.properties().len(), class.shared_property_count(theirs));
-        let store = &mut self.table.store;
-        if let Some(default) =
-            class.default_object.filter(|default| shared < count && default.slot() != slot)
+        let (index, archetype) = (self.table.class_index(slot), self.table.archetype(slot));
+        if index != self.table.class_index(archetype) {
+            self.copy_from_other_class(slot, archetype);
+            return self.finish_properties(slot, graph);
+        }
+        let class = &self.classes.all[index as usize];
+        let (mut own, source) = self.table.store.properties_pair(slot, archetype);
+        own.copy_from(source, source.plan().properties().len());
+        // Most references lead to the subobjects that the owner's constructors have just made.
+        let (made, mut has_other_handles) = (&self.construction.queue[first..], false);
+        own.map_handles(source.plan().with_handles(), |_, Edge { target, .. }| {
+            let mut made = made[..made.len().min(MOST_SEARCHED_SUBOBJECTS)].iter();
+            let found = made
+                .find(|made| made.counterpart.is_some_and(|it| it.1 == target && it.0 == owner));
+            has_other_handles |= found.is_none();
+            Some(found.map_or(target, |made| made.object))
+        });
+        let is_done = !has_other_handles && !class.flags().contains(ClassFlags::PER_OBJECT_CONFIG);
+        if is_done { Ok(()) } else { self.finish_properties(slot, graph) }
+    }
+
+    #[inline(never)]
+    fn copy_from_other_class(&mut self, slot: Slot, archetype: Slot) {
+        let (class, count) = (self.class_at(slot), self.class_at(slot).properties().len());
+        let shared = class.shared_property_count(self.class_at(archetype));
+        let default =
+            class.default_object.map(Obj::slot).filter(|&it| shared < count && it != slot);
+        for (source, count) in
+            default.map(|it| (it, count)).into_iter().chain([(archetype, shared)])
         {
-            let (mut own, default) = store.properties_pair(slot, default.slot());
-            own.copy_from(default, count);
+            let (mut own, source) = self.table.store.properties_pair(slot, source);
+            own.copy_from(source, count);
         }
-        let (mut own, source) = store.properties_pair(slot, archetype);
-        own.copy_from(source, shared);
-        let mut has_other_handles = shared < count;
-        if !has_other_handles {
-            // Most references lead to the subobjects that the owner's constructors have just made.
-            let made = self.construction.queue[first..].iter().take(MOST_SEARCHED_SUBOBJECTS);
-            own.map_handles(class.plan().with_handles(), |_, Edge { target, .. }| {
-                let found = made.clone().find(|made| made.counterpart == Some((owner, target)));
-                has_other_handles |= found.is_none();
-                Some(found.map_or(target, |made| made.object))
-            });
-        }
-        if class.flags().contains(ClassFlags::PER_OBJECT_CONFIG)
+    }
+
+    #[inline(never)]
+    fn finish_properties(&mut self, slot: Slot, graph: Option<&InstancingGraph>) -> Result<()> {
+        if self.class_at(slot).flags().contains(ClassFlags::PER_OBJECT_CONFIG)
             && !self.table.flags(slot).contains(ObjectFlags::CLASS_DEFAULT)
         {
             self.load_config(self.table.handle(slot))?;
-            has_other_handles = true;
         }
-        if has_other_handles { self.instance_subobjects(slot, graph) } else { Ok(()) }
+        self.instance_subobjects(slot, graph)
     }
 
     /// Initializes the properties of the queued objects from `first` on.

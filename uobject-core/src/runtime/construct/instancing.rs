@@ -285,12 +285,19 @@ impl HandleChanges {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply(&mut self, values: &mut PropertiesMut<'_>) {
         let targets = &mut self.targets[..];
-        targets.sort_unstable_by_key(|change| change.0);
+        let is_short = targets.len() <= 8;
+        if !is_short {
+            targets.sort_unstable_by_key(|change| change.0);
+        }
         values.map_handles(&self.leaves, |leaf, edge| {
-            let found = targets.binary_search_by_key(&Self::key(leaf, edge), |change| change.0);
+            let key = Self::key(leaf, edge);
+            let found = match is_short {
+                true => targets.iter().position(|change| change.0 == key),
+                false => targets.binary_search_by_key(&key, |change| change.0).ok(),
+            };
             found.map_or(Some(edge.target), |found| targets[found].1)
         });
     }

@@ -1,7 +1,7 @@
 //! Running a hook for every class in an object's chain.
 
 use crate::bail;
-use crate::base::{ClassId, Obj, Result, Slot};
+use crate::base::{Obj, Result, Slot};
 use crate::class::Method;
 use crate::runtime::Runtime;
 
@@ -45,36 +45,18 @@ impl<F: Copy + Send + Sync + 'static> Method<F> {
         rt: &mut Runtime,
         object: Obj,
         is_wanted: impl Fn(&Runtime) -> bool,
-        call: impl FnMut(&mut Runtime, F) -> Result<()>,
-    ) -> Result<()> {
-        let class = rt.class_of(object)?;
-        if class.implementations(self).is_empty() {
-            Ok(())
-        } else {
-            self.run_each(class.id(), rt, object, is_wanted, call)
-        }
-    }
-
-    #[inline]
-    fn run_each(
-        &self,
-        class: ClassId,
-        rt: &mut Runtime,
-        object: Obj,
-        is_wanted: impl Fn(&Runtime) -> bool,
         mut call: impl FnMut(&mut Runtime, F) -> Result<()>,
     ) -> Result<()> {
-        for position in 0.. {
-            let all = rt.classes.all[class.index()].implementations(self);
-            let (Some(function), is_last) =
-                (self.function(&all[position]), position + 1 == all.len())
-            else {
-                break;
-            };
+        let class = rt.table.class_index(rt.slot(object)?) as usize;
+        let (mut all, mut position) = (rt.classes.all[class].implementations(self), 0);
+        while let Some(function) = all.get(position).and_then(|it| self.function(it)) {
+            position += 1;
+            let is_last = position == all.len();
             as_hook(rt, object, |rt| call(rt, function))?;
             if is_last || !is_wanted(rt) {
                 break;
             }
+            all = rt.classes.all[class].implementations(self);
         }
         Ok(())
     }
