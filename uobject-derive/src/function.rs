@@ -257,10 +257,8 @@ pub fn parse(
 }
 
 fn remote_mistake(function: &Function) -> Option<&'static str> {
-    let (sides, delivery) = (
-        (function.flags & REMOTE).count_ones(),
-        (function.flags & (RELIABLE | UNRELIABLE)).count_ones(),
-    );
+    let sides = (function.flags & REMOTE).count_ones();
+    let delivery = (function.flags & (RELIABLE | UNRELIABLE)).count_ones();
     let gives_nothing = matches!(&function.output, Type::Tuple(tuple) if tuple.elems.is_empty());
     Some(match (sides, delivery) {
         _ if function.validate.is_some() && function.flags & SERVER == 0 => {

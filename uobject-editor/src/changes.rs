@@ -242,8 +242,8 @@ impl Changes {
             let Ok(class) = rt.class_of(object) else { continue };
             let fits = |&property: &usize| class.properties()[property].ty().has_shape_of(old.ty());
             let Some(property) = class.find_property(name).filter(fits) else { continue };
-            let (mut old, older) =
-                (old.clone(), self.older.get(key).map_or(&[][..], Vec::as_slice));
+            let mut old = old.clone();
+            let older = self.older.get(key).map_or(&[][..], Vec::as_slice);
             old.as_mut().map_handles(PropertyFlags::empty(), &mut |edge| {
                 Some(edge.target).filter(|&target| Heap(rt).can_be_guarded(target))
             });

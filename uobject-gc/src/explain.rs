@@ -269,10 +269,8 @@ pub(crate) fn graphviz(rt: &Runtime) -> String {
         roots(rt, rt.plugin().unwrap_or(&no_clusters)).map(|root| root.0).collect();
     let mut text = String::from("digraph objects {\n  node [shape=box];\n");
     for slot in living(rt).filter(|&slot| is_shown(slot)) {
-        let (name, class) = (
-            escape(&Heap(rt).object(slot).name().to_string()),
-            escape(Heap(rt).object(slot).class().name()),
-        );
+        let name = escape(&Heap(rt).object(slot).name().to_string());
+        let class = escape(Heap(rt).object(slot).class().name());
         text += &format!(
             "  n{} [label=\"{name}\\n{class}\"{}];\n",
             slot.0,

@@ -379,12 +379,10 @@ impl Marking {
         }
         meter.spend(1);
         self.workers.resize_with(threads, Worker::default);
-        let (scanner, white, unverified, next) = (
-            Scanner { rt, garbage: &self.garbage },
-            &self.colours.white,
-            &*shared.unverified,
-            AtomicUsize::new(0),
-        );
+        let scanner = Scanner { rt, garbage: &self.garbage };
+        let white = &self.colours.white;
+        let unverified = &*shared.unverified;
+        let next = AtomicUsize::new(0);
         let scan = |Worker { reached, findings, work }: &mut Worker| {
             let mut meter = meter.clone();
             reached.resize(white.words().len(), 0);

@@ -246,10 +246,8 @@ fn call(rt: &mut Runtime, object: Obj, name: &str, given: &[&mut Dynamic]) -> Re
         require_instance(rt, object)?;
     }
     let values = arguments(rt, given, function.parameters().iter().map(Field::ty));
-    let (values, output) = (
-        values.map_err(|error| error.while_doing(format_args!("`{function}`")))?,
-        function.output().clone(),
-    );
+    let values = values.map_err(|error| error.while_doing(format_args!("`{function}`")))?;
+    let output = function.output().clone();
     let result = rt.call_by_name(object, name, &values)?;
     to_script(rt, &result, &output)
 }
@@ -270,10 +268,8 @@ fn call_inherited(
         .find_function(name)
         .filter(|function| may_override(rt, class, function))
         .map_or_else(|| callable(class, name), Ok)?;
-    let (values, output) = (
-        arguments(rt, given, function.parameters().iter().map(Field::ty))?,
-        function.output().clone(),
-    );
+    let values = arguments(rt, given, function.parameters().iter().map(Field::ty))?;
+    let output = function.output().clone();
     let class = class.id();
     let result = rt.try_view_mut(object)?.call_inherited(class, name, &values)?;
     to_script(rt, &result, &output)
@@ -331,10 +327,8 @@ pub(crate) fn register_method(engine: &mut Engine, name: &str, blueprint: &str) 
         + 'static,
     ) {
         for count in 0..=MOST_ARGUMENTS {
-            let (types, method) = (
-                [vec![TypeId::of::<T>()], vec![TypeId::of::<Dynamic>(); count]].concat(),
-                method.clone(),
-            );
+            let types = [vec![TypeId::of::<T>()], vec![TypeId::of::<Dynamic>(); count]].concat();
+            let method = method.clone();
             engine.register_raw_fn(name, types, move |_, all: &mut [&mut Dynamic]| {
                 let receiver = all[0].read_lock::<T>().expect("registered for this type").clone();
                 with_runtime(|rt| method(rt, &receiver, &all[1..]))

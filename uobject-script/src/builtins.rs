@@ -205,8 +205,8 @@ fn set_timer(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dyna
     if !function.parameters().is_empty() {
         bail!(TypeMismatch, "a timer passes nothing, so it cannot call `{function}`");
     }
-    let (timer, called) =
-        (if repeats { Timer::every(seconds) } else { Timer::after(seconds) }, name.clone());
+    let timer = if repeats { Timer::every(seconds) } else { Timer::after(seconds) };
+    let called = name.clone();
     let id = rt.set_timer(this.retype::<Actor>(), timer, move |mut timed| {
         {
             let rt = timed.rt_mut();

@@ -45,10 +45,8 @@ pub(crate) fn define(
     file: &Path,
     blueprint: &Blueprint,
 ) -> Result<(ClassId, Arc<Code>)> {
-    let (path, parent) = (
-        types::class_path(package),
-        class_at(rt, &blueprint.parent, &blueprint.parent.name, file)?,
-    );
+    let path = types::class_path(package);
+    let parent = class_at(rt, &blueprint.parent, &blueprint.parent.name, file)?;
     if let Some(own) =
         rt[parent].chain().iter().position(|&class| *rt[class].path() == path.as_str())
     {
@@ -356,8 +354,8 @@ fn body(
             .iter()
             .zip(&parameters)
             .map(|(value, ty)| convert::to_script(call.rt(), value, ty));
-        let (arguments, object) =
-            (arguments.collect::<Result<_>>().map_err(in_file)?, call.object());
+        let arguments = arguments.collect::<Result<_>>().map_err(in_file)?;
+        let object = call.object();
         let result = frame::run(call.rt_mut(), &code, &name, object, arguments)?;
         // The last statement of a function without a result may have any value.
         if output.is::<()>() {

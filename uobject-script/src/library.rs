@@ -146,8 +146,8 @@ fn define_from(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
 
 /// The bodies of the hooks that build an actor, and of the functions that they name.
 fn construction_text(blueprint: &Blueprint) -> Vec<String> {
-    let (mut rest, mut bodies) =
-        (blueprint.functions.iter().collect::<Vec<_>>(), Vec::<String>::new());
+    let mut rest = blueprint.functions.iter().collect::<Vec<_>>();
+    let mut bodies = Vec::<String>::new();
     let is_named = |bodies: &[String], name: &str| {
         bodies.iter().any(|body| {
             body.split(|own: char| !own.is_alphanumeric() && own != '_').any(|word| word == name)
@@ -206,8 +206,8 @@ fn rebuild_actors(rt: &mut Runtime, class: ClassId) {
 
 /// With `waits`, contents count only once they have been seen before.
 pub(crate) fn reload_changed(rt: &mut Runtime, waits: bool) -> ReloadReport {
-    let (mut report, mut classes) =
-        (ReloadReport::default(), library(rt).by_class.keys().copied().collect::<Vec<_>>());
+    let mut report = ReloadReport::default();
+    let mut classes = library(rt).by_class.keys().copied().collect::<Vec<_>>();
     classes.sort_by_key(|&class| rt[class].chain().len());
     let mut changed = Vec::new();
     for class in classes {

@@ -16,10 +16,8 @@ fn entry(docs: Option<&str>, declaration: &str, note: &str) -> String {
 }
 
 pub(crate) fn of(rt: &Runtime, class: &Class) -> String {
-    let (is_open, is_interface) = (
-        class.flags().contains(ClassFlags::BLUEPRINTABLE),
-        class.flags().contains(ClassFlags::INTERFACE),
-    );
+    let is_open = class.flags().contains(ClassFlags::BLUEPRINTABLE);
+    let is_interface = class.flags().contains(ClassFlags::INTERFACE);
     let keyword = if is_interface { "implements" } else { "extends" };
     let head = entry(
         class.metadata().tooltip(),

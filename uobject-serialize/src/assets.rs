@@ -31,10 +31,8 @@ pub(crate) fn list(rt: &Runtime, folder: &str, base: ClassId) -> Result<Vec<Asse
                 && export.flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
         };
         for export in file.exports.iter().filter(is_asset) {
-            let (name, key) = (
-                file.name_of(export).to_name(),
-                unsuffixed(&file.classes[export.class as usize].key),
-            );
+            let name = file.name_of(export).to_name();
+            let key = unsuffixed(&file.classes[export.class as usize].key);
             let class = crate::load::present_class(rt, &file, &redirects, key)?;
             let is_default_object = export.flags.contains(ObjectFlags::CLASS_DEFAULT);
             if !is_default_object

@@ -70,8 +70,8 @@ fn copy_family<'a>(
         if rt.find_package(name).is_some_and(|package| rt.inners(package).next().is_some()) {
             bail!(NameTaken, "`{name}` is in memory already: choose another name");
         }
-        let (source, package) =
-            (load::load_unreported(rt, &origin.source)?, rt.create_package(name)?);
+        let source = load::load_unreported(rt, &origin.source)?;
+        let package = rt.create_package(name)?;
         for top in rt.view(source).inners().filter(|top| !top.is_template()) {
             trees.push((top.handle(), package.erase(), Some(top.name().to_name())));
         }

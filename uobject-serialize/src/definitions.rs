@@ -150,10 +150,8 @@ fn describe_fields(rt: &Runtime, fields: &[Field]) -> Result<Vec<FieldRecipe>> {
 }
 
 fn describe_type(rt: &Runtime, ty: &Type) -> Result<TypeRecipe> {
-    let (inner, path) = (
-        |ty| describe_type(rt, ty).map(Box::new),
-        ty.path().map(Name::to_string).unwrap_or_default(),
-    );
+    let inner = |ty| describe_type(rt, ty).map(Box::new);
+    let path = ty.path().map(Name::to_string).unwrap_or_default();
     Ok(match ty.kind() {
         Kind::Scalar(scalar) => TypeRecipe::Scalar(Scalar::to_string(scalar)),
         Kind::Reference(reference) => {

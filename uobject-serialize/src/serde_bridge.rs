@@ -84,10 +84,9 @@ impl RuntimeSerde for Runtime {
         ty: &Type,
         deserializer: D,
     ) -> Result<OwnedValue, D::Error> {
-        let (tree, mut value) = (
-            Seed { rt: self, target: Target::Value(ty), depth: 0 }.deserialize(deserializer)?,
-            OwnedValue::default_of(ty),
-        );
+        let tree =
+            Seed { rt: self, target: Target::Value(ty), depth: 0 }.deserialize(deserializer)?;
+        let mut value = OwnedValue::default_of(ty);
         self.assign_value(value.as_mut(), &tree).map(|()| value).map_err(de::Error::custom)
     }
 }

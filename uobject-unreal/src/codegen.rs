@@ -345,8 +345,8 @@ pub fn generate_classes(theirs: &[UnrealFile], ours: &[Document]) -> String {
             .iter()
             .find_map(|above| classes.get(above).map(String::as_str))
             .or(is_table.then_some("uobject::unreal::DataTable"));
-        let (mut own, mut idents) =
-            (schema.classes[key].properties.clone(), Identifiers::default());
+        let mut own = schema.classes[key].properties.clone();
+        let mut idents = Identifiers::default();
         let inherited = above
             .iter()
             .filter_map(|above| schema.classes.get(above))

@@ -216,8 +216,8 @@ impl<'a> Describer<'a> {
     fn plain(&mut self, ty: &Ty, value: &Value, place: &Place) -> Value {
         match (ty, value) {
             (Ty::Enum(name), Value::Name(stored)) => {
-                let (key, variant) =
-                    (self.key_of(name, true, place), Name::new(variant_name(stored)));
+                let key = self.key_of(name, true, place);
+                let variant = Name::new(variant_name(stored));
                 if variant != UNNAMED
                     && self.variants.insert((key.clone(), variant.clone()))
                     && let Some(Definition::Enum(variants)) = self.schema.types.get_mut(&key)
@@ -263,10 +263,8 @@ impl<'a> Describer<'a> {
                 Value::List(added.iter().map(|entry| self.value(key, &entry.0, place)).collect())
             }
             (Ty::Map(key, value), Content::Entries { added, .. }) => {
-                let (of_key, entries) = (
-                    key_place(place),
-                    added.iter().filter_map(|entry| Some((&entry.0, entry.1.as_ref()?))),
-                );
+                let of_key = key_place(place);
+                let entries = added.iter().filter_map(|entry| Some((&entry.0, entry.1.as_ref()?)));
                 Value::Map(
                     entries
                         .map(|entry| {
@@ -355,8 +353,8 @@ impl<'a> Describer<'a> {
         tags: &[Tag],
     ) -> Vec<(Name, Value)> {
         self.members_of(is_class, owner.clone());
-        let (mut positions, mut groups) =
-            (foldhash::HashMap::default(), Vec::<(Name, BTreeMap<u32, &Tag>)>::new());
+        let mut positions = foldhash::HashMap::default();
+        let mut groups = Vec::<(Name, BTreeMap<u32, &Tag>)>::new();
         for tag in tags {
             let name = Name::from(tag.name.replace(['#', '|'], "_"));
             let position = *positions.entry(name.clone()).or_insert(groups.len());

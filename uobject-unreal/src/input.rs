@@ -277,10 +277,9 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn spelt_soft_path(&mut self) -> Result<Name> {
-        let (package, asset) = (
-            self.name()?,
-            if self.version.has_split_asset_paths() { self.name()? } else { Name::default() },
-        );
+        let package = self.name()?;
+        let asset =
+            if self.version.has_split_asset_paths() { self.name()? } else { Name::default() };
         // Newer versions write the last part in UTF-8, and without a terminator.
         let (mut attempt, is_set) = (*self, |name: &Name| !name.is_empty() && *name != "None");
         let inside = match attempt.string() {

@@ -257,10 +257,8 @@ pub(crate) fn read(bytes: &[u8], name: Option<&str>) -> Result<Parsed> {
     })?;
     let mut tables = Tables { names, ..Tables::default() };
     let named = file.with(&tables);
-    let (imports, entries) = (
-        summary.imports.entries(named, "import table", import_entry)?,
-        summary.exports.entries(named, "export table", export_entry)?,
-    );
+    let imports = summary.imports.entries(named, "import table", import_entry)?;
+    let entries = summary.exports.entries(named, "export table", export_entry)?;
     let soft_packages = summary.soft_packages.entries(named, "soft references", Input::name)?;
     tables.soft_paths = summary.soft_paths.entries(named, "soft paths", Input::spelt_soft_path)?;
     (tables.imports, tables.exports) = paths(&imports, &entries, &fuel)?;

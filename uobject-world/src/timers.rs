@@ -147,8 +147,8 @@ pub(crate) fn fire_due(rt: &mut Runtime, world: Obj<World>, failures: &mut Failu
         else {
             return;
         };
-        let (number, mut timer) =
-            (next.1, timers.remove(next.1).expect("every queued timer has its entry"));
+        let number = next.1;
+        let mut timer = timers.remove(next.1).expect("every queued timer has its entry");
         let (object, callback) = (timer.object, timer.callback.take());
         position = (next.0, number + 1);
         if let Some(period) = timer.period.map(f64::from).filter(|_| callback.is_some()) {

@@ -290,8 +290,8 @@ impl<'v> Decoder for Converter<'_, '_, 'v> {
     }
 
     fn members(&mut self, value: &'v Value, mut target: ValueMut<'_>) -> Result<()> {
-        let (is_variant, fields) =
-            (matches!(target.ty().unboxed().kind(), Kind::Enum(_)), target.member_fields());
+        let is_variant = matches!(target.ty().unboxed().kind(), Kind::Enum(_));
+        let fields = target.member_fields();
         let ((Value::Struct(members), false) | (Value::Enum(_, members), true)) =
             (value, is_variant)
         else {

@@ -120,8 +120,8 @@ impl Table {
         let name = self.encode_name(class, params.outer, params.name);
         let SpawnParams { outer, archetype, flags, state, .. } = params;
         let previous = self.append(slot, outer);
-        let (columns, within) =
-            (&mut self.columns[slot.index() / CHUNK_SLOTS], slot.index() % CHUNK_SLOTS);
+        let columns = &mut self.columns[slot.index() / CHUNK_SLOTS];
+        let within = slot.index() % CHUNK_SLOTS;
         columns.rows[within] =
             Row { name, flags, state: state | State::LINKED, previous, ..Row::default() };
         columns.parents[within] = Parents { outer, archetype };
@@ -324,8 +324,8 @@ impl Table {
     pub(crate) fn placement(&self, slot: Slot) -> Placement {
         let [outer, archetype] =
             [self.outer(slot), self.archetype(slot)].map(|slot| Some(self.handle(slot.some()?)));
-        let (name, side) =
-            (self.name(slot).to_name(), self.side(slot).cloned().unwrap_or_default());
+        let name = self.name(slot).to_name();
+        let side = self.side(slot).cloned().unwrap_or_default();
         Placement { outer, name, archetype, flags: self.flags(slot), side }
     }
 

@@ -8,8 +8,8 @@ use syn::ext::IdentExt;
 use syn::{Ident, Type, Visibility};
 
 fn signature(function: &Function) -> TokenStream {
-    let (types, output) =
-        (function.parameters.iter().map(|parameter| &parameter.1), &function.output);
+    let types = function.parameters.iter().map(|parameter| &parameter.1);
+    let output = &function.output;
     quote!(fn(#(#types),*) -> #output)
 }
 

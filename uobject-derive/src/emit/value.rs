@@ -59,8 +59,8 @@ pub fn impls(item: &Item) -> TokenStream {
     });
     let (generic_checks, checks): (Vec<_>, Vec<_>) =
         fields::untraced_checks(item).into_iter().partition(|check| check.1);
-    let (generic_checks, checks) =
-        (generic_checks.into_iter().map(|check| check.0), checks.into_iter().map(|check| check.0));
+    let generic_checks = generic_checks.into_iter().map(|check| check.0);
+    let checks = checks.into_iter().map(|check| check.0);
     let named = generics.params.is_empty().then(|| {
         let marker = (item.derive == Derive::Struct).then(|| quote!(impl __uobject::UStruct for #this {}));
         quote!(#marker __uobject::submit!(__uobject::TypeEntry(__uobject::Type::described::<#this>));)
@@ -154,8 +154,8 @@ fn enum_functions(item: &Item) -> TokenStream {
     let (patterns, positions) = (item.variants.iter().map(pattern), 0..item.variants.len());
     let selections =
         item.variants.iter().enumerate().map(|(position, Variant { ident, fields, .. })| {
-            let (members, values) =
-                (fields.iter().map(|field| &field.member), fields.iter().map(fields::initial));
+            let members = fields.iter().map(|field| &field.member);
+            let values = fields.iter().map(fields::initial);
             quote!(#position => *self = Self::#ident { #(#members: #values),* },)
         });
     let lend = |function: TokenStream, proxied: TokenStream| {

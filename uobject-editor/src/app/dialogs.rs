@@ -34,8 +34,8 @@ fn is_content(rt: &Runtime, package: Obj) -> bool {
 
 /// A copy named like its source: `Wolf_1` after `Wolf`.
 pub(super) fn duplicate(rt: &mut Runtime, source: Obj) -> Result<Obj> {
-    let (name, outer) =
-        (rt.name(source)?, rt.outer(source)?.filter(|_| !rt.view(source).is_template()));
+    let name = rt.name(source)?;
+    let outer = rt.outer(source)?.filter(|_| !rt.view(source).is_template());
     let outer = outer.ok_or_else(|| {
         error!(
             InvalidOperation,

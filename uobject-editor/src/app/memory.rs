@@ -33,8 +33,8 @@ fn plot(name: &'static str, most: f64) -> Plot<'static> {
 
 impl Memory {
     pub(super) fn ui(&mut self, ui: &mut Ui, rt: &Runtime, requests: &mut Vec<Request>) {
-        let (now, mebibytes) =
-            (ui.input(|input| input.time), rt.reserved_bytes() as f64 / f64::from(1 << 20));
+        let now = ui.input(|input| input.time);
+        let mebibytes = rt.reserved_bytes() as f64 / f64::from(1 << 20);
         if self.samples.back().is_none_or(|last| now - last[0] >= SAMPLE_EVERY) {
             self.samples.push_back([now, mebibytes]);
             while self.samples.get(1).is_some_and(|second| now - second[0] > SPAN) {

@@ -58,8 +58,8 @@ impl Outliner {
         });
         self.rows.clear();
         if !self.search.trim().is_empty() {
-            let (mut text, all) =
-                (String::new(), packages.into_iter().flat_map(|package| rt.descendants(package)));
+            let mut text = String::new();
+            let all = packages.into_iter().flat_map(|package| rt.descendants(package));
             let found = all.filter(|&object| {
                 text.clear();
                 _ = write!(text, "{} {}", rt.view(object).name(), rt.view(object).class().name());

@@ -141,16 +141,14 @@ impl Control<'_> {
             }
             _ => "None".into(),
         };
-        let (chosen, kind) = (
-            pick(
-                ui,
-                self.name,
-                &self.shown(current),
-                |ui| self.choices(ui, reference),
-                |choice| choice.label(rt),
-            )?,
-            reference.kind(),
-        );
+        let chosen = pick(
+            ui,
+            self.name,
+            &self.shown(current),
+            |ui| self.choices(ui, reference),
+            |choice| choice.label(rt),
+        )?;
+        let kind = reference.kind();
         Some(Change::new("Edit", move |rt, holder, target| chosen.write(rt, holder, kind, target)))
     }
 }

@@ -208,10 +208,8 @@ impl<'a> Walk<'a> {
             })
             .collect();
         if !reprs.is_empty() {
-            let (values, target) = (
-                reprs.iter().map(|repr| repr.as_ref()).collect(),
-                node.target.then(Step::Inner, ""),
-            );
+            let values = reprs.iter().map(|repr| repr.as_ref()).collect();
+            let target = node.target.then(Step::Inner, "");
             return self.node(Node { values, target, ..node });
         }
         let inside = node.contents();

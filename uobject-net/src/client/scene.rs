@@ -191,8 +191,8 @@ impl Scene {
     }
 
     fn read_actor(&mut self, rt: &mut Runtime, input: &mut Reader<'_>, stamp: Stamp) -> Result<()> {
-        let (role, mut ids) =
-            (if input.flag()? { Role::AutonomousProxy } else { Role::SimulatedProxy }, Vec::new());
+        let role = if input.flag()? { Role::AutonomousProxy } else { Role::SimulatedProxy };
+        let mut ids = Vec::new();
         for _ in 0..input.number::<usize>()? {
             let id = input.number()?;
             if input.flag()? {
@@ -285,10 +285,8 @@ impl Scene {
             log_failure(rt.set_outer(object, outer));
         }
         let is_held = rt.cast::<Actor>(object).is_some() || rt.cast::<Component>(object).is_some();
-        let (trees, _root) = (
-            layout.properties.iter().map(|_| None).collect(),
-            if is_held { None } else { rt.root(object).ok() },
-        );
+        let trees = layout.properties.iter().map(|_| None).collect();
+        let _root = if is_held { None } else { rt.root(object).ok() };
         self.proxies.insert(
             id,
             Proxy {
@@ -314,8 +312,8 @@ impl Scene {
         origin: &Origin<'_>,
     ) -> Result<Obj> {
         let name = rt.find_inner::<Object>(outer, origin.name).is_none().then_some(origin.name);
-        let (class, is_component) =
-            (layout.class, rt[layout.class].derives_from(&rt[rt.class::<Component>()]));
+        let class = layout.class;
+        let is_component = rt[layout.class].derives_from(&rt[rt.class::<Component>()]);
         let object = if let Some(level) = rt.cast::<Level>(outer) {
             name.into_iter()
                 .fold(

@@ -103,8 +103,8 @@ impl Server {
     /// Opens a connection for a client that the transport has let in.
     pub fn connect(&mut self) -> ConnectionId {
         self.connections_made += 1;
-        let (id, mut connection) =
-            (ConnectionId(self.connections_made), Connection::new(&self.settings, self.clock.time));
+        let id = ConnectionId(self.connections_made);
+        let mut connection = Connection::new(&self.settings, self.clock.time);
         if self.connections.values().filter(|other| other.is_open()).count()
             >= self.settings.max_connections as usize
         {

@@ -41,8 +41,8 @@ pub(super) struct Outbox {
 
 impl Outbox {
     pub(super) fn earn(&mut self, link: &Link, bandwidth: u32, delta: f64) {
-        let (burst, earned) =
-            (f64::from(bandwidth) * BURST.max(delta), f64::from(bandwidth) * delta);
+        let burst = f64::from(bandwidth) * BURST.max(delta);
+        let earned = f64::from(bandwidth) * delta;
         self.allowance = burst.min(self.allowance + earned);
         self.call_allowance = (burst / 2.0).min(self.call_allowance + earned / 2.0);
         // Actors can wait for a slow client, and leave the rest of the backlog to calls, which cannot.

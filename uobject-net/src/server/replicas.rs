@@ -83,10 +83,9 @@ impl Replicas {
         }
         while let Some((word, mask)) = HeapMut(rt).unread_writes(cursor).pop() {
             for slot in slots_in(word, mask) {
-                let (known, object) = (
-                    self.by_slot.get(&slot),
-                    Some(Heap(rt).object(slot).handle()).filter(|&object| rt.is_valid(object)),
-                );
+                let known = self.by_slot.get(&slot);
+                let object =
+                    Some(Heap(rt).object(slot).handle()).filter(|&object| rt.is_valid(object));
                 self.touched.extend(known.map(|known| known.1));
                 self.new_objects
                     .extend(object.filter(|&object| known.is_none_or(|known| known.0 != object)));

@@ -107,8 +107,8 @@ impl View {
         if replica.is_dead {
             return;
         }
-        let (seen, is_owner) =
-            (&mut self.seen[index as usize], replica.owner == Some(self.controller));
+        let seen = &mut self.seen[index as usize];
+        let is_owner = replica.owner == Some(self.controller);
         let is_relevant = is_owner
             || match replica.settings.relevancy {
                 Relevancy::Always => true,
@@ -246,8 +246,8 @@ impl View {
         out: &mut Outbox,
         now: Stamp,
     ) {
-        let (seen, is_owner) =
-            (&mut self.seen[index as usize], replica.owner == Some(self.controller));
+        let seen = &mut self.seen[index as usize];
+        let is_owner = replica.owner == Some(self.controller);
         out.structure(|out| {
             for layout in replica.parts.iter().map(|part| &part.layout) {
                 let next = self.classes.len();
@@ -310,10 +310,8 @@ impl View {
             );
         }
         for index in gone {
-            let (seen, replica) = (
-                &mut self.seen[index as usize],
-                replicas.get(index).expect("it is not buried yet"),
-            );
+            let seen = &mut self.seen[index as usize];
+            let replica = replicas.get(index).expect("it is not buried yet");
             let own = &replica.parts[0];
             if seen.described != 0 {
                 out.reliably(|out| {

@@ -76,8 +76,8 @@ impl UdpServer {
         public: Option<SocketAddr>,
         authentication: ServerAuthentication,
     ) -> Result<Self> {
-        let (socket, max_clients) =
-            (bind(address)?, NetSettings::of(rt).max_connections.min(1024) as usize);
+        let socket = bind(address)?;
+        let max_clients = NetSettings::of(rt).max_connections.min(1024) as usize;
         let public_addresses =
             vec![public.map_or_else(|| socket.local_addr(), Ok).map_err(failed)?];
         let config = ServerConfig {

@@ -38,8 +38,8 @@ impl Document {
 
     /// Without the exports that only stand for other objects, to which references lead instead.
     pub(crate) fn without(&self, forwards: &[(Name, Name)]) -> Self {
-        let (mut document, targets) =
-            (self.clone(), forwards.iter().cloned().collect::<foldhash::HashMap<_, _>>());
+        let mut document = self.clone();
+        let targets = forwards.iter().cloned().collect::<foldhash::HashMap<_, _>>();
         document.exports.retain(|export| !targets.contains_key(&export.path));
         for (_, value) in document.exports.iter_mut().flat_map(|export| &mut export.properties) {
             value.walk_mut(&mut |part| {

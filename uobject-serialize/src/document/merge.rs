@@ -209,10 +209,8 @@ impl<'a> Merger<'a> {
     }
 
     fn take(&mut self, side: usize, export: &'a DocumentExport, path: Name) {
-        let (mut taken, properties) = (
-            DocumentExport { path, ..self.blank(side, export) },
-            self.properties(side, Some(export)),
-        );
+        let mut taken = DocumentExport { path, ..self.blank(side, export) };
+        let properties = self.properties(side, Some(export));
         export
             .properties
             .iter()

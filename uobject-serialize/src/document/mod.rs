@@ -215,10 +215,8 @@ impl Document {
                 "an unversioned package holds no types, and can be read only with the classes that wrote it"
             );
         }
-        let (mut paths, mut room) = (
-            Vec::<Name>::with_capacity(file.exports.len()),
-            (1 << 24) + file.exports.len() * KEY_BYTES_PER_EXPORT,
-        );
+        let mut paths = Vec::<Name>::with_capacity(file.exports.len());
+        let mut room = (1 << 24) + file.exports.len() * KEY_BYTES_PER_EXPORT;
         for export in &file.exports {
             let name = file.name_of(export);
             let path = match Paths(&paths, &file.imports)
@@ -240,13 +238,13 @@ impl Document {
         let mut decoder =
             TreeReader { file, schema: &file.schema, is_unversioned: false, resolver: &resolver };
         let mut decode = |(index, export): (usize, &Export)| {
-            let (class_key, mut reader) =
-                (file.classes[export.class as usize].key.clone(), file.data_of(export));
+            let class_key = file.classes[export.class as usize].key.clone();
+            let mut reader = file.data_of(export);
             let properties =
                 decoder.members(&file.schema.class(&class_key)?.properties, &mut reader, 0)?;
             reader.finish()?;
-            let (template, guid) =
-                (resolver.of(export.template), file.guids.get(&(index as u32)).copied());
+            let template = resolver.of(export.template);
+            let guid = file.guids.get(&(index as u32)).copied();
             Ok(DocumentExport {
                 path: paths[index].clone(),
                 flags: export.flags,
@@ -374,8 +372,8 @@ impl Document {
                 bail!(NameTaken, "the export `{}` is given twice", export.path);
             }
         }
-        let (mut tops, mut inners) =
-            (Vec::new(), foldhash::HashMap::<usize, Vec<usize>>::default());
+        let mut tops = Vec::new();
+        let mut inners = foldhash::HashMap::<usize, Vec<usize>>::default();
         for (position, export) in self.exports.iter().enumerate() {
             match export.outer().map(|outer| (outer, positions.get(&Caseless(outer)))) {
                 Some((_, Some(&outer))) => inners.entry(outer).or_default().push(position),

@@ -52,10 +52,8 @@ fn read_in_pieces(text: &str) -> Option<Document> {
     const PIECES_WORTH_A_THREAD: usize = 32;
     const BETWEEN: &str = "\n    },\n";
     let (head, exports) = text.split_once("\n  \"exports\": {\n")?;
-    let (mut document, mut rest) = (
-        read_whole(&format!("{head}\n\"exports\": {{}}}}")).ok()?,
-        exports.strip_suffix("\n  }\n}\n")?,
-    );
+    let mut document = read_whole(&format!("{head}\n\"exports\": {{}}}}")).ok()?;
+    let mut rest = exports.strip_suffix("\n  }\n}\n")?;
     let mut pieces = Vec::new();
     while !rest.is_empty() {
         let least = rest.ceil_char_boundary(PIECE);

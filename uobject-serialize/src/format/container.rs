@@ -115,8 +115,8 @@ fn read_header(file: &[u8]) -> Result<Vec<Entry>> {
             "the header is damaged: was the file treated as text, such as by git's `autocrlf`?"
         );
     }
-    let (version, is_intact) =
-        (u16::from_le_bytes(reader.array()?), crc32fast::hash(covered).to_le_bytes() == checksum);
+    let version = u16::from_le_bytes(reader.array()?);
+    let is_intact = crc32fast::hash(covered).to_le_bytes() == checksum;
     match (version > FORMAT_VERSION, is_intact) {
         (true, true) => bail!(
             Unsupported,

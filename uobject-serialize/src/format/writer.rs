@@ -269,10 +269,8 @@ impl Writer {
             table.extend_from_slice(items);
             table
         };
-        let (names, imports) = (
-            counted(self.positions.len(), &self.names),
-            counted(self.import_positions.len(), &self.imports),
-        );
+        let names = counted(self.positions.len(), &self.names);
+        let imports = counted(self.import_positions.len(), &self.imports);
         container::pack(
             [summary.write(), names, self.data, imports, self.rows, export_data],
             compress,

@@ -81,8 +81,8 @@ impl Linker {
         if class.parent().is_some_and(|parent| self.is_pending(rt, rt[parent].path())) {
             return Ok(false);
         }
-        let (object, mut inherited) =
-            (class.default_object(), 0..class.properties().len() - class.own_properties().len());
+        let object = class.default_object();
+        let mut inherited = 0..class.properties().len() - class.own_properties().len();
         self.to_define.remove(class.path());
         self.enter_default_object(rt, node, object);
         inherited.try_for_each(|property| LinkerView(rt).inherit(object, property))?;

@@ -69,8 +69,8 @@ impl Linker {
         export: &Export,
     ) -> Result<bool> {
         let linked = &self.batch[node.0 as usize];
-        let (class, template) =
-            (&linked.classes[export.class as usize], self.template(rt, linked, export));
+        let class = &linked.classes[export.class as usize];
+        let template = self.template(rt, linked, export);
         let is_unready =
             |id: ClassId| !rt[id].is_native() && !self.has_its_data(rt[id].default_object());
         if matches!(template, Template::NotYet)
@@ -120,10 +120,8 @@ impl Linker {
             Ref::Import(outer)
                 if linked.mode == Mode::Overlay && self.has_given_up_on_templates =>
             {
-                let (path, is_placed) = (
-                    &linked.import_paths[outer as usize],
-                    export.flags.contains(ObjectFlags::LOADED),
-                );
+                let path = &linked.import_paths[outer as usize];
+                let is_placed = export.flags.contains(ObjectFlags::LOADED);
                 // A package that was made at run time has no file.
                 if let Some(package) =
                     path.as_ref().filter(|path| !path.contains('.') && !is_placed)
@@ -175,8 +173,8 @@ impl Linker {
             return Ok(None);
         };
         let stored = &linked.file.classes[linked.file.exports[owner as usize].class as usize].key;
-        let (owners, name) =
-            (super::plan::owners(outer, unsuffixed(stored)), linked.file.name_of(export));
+        let owners = super::plan::owners(outer, unsuffixed(stored));
+        let name = linked.file.name_of(export);
         let renamed = self.redirects.value(Redirected::Class, &owners, &name.to_name())?;
         check_object_name(&renamed).map(|()| Some(renamed))
     }
@@ -268,8 +266,8 @@ impl Linker {
         (outer, object): (Obj, Obj),
         export: &Export,
     ) {
-        let (own, is_default) =
-            (rt.view(object), export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT));
+        let own = rt.view(object);
+        let is_default = export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT);
         // In a foreign file, what refers to it may be in native data, as a level's list of actors is.
         let is_in_unknown = self.batch[node.0 as usize].file.foreign.is_some()
             || rt.cast::<UnknownObject>(outer).is_some()

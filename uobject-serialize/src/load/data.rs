@@ -41,16 +41,16 @@ fn convert(
     stored: &mut Stored,
     is_foreign: bool,
 ) -> LeafSet {
-    let (default, mut adapted) =
-        (rt.view(object).value(property), is_foreign.then(|| stored.value.clone()));
+    let default = rt.view(object).value(property);
+    let mut adapted = is_foreign.then(|| stored.value.clone());
     // What is kept is the value as the file had it, since that is what its type describes.
     adapted
         .iter_mut()
         .for_each(|value| crate::foreign::adapt(rt, default.ty(), Some(default), value));
     let (value, mut staged) = (adapted.as_ref().unwrap_or(&stored.value), default.to_owned());
     let mut assignment = Assignment::lenient(rt, &mut stored.problems);
-    let (result, has_migrated) =
-        (assignment.assign(staged.as_mut(), value), assignment.has_migrated());
+    let result = assignment.assign(staged.as_mut(), value);
+    let has_migrated = assignment.has_migrated();
     match result {
         Ok(()) => rt.view_mut(object).value(property).copy_from(staged.as_ref()),
         Err(error) => stored.problems.push(error),
@@ -82,8 +82,8 @@ impl Linker {
     pub(super) fn load_data(&mut self, rt: &mut Runtime, position: usize) -> Result<()> {
         let node = self.fresh[position];
         // A save game holds whole values, and so says nothing of what is an override.
-        let (object, has_overrides) =
-            (self.object_of(node), self.batch[node.0 as usize].mode != Mode::Overlay);
+        let object = self.object_of(node);
+        let has_overrides = self.batch[node.0 as usize].mode != Mode::Overlay;
         if position >= self.first_round_end && has_overrides {
             self.inherit_references(rt, object)?;
         }

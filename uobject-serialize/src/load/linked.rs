@@ -101,14 +101,12 @@ fn redirect_schema(schema: &Schema, redirects: &Redirects) -> Result<Schema> {
 
 /// Describes the code's classes as the saver did, and checks that they come out the same.
 fn rebuild_schema(rt: &Runtime, file: &PackageFile) -> Result<Schema> {
-    let (mut codecs, required) = (
-        Codecs::default(),
-        if file.summary.save_game.is_empty() {
-            PropertyFlags::empty()
-        } else {
-            PropertyFlags::SAVE_GAME
-        },
-    );
+    let mut codecs = Codecs::default();
+    let required = if file.summary.save_game.is_empty() {
+        PropertyFlags::empty()
+    } else {
+        PropertyFlags::SAVE_GAME
+    };
     for (key, hash) in &file.hashes {
         let describe: Box<dyn Fn(&mut Codecs)> = match key.strip_suffix(UNDECLARED) {
             Some(path) => {
@@ -156,10 +154,8 @@ impl Linked {
                 .erase();
         let old = state(rt, package).cloned();
         let class = |class: &crate::format::FileClass| {
-            let (path, is_unversioned) = (
-                present_class(rt, &file, redirects, unsuffixed(&class.key))?,
-                class.key.ends_with(UNDECLARED),
-            );
+            let path = present_class(rt, &file, redirects, unsuffixed(&class.key))?;
+            let is_unversioned = class.key.ends_with(UNDECLARED);
             Ok(LinkedClass { path, id: None, is_unversioned, keeps_name: false })
         };
         let mut linked = Self {

@@ -277,8 +277,8 @@ impl Linker {
     /// Gives an error the export's path and file.
     pub(super) fn place(&self, rt: &Runtime, (package, export): Node, error: Error) -> Error {
         let linked = &self.batch[package as usize];
-        let (key, package) =
-            (linked.file.key_of(export as usize), rt.name(linked.package).unwrap_or_default());
+        let key = linked.file.key_of(export as usize);
+        let package = rt.name(linked.package).unwrap_or_default();
         let path = if key.starts_with('/') {
             key
         } else {
@@ -392,8 +392,8 @@ impl Linker {
             }
             let roots =
                 file.exports.iter().zip(objects).filter(|it| is_collectable_root(it.0.flags));
-            let (collectable, is_reload) =
-                (roots.filter_map(|it| *it.1).collect(), *mode == Mode::Reload);
+            let collectable = roots.filter_map(|it| *it.1).collect();
+            let is_reload = *mode == Mode::Reload;
             let mut state = std::mem::take(&mut linked.state);
             (state.collectable, state.has_stale_defaults) = (collectable, false);
             state.source =

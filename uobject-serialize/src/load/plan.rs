@@ -167,8 +167,8 @@ impl Plans {
         let ((schema, is_unversioned), stored_path) =
             (linked.schema_of(export), Name::new(unsuffixed(key)));
         let (stored, owners) = (schema.class(key)?, owners(object, &stored_path));
-        let (is_foreign, is_from_save_game) =
-            (linked.file.foreign.is_some(), linked.mode == Mode::Overlay);
+        let is_foreign = linked.file.foreign.is_some();
+        let is_from_save_game = linked.mode == Mode::Overlay;
         let mut steps = Vec::new();
         for (stored_name, ty) in &stored.properties {
             let base = unsuffixed(stored_name);
@@ -221,8 +221,8 @@ impl Plans {
         };
         let mut newer_versions = versions.clone();
         newer_versions.retain(|(path, version)| version_in(&own, path) < *version);
-        let (migrates, reads_archive) =
-            (older.is_some() && hooks.migrate, hooks.serialize && !is_from_save_game);
+        let migrates = older.is_some() && hooks.migrate;
+        let reads_archive = hooks.serialize && !is_from_save_game;
         for step in steps.iter_mut().filter(|_| migrates) {
             step.direct = None;
         }

@@ -106,8 +106,8 @@ impl Types<'_> {
         if let Some(made) = self.made.get(key) {
             return made.clone();
         }
-        let (path, definition) =
-            (unsuffixed(key), self.schema.types.get(key).filter(|_| self.depth < DEEPEST)?);
+        let path = unsuffixed(key);
+        let definition = self.schema.types.get(key).filter(|_| self.depth < DEEPEST)?;
         self.made.insert(key.clone(), None);
         self.depth += 1;
         let made = match (find_native_type(path).ok(), definition) {
@@ -239,10 +239,8 @@ pub(super) fn define(
     }
     let (mut schema, mut classes) = (rt.plugin_mut::<Known>().0.clone(), BTreeMap::new());
     // No class can change under running code, so what is new to one then has no place.
-    let (types_grew, can_grow) = (
-        files().filter(|linked| schema.absorb_types(&linked.schema)).count() > 0,
-        !is_running_user_code(rt),
-    );
+    let types_grew = files().filter(|linked| schema.absorb_types(&linked.schema)).count() > 0;
+    let can_grow = !is_running_user_code(rt);
     for (path, theirs) in
         files().flat_map(classes_needed).filter(|needed| !defined.contains(&needed.0))
     {

@@ -29,8 +29,8 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
         on_disk.set(member.slot(), member.flags().contains(ObjectFlags::LOADED));
         affected.extend(member.external_package().map(ObjectView::handle));
     }
-    let (tops, name) =
-        (Vec::from_iter(tops.into_iter().map(ObjectView::handle)), own.name().to_name());
+    let tops = Vec::from_iter(tops.into_iter().map(ObjectView::handle));
+    let name = own.name().to_name();
     for holder in super::referrers::of(rt, &tops) {
         let outermost = rt.view(holder).and_outers().skip(1).last().map(ObjectView::handle);
         if !on_disk.contains(holder.slot())
@@ -52,8 +52,8 @@ fn keep_references_by_path(rt: &mut Runtime, holder: Obj, leaving: &Bitmap) {
     }
     for property in 0..rt.view(holder).class().properties().len() {
         let is_leaving = |target: Obj| rt.is_valid(target) && leaving.contains(target.slot());
-        let (field, value) =
-            (&rt.view(holder).class().properties()[property], rt.view(holder).value(property));
+        let field = &rt.view(holder).class().properties()[property];
+        let value = rt.view(holder).value(property);
         if !value.any_handle(field.flags(), |it| {
             !it.flags.intersects(NOT_SAVED) && is_leaving(it.target)
         }) {

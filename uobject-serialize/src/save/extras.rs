@@ -56,8 +56,8 @@ impl Saver<'_> {
         let mut written: Vec<_> = (0..properties.len()).filter(is_written).collect();
         let archived = self.out.references.selection.archived.remove(&object.handle());
         for (name, value) in archived.iter().flatten() {
-            let (cleaned, codecs) =
-                (self.cleaned(object, name, value.as_ref()), self.out.codecs_mut());
+            let cleaned = self.cleaned(object, name, value.as_ref());
+            let codecs = self.out.codecs_mut();
             let codec = codecs.of(value.ty());
             let ty = codecs[codec].stored_as.clone();
             let position =
@@ -71,11 +71,9 @@ impl Saver<'_> {
         }
         let ValueWriter { writer, references, codecs: [tagged, _], .. } = &mut self.out;
         for Unknown { name, mut value, origin, .. } in extras {
-            let (stored, schema, start) = (
-                (&origin.ty, &*origin.schema),
-                &mut std::rc::Rc::make_mut(tagged).schema,
-                writer.data.len(),
-            );
+            let stored = (&origin.ty, &*origin.schema);
+            let schema = &mut std::rc::Rc::make_mut(tagged).schema;
+            let start = writer.data.len();
             let position =
                 schema.adopt_property(key, &name, stored, &mut value, |it| !written.contains(&it));
             tags.add(&mut writer.data, position);

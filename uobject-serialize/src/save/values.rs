@@ -94,8 +94,8 @@ impl ValueWriter<'_> {
         values: impl NamedValues<ValueRef<'v>>,
         depth: usize,
     ) -> Result<()> {
-        let (tags, depth) =
-            (Tags::begin(&mut self.writer.data, self.is_unversioned, members.len()), below(depth)?);
+        let tags = Tags::begin(&mut self.writer.data, self.is_unversioned, members.len());
+        let depth = below(depth)?;
         for (position, member) in members.iter().enumerate() {
             tags.add(&mut self.writer.data, position);
             let written = self.value(codecs, values.at(member.index).1, member.codec, depth);
@@ -204,8 +204,8 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
         out.writer.data.push(value.is_some().into());
         let Some((path, value)) = value else { return Ok(()) };
         let known = out.codecs().find_named(value.ty());
-        let (codec, codecs) =
-            (known.unwrap_or_else(|| out.codecs_mut().of(value.ty())), out.codecs());
+        let codec = known.unwrap_or_else(|| out.codecs_mut().of(value.ty()));
+        let codecs = out.codecs();
         if out.is_unversioned && out.hashes.iter().all(|hashed| hashed.0 != *path) {
             out.hashes.push((path.clone(), schema_hash(|codecs| _ = codecs.of(value.ty()))));
         }

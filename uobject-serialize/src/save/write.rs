@@ -196,9 +196,10 @@ impl<'a> Saver<'a> {
         if let Some(missing) = Kept::of(object).and_then(|kept| kept.template.as_ref()) {
             return Ok(writer.import(missing));
         }
-        let (handle, is_public) = (archetype.handle(), |owner: ObjectView<'_>| {
+        let handle = archetype.handle();
+        let is_public = |owner: ObjectView<'_>| {
             owner.outer().is_some() && owner.flags().contains(ObjectFlags::PUBLIC)
-        });
+        };
         if handle == object.class().default_object() {
             return Ok(Ref::None);
         }

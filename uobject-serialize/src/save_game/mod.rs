@@ -89,8 +89,8 @@ pub(crate) fn to_bytes(
         notes_on(rt, exports).write(&mut save_game);
         Ok(Summary { metadata: header.user_data.clone(), save_game, ..Summary::default() })
     };
-    let (encoding, compress) =
-        (options.encoding.unwrap_or_default(), options.compress.unwrap_or(false));
+    let encoding = options.encoding.unwrap_or_default();
+    let compress = options.compress.unwrap_or(false);
     let saved = save::to_bytes(rt, Scope::Game, summary, encoding, compress)?;
     save::check_report(&saved.report, options.strict)?;
     crate::state::note_in_save_game(rt, saved.exports);

@@ -39,10 +39,8 @@ impl Notes {
         let mut notes = Self::default();
         for (key, value) in entries {
             if let Some(path) = key.strip_prefix(REMOVED) {
-                let (package, moved_to) = (
-                    (!value.is_empty()).then(|| value.into()),
-                    entries.get(&format!("{MOVED}{path}")),
-                );
+                let package = (!value.is_empty()).then(|| value.into());
+                let moved_to = entries.get(&format!("{MOVED}{path}"));
                 notes.removed.push(Removed {
                     path: path.into(),
                     package,

@@ -168,11 +168,10 @@ impl Output<'_> {
             bail!(TypeMismatch, "the file has a `{}` there", native.name)
         };
         for &(name, part) in native.members {
-            let (own, stored) = (
-                own.iter()
-                    .find(|own| is_unreal_spelling(name, &own.0, matches!(part, Part::Bool(_)))),
-                stored.and_then(|stored| stored.member(name)),
-            );
+            let own = own
+                .iter()
+                .find(|own| is_unreal_spelling(name, &own.0, matches!(part, Part::Bool(_))));
+            let stored = stored.and_then(|stored| stored.member(name));
             // A double that was rounded on its way in, and not changed since, keeps its digits.
             let is_rounded = |own: &&Value| matches!((own, stored), (Value::F32(own), Some(Value::F64(stored))) if *own == *stored as f32);
             let member = own.map(|own| &own.1).filter(|own| !is_rounded(own)).or(stored);

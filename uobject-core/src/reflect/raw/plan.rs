@@ -203,8 +203,8 @@ impl Plan {
             }
             if leaf.ty.holds_handles() {
                 plan.with_handles.insert(index);
-                let (before, is_native) =
-                    (plan.direct.len(), leaf.place.part == 0 && leaf.op != Op::Boxed);
+                let before = plan.direct.len();
+                let is_native = leaf.place.part == 0 && leaf.op != Op::Boxed;
                 if !(is_native
                     && find_direct(&leaf.ty, leaf.place.offset as usize, &mut plan.direct))
                 {

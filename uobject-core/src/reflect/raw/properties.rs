@@ -202,8 +202,8 @@ impl<'a> PropertiesMut<'a> {
     /// The property at this position in the class, for as long as this borrow lasts.
     #[inline(always)]
     pub fn into_property(self, property: usize) -> ValueMut<'a> {
-        let (field, is_added) =
-            (&self.0.plan.fields[property], property >= self.0.plan.native_count);
+        let field = &self.0.plan.fields[property];
+        let is_added = property >= self.0.plan.native_count;
         // SAFETY: the plan vouches for the offset and type, and this borrow is exclusive.
         unsafe { ValueMut::at(self.0.address(is_added, field.offset()), field.ty()) }
     }

@@ -51,8 +51,8 @@ impl Runtime {
             sources.extend(self.table.descendants(root).filter(|&slot| self.table.is_living(slot)));
         }
         self.atomically(|rt| {
-            let (mut copy_of, mut copies) =
-                (SlotMap::<Option<Obj>>::default(), Vec::with_capacity(sources.len()));
+            let mut copy_of = SlotMap::<Option<Obj>>::default();
+            let mut copies = Vec::with_capacity(sources.len());
             let (mut tops, mut only_copies) = (tops.into_iter().peekable(), Bitmap::default());
             for (position, &source) in sources.iter().enumerate() {
                 let copy = match tops.next_if(|top| top.0 == position) {

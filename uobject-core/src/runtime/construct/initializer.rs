@@ -261,8 +261,8 @@ impl Runtime {
         options: &Options<'_>,
     ) -> Result<Vec<(Obj, Obj)>> {
         let queued = self.construction.queue[first..].iter().map(|queued| queued.object);
-        let (tree, mut copies) =
-            (std::iter::once(object).chain(queued).collect::<Vec<_>>(), Vec::new());
+        let tree = std::iter::once(object).chain(queued).collect::<Vec<_>>();
+        let mut copies = Vec::new();
         for copy in tree {
             if options.transients_from_defaults {
                 self.take_transients_from_defaults(copy.slot())?;
@@ -337,8 +337,8 @@ impl Runtime {
         // Instancing adds to the queue, which keeps this a loop however deep subobjects nest.
         let mut next = first;
         while let Some(queued) = self.construction.queue.get_mut(next) {
-            let (slot, owner) =
-                (queued.object.slot(), queued.counterpart.map_or(Slot::NONE, |it| it.0));
+            let slot = queued.object.slot();
+            let owner = queued.counterpart.map_or(Slot::NONE, |it| it.0);
             if !std::mem::replace(&mut queued.has_values, true) {
                 self.initialize_properties(slot, (owner, first), graph)?;
             }

@@ -237,10 +237,8 @@ impl Runtime {
         property: usize,
         source: Slot,
     ) -> Result<OwnedValue> {
-        let (mut value, flags) = (
-            self.table.store.value(source, property).to_owned(),
-            self.class_at(slot).properties()[property].flags(),
-        );
+        let mut value = self.table.store.value(source, property).to_owned();
+        let flags = self.class_at(slot).properties()[property].flags();
         let (scope, first, mut result) =
             (self.scope(slot, source), self.construction.queue.len(), Ok(()));
         value.as_mut().map_handles(flags, &mut |edge| match result {

@@ -100,8 +100,8 @@ impl Runtime {
         property: usize,
         leaves: &LeafSet,
     ) -> Result<OwnedValue> {
-        let (inherited, mut staged) =
-            (self.inherit(slot, property)?, self.table.store.value(slot, property).to_owned());
+        let inherited = self.inherit(slot, property)?;
+        let mut staged = self.table.store.value(slot, property).to_owned();
         for leaf in leaves.iter().map(|leaf| &self.class_at(slot).plan().leaves()[leaf]) {
             leaf.within_mut(staged.as_mut()).copy_from(leaf.within(inherited.as_ref()));
         }
@@ -223,15 +223,16 @@ impl Runtime {
                 .into_iter()
                 .for_each(|source| by_source.entry(source).or_default().push(slot));
         }
-        let (mut all, mut next) =
-            (vec![Instance { slot: root, follows: changed, overrides: LeafSet::default() }], 0);
+        let mut all =
+            vec![Instance { slot: root, follows: changed, overrides: LeafSet::default() }];
+        let mut next = 0;
         while let Some(source) = all.get(next) {
             let reaching = source.follows.clone();
             for slot in
                 by_source.remove(&source.slot).filter(|_| !reaching.is_empty()).unwrap_or_default()
             {
-                let (overrides, mut follows) =
-                    (self.overridden_leaves(slot, &reaching), reaching.clone());
+                let overrides = self.overridden_leaves(slot, &reaching);
+                let mut follows = reaching.clone();
                 follows.subtract(&overrides);
                 all.push(Instance { slot, follows, overrides });
             }

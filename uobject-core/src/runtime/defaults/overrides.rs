@@ -72,8 +72,8 @@ impl Runtime {
 
     /// A copy of the value that construction would give a property.
     pub(crate) fn inherited_value(&self, slot: Slot, property: usize) -> Option<OwnedValue> {
-        let (source, field) =
-            (self.source_of(slot, property)?, &self.class_at(slot).properties()[property]);
+        let source = self.source_of(slot, property)?;
+        let field = &self.class_at(slot).properties()[property];
         let mut value = self.table.store.value(source, property).to_owned();
         let scope = self.scope(slot, source);
         value
@@ -120,8 +120,8 @@ impl Runtime {
 
     #[inline(always)]
     fn differences_from(&self, slot: Slot, source: Slot, among: &LeafSet) -> LeafSet {
-        let (own, theirs) =
-            (self.table.store.properties(slot), self.table.store.properties(source));
+        let own = self.table.store.properties(slot);
+        let theirs = self.table.store.properties(source);
         let (mut found, mut last) = (own.differences(theirs, among), None);
         // A reference into the source is inherited as one to the object's own subobject.
         theirs.visit_handles(theirs.plan().with_handles(), |leaf, edge| {

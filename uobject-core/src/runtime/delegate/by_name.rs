@@ -125,10 +125,8 @@ impl Runtime {
             .zip(arguments)
             .map(|(ty, value)| self.converted(ty, value))
             .collect::<Result<Vec<_>>>();
-        let (arguments, is_multicast) = (
-            arguments.map_err(|error| self.blame(sender, error.in_member(delegate)))?,
-            ty.is_multicast(),
-        );
+        let arguments = arguments.map_err(|error| self.blame(sender, error.in_member(delegate)))?;
+        let is_multicast = ty.is_multicast();
         self.nested(sender, |rt| {
             if is_multicast {
                 let call = |rt: &mut Self, listener, function: Name| {

@@ -155,8 +155,8 @@ impl Runtime {
         function: &FunctionRef<C, S>,
         arguments: S::Arguments,
     ) -> Result<S::Output> {
-        let (object, class) =
-            (receiver.object(), receiver.dispatching_class(self, &function.name)?);
+        let object = receiver.object();
+        let class = receiver.dispatching_class(self, &function.name)?;
         if let Some(required) = function.class.filter(|&required| required != class.id()) {
             self.require_receiver(object, required)?;
         }

@@ -67,8 +67,8 @@ impl Store {
         words.iter().for_each(|&(word, mask)| self.record_writes(word, mask));
         let store = &*self;
         words.into_iter().filter_map(|(word, mask)| {
-            let (chunk, left) =
-                (&store.chunks[word / CHUNK_WORDS], mask & store.occupied.word(word));
+            let chunk = &store.chunks[word / CHUNK_WORDS];
+            let left = mask & store.occupied.word(word);
             let offset = chunk.native.offset_of(T::info(), T::DEPTH).filter(|_| left != 0)?;
             let first_slot = word as u32 * 64;
             Some(Batch {

@@ -24,8 +24,8 @@ pub(crate) fn prefetch(address: *const u8) {
 /// For the whole huge pages within these bytes.
 fn ask_for_huge_pages(start: *mut u8, size: usize) {
     let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
-    let (start, size) =
-        (start.wrapping_add(skipped), size.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE);
+    let start = start.wrapping_add(skipped);
+    let size = size.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     // SAFETY: the advice changes nothing that can be read. It may be ignored.
     #[cfg(target_os = "linux")]
     unsafe {

@@ -23,10 +23,8 @@ impl<'a> Rewriter<'a> {
         let ((nodes, _), (similar, inner_head)) = (parts(stored.own), parts(stored.similar));
         let elements =
             |list| ValueRef::elements_from(list, 0).map(|element| element.0).collect::<Vec<_>>();
-        let (old, new) = (
-            value.old.filter(|_| !nodes.is_empty()).map(elements).unwrap_or_default(),
-            elements(value.new),
-        );
+        let old = value.old.filter(|_| !nodes.is_empty()).map(elements).unwrap_or_default();
+        let new = elements(value.new);
         let stored_len = if let Some(Content::Plain(Value::List(numbers))) =
             stored.own.map(|own| &own.content)
         {
@@ -68,13 +66,11 @@ impl<'a> Rewriter<'a> {
 
     /// The key that the load has made of `node`, if it fitted.
     fn loaded_key(&self, ty: &Ty, node: &Node, key_type: &Type) -> Option<OwnedValue> {
-        let (mut key, value) = (
-            OwnedValue::default_of(key_type),
-            Describer::new(self.source, true, Default::default()).value(
-                ty,
-                node,
-                &Default::default(),
-            ),
+        let mut key = OwnedValue::default_of(key_type);
+        let value = Describer::new(self.source, true, Default::default()).value(
+            ty,
+            node,
+            &Default::default(),
         );
         assign_foreign(self.out.rt, key.as_mut(), value).ok().map(|()| key)
     }
@@ -92,10 +88,8 @@ impl<'a> Rewriter<'a> {
             _ => (Some(&[][..]), &[][..]),
         };
         let ((removed, added), sample) = (parts(stored.own), parts(stored.similar).1.first());
-        let (key_sample, value_sample) = (
-            Stored { own: None, similar: sample.map(|sample| &sample.0) },
-            sample.and_then(|sample| sample.1.as_ref()),
-        );
+        let key_sample = Stored { own: None, similar: sample.map(|sample| &sample.0) };
+        let value_sample = sample.and_then(|sample| sample.1.as_ref());
         let old = old.and_then(|old| {
             if let View::Set(old) | View::Map(old) = old.view() { Some(old) } else { None }
         });

@@ -43,8 +43,8 @@ impl<'a> Rewriter<'a> {
         version: Version,
         tags: &'a [Tag],
     ) -> Self {
-        let (mut samples, mut seen) =
-            (foldhash::HashMap::<_, Vec<_>>::default(), foldhash::HashSet::default());
+        let mut samples = foldhash::HashMap::<_, Vec<_>>::default();
+        let mut seen = foldhash::HashSet::default();
         let mut next: Vec<_> = tags.iter().map(|tag| (&tag.ty, &tag.node)).collect();
         while let Some((ty, node)) = next.pop() {
             match (ty, &node.content) {
@@ -179,10 +179,8 @@ impl<'a> Rewriter<'a> {
                     )
                 }
                 Some(value) => {
-                    let (head, stored) = (
-                        self.copy_head(&tag.head),
-                        Stored { own: Some(&tag.node), similar: Some(&tag.node) },
-                    );
+                    let head = self.copy_head(&tag.head);
+                    let stored = Stored { own: Some(&tag.node), similar: Some(&tag.node) };
                     self.tagged(head, (&tag.name, &tag.ty), stored, value)
                         .map_err(|error| error.in_member(&tag.name))?
                 }
@@ -277,8 +275,8 @@ impl<'a> Rewriter<'a> {
         stored: Stored<'a>,
         value: Versions<'_>,
     ) -> Result<()> {
-        let (own, similar) =
-            (stored.own.map(|node| &node.content), stored.similar.map(|node| &node.content));
+        let own = stored.own.map(|node| &node.content);
+        let similar = stored.similar.map(|node| &node.content);
         let inner = |value| match ValueRef::view(value) {
             View::Option(inner) => inner,
             View::Instanced(instanced) => instanced.value(),
