@@ -2,7 +2,7 @@
 
 use crate::measure::Target::{Faster, Limit, Within};
 use crate::measure::{Bench, Unit, time};
-use gc_arena::lock::Lock;
+use gc_arena::lock::{Lock, RefLock};
 use gc_arena::{Arena, Collect, Gc, Rootable};
 use std::cell::RefCell;
 
@@ -151,7 +151,7 @@ pub fn run(bench: &Bench) {
     for (workload, graph, classes, times) in [
         ("collect_random", &random, 1, 7.0),
         ("collect_written", &random, 1, 3.0),
-        ("collect_tree", &tree, 1, 2.0),
+        ("collect_tree", &tree, 1, 1.8),
         ("collect_tree_64_classes", &tree, 64, 1.0),
     ] {
         if bench.wants(&[workload]) {
@@ -167,6 +167,9 @@ pub fn run(bench: &Bench) {
                 ],
             );
         }
+    }
+    if bench.wants(&["collect_lists"]) {
+        collect_lists(bench, &random);
     }
     let halves = forest(count, 2);
     bench.compare(
@@ -193,6 +196,47 @@ pub fn run(bench: &Bench) {
     if bench.wants(&["pause", "cycle", "collect_threads", "collect_clustered"]) {
         against_ourselves(bench, &random);
     }
+}
+
+#[derive(UClass)]
+struct ListNode {
+    #[uproperty]
+    links: Vec<Obj<ListNode>>,
+}
+
+#[derive(Collect, Default)]
+#[collect(no_drop)]
+struct PeerListNode<'gc>(Vec<Gc<'gc, RefLock<PeerListNode<'gc>>>>);
+
+/// The random graph, with each node's references in a `Vec`.
+fn collect_lists(bench: &Bench, graph: &Graph) {
+    let mut rt = Runtime::new().unwrap();
+    let nodes: Vec<_> = graph.iter().map(|_| rt.new_object::<ListNode>().unwrap()).collect();
+    for (links, &node) in graph.iter().zip(&nodes) {
+        rt[node].links = links.iter().flatten().map(|&link| nodes[link as usize]).collect();
+    }
+    rt.add_to_root_set(nodes[0]).unwrap();
+    let mut peer = Arena::<Rootable![Gc<'_, RefLock<PeerListNode<'_>>>]>::new(|mutation| {
+        let new = |_| Gc::new(mutation, RefLock::new(PeerListNode::default()));
+        let nodes: Vec<_> = graph.iter().map(new).collect();
+        for (links, node) in graph.iter().zip(&nodes) {
+            node.borrow_mut(mutation).0 =
+                links.iter().flatten().map(|&it| nodes[it as usize]).collect();
+        }
+        nodes[0]
+    });
+    let mut theirs = || {
+        let (elapsed, ()) = time(|| peer.finish_cycle());
+        assert_eq!(peer.metrics().total_gc_count(), graph.len());
+        elapsed
+    };
+    let mut ours = || collect(&mut rt, false, 0);
+    bench.compare(
+        "collect_lists",
+        MS,
+        Faster(1.5, PEER),
+        &mut [("uobject", &mut ours), (PEER, &mut theirs)],
+    );
 }
 
 /// Memory that the allocator has kept from an earlier run would favour one subject or the other.

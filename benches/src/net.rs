@@ -101,8 +101,8 @@ mod ours {
 
 mod theirs {
     // Bevy's derives name the `bevy_ecs` of the manifest, which is newer than Replicon's.
-    use bevy::ecs as bevy_ecs;
     use super::*;
+    use bevy::ecs as bevy_ecs;
     use bevy::prelude::*;
     use bevy_replicon::prelude::*;
     use bevy_replicon::test_app::{ServerTestAppExt, TestClientEntity};

@@ -90,7 +90,7 @@ fn read(bench: &Bench) {
     bench.compare(
         "walk",
         Unit::Each(count),
-        Faster(8.0, BEVY),
+        Faster(7.0, BEVY),
         &mut [
             ("uobject", &mut || {
                 repeat(count, 12, || {

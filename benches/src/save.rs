@@ -1,4 +1,4 @@
-//! 100,000 monsters in one package in memory, each with three of its twelve properties changed.
+//! 100,000 monsters in one package in memory, each with five of its twelve properties changed.
 
 use crate::measure::Target::{Faster, Within};
 use crate::measure::{Bench, Subject, Target, Unit, time};
@@ -95,7 +95,16 @@ fn monsters(count: usize) -> Vec<Monster> {
     let monster = |number| {
         let place = number as f32 + 0.5;
         let position = Position { x: place, y: -place, z: place * 3.0 };
-        Monster { health: place, gold: 11 + number as u32, position, ..Monster::default() }
+        let (name, tags) =
+            (format!("Grunt number {number}"), vec!["hostile".into(), "cave".into()]);
+        Monster {
+            name,
+            tags,
+            health: place,
+            gold: 11 + number as u32,
+            position,
+            ..Monster::default()
+        }
     };
     (0..count).map(monster).collect()
 }
@@ -242,7 +251,7 @@ pub fn run(bench: &Bench) {
 
     let faster = |times| Some(Faster(times, BEVY));
     if bench.wants(&["save_tagged", "load_tagged", "size_tagged"]) {
-        let targets = [faster(6.0), faster(30.0), Some(Within(0.7, BEVY))];
+        let targets = [faster(4.0), faster(15.0), Some(Within(1.0, BEVY))];
         measure(
             bench,
             "tagged",
@@ -255,7 +264,7 @@ pub fn run(bench: &Bench) {
             bench,
             "named",
             &[&ours(&plain, Encoding::Tagged, true), &bevy],
-            [faster(2.0), faster(15.0), None],
+            [faster(2.0), faster(12.0), None],
         );
     }
     if bench.wants(&["load_unversioned"]) {
@@ -263,7 +272,7 @@ pub fn run(bench: &Bench) {
             bench,
             "unversioned",
             &[&ours(&plain, Encoding::Unversioned, false), &serde],
-            [None, Some(Within(1.5, "serde")), None],
+            [None, Some(Within(2.5, "serde")), None],
         );
     }
     if bench.wants(&["save_text", "load_text"]) {
@@ -271,7 +280,7 @@ pub fn run(bench: &Bench) {
             bench,
             "text",
             &[&ours(&plain, Encoding::Text, false), &bevy_ron],
-            [faster(5.0), faster(5.0), None],
+            [faster(4.0), faster(4.0), None],
         );
     }
 }

@@ -5,6 +5,7 @@ use crate::failures::{Failures, abandon};
 use crate::startup::{self, advance};
 use crate::world::{Phase, inners_of, open_world_of};
 use crate::{Actor, EndPlayReason, Level, World, attachment, script, teardown};
+use uobject_core::extension::ObjectView;
 use uobject_core::{
     Lifecycle, Name, Obj, ObjectFlags, Result, Runtime, This, bail, error, umethods,
 };
@@ -146,7 +147,7 @@ fn link_streamed(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
 fn actors_in(rt: &Runtime, levels: &[Obj<Level>]) -> Vec<Obj<Actor>> {
     let of_level = |&level| {
         let mut actors: Vec<_> = inners_of::<Actor>(rt, level).collect();
-        actors.sort_by(|&a, &b| rt.view(a).order_by_name(rt.view(b)));
+        ObjectView::sort_by_name(&mut actors, |actor| rt.view(actor));
         actors
     };
     levels.iter().flat_map(of_level).collect()

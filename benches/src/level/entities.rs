@@ -46,7 +46,11 @@ struct Brain(State, BTreeMap<String, f32>);
 struct NoAssets;
 
 impl LoadFromPath for NoAssets {
-    fn load_from_path_erased(&mut self, _: std::any::TypeId, _: AssetPath<'static>) -> UntypedHandle {
+    fn load_from_path_erased(
+        &mut self,
+        _: std::any::TypeId,
+        _: AssetPath<'static>,
+    ) -> UntypedHandle {
         unreachable!("no component has a handle")
     }
 }
@@ -87,8 +91,10 @@ impl Scene {
     pub fn time_load(&self, bytes: &[u8]) -> f64 {
         let mut world = World::new();
         let (elapsed, _snapshot) = time(|| {
-            let seed = WorldDeserializer { type_registry: &self.registry, load_from_path: &mut NoAssets };
-            let snapshot = seed.deserialize(&mut postcard::Deserializer::from_bytes(bytes)).unwrap();
+            let seed =
+                WorldDeserializer { type_registry: &self.registry, load_from_path: &mut NoAssets };
+            let snapshot =
+                seed.deserialize(&mut postcard::Deserializer::from_bytes(bytes)).unwrap();
             let entities = &mut EntityHashMap::default();
             snapshot.write_to_world_with(&mut world, entities, &self.registry).unwrap();
             snapshot

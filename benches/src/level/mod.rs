@@ -22,7 +22,8 @@ pub fn run(bench: &Bench) {
     let count = ACTORS * bench.scale;
     let build_plain = || (0..count).map(Plain::new).collect::<Vec<_>>();
     let compare = |workload, times, ours: &mut dyn FnMut() -> f64, plain: &dyn Fn() -> f64| {
-        let subjects: &mut [Subject<'_>] = &mut [("uobject", &mut || ours()), (PLAIN, &mut || plain())];
+        let subjects: &mut [Subject<'_>] =
+            &mut [("uobject", &mut || ours()), (PLAIN, &mut || plain())];
         bench.compare(workload, Unit::Milliseconds, Within(times, PLAIN), subjects);
     };
 
@@ -89,7 +90,8 @@ pub fn run(bench: &Bench) {
         let folder = std::env::temp_dir().join(format!("uobject-level-{}", std::process::id()));
         std::fs::create_dir_all(&folder).unwrap();
         for name in ["Town", "Items"] {
-            std::fs::write(folder.join(format!("{name}.uobj")), content.get(name).unwrap()).unwrap();
+            std::fs::write(folder.join(format!("{name}.uobj")), content.get(name).unwrap())
+                .unwrap();
         }
         std::fs::write(folder.join("Town.save"), &saved).unwrap();
         let figure = bench.in_own_process("level", "level_memory", folder.to_str().unwrap());

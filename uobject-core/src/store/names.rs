@@ -73,6 +73,15 @@ impl<'a> ObjectName<'a> {
         }
     }
 
+    /// The first letters of the stem, and the number after a short one. Where the keys of two
+    /// names differ, they are in the names' order.
+    pub(crate) fn sort_key(self) -> u128 {
+        let ((stem, number), mut key) = (self.parts(), [0; 16]);
+        key.iter_mut().zip(stem.bytes()).for_each(|(key, byte)| *key = byte.to_ascii_lowercase());
+        u128::from_be_bytes(key)
+            + number.filter(|_| stem.len() < 12).map_or(0, |it| u128::from(it) + 1)
+    }
+
     /// An order in which `Monster_9` comes before `Monster_10`.
     #[inline]
     pub fn order_parts(a: (&str, Option<u32>), b: (&str, Option<u32>)) -> Ordering {
@@ -212,10 +221,9 @@ impl Table {
         }
         let names = &mut self.names;
         let position = names.unused.pop().unwrap_or(names.given.len() as u32);
-        let mut stem = ObjectName::Given(&name).parts().0.bytes();
-        let start = [(); 4].map(|()| stem.next().unwrap_or(0).to_ascii_lowercase());
+        let start = (ObjectName::Given(&name).sort_key() >> 96) as u32;
         names.given.resize_with(names.given.len().max(position as usize + 1), Given::default);
-        names.given[position as usize] = Given { name, users: 1, start: u32::from_be_bytes(start) };
+        names.given[position as usize] = Given { name, users: 1, start };
         position | GIVEN
     }
 

@@ -44,47 +44,23 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document> {
     Ok(document)
 }
 
-/// A file that is laid out as we write it is parsed a few exports at a time, which stay in the cache,
-/// and a large one on several threads.
-/// A piece parses only if it was cut between two exports. `None` leaves any doubt to `read_whole`.
+/// A file that is laid out as we write it is parsed a few exports at a time, since its whole syntax
+/// tree would take many times its size. A piece parses only if it was cut between two exports.
+/// `None` leaves any doubt to `read_whole`.
 fn read_in_pieces(text: &str) -> Option<Document> {
     const PIECE: usize = 1 << 14;
-    const PIECES_WORTH_A_THREAD: usize = 32;
     const BETWEEN: &str = "\n    },\n";
     let (head, exports) = text.split_once("\n  \"exports\": {\n")?;
     let mut document = read_whole(&format!("{head}\n\"exports\": {{}}}}")).ok()?;
     let mut rest = exports.strip_suffix("\n  }\n}\n")?;
-    let mut pieces = Vec::new();
     while !rest.is_empty() {
         let least = rest.ceil_char_boundary(PIECE);
         let end = rest[least..].find(BETWEEN).map_or(rest.len(), |at| least + at + BETWEEN.len());
-        pieces.push(&rest[..end]);
+        let piece = format!("{{{}\n}}", &rest[..end]);
+        let reader = JsonReader { text: &piece, schema: &document.schema };
+        reader.exports(&parse(&piece).ok()?, &mut document.exports).ok()?;
         rest = &rest[end..];
     }
-    let read = |pieces: &[&str]| {
-        let mut exports = Vec::new();
-        for piece in pieces.iter().map(|piece| format!("{{{piece}\n}}")) {
-            let reader = JsonReader { text: &piece, schema: &document.schema };
-            reader.exports(&parse(&piece).ok()?, &mut exports).ok()?;
-        }
-        Some(exports)
-    };
-    let threads = match pieces.len() / PIECES_WORTH_A_THREAD {
-        0 | 1 => 1,
-        wanted => std::thread::available_parallelism().map_or(1, usize::from).min(wanted),
-    };
-    document.exports = std::thread::scope(|scope| {
-        let mut shares = pieces.chunks(pieces.len().div_ceil(threads).max(1));
-        let own = shares.next().unwrap_or_default();
-        let others: Vec<_> = shares
-            .map(|share| std::thread::Builder::new().spawn_scoped(scope, move || read(share)))
-            .collect();
-        let mut exports = read(own)?;
-        for other in others {
-            exports.append(&mut other.ok()?.join().ok()??);
-        }
-        Some(exports)
-    })?;
     Some(document)
 }
 

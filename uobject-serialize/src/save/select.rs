@@ -83,7 +83,8 @@ fn push_inners<'a>(stack: &mut Stack<'a>, outer: ObjectView<'a>, is_chosen: bool
     outer.inners().for_each(|inner| stack.push((inner, is_chosen)));
     if stack.len() > first + 1 {
         // By their names alone, so that neither their age nor their slots reach the file.
-        stack[first..].sort_unstable_by(|a, b| b.0.order_by_name(a.0));
+        ObjectView::sort_by_name(&mut stack[first..], |item| item.0);
+        stack[first..].reverse();
     }
 }
 
@@ -183,6 +184,7 @@ impl Selection {
             std::cmp::Reverse(it.0.outer().map(|it| Name::from(it.path())))
         });
         push_inners(&mut stack, package, false);
+        self.set_target(package.handle(), Target::Stored(Ref::Package));
         self.list(stack, |object, flags, _| {
             let is_root = flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
             object.external_package().is_none_or(|own| own == package).then_some((true, is_root))
@@ -272,7 +274,7 @@ impl Selection {
     fn outside(&self, rt: &Runtime, object: Obj) -> Target {
         match self.scope {
             _ if !rt.is_valid(object) => Target::Gone,
-            Scope::Package(package) if package == object => Target::Stored(Ref::Package),
+
             Scope::Game if is_provided(rt.view(object)) => Target::Import,
             _ if is_transient(rt.view(object)) => Target::Transient,
             _ if is_public(rt.view(object)) => Target::Import,

@@ -145,6 +145,10 @@ pub struct Plan {
     all: LeafSet,
     with_handles: LeafSet,
     with_transient_parts: LeafSet,
+    /// The offsets and positions of the native leaves that are nothing but a handle.
+    pub(super) plain_handles: Vec<(u32, u32)>,
+    /// The other leaves that can hold a handle.
+    pub(super) other_handles: Vec<u32>,
     /// The offsets of the strong references in the native struct that are in no container.
     pub(crate) direct: Vec<u32>,
     /// The leaves that can hold any other handle.
@@ -203,6 +207,12 @@ impl Plan {
             }
             if leaf.ty.holds_handles() {
                 plan.with_handles.insert(index);
+                match leaf.op {
+                    Op::Handle { .. } if part == 0 => {
+                        plan.plain_handles.push((offset, index as u32))
+                    }
+                    _ => plan.other_handles.push(index as u32),
+                }
                 let before = plan.direct.len();
                 let is_native = leaf.place.part == 0 && leaf.op != Op::Boxed;
                 if !(is_native

@@ -40,7 +40,7 @@ impl<'a> Properties<'a> {
     #[inline(always)]
     fn address(&self, part: bool, offset: usize) -> NonNull<u8> {
         // SAFETY: callers pass offsets from the plan, which lie within their part.
-        unsafe { self.parts[usize::from(part)].add(offset) }
+        unsafe { if part { self.parts[1] } else { self.parts[0] }.add(offset) }
     }
 
     /// # Safety
@@ -92,10 +92,7 @@ impl<'a> Properties<'a> {
     #[inline(always)]
     fn other_leaf_equal(&self, other: &Self, index: usize) -> bool {
         let leaf = &self.plan.leaves[index];
-        if leaf.op.is_bytes() {
-            // SAFETY: both have such a leaf there.
-            return unsafe { bytes_equal(self.bytes(leaf.place), other.bytes(leaf.place)) };
-        }
+
         if leaf.op == Op::String {
             // SAFETY: both have a `String` there.
             let text =
@@ -109,15 +106,20 @@ impl<'a> Properties<'a> {
     }
 
     /// Whether the first `count` properties, which the classes must have in common, are equal.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn equal(self, other: Properties<'_>, count: usize) -> bool {
         if !std::ptr::eq(self.plan, other.plan) || count != self.plan.fields.len() {
-            return (0..count).all(|property| self.get(property) == other.get(property));
+            return self.equal_by_value(other, count);
         }
         let Steps { runs, others } = &self.plan.copy;
         // SAFETY: both have the plan of these runs.
         runs.iter().all(|&run| unsafe { bytes_equal(self.bytes(run), other.bytes(run)) })
             && others.iter().all(|&leaf| self.other_leaf_equal(&other, leaf as usize))
+    }
+
+    #[inline(never)]
+    fn equal_by_value(self, other: Properties<'_>, count: usize) -> bool {
+        (0..count).all(|property| self.get(property) == other.get(property))
     }
 
     /// Both must have the plan that lists these leaves under the size `N`.
@@ -162,16 +164,26 @@ impl<'a> Properties<'a> {
     /// Visits each handle in the given leaves, with the position of its leaf.
     #[inline(always)]
     pub fn visit_handles(self, leaves: &LeafSet, mut visit: impl FnMut(usize, Edge)) {
-        for index in leaves.iter() {
+        for &(offset, index) in &self.plan.plain_handles {
+            // SAFETY: the plan vouches for the offset, and such a leaf is an `Option<Obj>`.
+            let handle =
+                unsafe { self.address(false, offset as usize).cast::<Option<Obj>>().read() };
+            if let Some(target) = handle.filter(|_| leaves.contains(index as usize)) {
+                visit(index as usize, self.edge(index, target));
+            }
+        }
+        for index in self.plan.other_handles.iter().map(|&index| index as usize) {
             let leaf = &self.plan.leaves[index];
-            if let Op::Handle { is_strong } = leaf.op {
-                if let Some(Some(target)) = self.handle(index) {
-                    visit(index, Edge { target, is_strong, flags: leaf.flags() });
-                }
-            } else if !self.is_empty(leaf) {
+            if leaves.contains(index) && !self.is_empty(leaf) {
                 self.leaf(index).visit_handles(leaf.flags(), &mut |edge| visit(index, edge));
             }
         }
+    }
+
+    #[inline(always)]
+    fn edge(self, leaf: u32, target: Obj) -> Edge {
+        let leaf = &self.plan.leaves[leaf as usize];
+        Edge { target, is_strong: leaf.op == Op::Handle { is_strong: true }, flags: leaf.flags() }
     }
 
     /// Visits the values that may hold a handle which the plan's direct offsets leave out.
@@ -278,17 +290,18 @@ impl<'a> PropertiesMut<'a> {
         leaves: &LeafSet,
         mut map: impl FnMut(usize, Edge) -> Option<Obj>,
     ) {
-        for index in leaves.iter() {
+        for &(offset, index) in &self.0.plan.plain_handles {
+            // SAFETY: as in `visit_handles`, and this borrow is exclusive.
+            let handle =
+                unsafe { self.0.address(false, offset as usize).cast::<Option<Obj>>().as_mut() };
+            if let Some(target) = handle.filter(|_| leaves.contains(index as usize)) {
+                *handle = map(index as usize, self.0.edge(index, target));
+            }
+        }
+        for index in self.0.plan.other_handles.iter().map(|&index| index as usize) {
             let leaf = &self.0.plan.leaves[index];
-            let flags = leaf.flags();
-            if let Op::Handle { is_strong } = leaf.op {
-                // SAFETY: such a leaf is an `Option<Obj>`, and this borrow is exclusive.
-                let handle = unsafe { self.0.address_of(leaf).cast::<Option<Obj>>().as_mut() };
-                if let Some(target) = *handle {
-                    *handle = map(index, Edge { target, is_strong, flags });
-                }
-            } else if !self.0.is_empty(leaf) {
-                self.leaf_mut(index).map_handles(flags, &mut |edge| map(index, edge));
+            if leaves.contains(index) && !self.0.is_empty(leaf) {
+                self.leaf_mut(index).map_handles(leaf.flags(), &mut |edge| map(index, edge));
             }
         }
     }

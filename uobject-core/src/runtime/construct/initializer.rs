@@ -97,7 +97,9 @@ impl<'a> ObjectInitializer<'a, Object> {
     #[inline(always)]
     fn run_constructors(&mut self, class: ClassId) -> Result<()> {
         let object = self.object;
-        for position in 0..self.rt.class_at(object.slot()).implementations(&CONSTRUCT).len() {
+        let described = &self.rt.classes.all[class.index()];
+        let added = described.added_subobjects.len();
+        for position in 0..described.implementations(&CONSTRUCT).len() {
             let construct =
                 CONSTRUCT.function(&self.rt[class].implementations(&CONSTRUCT)[position]);
             let hook = RunningHook { object, is_constructor: true };
@@ -106,7 +108,7 @@ impl<'a> ObjectInitializer<'a, Object> {
         if cfg!(debug_assertions) {
             self.rt.check_fresh_values(object.slot());
         }
-        for position in 0..self.rt.classes.all[class.index()].added_subobjects.len() {
+        for position in 0..added {
             self.rt.create_added_subobject(object, position)?;
         }
         Ok(())
@@ -204,22 +206,23 @@ impl Runtime {
             self.classes.all[class.index()].default_object = Some(object);
         }
         let (first_queued, mut outcome) = (self.construction.queue.len(), Ok(()));
-        let mut guard = ObjectInitializer::<Object> {
-            rt: self,
-            object,
-            first_queued,
-            timing: None,
-            outcome: &mut outcome,
-            class: PhantomData,
-        };
-        guard.run_constructors(class)?;
-        if is_default_object {
-            guard.rt[class]
-                .subobject_choices
-                .require_all_consulted(&guard.rt.construction.consulted_choices)?;
+        {
+            let mut guard = ObjectInitializer::<Object> {
+                rt: self,
+                object,
+                first_queued,
+                timing: None,
+                outcome: &mut outcome,
+                class: PhantomData,
+            };
+            guard.run_constructors(class)?;
+            if is_default_object {
+                guard.rt[class]
+                    .subobject_choices
+                    .require_all_consulted(&guard.rt.construction.consulted_choices)?;
+            }
+            guard.timing = Some(timing);
         }
-        guard.timing = Some(timing);
-        drop(guard);
         outcome.map(|()| object)
     }
 

@@ -161,6 +161,21 @@ impl<'a> ObjectView<'a> {
         self.rt.table.order_names(self.slot, other.slot)
     }
 
+    /// Sorts items by the names of their objects, as [`order_by_name`](Self::order_by_name) does.
+    #[inline(always)]
+    pub fn sort_by_name<T: Copy>(items: &mut [T], object: impl Fn(T) -> Self) {
+        let order = |a: &T, b: &T| object(*a).order_by_name(object(*b));
+        if items.len() <= 16 {
+            items.sort_unstable_by(order);
+        } else if !items.is_sorted_by(|a, b| order(a, b).is_le()) {
+            // Most comparisons are decided by a number, without a look at the table.
+            let mut keyed: Vec<_> =
+                items.iter().map(|&it| (object(it).name().sort_key(), it)).collect();
+            keyed.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| order(&a.1, &b.1)));
+            items.iter_mut().zip(keyed).for_each(|(item, keyed)| *item = keyed.1);
+        }
+    }
+
     /// Its path name.
     pub fn path(self) -> String {
         self.rt.path_at(self.slot)

@@ -5,7 +5,7 @@ mod path;
 
 pub use accessor::Accessor;
 
-use crate::base::{Error, Obj, PropertyFlags, Result};
+use crate::base::{Error, Obj, PropertyFlags, Result, Slot};
 use crate::reflect::Resolver;
 use crate::reflect::{
     Assignment, Field, Kind, ObjectType, OwnedValue, Property, Value, ValueMut, ValueRef, View,
@@ -150,7 +150,7 @@ impl Runtime {
     ) -> Result<()> {
         let (source, target) = (self.slot(source)?, self.slot(target)?);
         if source != target {
-            let count = self.class_at(source).shared_property_count(self.class_at(target));
+            let count = self.shared_property_count(source, target);
             let (mut own, theirs) = self.table.store.properties_pair(target, source);
             own.copy_from(theirs, count);
         }
@@ -161,8 +161,17 @@ impl Runtime {
     #[inline]
     pub fn properties_equal<T: ?Sized, U: ?Sized>(&self, a: Obj<T>, b: Obj<U>) -> Result<bool> {
         let (a, b) = (self.slot(a)?, self.slot(b)?);
-        let count = self.class_at(a).shared_property_count(self.class_at(b));
+        let count = self.shared_property_count(a, b);
         Ok(self.table.store.properties(a).equal(self.table.store.properties(b), count))
+    }
+
+    #[inline(always)]
+    fn shared_property_count(&self, a: Slot, b: Slot) -> usize {
+        let [own, theirs] = [a, b].map(|slot| self.table.store.properties(slot).plan());
+        match std::ptr::eq(own, theirs) && self.table.class_index(a) == self.table.class_index(b) {
+            true => own.properties().len(),
+            false => self.class_at(a).shared_property_count(self.class_at(b)),
+        }
     }
 
     /// Where the properties that the two objects have from a common class differ.

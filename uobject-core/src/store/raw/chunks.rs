@@ -47,6 +47,8 @@ pub(super) struct Chunk {
     pub(super) stride: usize,
     class: u32,
     capacity: u32,
+    /// Whether the plan has properties that were added at run time.
+    pub(super) has_added: bool,
     /// Empty unless the class has properties that were added at run time.
     added: Vec<Option<OwnedValue>>,
 }
@@ -60,6 +62,7 @@ impl Chunk {
             .expect("a chunk fits in memory");
         Self {
             block: Piece::new(layout, slabs),
+            has_added: plan.added().is_some(),
             info,
             native,
             plan,
@@ -90,9 +93,12 @@ impl Chunk {
         std::mem::replace(&mut self.added[slot.index() % CHUNK_SLOTS], added)
     }
 
+    /// Where an object has a value of the plan's added struct.
     #[inline]
-    pub(super) fn added(&self, slot: Slot) -> Option<&OwnedValue> {
-        self.added.get(slot.index() % CHUNK_SLOTS)?.as_ref()
+    pub(super) fn added_address(&self, slot: Slot) -> NonNull<u8> {
+        let added = self.added.get(slot.index() % CHUNK_SLOTS).and_then(Option::as_ref);
+        let added = added.filter(|it| self.plan.added().is_some_and(|ty| it.ty().is_same(ty)));
+        added.expect("an object has the properties of its class").address()
     }
 }
 
@@ -175,6 +181,7 @@ impl Store {
     pub(crate) fn set_layout(&mut self, position: usize, layout: &ObjectLayout) {
         assert!(std::ptr::eq(self.chunks[position].native, layout.native));
         self.chunks[position].plan = layout.plan.clone();
+        self.chunks[position].has_added = layout.plan.added().is_some();
     }
 
     pub(crate) fn chunk_count(&self) -> usize {
@@ -193,8 +200,8 @@ impl Store {
         let (chunk, serial) = (&mut self.chunks[position], &mut self.serials[slot.index()]);
         assert!(within < chunk.capacity as usize && *serial % 2 == 0);
         let next = self.leases.next(position, *serial)? | 1;
-        if let Some(added) = chunk.plan.added().map(OwnedValue::default_of) {
-            chunk.replace_added(slot, Some(added));
+        if chunk.has_added {
+            chunk.replace_added(slot, chunk.plan.added().map(OwnedValue::default_of));
         }
         // SAFETY: the slot is within the capacity, and holds no object. A panic leaves it so.
         unsafe { (chunk.info.init)(chunk.address(slot).as_ptr()) };
@@ -241,12 +248,21 @@ impl Store {
 
     #[inline(always)]
     pub(super) fn occupied_address(&self, slot: Slot) -> NonNull<u8> {
+        self.place_of(slot).0
+    }
+
+    /// The address and chunk of an object.
+    #[inline(always)]
+    pub(super) fn place_of(&self, slot: Slot) -> (NonNull<u8>, &Chunk) {
         assert!(
             self.serials[slot.index()] % 2 == 1,
             "the object was destroyed while it was in use"
         );
-        // SAFETY: the slot is occupied.
-        unsafe { self.chunk(slot).address(slot) }
+        // SAFETY: a serial exists only for the slots of a chunk, and the slot is occupied.
+        unsafe {
+            let chunk = self.chunks.get_unchecked(slot.index() / CHUNK_SLOTS);
+            (chunk.address(slot), chunk)
+        }
     }
 
     /// Whether the handle's object is allocated, unreachable or not.

@@ -9,11 +9,8 @@ impl Store {
     /// Every property of the object in `slot`.
     #[inline(always)]
     pub(crate) fn properties(&self, slot: Slot) -> Properties<'_> {
-        let (native, chunk) = (self.occupied_address(slot), self.chunk(slot));
-        let added = chunk.plan.added().map_or(NonNull::dangling(), |ty| {
-            let added = chunk.added(slot).filter(|added| added.ty().is_same(ty));
-            added.expect("an object has the properties of its class").address()
-        });
+        let (native, chunk) = self.place_of(slot);
+        let added = if chunk.has_added { chunk.added_address(slot) } else { NonNull::dangling() };
         // SAFETY: the chunk holds objects of its plan's native class, the type of the added struct
         // has been checked, and the store is borrowed.
         unsafe { Properties::at(native, added, &chunk.plan) }
