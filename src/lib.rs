@@ -353,6 +353,7 @@ mod manual {
             specifiers: "../docs/specifiers.md",
             construction: "../docs/construction.md",
             gc: "../docs/gc.md",
+            extending: "../docs/extending.md",
             config: "../docs/config.md",
             packages: "../docs/packages.md",
             save_games: "../docs/save-games.md",

@@ -24,7 +24,7 @@ fn main() -> Result<()> {
     let world = rt.create_world("/Game/Yard")?;
     rt.begin_play(world)?;
     let (mut client, mut taken) = (UdpClient::secure(&mut rt, world, token()?)?, 0);
-    let farewell = loop {
+    let reason = loop {
         if let Err(reason) = client.tick(&mut rt, FRAME.as_secs_f32()) {
             break reason;
         }
@@ -48,6 +48,6 @@ fn main() -> Result<()> {
     for runner in rt.actors::<Runner>(world) {
         println!("{} is at {}", rt.name(runner)?, rt[runner].transform.translation);
     }
-    println!("{farewell}");
+    println!("{reason}");
     Ok(())
 }

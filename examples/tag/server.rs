@@ -54,7 +54,7 @@ fn main() -> Result<()> {
         }
         std::thread::sleep(FRAME);
     }
-    // Time for the last farewell to go out.
+    // Time for the last disconnect message to go out.
     while server.connections().next().is_some() {
         server.tick(&mut rt, FRAME.as_secs_f32())?;
     }

@@ -101,7 +101,7 @@ impl Key {
     }
 
     /// The entry whose `field` is the same as that of `text`.
-    fn namesake(&mut self, text: &str, field: &str) -> Option<usize> {
+    fn find_same_key(&mut self, text: &str, field: &str) -> Option<usize> {
         if self.by_field.as_ref().is_none_or(|index| index.0 != field) {
             let entries = self.entries.iter().enumerate().rev();
             self.by_field = Some((
@@ -157,7 +157,7 @@ impl Section {
             (Operator::AddUnique, None) => match self
                 .keyed_by
                 .get(&line.key)
-                .and_then(|field| key.namesake(&line.value, field))
+                .and_then(|field| key.find_same_key(&line.value, field))
             {
                 Some(position) => {
                     let old = key.entries[position]

@@ -245,7 +245,7 @@ impl Generator<'_> {
 /// Files before 5.4 name a type without its module. Gives the type with one that each of those is merged into.
 fn merge_duplicate_types(schema: &mut Schema) -> BTreeMap<Name, Name> {
     let is_bare = |key: &Name| key.split('.').next() == Some(crate::describe::MODULE);
-    let (mut twins, mut merged) = (BTreeMap::new(), Schema::default());
+    let (mut duplicates, mut merged) = (BTreeMap::new(), Schema::default());
     for (bare, definition) in schema.types.iter().filter(|entry| is_bare(entry.0)) {
         let mut whole = schema.types.iter().filter(|(key, other)| {
             !is_bare(key)
@@ -254,11 +254,11 @@ fn merge_duplicate_types(schema: &mut Schema) -> BTreeMap<Name, Name> {
         });
         if let (Some((whole, _)), None) = (whole.next(), whole.next()) {
             merged.types.insert(whole.clone(), definition.clone());
-            twins.insert(bare.clone(), whole.clone());
+            duplicates.insert(bare.clone(), whole.clone());
         }
     }
     schema.absorb(&merged);
-    twins
+    duplicates
 }
 
 /// Rust source with a type for each class, struct and enum that the files have values of.
@@ -272,14 +272,14 @@ pub fn generate_classes(theirs: &[UnrealFile], ours: &[Document]) -> String {
         .map(UnrealFile::document)
         .chain(ours)
         .for_each(|document| schema.absorb(schema_of(document)));
-    let twins = merge_duplicate_types(&mut schema);
+    let duplicates = merge_duplicate_types(&mut schema);
     // The library has these.
     let is_needed = |key: &Name| {
         let library = ["/Script/glam.", "/Script/CoreUObject.Transform", crate::data_table::PATH];
         !library.iter().any(|own| {
             key.strip_prefix(own).is_some_and(|rest| rest.is_empty() || own.ends_with('.'))
         }) && !crate::describe::is_shadowed(key)
-            && !twins.contains_key(key)
+            && !duplicates.contains_key(key)
     };
     let mut idents = Identifiers::default();
     let mut ident = |key: &Name| {
@@ -312,8 +312,10 @@ pub fn generate_classes(theirs: &[UnrealFile], ours: &[Document]) -> String {
             .filter(|key| *key == "/Script/CoreUObject.Transform")
             .map(|key| (key, "uobject::world::Transform".into())),
     );
-    let of_twins: Vec<_> =
-        twins.iter().filter_map(|(bare, whole)| Some((bare, types.get(whole)?.clone()))).collect();
+    let of_twins: Vec<_> = duplicates
+        .iter()
+        .filter_map(|(bare, whole)| Some((bare, types.get(whole)?.clone())))
+        .collect();
     types.extend(of_twins);
     let own_types: Vec<_> = schema.types.iter().filter(|(key, _)| is_needed(key)).collect();
     let mut generator = Generator {

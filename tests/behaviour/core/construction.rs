@@ -355,3 +355,48 @@ fn a_value_that_the_constructor_makes_afresh_is_warned_of_once() {
     assert_eq!(warnings.len(), 1, "{warnings:?}");
     assert_mentions(&warnings[0], &["Lottery.ticket", "post_init_properties"]);
 }
+
+#[test]
+fn no_hook_runs_after_a_constructor_has_failed_or_panicked() {
+    let (mut rt, _) = garage();
+    for step in ["construct", "panic in construct"] {
+        FAILING.set(step);
+        let outcome =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| rt.new_object::<Truck>()));
+        assert!(!matches!(outcome, Ok(Ok(_))));
+        assert_eq!(take_log(), ["Vehicle construct 2", "Wheel construct 1", "Truck construct 2"]);
+    }
+}
+
+#[test]
+fn an_instance_does_not_share_what_stands_behind_a_proxy() -> Result<()> {
+    use std::sync::{Arc, Mutex};
+    struct Unlocked;
+    impl uobject::Proxy<Arc<Mutex<u32>>> for Unlocked {
+        type Repr = u32;
+        fn initial() -> Arc<Mutex<u32>> {
+            Arc::default()
+        }
+        fn to_repr(value: &Arc<Mutex<u32>>) -> u32 {
+            *value.lock().unwrap()
+        }
+        fn from_repr(repr: u32) -> Result<Arc<Mutex<u32>>> {
+            Ok(Arc::new(Mutex::new(repr)))
+        }
+    }
+    #[derive(UClass)]
+    #[uclass(manual)]
+    struct Counter {
+        #[uproperty(with = Unlocked)]
+        count: Arc<Mutex<u32>>,
+    }
+
+    let mut rt = Runtime::builder().class::<Counter>().build()?;
+    let first = rt.new_object::<Counter>()?;
+    *rt[first].count.lock().unwrap() = 7;
+    let copy = rt.duplicate_object(first)?;
+    *rt[copy].count.lock().unwrap() += 1;
+    let all = [rt.default_object::<Counter>(), first, copy, rt.new_object()?];
+    assert_eq!(all.map(|counter| *rt[counter].count.lock().unwrap()), [0, 7, 8, 0]);
+    Ok(())
+}

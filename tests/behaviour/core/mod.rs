@@ -3,6 +3,7 @@
 mod construction;
 mod defaults;
 mod delegates;
+mod extensions;
 mod functions;
 mod objects;
 mod reflection;

@@ -1,4 +1,4 @@
-//! Packages of many like objects, which are saved and loaded in runs.
+//! Packages of many objects of one class, which share their compiled steps.
 
 use crate::support::*;
 use std::time::Duration;

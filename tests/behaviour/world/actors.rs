@@ -389,3 +389,44 @@ fn ticking_alone_keeps_memory_level() -> Result<()> {
     assert!(rt.object_count() < 5000, "{} objects are left of 30,000", rt.object_count());
     Ok(())
 }
+
+#[test]
+fn a_long_chain_of_attachments_follows_changes_made_while_it_is_built() -> Result<()> {
+    let (mut rt, mut rng) = (runtime(), fastrand::Rng::with_seed(3));
+    let world = rt.create_world("/Game/Rope")?;
+    let mut chain = vec![rt.spawn_actor::<Actor>(world).spawn()?];
+    for step in 1..120 {
+        let moved = chain[rng.usize(..chain.len())];
+        if rng.bool() {
+            rt[moved].transform.translation.y += 1.0;
+        }
+        let (last, place) = (chain[step - 1], Vec3::X * step as f32);
+        let link = *chain.push_mut(rt.spawn_actor::<Actor>(world).at(place).spawn()?);
+        rt.attach(link, last, Keep::World)?;
+        assert_eq!(rt.world_transform(link)?.translation, place);
+        if step % 7 == 0 {
+            assert_fails(
+                rt.attach(moved, link, Keep::World),
+                ErrorKind::InvalidOperation,
+                &["itself"],
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn components_keep_their_order_however_they_are_added_and_destroyed() -> Result<()> {
+    let (mut rt, mut rng) = (runtime(), fastrand::Rng::with_seed(4));
+    let world = rt.create_world("/Game/Heap")?;
+    let (actor, mut expected) = (rt.spawn_actor::<Actor>(world).spawn()?, Vec::new());
+    for _ in 0..600 {
+        if expected.is_empty() || rng.u8(..5) < 3 {
+            expected.push(rt.add_component::<Component>(actor).register()?);
+        } else {
+            rt.destroy_component(expected.remove(rng.usize(..expected.len())))?;
+        }
+        assert_eq!(rt[actor].components(), expected);
+    }
+    Ok(())
+}

@@ -2,7 +2,7 @@
 //!
 //! The derives emit constant descriptors and no logic, so everything that is done with a value is
 //! written here, once. Three mechanisms serve every tool: [`ValueRef::for_each_part`] and its
-//! mutable twin walk a value, an [`Encoder`] writes one in some format, and a [`Decoder`] reads
+//! mutable form walk a value, an [`Encoder`] writes one in some format, and a [`Decoder`] reads
 //! one. A [`Plan`] compiles a class's properties, so that none of this is redone for each object.
 
 mod archive;

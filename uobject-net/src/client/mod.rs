@@ -126,7 +126,7 @@ impl Client {
             self.scene.read_reliable(rt, Reader(&message))?;
         }
         let applied = self.read_unreliable(rt)?;
-        self.scene.settle(rt)?;
+        self.scene.resolve_pending(rt)?;
         self.send_calls(rt)?;
 
         self.quiet += delta.as_secs_f64();

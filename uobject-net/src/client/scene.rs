@@ -361,7 +361,7 @@ impl Scene {
 
     pub(super) fn read_call(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
         let (id, position, bytes) = (input.number()?, input.number::<usize>()?, input.blob()?);
-        self.settle(rt)?;
+        self.resolve_pending(rt)?;
         let Some(proxy) = self.proxies.by_id.get(&id).filter(|proxy| rt.is_valid(proxy.object))
         else {
             return Ok(());
@@ -389,7 +389,7 @@ impl Scene {
     }
 
     /// Writes every value that has come, then runs the notifies, and then lets new objects begin.
-    pub(super) fn settle(&mut self, rt: &mut Runtime) -> Result<()> {
+    pub(super) fn resolve_pending(&mut self, rt: &mut Runtime) -> Result<()> {
         self.proxies.store(rt)?.into_iter().for_each(|notice| notice.give(rt));
         let (actors, parts): (Vec<_>, Vec<_>) =
             self.unfinished.drain(..).partition(|&object| rt.cast::<Actor>(object).is_some());

@@ -1,4 +1,4 @@
-//! One client, from its greeting to its farewell.
+//! One client, from connecting to disconnecting.
 
 use super::Clock;
 use super::incoming::{self, Meter};

@@ -22,7 +22,7 @@ pub(super) struct Part {
     /// One for each replicated property, unless its condition is false.
     trees: Vec<Option<Node>>,
     changed: Stamp,
-    pub(super) born: Stamp,
+    pub(super) created: Stamp,
     /// The part that it is inside. Zero for the actor.
     pub(super) outer: NetId,
     pub(super) name: Name,
@@ -85,7 +85,7 @@ impl Part {
             layout,
             trees,
             changed: now,
-            born: now,
+            created: now,
             outer,
             name,
             is_fixed,

@@ -261,7 +261,7 @@ impl View {
             out.extend([down::ACTOR, is_owner.into()]);
             out.count(replica.parts.len());
             for part in &replica.parts {
-                let is_initial = part.born > seen.described;
+                let is_initial = part.created > seen.described;
                 out.number(part.id);
                 out.push(is_initial.into());
                 if is_initial {

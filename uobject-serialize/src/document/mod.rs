@@ -372,7 +372,7 @@ impl Document {
                 bail!(NameTaken, "the export `{}` is given twice", export.path);
             }
         }
-        let mut tops = Vec::new();
+        let mut roots = Vec::new();
         let mut inners = foldhash::HashMap::<usize, Vec<usize>>::default();
         for (position, export) in self.exports.iter().enumerate() {
             match export.outer().map(|outer| (outer, positions.get(&Caseless(outer)))) {
@@ -380,7 +380,7 @@ impl Document {
                 Some((outer, None)) if !outer.starts_with('/') => {
                     bail!(NotFound, "`{}` is inside `{outer}`, which is not an export", export.path)
                 }
-                _ => tops.push(position),
+                _ => roots.push(position),
             }
         }
         let keys: Vec<_> =
@@ -393,13 +393,13 @@ impl Document {
                 outers(keys[b].0, keys[a].0).then(ObjectName::order_parts(keys[b].1, keys[a].1))
             })
         };
-        last_first(&mut tops);
+        last_first(&mut roots);
         let mut order = Vec::with_capacity(keys.len());
-        while let Some(position) = tops.pop() {
+        while let Some(position) = roots.pop() {
             order.push(position);
             if let Some(mut inners) = inners.remove(&position) {
                 last_first(&mut inners);
-                tops.append(&mut inners);
+                roots.append(&mut inners);
             }
         }
         if !order.is_sorted() {

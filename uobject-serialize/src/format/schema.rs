@@ -307,12 +307,12 @@ impl Schema {
         let mut key_for = |schema: &mut Self, copied: &mut Vec<Name>, theirs: &Name| {
             let own = keys.entry(theirs.clone()).or_insert_with(|| {
                 let named = FileType::Named(theirs.clone());
-                let is_settled = |key: &Name| {
+                let is_same = |key: &Name| {
                     !copied.contains(key)
                         && schema.is_same_type(&FileType::Named(key.clone()), from, &named)
                 };
                 let own = keys_for(unsuffixed(theirs))
-                    .find(|key| !schema.types.contains_key(key) || is_settled(key))
+                    .find(|key| !schema.types.contains_key(key) || is_same(key))
                     .expect("the suffixes never end");
                 schema.types.entry(own.clone()).or_insert_with(|| {
                     copied.push(own.clone());

@@ -122,9 +122,9 @@ impl Linker {
         };
         linker.resolve_imports(rt);
         if let Linked { mode: Mode::Reload, package, .. } = linker.batch[0] {
-            let tops = top_level_objects(rt.view(package)).filter(|top| !top.is_template());
-            let tops: Vec<_> = tops.map(ObjectView::handle).collect();
-            tops.into_iter().for_each(|top| linker.remember_templates(rt, top));
+            let roots = top_level_objects(rt.view(package)).filter(|root| !root.is_template());
+            let roots: Vec<_> = roots.map(ObjectView::handle).collect();
+            roots.into_iter().for_each(|root| linker.remember_templates(rt, root));
         }
         Ok(linker)
     }

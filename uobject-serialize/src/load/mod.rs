@@ -238,9 +238,9 @@ pub(crate) fn revive_weak_targets(
             _ => {}
         }
     }
-    let tops = top_level_objects(rt.view(package)).take_while(|_| !revived.is_empty());
+    let roots = top_level_objects(rt.view(package)).take_while(|_| !revived.is_empty());
     let members: Vec<_> =
-        tops.flat_map(|top| top.descendants().chain([top])).map(ObjectView::handle).collect();
+        roots.flat_map(|root| root.descendants().chain([root])).map(ObjectView::handle).collect();
     for member in members {
         let (values, mut leaves) = (rt.view(member).properties(), LeafSet::default());
         values.visit_handles(values.plan().with_handles(), |leaf, edge| {

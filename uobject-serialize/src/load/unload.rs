@@ -22,16 +22,16 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
     cluster.map(|cluster| rt.dissolve_cluster(cluster));
     // Classes stay for as long as the runtime, and their default objects keep their package.
     let own = rt.view(package);
-    let tops: Vec<_> =
-        top_level_objects(own).chain([own]).filter(|top| !top.is_built_in()).collect();
+    let roots: Vec<_> =
+        top_level_objects(own).chain([own]).filter(|root| !root.is_built_in()).collect();
     let (mut on_disk, mut affected) = (Bitmap::default(), foldhash::HashSet::from_iter([package]));
-    for member in tops.iter().flat_map(|&top| top.descendants().chain([top])) {
+    for member in roots.iter().flat_map(|&root| root.descendants().chain([root])) {
         on_disk.set(member.slot(), member.flags().contains(ObjectFlags::LOADED));
         affected.extend(member.external_package().map(ObjectView::handle));
     }
-    let tops = Vec::from_iter(tops.into_iter().map(ObjectView::handle));
+    let roots = Vec::from_iter(roots.into_iter().map(ObjectView::handle));
     let name = own.name().to_name();
-    for holder in super::referrers::of(rt, &tops) {
+    for holder in super::referrers::of(rt, &roots) {
         let outermost = rt.view(holder).and_outers().skip(1).last().map(ObjectView::handle);
         if !on_disk.contains(holder.slot())
             && outermost.is_some_and(|it| it != package && it != transient)
@@ -39,7 +39,7 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
             keep_references_by_path(rt, holder, &on_disk);
         }
     }
-    tops.into_iter().for_each(|top| LinkerView(rt).mark_garbage(top));
+    roots.into_iter().for_each(|root| LinkerView(rt).mark_garbage(root));
     affected.into_iter().for_each(|package| mark_partial(rt, package));
     crate::tombstones::forget(rt, &name);
     Ok(())

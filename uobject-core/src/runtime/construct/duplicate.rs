@@ -43,19 +43,19 @@ impl Runtime {
         trees: &[(Obj, Obj, Option<Name>)],
         outside: Outside<'_>,
     ) -> Result<Vec<Obj>> {
-        let (mut sources, mut tops) = (Vec::new(), Vec::new());
+        let (mut sources, mut roots) = (Vec::new(), Vec::new());
         for (source, outer, name) in trees {
             let root = self.valid_slot(*source)?;
-            tops.push((sources.len(), self.valid_slot(*outer)?, name));
+            roots.push((sources.len(), self.valid_slot(*outer)?, name));
             sources.push(root);
             sources.extend(self.table.descendants(root).filter(|&slot| self.table.is_living(slot)));
         }
         self.atomically(|rt| {
             let mut copy_of = SlotMap::<Option<Obj>>::default();
             let mut copies = Vec::with_capacity(sources.len());
-            let (mut tops, mut only_copies) = (tops.into_iter().peekable(), Bitmap::default());
+            let (mut roots, mut only_copies) = (roots.into_iter().peekable(), Bitmap::default());
             for (position, &source) in sources.iter().enumerate() {
-                let copy = match tops.next_if(|top| top.0 == position) {
+                let copy = match roots.next_if(|top| top.0 == position) {
                     Some((_, outer, name)) => {
                         let (class, template, flags) = rt.duplicate_params(source);
                         rt.create_checked(
