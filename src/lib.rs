@@ -262,7 +262,7 @@ pub mod package {
     pub use uobject_serialize::{
         Asset, BuilderPackages, Change, Document, DocumentExport, Encoding, LoadOptions,
         LoadProgress, LoadReport, LoadedPackage, MemoryFolder, Mount, PendingLoad, RuntimePackages,
-        RuntimeSaveGames, SaveHeader, SaveOptions, SaveReport, UnknownObject,
+        RuntimeSaveGames, SaveHeader, SaveOptions, SaveReport, Side, UnknownObject,
     };
     #[cfg(feature = "serde")]
     pub use uobject_serialize::{RuntimeSerde, Serializable};

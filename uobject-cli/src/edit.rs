@@ -1,29 +1,13 @@
 //! Opens a package in the editor, with classes that are made from the file's own description.
 
 use crate::Outcome;
-use std::path::{Path, PathBuf};
-use uobject_core::support::check_package_name;
+use crate::content::{content_above, name_below};
+use std::path::Path;
 use uobject_core::{Error, Obj, Package, Result, Runtime, error};
 use uobject_editor::Console;
 use uobject_serialize::support::{own_package, use_stand_ins};
 use uobject_serialize::{Document, LoadOptions, RuntimePackages};
 use uobject_unreal::UnrealFile;
-
-/// The nearest folder above `file` that is named `Content`, in any case.
-fn content_above(file: &Path) -> Option<PathBuf> {
-    let is_content = |folder: &&Path| {
-        folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case("Content"))
-    };
-    file.ancestors().skip(1).find(is_content).map(Into::into)
-}
-
-fn name_below(content: &Path, file: &Path) -> Option<String> {
-    let inside = file.strip_prefix(content).ok()?.with_extension("");
-    let name = inside
-        .iter()
-        .fold("/Game".into(), |name, part| format!("{name}/{}", part.to_string_lossy()));
-    check_package_name(&name).is_ok().then_some(name)
-}
 
 fn open(rt: &mut Runtime, file: &Path, content: Option<&Path>) -> Result<Obj<Package>> {
     let (document, needed) = match UnrealFile::is_unreal(file) {
@@ -38,13 +22,12 @@ fn open(rt: &mut Runtime, file: &Path, content: Option<&Path>) -> Result<Obj<Pac
     let content = content.or_else(|| content_above(&file));
     content.iter().try_for_each(|content| rt.mount("/Game", content))?;
     let guess = || {
-        name_below(file.parent()?, &file)
+        name_below("/Game", file.parent()?, &file)
             .filter(|name| content.is_none() && !needed.contains(&name.into()))
     };
-    let name = own_package(&document)
-        .map(Into::into)
-        .or_else(|| name_below(content.as_ref()?, &file))
-        .or_else(guess);
+    // Saving it under a guessed name would make it another package.
+    let placed = || name_below("/Game", content.as_ref()?, &file);
+    let name = placed().or_else(|| own_package(&document)).or_else(guess);
     use_stand_ins(rt);
     Ok(rt
         .load_package_from_file(

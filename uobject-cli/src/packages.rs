@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use uobject_core::reflect::write_literal;
 use uobject_core::support::Printable;
-use uobject_core::{Error, Result, error};
+use uobject_core::{Error, Result};
 use uobject_serialize::{Document, DocumentExport, Encoding};
 use uobject_unreal::{UnrealFile, generate_classes};
 
@@ -35,16 +35,6 @@ impl Input {
 
     fn skipped(&self) -> &[Error] {
         if let Self::Theirs(file) = self { file.skipped() } else { &[] }
-    }
-}
-
-fn read_ours(progress: &mut Progress, file: &Path) -> Result<Document> {
-    match Input::read(progress, file)? {
-        Input::Ours(document) => Ok(document),
-        Input::Theirs(_) => {
-            Err(error!(Unsupported, "Unreal's own files cannot be merged: convert them first")
-                .in_file(file))
-        }
     }
 }
 
@@ -177,25 +167,4 @@ pub fn codegen(files: &[PathBuf]) -> Result<Outcome> {
         }
     }
     Ok(generate_classes(&theirs, &ours).into())
-}
-
-pub fn merge([base, ours, theirs]: [&Path; 3], output: &Path) -> Result<Outcome> {
-    let mut progress = Progress::new(4);
-    // Git gives an empty base for a file that both sides added.
-    let base = if base.metadata().is_ok_and(|base| base.len() == 0) {
-        Document::default()
-    } else {
-        read_ours(&mut progress, base)?
-    };
-    let (ours, theirs) = (read_ours(&mut progress, ours)?, read_ours(&mut progress, theirs)?);
-    progress.step("writing", output);
-    let (merged, conflicts) = Document::merge(&base, &ours, &theirs)?;
-    merged.write(output, ours.encoding(), ours.is_compressed())?;
-    Ok(Outcome {
-        problems: conflicts
-            .into_iter()
-            .map(|conflict| Error::other(format!("conflict at {conflict}")))
-            .collect(),
-        ..Outcome::default()
-    })
 }

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 use uobject_core::{Obj, ObjectFlags, Result, Runtime, SoftObj, UClass};
-use uobject_serialize::{LoadOptions, RuntimePackages, SaveOptions};
+use uobject_serialize::{
+    BuilderPackages, LoadOptions, RuntimePackages, RuntimeSaveGames, SaveHeader, SaveOptions,
+};
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_uobject");
 
@@ -18,6 +20,8 @@ struct Door {
     next: Option<Obj<Door>>,
     #[uproperty]
     sound: SoftObj,
+    #[uproperty(save_game)]
+    opened: u32,
 }
 
 /// The exit code, and all that was printed.
@@ -28,7 +32,14 @@ fn run(folder: &Path, program: &str, arguments: &str) -> (i32, String) {
         .args(arguments.split(' '))
         .env("GIT_CONFIG_GLOBAL", folder.join("gitconfig"))
         .env("GIT_CONFIG_NOSYSTEM", "1");
-    let output = command.output().unwrap();
+    // Git runs the command by its name.
+    let others = std::env::var_os("PATH").unwrap_or_default();
+    let path = Path::new(COMMAND)
+        .parent()
+        .map(Into::into)
+        .into_iter()
+        .chain(std::env::split_paths(&others));
+    let output = command.env("PATH", std::env::join_paths(path).unwrap()).output().unwrap();
     (
         output.status.code().unwrap(),
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
@@ -166,11 +177,9 @@ fn git_merges_packages_with_it_and_a_conflict_loses_neither_side() -> Result<()>
             run(folder.path(), COMMAND, "verify Doors.uobj").0,
             i32::from(conflict.is_some())
         );
-        Runtime::new()?.load_package_from_bytes(
-            "/Game/Doors",
-            &std::fs::read(&file)?,
-            LoadOptions::new(),
-        )?;
+        let loaded =
+            Runtime::new()?.load_package_from_file("/Game/Doors", &file, LoadOptions::new());
+        assert_eq!(loaded.is_ok(), conflict.is_none());
     }
     Ok(())
 }
@@ -203,7 +212,7 @@ fn edit_changes_a_package_without_its_classes() -> Result<()> {
         assert_eq!(std::fs::read(&file)?, std::fs::read(folder.path().join("before"))?);
     }
     assert_eq!(
-        edit("\u{feff}set B width 0\r\n\r\nset A next /Edited/Package.B\r\nsave\r\n")?.0,
+        edit("\u{feff}set B width 0\r\n\r\nset A next /Game/Doors.B\r\nsave\r\n")?.0,
         Some(0)
     );
     std::fs::rename(&file, folder.path().join("after"))?;
@@ -247,5 +256,115 @@ fn unreals_files_are_dumped_compared_and_converted() -> Result<()> {
         let (actual, output) = run(folder.path(), COMMAND, arguments);
         assert!(actual == code && output.contains(part), "{arguments}: {actual} {output}");
     }
+    Ok(())
+}
+
+#[test]
+fn moves_keep_references_and_old_saves_before_and_after_the_referrers_are_fixed() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (content, config) =
+        (folder.path().join("Content"), folder.path().join("Config/DefaultGame.ini"));
+    let uobject = |arguments| run(folder.path(), COMMAND, arguments);
+    let start = || Runtime::builder().mount("/Game", &content).build();
+    let mut rt = start()?;
+    let [door, gate] =
+        [("/Game/Hall/Doors", "Doors"), ("/Game/Gates", "Gate")].map(|(package, name)| {
+            let package = rt.create_package(package).unwrap();
+            rt.object::<Door>()
+                .outer(package)
+                .name(name)
+                .flags(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
+                .build()
+                .unwrap()
+        });
+    (rt[door].label, rt[gate].next, rt[gate].sound) =
+        ("oak".into(), Some(door), SoftObj::to(&rt, door.erase())?);
+    [door, gate].iter().try_for_each(|&it| rt.save_package(rt.package(it)?).map(drop))?;
+    rt[door].opened = 4;
+    let (saved, _) = rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new())?;
+    std::fs::create_dir(config.parent().unwrap())?;
+    std::fs::write(
+        &config,
+        "[Doors]\r\nFirst=\"/Game/Hall/Doors.Doors\"\r\nKind=/Game/Hall/Latch\r\n",
+    )?;
+    std::fs::write(content.join("Hall/Latch.ubp"), "extends Actor;\n")?;
+
+    for (command, path) in [
+        ("move /Game/Hall/Doors Exits", "/Game/Hall/Exits.Exits"),
+        ("move Content/Hall /Game/House/Hall", "/Game/House/Hall/Exits.Exits"),
+        ("move /Game/House/Hall/Exits.Exits Front", "/Game/House/Hall/Exits.Front"),
+        ("move /Game/House/Hall/Exits.Front /Game/Porch", "/Game/Porch.Front"),
+        ("fix-redirects", "/Game/Porch.Front"),
+    ] {
+        let (code, said) = uobject(command);
+        assert_eq!(code, 0, "{command}: {said}");
+        let mut rt = start()?;
+        rt.load_game_from_bytes(&saved, LoadOptions::new().strict())?;
+        let gate = rt.load_object::<Door>("/Game/Gates.Gate")?;
+        let door = rt[gate].next.unwrap();
+        assert_eq!((rt.path_name(door)?.as_str(), rt[gate].sound.path()), (path, path));
+        assert_eq!(
+            (rt[door].label.as_str(), rt[door].opened, rt.iter::<Door>().count()),
+            ("oak", 4, 2)
+        );
+    }
+    assert_eq!(uobject("deps Content/Gates.uobj").1, "/Game/Porch\n/Script/Test\n");
+    assert_eq!(
+        std::fs::read_to_string(config)?,
+        "[Doors]\r\nFirst=\"/Game/Porch.Front\"\r\nKind=/Game/House/Hall/Latch\r\n"
+    );
+    assert!(!content.join("Hall").exists());
+    assert_eq!(uobject("fix-redirects").1, "nothing refers to a former path\n");
+    for (command, cause) in [
+        ("move /Game/Porch /Game/Gates", "exists already"),
+        ("move /Game/Porch /Game/Nul", "Windows"),
+        ("move /Game/Porch.Frnt Back", "Front"),
+        ("move /Game/Prch /Game/Yard", "Porch"),
+    ] {
+        assert!(matches!(uobject(command), (1, said) if said.contains(cause)), "{command}");
+    }
+    Ok(())
+}
+
+#[test]
+fn git_setup_makes_a_criss_cross_merge_conflict_and_resolve_ends_it() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(
+        folder.path().join("gitconfig"),
+        "[user]\nname=Test\nemail=test@example.invalid\n",
+    )?;
+    let (git, uobject) = (
+        |arguments| run(folder.path(), "git", arguments),
+        |arguments| run(folder.path(), COMMAND, arguments),
+    );
+    let commit = |width: u32| {
+        write(&folder.path().join("Doors.uobj"), |rt, [a, _]| rt.set_property(a, "width", width))
+            .unwrap();
+        assert_eq!([git("add Doors.uobj .gitattributes").0, git("commit -m change").0], [0, 0]);
+    };
+    assert_eq!([git("init -b a").0, uobject("git-setup").0, uobject("git-setup").0], [0; 3]);
+    assert_eq!(std::fs::read_to_string(folder.path().join(".gitattributes"))?.lines().count(), 1);
+    for (before, width) in [
+        ("status", 4),
+        ("branch b", 1),
+        ("tag a1;switch b", 2),
+        ("tag b1;merge a1", 2),
+        ("switch a;merge b1", 1),
+    ] {
+        before.split(';').for_each(|command| _ = git(command));
+        commit(width);
+    }
+    assert!(git("diff a b").1.contains("+  width = 2"));
+    assert!(
+        matches!(git("merge --no-edit b"), (1, said) if said.contains("Doors.uobj: conflict at A:width"))
+    );
+    assert!(matches!(uobject("resolve Doors.uobj"), (1, said) if said.starts_with("A:width")));
+    assert_eq!(
+        [uobject("resolve Doors.uobj --theirs A:width").0, uobject("verify Doors.uobj").0],
+        [0, 0]
+    );
+    assert!(
+        matches!(uobject("dump Doors.uobj").1, said if said.contains("width = 2") && !said.contains('~'))
+    );
     Ok(())
 }

@@ -35,7 +35,7 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded> {
 
 impl Decoded {
     /// Falls back to UTF-8 if the old code page cannot hold the text.
-    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
+    pub fn encode(&self, text: &str) -> Vec<u8> {
         let marked = if self.has_bom { format!("\u{FEFF}{text}") } else { text.into() };
         match self.encoding.encode(&marked) {
             _ if self.encoding == UTF_16LE => {
@@ -68,6 +68,24 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     read().map_err(|error| error.in_file(path))
 }
 
+/// Removes what killed writes of this file have left: `.Name.uobj.` and six random letters or
+/// digits. Six small letters are more likely a person's word, such as `backup`.
+fn remove_temporary_files(path: &Path) {
+    let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return };
+    let (start, folder) = (format!(".{name}."), path.parent().filter(|it| *it != Path::new("")));
+    let is_random = |suffix: &str| {
+        suffix.len() == 6
+            && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && !suffix.bytes().all(|byte| byte.is_ascii_lowercase())
+    };
+    for entry in std::fs::read_dir(folder.unwrap_or(".".as_ref())).into_iter().flatten().flatten() {
+        if entry.file_name().to_str().and_then(|it| it.strip_prefix(&start)).is_some_and(is_random)
+        {
+            _ = std::fs::remove_file(entry.path());
+        }
+    }
+}
+
 /// Whenever the process dies, the file is either the old one or the new one, whole.
 #[doc(hidden)]
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -80,6 +98,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         if path.metadata().is_ok_and(|old| old.permissions().readonly()) {
             return Err(std::io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
         }
+        remove_temporary_files(&path);
         let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
         file.write_all(bytes)?;
         file.commit()

@@ -1,8 +1,8 @@
 //! Where each category's layers come from, in their order.
 
-use crate::Config;
 use crate::file::join_ignoring_case;
 use crate::ini::{Block, Layer, parse_entry};
+use crate::{Config, redirects};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use uobject_core::support::{Caseless, NameMap};
@@ -18,6 +18,7 @@ pub(crate) struct Category {
     /// What the program ships: all below the saved file.
     pub(crate) shipped: Config,
     pub(crate) all: Arc<Config>,
+    pub(crate) redirects: Result<Vec<Arc<redirects::Rule>>>,
 }
 
 #[derive(Default)]
@@ -171,6 +172,7 @@ impl Sources {
         }
         let category = Arc::new(self.read(name)?);
         category.all.problems().iter().for_each(|problem| self.report(problem.clone()));
+        redirects::unknown_kinds(&category.all).for_each(|problem| self.report(problem));
         self.cache().categories.insert(name.into(), category.clone());
         Ok(category)
     }
@@ -216,7 +218,7 @@ impl Sources {
             .filter(|argument| argument.0 == category)
             .map(|argument| argument.1.clone());
         all.add(&Layer { blocks: blocks.collect(), ..Layer::empty(Path::new("<command line>")) });
-        Ok(Category { shipped, all: Arc::new(all) })
+        Ok(Category { shipped, redirects: redirects::rules_in(&all), all: Arc::new(all) })
     }
 
     /// Notes and logs a problem once, although each subclass meets it again.
@@ -233,6 +235,8 @@ impl Sources {
     }
 
     pub(crate) fn problems(&self) -> Vec<Error> {
+        // Redirects are read only by the first load, which may be long after this question.
+        redirects::CATEGORIES.iter().for_each(|category| _ = self.category(category));
         self.cache().problems.clone()
     }
 }

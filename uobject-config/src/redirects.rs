@@ -1,10 +1,12 @@
 //! `[CoreRedirects]`: what classes, members and packages were called before.
 
-use crate::RuntimeConfig;
+use crate::Config;
+use crate::layers::Sources;
 use crate::merged::Entry;
+use std::sync::Arc;
 use uobject_core::reflect::{Item, Literal, Shape};
-use uobject_core::support::{have_same_letters, nearest};
-use uobject_core::{Name, Result, Runtime, bail, error};
+use uobject_core::support::{have_same_letters, join_path, nearest};
+use uobject_core::{Error, Name, Result, Runtime, bail, error};
 
 /// What a redirect renames.
 #[doc(hidden)]
@@ -16,9 +18,14 @@ pub enum Redirected {
     Property,
     Function,
     Package,
+    Object,
 }
 
-const KEYS: [(&str, Redirected); 6] = [
+/// The config categories that are read for redirects.
+pub(crate) const CATEGORIES: [&str; 2] = ["Engine", "Game"];
+const SECTION: &str = "CoreRedirects";
+const KEYS: [(&str, Redirected); 7] = [
+    ("ObjectRedirects", Redirected::Object),
     ("ClassRedirects", Redirected::Class),
     ("StructRedirects", Redirected::Struct),
     ("EnumRedirects", Redirected::Enum),
@@ -29,7 +36,7 @@ const KEYS: [(&str, Redirected); 6] = [
 const MEMBERS: [&str; 5] = ["OldName", "NewName", "ValueChanges", "Removed", "MatchSubstring"];
 const LONGEST_CHAIN: usize = 64;
 
-struct Rule {
+pub(crate) struct Rule {
     kind: Redirected,
     old: String,
     new: Option<String>,
@@ -40,8 +47,32 @@ struct Rule {
 }
 
 #[doc(hidden)]
-#[derive(Default)]
-pub struct Redirects(Vec<Rule>);
+#[derive(Clone, Default)]
+pub struct Redirects {
+    rules: Vec<Arc<Rule>>,
+    /// What a load has found out for itself. These apply last, and to whole paths.
+    added: Vec<(Redirected, Name, Name)>,
+}
+
+pub(crate) fn rules_in(config: &Config) -> Result<Vec<Arc<Rule>>> {
+    let section = config.section(SECTION);
+    let entries = |(key, kind)| {
+        section.into_iter().flat_map(move |it| it.entries(key)).map(move |it| (kind, it))
+    };
+    let parse = |(kind, entry): (_, &Entry)| {
+        Rule::parse(kind, entry).map(Arc::new).map_err(|it| entry.locate(it))
+    };
+    KEYS.into_iter().flat_map(entries).map(parse).collect()
+}
+
+/// A problem for each key of the section that names no kind of redirect.
+pub(crate) fn unknown_kinds(config: &Config) -> impl Iterator<Item = Error> {
+    let keys = config.section(SECTION).into_iter().flat_map(|section| &section.keys);
+    keys.filter(|key| KEYS.iter().all(|known| key.name != known.0)).map(|key| {
+        let unknown = error!(Syntax, "`{}` is no kind of redirect, and does nothing", key.name);
+        key.place.locate(unknown.suggest(&key.name, KEYS.map(|known| known.0)))
+    })
+}
 
 fn leaf(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or(path)
@@ -95,6 +126,9 @@ impl Rule {
                 None => {}
             }
         }
+        if kind == Redirected::Object && !(rule.old.starts_with('/') && rule.old.contains('.')) {
+            bail!(Syntax, "an object's `OldName` is its whole path, such as `/Game/Items.Sword`");
+        }
         if rule.old.is_empty() { Err(malformed()) } else { Ok(rule) }
     }
 
@@ -134,23 +168,27 @@ impl Redirects {
     /// Those of the `Engine` and `Game` config.
     pub fn of(rt: &Runtime) -> Result<Self> {
         let mut all = Self::default();
-        for category in ["Engine", "Game"] {
-            let config = rt.config(category)?;
-            for (key, kind) in KEYS {
-                for entry in config
-                    .section("CoreRedirects")
-                    .into_iter()
-                    .flat_map(|section| section.entries(key))
-                {
-                    all.0.push(Rule::parse(kind, entry).map_err(|error| entry.locate(error))?);
-                }
+        if let Some(sources) = rt.plugin::<Sources>() {
+            for category in CATEGORIES {
+                all.rules.extend(sources.category(category)?.redirects.clone()?);
             }
         }
         Ok(all)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.rules.is_empty() && self.added.is_empty()
+    }
+
+    /// Redirects one class or struct.
+    pub fn add(&mut self, kind: Redirected, old: Name, new: Name) {
+        if !self.added.iter().any(|known| known.0 == kind && known.1 == old) {
+            self.added.push((kind, old, new));
+        }
+    }
+
+    fn rules(&self) -> impl DoubleEndedIterator<Item = &Rule> {
+        self.rules.iter().map(|rule| &**rule)
     }
 
     /// The most specific rule for any of `paths`. Among equals, the later one.
@@ -160,7 +198,7 @@ impl Redirects {
         paths: &[String],
         applies: impl Fn(&Rule) -> bool,
     ) -> Option<&'a Rule> {
-        let rules = self.0.iter().filter(|rule| rule.kind == kind && applies(rule));
+        let rules = self.rules().filter(|rule| rule.kind == kind && applies(rule));
         rules
             .filter_map(|rule| {
                 Some((paths.iter().filter_map(|path| rule.specificity(path)).max()?, rule))
@@ -212,7 +250,7 @@ impl Redirects {
                 },
             ))
         });
-        let unused = self.0.iter().filter(|rule| {
+        let unused = self.rules().filter(|rule| {
             rule.kind == kind && !used.iter().any(|used| std::ptr::eq(*used, *rule))
         });
         exact.or_else(|| unused.rev().find_map(|rule| Some((rule, rule.replace_substring(path)?))))
@@ -227,11 +265,37 @@ impl Redirects {
                 && (rule.specificity(&present).is_some()
                     || rule.replace_substring(&present).is_some())
         };
-        Ok((!self.0.iter().any(removes)).then_some(present))
+        Ok((!self.rules().any(removes)).then_some(present))
     }
 
-    /// The present path of an object, after the redirects of its package. `None` if that was removed.
+    /// The rule for the object or its nearest outer, and how much of the path it names.
+    fn object_rule(&self, path: &str) -> Option<(&Rule, usize)> {
+        let dotted = |path: &str| Name::from(path.replace(':', "."));
+        let fits = |rule: &&Rule| {
+            let (start, rest) = path.split_at_checked(rule.old.len()).unwrap_or_default();
+            dotted(start) == dotted(&rule.old)
+                && (rest.is_empty() || rest.starts_with(['.', ':', '|']))
+        };
+        let rules = self.rules().filter(|rule| rule.kind == Redirected::Object).filter(fits);
+        rules.map(|rule| (rule, rule.old.len())).max_by_key(|found| found.1)
+    }
+
+    /// The present path of an object, after its own redirects and its package's. `None` if it was removed.
     pub fn object(&self, path: &str) -> Result<Option<Name>> {
+        let step = |path: &str, _: &[&Rule]| {
+            let (rule, end) = self.object_rule(path)?;
+            let (new, outer) = (rule.new.as_deref()?, path[..end].rsplit_once(['.', ':'])?.0);
+            let new = if new.starts_with('/') { new.into() } else { join_path(outer, [new]) };
+            Some((rule, join_path(&new, path[end..].split(['.', ':']).skip(1))))
+        };
+        let path = self.follow(path, step)?;
+        if self.object_rule(&path).is_some_and(|found| found.0.is_removed) {
+            return Ok(None);
+        }
+        self.in_package(&path)?.map(|path| self.follow(&path, step)).transpose()
+    }
+
+    fn in_package(&self, path: &str) -> Result<Option<Name>> {
         let (package, rest) = path.split_at(path.find(['.', '|']).unwrap_or(path.len()));
         Ok(self.package(package)?.map(|package| format!("{package}{rest}").into()))
     }
@@ -239,12 +303,14 @@ impl Redirects {
     /// The present path of a class, struct or enum.
     pub fn path(&self, kind: Redirected, path: &str) -> Result<Name> {
         let own = self.follow(path, |path, used| self.step(kind, path, used))?;
-        match self.object(&own)? {
+        let present = match self.in_package(&own)? {
             Some(moved) if moved != own => {
-                self.follow(&moved, |path, used| self.step(kind, path, used))
+                self.follow(&moved, |path, used| self.step(kind, path, used))?
             }
-            _ => Ok(own),
-        }
+            _ => own,
+        };
+        let added = self.added.iter().find(|added| added.0 == kind && added.1 == present);
+        Ok(added.map_or(present, |added| added.2.clone()))
     }
 
     /// The present name of a property, of a class or struct that has or had one of these paths.

@@ -60,18 +60,21 @@ pub mod hooks {
 /// break the runtime's rules, though never its memory safety, so the facade does not export them.
 pub mod views {
     pub use crate::base::{Bitmap, SlotMap, SlotSet, slots_in};
-    pub use crate::runtime::{Heap, HeapMut, LinkerView, NewObject, StoredHooks, UndoView};
+    pub use crate::runtime::{
+        Heap, HeapMut, LinkerView, NamedTarget, NewObject, StoredHooks, UndoView,
+    };
     pub use crate::store::{BaseIn, NewName, Placement, Recorder, SideEntry, WriteCursor};
 }
 
 /// The rules for names and specifiers, and small helpers that the library's crates share.
 pub mod support {
     pub use crate::base::{
-        Caseless, FirstPanic, NameMap, Printable, bytes_equal, check_object_name,
-        check_package_name, compare_caseless, have_same_letters, is_unreal_spelling, nearest,
-        without_member_guid,
+        Caseless, FirstPanic, NameMap, Printable, bytes_equal, check_distinct_packages,
+        check_new_package_name, check_object_name, check_package_name, compare_caseless,
+        have_same_letters, is_unreal_spelling, nearest, without_member_guid,
     };
     pub use crate::class::{check_function, check_property};
+    pub use crate::runtime::join_path;
 }
 
 /// What generated code names.

@@ -1,7 +1,7 @@
 //! What one piece of work has changed, kept as what it takes to go back.
 
 use crate::recording::Recording;
-use crate::referrers::{clear_references_to, unsave_referrers};
+use crate::referrers::clear_references_to;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use uobject_core::extension::{ObjectName, ObjectView};
@@ -72,16 +72,6 @@ pub(crate) fn record<R>(
         recording.and_then(|recording| Changes::since(rt, *recording)).unwrap_or_default();
     match outcome {
         Ok(Ok(result)) => {
-            let has_moved = |&(&object, place): &(&Obj, &Placement)| {
-                rt.is_valid(object)
-                    && (rt.outer(object).ok() != Some(place.outer)
-                        || rt.view(object).name().to_name() != place.name)
-            };
-            let moved: Vec<_> =
-                changes.places.iter().filter(has_moved).map(|place| *place.0).collect();
-            if !moved.is_empty() {
-                unsave_referrers(rt, &moved);
-            }
             crate::saving::keep_packages_of(rt, &changes.killed);
             Ok((result, changes))
         }
@@ -265,13 +255,14 @@ impl Changes {
     }
 
     fn restore_places(&self, rt: &mut Runtime) {
-        let mut moves = Vec::new();
+        let (mut moves, mut old_paths) = (Vec::new(), Vec::new());
         for (&object, Placement { outer, name, archetype, flags, side }) in &self.places {
             let Ok(own) = rt.valid_view(object) else { continue };
             let is_there = own.outer().map(ObjectView::handle) == *outer
                 && own.name().to_name().as_str() == name.as_str();
             if !is_there && outer.is_none_or(|outer| rt.is_valid(outer)) {
-                note_move(rt, object, name);
+                old_paths.push((object, own.path()));
+                note_move(rt, object);
                 moves.push((object, *outer, NewName::Given(name.clone())));
             }
             if let Some(archetype) = archetype.filter(|&it| Heap(rt).is_accessible(it)) {
@@ -286,5 +277,8 @@ impl Changes {
         moves
             .into_iter()
             .for_each(|(object, outer, name)| LinkerView(rt).relocate(object, outer, name));
+        let paths: Vec<_> =
+            old_paths.into_iter().map(|(it, old)| (old, rt.view(it).path())).collect();
+        LinkerView(rt).redirect_soft_references(&paths);
     }
 }

@@ -1,4 +1,4 @@
-//! What becomes of the objects that refer to one that is deleted or moved.
+//! What becomes of the objects that refer to one that is deleted.
 
 use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{Edge, LeafSet};
@@ -37,16 +37,4 @@ pub(crate) fn clear_references_to(rt: &mut Runtime, dying: &[Obj]) {
             HeapMut(rt).retain_side_handles(slot, &mut |target| !dying.contains(&target));
         }
     }
-}
-
-/// Files name what they import by its path, so a move leaves the packages of its referrers and instances unsaved.
-pub(crate) fn unsave_referrers(rt: &mut Runtime, moved: &[Obj]) {
-    let moved: Targets = moved.iter().flat_map(|&top| rt.descendants(top).chain([top])).collect();
-    let refers = |&holder: &ObjectView<'_>| {
-        holder.is_valid() && holder.archetype().is_some_and(|it| moved.contains(&it.handle()))
-            || !referring_leaves(holder, &moved).is_empty()
-    };
-    let packages: Targets =
-        all(rt).filter(refers).map(|holder| holder.package().handle()).collect();
-    packages.into_iter().for_each(|package| _ = rt.get_mut(package));
 }

@@ -10,6 +10,7 @@ use uobject_core::reflect::{
 };
 use uobject_core::{Name, Obj, ObjectFlags, Result, Runtime, Value};
 use uobject_serialize::support as files;
+use uobject_serialize::support::{saved_name, saved_path};
 
 pub(crate) const DEEPEST: usize = 64;
 /// The bytes of elements that one byte of a message can make a reader allocate.
@@ -25,9 +26,13 @@ pub(crate) enum Target<'a> {
     Path(&'a str),
 }
 
-/// Whether the object lives, and is itself in its level's file.
+/// The name by which both sides know a living object that is where its level's file has it.
+pub(crate) fn placed_name<T: ?Sized>(rt: &Runtime, object: Obj<T>) -> Option<Name> {
+    saved_name(rt.valid_view(object).ok()?)
+}
+
 pub(crate) fn is_placed<T: ?Sized>(rt: &Runtime, object: Obj<T>) -> bool {
-    rt.is_valid(object) && rt.view(object).flags().contains(ObjectFlags::LOADED)
+    placed_name(rt, object).is_some()
 }
 
 /// Whether the other side has the object from a file or from its own code.
@@ -63,12 +68,18 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_, 'v> {
             Primitive::Flags(..) if let View::Flags(bits, _) = self.value.view() => {
                 out.number(bits)
             }
+            Primitive::SoftPath(path)
+                if let Some(target) =
+                    rt.find_object(path).filter(|&it| has_stable_path(rt, it)) =>
+            {
+                out.blob(saved_path(rt.view(target)))
+            }
             Primitive::Name(it) | Primitive::SoftPath(it) | Primitive::Class(it) => out.blob(&**it),
             Primitive::Path(path) => out.blob(&*path.to_string_lossy()),
             Primitive::Object(object) => match object.filter(|&object| rt.is_valid(object)) {
                 Some(object) if has_stable_path(rt, object) => {
                     out.number(PATH);
-                    out.blob(rt.view(object).path());
+                    out.blob(saved_path(rt.view(object)));
                 }
                 object => out.number(object.and_then(id_of).unwrap_or(NULL)),
             },

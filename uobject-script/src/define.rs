@@ -14,6 +14,8 @@ use uobject_core::{
     Result, Runtime, bail, error,
 };
 
+use uobject_serialize::support::{Source, read_source};
+
 /// Runs a check of one declaration, whose line any error gets.
 fn at<T>(head: &Head, check: impl FnOnce() -> Result<T>) -> Result<T> {
     check().map_err(|error| error.at_line(head.line))
@@ -42,10 +44,10 @@ fn class_at(rt: &mut Runtime, head: &Head, name: &str, file: &Path) -> Result<Cl
 pub(crate) fn define(
     rt: &mut Runtime,
     package: &str,
-    file: &Path,
+    source: &Source,
     blueprint: &Blueprint,
 ) -> Result<(ClassId, Arc<Code>)> {
-    let path = types::class_path(package);
+    let (path, file) = (types::class_path(package), &source.file);
     let parent = class_at(rt, &blueprint.parent, &blueprint.parent.name, file)?;
     if let Some(own) =
         rt[parent].chain().iter().position(|&class| *rt[class].path() == path.as_str())
@@ -56,8 +58,12 @@ pub(crate) fn define(
         return Err(error!(InvalidOperation, "Blueprints cannot derive from each other: {circle}")
             .at_line(blueprint.parent.line));
     }
-    let aliases = [package, package.rsplit('/').next().unwrap_or(package)]
-        .map(|alias| Meta::Alias(alias.into()));
+    let mut former_names = source.former_names();
+    // A new Blueprint that has such a name is not this one.
+    former_names.retain(|name| matches!(read_source(rt, name), Ok(None)));
+    let former_paths = former_names.iter().flat_map(|it| [it.to_string(), types::class_path(it)]);
+    let aliases = [package, package.rsplit('/').next().unwrap_or(package)].map(String::from);
+    let aliases = aliases.into_iter().chain(former_paths).map(|alias| Meta::Alias(alias.into()));
     let meta = at(&blueprint.parent, || specifiers::read(&blueprint.parent, Declared::Class))?.meta;
     let mut builder = meta.into_iter().chain(aliases).fold(
         ClassBuilder::new(&path, parent).flags(ClassFlags::BLUEPRINTABLE),
@@ -94,6 +100,15 @@ pub(crate) fn define(
             .at_line(head.line));
         }
         builder = builder.subobject(&head.name, component);
+        for meta in at(head, || specifiers::read(head, Declared::Class))?.meta {
+            match meta {
+                Meta::Alias(alias) => builder = builder.subobject_alias(&head.name, alias),
+                Meta::Tooltip(_) => {}
+                _ => {
+                    return Err(error!(Syntax, "a component takes only `alias`").at_line(head.line));
+                }
+            }
+        }
         components.push((head.name.as_str(), component));
     }
     for (head, literal) in &blueprint.defaults {

@@ -133,7 +133,7 @@ fn define_from(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
         // Asked for first, so that it runs after the class has its new components.
         rt.on_commit(move |rt| rebuild_actors(rt, class));
     }
-    let (class, code) = define::define(rt, package, &source.file, &blueprint)?;
+    let (class, code) = define::define(rt, package, &source, &blueprint)?;
     let old = library(rt)
         .by_class
         .insert(class, Loaded { package: package.into(), source, code, construction, seen: None });

@@ -3,7 +3,7 @@
 use crate::syntax::TypeName;
 use uobject_core::reflect::{ReferenceKind, Type};
 use uobject_core::{InstancedStruct, Name, Result, Runtime, bail};
-use uobject_serialize::support::{read_source, scalar_type};
+use uobject_serialize::support::{present_path, read_source, scalar_type};
 
 const REFERENCES: [(&str, ReferenceKind); 5] = [
     ("Obj", ReferenceKind::Element),
@@ -22,8 +22,12 @@ pub(crate) fn class_path(package: &str) -> String {
 fn path_of_class(rt: &mut Runtime, name: &str) -> Result<Name> {
     let package = name.split('.').next().unwrap_or(name);
     let is_blueprint = name == package || class_path(package).eq_ignore_ascii_case(name);
-    if is_blueprint && rt.find_class(name).is_err() && read_source(rt, package)?.is_some() {
-        return Ok(class_path(package).into());
+    if is_blueprint
+        && rt.find_class(name).is_err()
+        && let Some(package) = present_path(rt, package)?
+        && read_source(rt, &package)?.is_some()
+    {
+        return Ok(class_path(&package).into());
     }
     rt.load_class(name).map(|class| rt[class].path().clone())
 }

@@ -26,6 +26,7 @@ pub(crate) fn list(rt: &Runtime, folder: &str, base: ClassId) -> Result<Vec<Asse
     let (redirects, mut assets, mut derives) = (Redirects::of(rt)?, Vec::new(), NameMap::default());
     for package in mounts.list(folder)? {
         let file = mounts.read_tables(&package)?;
+        let redirects = crate::load::redirects_for(rt, &file, &package, &redirects)?;
         let is_asset = |export: &&crate::format::Export| {
             export.outer == Ref::Package
                 && export.flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)

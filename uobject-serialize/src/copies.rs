@@ -1,12 +1,12 @@
 //! Packages that are copies of others. A copy counts as loaded, so a save game holds only what has
 //! happened in it since, and a restore copies its source anew.
 
+use crate::format::History;
+use crate::identity::find_saved;
 use crate::load;
-use crate::per_class::{PerClass, leaves_holding};
 use crate::state::{PackageState, Packages, packages, set_state, state};
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::{ReferenceKind, ValueMut, ViewMut};
-use uobject_core::views::{LinkerView, SlotMap};
+use uobject_core::views::{LinkerView, NamedTarget, SlotMap};
 use uobject_core::{Name, Obj, Package, Result, Runtime, bail};
 
 /// What a package was copied from.
@@ -75,8 +75,11 @@ fn copy_family<'a>(
         for top in rt.view(source).inners().filter(|top| !top.is_template()) {
             trees.push((top.handle(), package.erase(), Some(top.name().to_name())));
         }
-        let (file_name, copy_of) = (name.clone(), Some(origin.clone()));
-        set_state(rt, package.erase(), PackageState { file_name, copy_of, ..Default::default() });
+        // A save game that was played in an earlier copy has that one's paths.
+        let moves =
+            state(rt, source.erase()).map(|it| it.history.moves.clone()).unwrap_or_default();
+        let own = PackageState::named(name, History { moves, ..History::default() });
+        set_state(rt, package.erase(), PackageState { copy_of: Some(origin.clone()), ..own });
         packages(rt).copies.insert(origin.clone(), package);
     }
     let mut targets = SlotMap::<Option<(Obj, Option<Obj>)>>::default();
@@ -89,15 +92,11 @@ fn copy_family<'a>(
             new
         }
     };
-    let mut with_paths = PerClass::new();
     for copy in LinkerView(rt).duplicate(&trees, &mut outside)? {
-        let Ok(own) = rt.valid_view(copy) else { continue };
-        for leaf in with_paths.get(own.class(), |it| leaves_holding(it, ReferenceKind::Soft)).iter()
-        {
-            let mut value = rt.view(copy).properties().leaf(leaf).to_owned();
-            redirect_paths(rt, value.as_mut(), family);
-            rt.view_mut(copy).properties().leaf_mut(leaf).copy_from(value.as_ref());
+        if !rt.is_valid(copy) {
+            continue;
         }
+        LinkerView(rt).retarget(copy, &|rt, target| lead_to_copy(rt, target, family));
         LinkerView(rt).mark_loaded(copy.slot());
     }
     Ok(())
@@ -109,18 +108,24 @@ fn in_earlier_copy(target: ObjectView<'_>, family: &Name) -> Option<Obj> {
     let Some(copy) = copy_in(rt, family, source).filter(|_| !target.is_template()) else {
         return Some(target.handle());
     };
-    let found = rt.find_object(&format!("{copy}.{}", target.path().split_once('.')?.1));
-    found.filter(|&found| rt.is_a(found, target.class().id()))
+    // What has been made in the copy since only shares a name.
+    let found = find_saved(rt, &format!("{copy}.{}", target.path().split_once('.')?.1));
+    found.filter(|&it| rt.is_a(it, target.class().id()) && crate::save::is_provided(rt.view(it)))
 }
 
-/// Turns the soft references that lead into a source to that source's copy.
-fn redirect_paths(rt: &Runtime, mut value: ValueMut<'_>, family: &Name) {
-    let ViewMut::SoftPath(path) = value.reborrow().view() else {
-        return value.for_each_part_mut(|_, part| redirect_paths(rt, part, family));
-    };
-    if let Some((source, rest)) = path.split_once('.')
-        && let Some(copy) = copy_in(rt, family, source.into())
-    {
-        *path = format!("{copy}.{rest}").into();
+/// Turns a soft or lazy reference that leads into a source to that source's copy.
+fn lead_to_copy(rt: &Runtime, target: NamedTarget<'_>, family: &Name) {
+    match target {
+        NamedTarget::Path(path) => {
+            if let Some((source, rest)) = path.split_once('.')
+                && let Some(copy) = copy_in(rt, family, source.into())
+            {
+                *path = format!("{copy}.{rest}").into();
+            }
+        }
+        NamedTarget::Guid(guid) => {
+            let copy = rt.find_by_guid(*guid).and_then(|it| in_earlier_copy(rt.view(it), family));
+            *guid = copy.and_then(|it| rt.view(it).guid()).unwrap_or(*guid);
+        }
     }
 }

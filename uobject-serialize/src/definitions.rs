@@ -24,6 +24,9 @@ pub(crate) struct ClassRecipe {
     properties: Vec<FieldRecipe>,
     #[uproperty]
     subobjects: Vec<(String, String)>,
+    /// Each subobject's name with a former one.
+    #[uproperty]
+    subobject_aliases: Vec<(String, String)>,
 }
 
 #[derive(UStruct, Default)]
@@ -200,7 +203,12 @@ pub(crate) fn describe(rt: &Runtime, class: &Class) -> Result<String> {
         );
     }
     let own = class.own_properties();
+    let subobjects = &own[own.len() - class.own_subobjects().len()..];
+    let aliases = subobjects
+        .iter()
+        .flat_map(|it| it.metadata().aliases().map(|old| (it.name().to_string(), old.to_string())));
     let recipe = ClassRecipe {
+        subobject_aliases: aliases.collect(),
         parent: class.parent().map(|parent| rt[parent].path().to_string()).unwrap_or_default(),
         flags: class.flags().bits(),
         config_category: class.config_category().to_string(),
@@ -364,6 +372,10 @@ pub(crate) fn builder(
     builder = build_fields(rt, recipe.properties, redirect)?
         .into_iter()
         .fold(builder, ClassBuilder::property);
+    builder = recipe
+        .subobject_aliases
+        .into_iter()
+        .fold(builder, |it, (name, old)| it.subobject_alias(name, old));
     recipe.subobjects.into_iter().try_fold(builder, |builder, (name, class)| {
         Ok(builder.subobject(name, rt.find_class(&redirect(&class, true)?)?))
     })

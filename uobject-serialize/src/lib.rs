@@ -12,6 +12,7 @@ mod foreign;
 #[allow(missing_docs)]
 mod format;
 mod graft;
+mod identity;
 mod kept;
 mod load;
 mod mount;
@@ -24,11 +25,11 @@ mod serde_bridge;
 mod sources;
 mod state;
 mod steps;
-mod tombstones;
+
 mod unsaved;
 
 pub use assets::Asset;
-pub use document::{Change, Document, DocumentExport};
+pub use document::{Change, Document, DocumentExport, Side};
 pub use kept::UnknownObject;
 pub use load::{LoadProgress, PendingLoad};
 pub use mount::{MemoryFolder, Mount};
@@ -47,18 +48,23 @@ pub mod support {
     pub use crate::copies::{CopyOrigin, copy_packages, origin_of};
     pub use crate::definitions::scalar_type;
     pub use crate::document::{
-        Report, ReportedExport, assemble_document, dependencies, own_package, schema_of,
+        Report, ReportedExport, assemble_document, dependencies, fix_redirects, move_content,
+        own_package, schema_of, with_present_paths,
     };
     pub use crate::foreign::{
         CHANGES, Foreign, ForeignKind, assign_foreign, changed_container, class_for_foreign,
         load_foreign, set_foreign_kind, swap_guid_bytes,
     };
     pub use crate::format::{Definition, FileType, Members, Put, Reader, Schema, unsuffixed};
+    pub use crate::identity::tombstones::{note_move, note_removal, note_revival, note_successor};
+    pub use crate::identity::{
+        current_stored_name, find_saved, find_saved_inner, present_package_name, present_path,
+        saved_name, saved_path, stored_package_name,
+    };
     pub use crate::kept::unknown_values;
     pub use crate::load::load_unreported;
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{has_source, mounted_folders, mounted_packages, use_stand_ins};
-    pub use crate::tombstones::{note_move, note_removal, note_revival};
     pub use crate::unsaved::watch_for_changes;
 }
 
@@ -185,7 +191,7 @@ impl RuntimePackages for Runtime {
         package: Obj<Package>,
         options: SaveOptions,
     ) -> Result<SaveReport> {
-        save::to_mount(self, package, options)
+        save::package::to_mount(self, package, options)
     }
 
     fn package_to_bytes(
@@ -193,7 +199,7 @@ impl RuntimePackages for Runtime {
         package: Obj<Package>,
         options: SaveOptions,
     ) -> Result<(Vec<u8>, SaveReport)> {
-        save::package_to_bytes(self, package, options).map(|saved| (saved.bytes, saved.report))
+        save::package::to_bytes(self, package, options)
     }
 
     fn load_package_with(&mut self, name: &str, options: LoadOptions) -> Result<LoadedPackage> {

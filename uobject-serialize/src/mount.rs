@@ -1,8 +1,9 @@
 //! Where packages are kept: `/Game/Lair` is `Lair.uobj` in whatever is mounted at `/Game`.
 
 use crate::foreign::ForeignKind;
-use crate::format::{LARGEST_FILE, PackageFile};
-use crate::sources::Source;
+use crate::format::{History, LARGEST_FILE, PackageFile, read_summary};
+use crate::identity::Index;
+use crate::sources::{Source, SourceKind};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -92,7 +93,12 @@ pub(crate) struct Mounts {
     /// The packages that were loaded from a file of their own.
     files: BTreeMap<Name, PathBuf>,
     pub(crate) foreign: Option<ForeignKind>,
+    pub(crate) source: Option<SourceKind>,
+    pub(crate) index: Arc<Mutex<Index>>,
 }
+
+/// A file's size, and when it was last changed.
+pub(crate) type Stamp = (u64, std::time::SystemTime);
 
 /// Where one package is kept.
 enum Location<'a> {
@@ -135,6 +141,7 @@ impl Mounts {
         }
         self.points.retain(|known| !known.0.eq_ignore_ascii_case(point));
         self.points.push((point.into(), mount));
+        self.index = Arc::default();
         self.points.sort_by_key(|known| std::cmp::Reverse(known.0.len()));
         Ok(())
     }
@@ -193,10 +200,7 @@ impl Mounts {
     }
 
     fn is_foreign(&self, file: &Path) -> bool {
-        let mut extensions = self.foreign.iter().flat_map(|kind| kind.extensions);
-        extensions.any(|known| {
-            file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(known))
-        })
+        self.foreign.iter().flat_map(|kind| kind.extensions).any(|known| has_extension(file, known))
     }
 
     fn read_foreign(&self, package: &str) -> Result<Option<PackageFile>> {
@@ -212,13 +216,66 @@ impl Mounts {
             .transpose()
     }
 
-    pub(crate) fn read_source(&self, package: &str, extension: &str) -> Result<Option<Source>> {
-        self.read_other(package, extension, LARGEST_SOURCE)
+    pub(crate) fn read_source(&self, package: &str) -> Result<Option<Source>> {
+        self.source
+            .map_or(Ok(None), |kind| self.read_other(package, kind.extension, LARGEST_SOURCE))
+    }
+
+    /// The package's file in our own format.
+    pub(crate) fn read_bytes(&self, package: &str) -> Result<Option<Vec<u8>>> {
+        match self.location(package)? {
+            Location::Memory(memory, name) => Ok(memory.get(name).map(|bytes| bytes.to_vec())),
+            Location::File(file) => read_limited(&file, LARGEST_FILE),
+        }
+    }
+
+    pub(crate) fn stamp(&self, package: &str) -> Option<Stamp> {
+        let Ok(Location::File(file)) = self.location(package) else { return None };
+        file.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok()
+    }
+
+    /// `None` if the package has no file of any kind. One that cannot be read has no history, and
+    /// loading it says why.
+    pub(crate) fn history(&self, package: &str) -> Option<History> {
+        let summary = match self.location(package).ok()? {
+            Location::Memory(memory, name) => memory.get(name).map(|bytes| read_summary(&*bytes)),
+            Location::File(file) if self.is_foreign(&file) => return Some(History::default()),
+            Location::File(file) => std::fs::File::open(file).ok().map(read_summary),
+        };
+        let of_source = || {
+            let former_names =
+                self.read_source(package).transpose()?.map_or(Vec::new(), |it| it.former_names());
+            Some(History { former_names: former_names.into_iter().collect(), ..History::default() })
+        };
+        let mut extensions = self.foreign.iter().flat_map(|kind| kind.extensions);
+        let foreign = || extensions.any(|it| self.has_other(package, it)).then(History::default);
+        summary.map(|it| it.unwrap_or_default().history).or_else(of_source).or_else(foreign)
+    }
+
+    fn other_location(&self, package: &str, extension: &str) -> Option<(&Mount, String)> {
+        self.locate(package).ok().map(|(mount, name)| (mount, format!("{name}.{extension}")))
+    }
+
+    fn has_other(&self, package: &str, extension: &str) -> bool {
+        self.other_location(package, extension).is_some_and(|(mount, name)| match mount {
+            Mount::Memory(memory) => memory.get(&name).is_some(),
+            Mount::Folder(folder) => folder_below(folder, name.split('/')).exists(),
+        })
+    }
+
+    /// Replaces a package's source, or with `None` removes it.
+    pub(crate) fn write_source(&self, package: &str, bytes: Option<Vec<u8>>) -> Result<()> {
+        let found = self.source.and_then(|kind| self.other_location(package, kind.extension));
+        let (mount, name) = found.ok_or_else(|| self.not_mounted(package))?;
+        match mount {
+            Mount::Memory(memory) => Location::Memory(memory, &name),
+            Mount::Folder(folder) => Location::File(folder_below(folder, name.split('/'))),
+        }
+        .replace(bytes)
     }
 
     fn read_other(&self, package: &str, extension: &str, limit: u64) -> Result<Option<Source>> {
-        let Ok((mount, name)) = self.locate(package) else { return Ok(None) };
-        let name = format!("{name}.{extension}");
+        let Some((mount, name)) = self.other_location(package, extension) else { return Ok(None) };
         Ok(match mount {
             Mount::Memory(memory) => memory.get(&name).map(|bytes| Source {
                 file: format!("{package}.{extension}").into(),
@@ -267,17 +324,38 @@ impl Mounts {
     }
 
     pub(crate) fn write(&self, package: &str, bytes: Vec<u8>) -> Result<()> {
-        match self.location(package)? {
-            Location::Memory(memory, name) => memory.insert(name, bytes),
-            Location::File(file) => {
-                refuse_unreal_file(&file).and_then(|()| write_atomically(&file, &bytes))?
-            }
+        self.location(package)?.replace(Some(bytes))
+    }
+
+    /// Removes the folders of a package that has moved, as far as they are empty.
+    pub(crate) fn remove_empty_folders(&self, package: &str) {
+        if let Ok((Mount::Folder(root), name)) = self.locate(package) {
+            let file = file_in(root, name);
+            let mut folders = file.ancestors().skip(1).take_while(|folder| folder != root);
+            _ = folders.try_for_each(std::fs::remove_dir);
         }
+    }
+
+    pub(crate) fn remove(&mut self, package: &str) -> Result<()> {
+        self.location(package)?.replace(None)?;
+        self.files.remove(&Name::new(package));
         Ok(())
     }
 
     /// The names of the packages under a folder such as `/Game/Maps`, at any depth, in order.
     pub(crate) fn list(&self, folder: &str) -> Result<Vec<Name>> {
+        self.list_where(folder, &|file| self.is_foreign(file))
+    }
+
+    /// The same, with those that have only a source.
+    pub(crate) fn list_with_sources(&self, folder: &str) -> Result<Vec<Name>> {
+        let is_source =
+            |file: &Path| self.source.is_some_and(|it| has_extension(file, it.extension));
+        self.list_where(folder, &|file| self.is_foreign(file) || is_source(file))
+    }
+
+    /// Our own files, and those that are `is_wanted`.
+    fn list_where(&self, folder: &str, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<Name>> {
         let folder = folder.strip_suffix('/').unwrap_or(folder);
         let probe = format!("{folder}/Package");
         check_package_name(&probe)?;
@@ -295,7 +373,7 @@ impl Mounts {
                 Mount::Memory(memory) => {
                     let stem = |name: &Name| {
                         name.rsplit_once('.')
-                            .filter(|_| self.is_foreign(name.as_str().as_ref()))
+                            .filter(|_| is_wanted(name.as_str().as_ref()))
                             .map_or(name.to_string(), |split| split.0.into())
                     };
                     names.extend(
@@ -305,7 +383,7 @@ impl Mounts {
                 Mount::Folder(root) => {
                     let start = below(point, folder).unwrap_or_default();
                     list_folder(
-                        self,
+                        is_wanted,
                         folder_below(root, start.split('/')),
                         format!("{point}/{start}").trim_end_matches('/').into(),
                         &mut names,
@@ -320,7 +398,35 @@ impl Mounts {
     }
 }
 
-fn list_folder(mounts: &Mounts, root: PathBuf, name: String, names: &mut Vec<Name>) -> Result<()> {
+fn has_extension(file: &Path, wanted: &str) -> bool {
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+impl Location<'_> {
+    /// With `None`, removes the file.
+    fn replace(self, bytes: Option<Vec<u8>>) -> Result<()> {
+        match (self, bytes) {
+            (Self::Memory(memory, name), Some(bytes)) => memory.insert(name, bytes),
+            (Self::Memory(memory, name), None) => _ = memory.remove(name),
+            (Self::File(file), Some(bytes)) => {
+                refuse_unreal_file(&file).and_then(|()| write_atomically(&file, &bytes))?
+            }
+            (Self::File(file), None) => {
+                let failure =
+                    |cause| Error::from(cause).while_doing("cannot remove").in_file(&file);
+                std::fs::remove_file(&file).map_err(failure)?
+            }
+        }
+        Ok(())
+    }
+}
+
+fn list_folder(
+    is_wanted: &dyn Fn(&Path) -> bool,
+    root: PathBuf,
+    name: String,
+    names: &mut Vec<Name>,
+) -> Result<()> {
     let (mut folders, mut seen) = (vec![(root, name)], foldhash::HashSet::default());
     while let Some((folder, name)) = folders.pop() {
         // Links may lead in a circle.
@@ -336,11 +442,7 @@ fn list_folder(mounts: &Mounts, root: PathBuf, name: String, names: &mut Vec<Nam
             };
             if path.is_dir() {
                 folders.push((path.clone(), part(path.file_name())));
-            } else if path
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
-                || mounts.is_foreign(&path)
-            {
+            } else if has_extension(&path, EXTENSION) || is_wanted(&path) {
                 names.push(part(path.file_stem()).into());
             }
         }

@@ -22,6 +22,7 @@ pub struct SaveOptions {
     pub(crate) encoding: Option<Encoding>,
     pub(crate) compress: Option<bool>,
     pub(crate) strict: bool,
+    pub(crate) overwrite: bool,
 }
 
 impl SaveOptions {
@@ -38,6 +39,12 @@ impl SaveOptions {
     /// Whether a binary encoding is compressed with LZ4.
     pub fn compress(self, compress: bool) -> Self {
         Self { compress: Some(compress), ..self }
+    }
+
+    /// Replaces the package's file even if that loses objects which the package never had, or
+    /// changes that someone else has made since it was read.
+    pub fn overwrite(self) -> Self {
+        Self { overwrite: true, ..self }
     }
 
     /// Fails, and writes nothing, rather than leave anything out.
@@ -88,6 +95,8 @@ pub struct SaveReport {
     pub bytes: usize,
     /// Each reference or value that had to be left out, with the fix.
     pub dropped: Vec<Error>,
+    /// The packages that were saved with it, since objects had moved between them.
+    pub also_saved: Vec<Obj<Package>>,
 }
 
 /// What a load did, in the package and in those that it brought in.

@@ -2,7 +2,7 @@
 
 use crate::Encoding;
 use crate::copies::CopyOrigin;
-use crate::format::PackageFile;
+use crate::format::{History, PackageFile};
 use crate::mount::Mounts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +17,8 @@ pub(crate) struct Packages {
     pub(crate) uses_stand_ins: bool,
     /// Where the redirectors in foreign packages lead.
     pub(crate) forwards: foldhash::HashMap<Name, Name>,
-    pub(crate) source_kind: Option<crate::sources::SourceKind>,
+    /// The last package that had each as its name or a former one. It may be gone, or have no state.
+    pub(crate) by_stored_name: foldhash::HashMap<Name, Obj>,
     pub(crate) known: foldhash::HashMap<Obj, PackageState>,
     /// The objects that the save games hold which were written or restored.
     pub(crate) in_save_games: SlotMap<Option<Obj>>,
@@ -29,7 +30,7 @@ pub(crate) struct Packages {
 
 impl Plugin for Packages {
     fn install(rt: &mut Runtime) {
-        rt.plugin_mut::<crate::tombstones::Tombstones>();
+        rt.plugin_mut::<crate::identity::tombstones::Tombstones>();
     }
 }
 
@@ -45,6 +46,9 @@ pub(crate) struct PackageState {
     pub(crate) is_foreign: bool,
     /// The name that its file has, which a rename of the package does not change.
     pub(crate) file_name: Name,
+    pub(crate) history: Arc<History>,
+    /// Of its file as it was read or written. `None` if no mount has one.
+    pub(crate) checksum: Option<u32>,
     /// Its classes have outlived a load that was cancelled, or an unload, and their defaults must be read again.
     pub(crate) has_stale_defaults: bool,
     /// The public objects that it refers to weakly, by path. A collected one is still in its file.
@@ -55,6 +59,14 @@ pub(crate) struct PackageState {
     pub(crate) undefined: BTreeMap<String, String>,
     pub(crate) cluster: Option<ClusterId>,
     pub(crate) copy_of: Option<CopyOrigin>,
+}
+
+impl PackageState {
+    /// For a package that is made in memory, and counts as loaded.
+    pub(crate) fn named(name: &Name, history: History) -> Self {
+        let history = History { name: name.clone(), ..history }.into();
+        Self { file_name: name.clone(), history, ..Self::default() }
+    }
 }
 
 pub(crate) fn packages(rt: &mut Runtime) -> &mut Packages {
@@ -69,6 +81,14 @@ pub(crate) fn state(rt: &Runtime, package: Obj) -> Option<&PackageState> {
 pub(crate) fn is_complete(rt: &Runtime, package: Obj) -> bool {
     let is_there = |&object: &Obj| Heap(rt).is_accessible(object);
     state(rt, package).is_some_and(|own| !own.is_partial && own.collectable.iter().all(is_there))
+}
+
+/// Whether any package in memory has or had an object under another path than it has now.
+pub(crate) fn has_history(rt: &Runtime) -> bool {
+    let has_any =
+        |own: &PackageState| !(own.history.moves.is_empty() && own.history.former_names.is_empty());
+    crate::identity::tombstones::has_any(rt)
+        || rt.plugin::<Packages>().is_some_and(|it| it.known.values().any(has_any))
 }
 
 pub(crate) fn note_in_save_game(rt: &mut Runtime, objects: impl IntoIterator<Item = Obj>) {
@@ -100,8 +120,11 @@ pub(crate) fn set_state(rt: &mut Runtime, package: Obj, new: PackageState) {
     if all.known.len() >= all.next_tidy {
         all.known.retain(|&package, _| Heap(rt).is_accessible(package));
         all.copies.retain(|_, package| rt.is_valid(*package));
+        all.by_stored_name.retain(|_, package| rt.is_valid(*package));
         all.next_tidy = all.known.len() * 2 + 16;
     }
+    let names = new.history.former_names.iter().chain([&new.history.name]);
+    all.by_stored_name.extend(names.map(|name| (name.clone(), package)));
     let old = all.known.insert(package, new);
     *packages(rt) = all;
     rt.on_rollback(move |rt| match old {

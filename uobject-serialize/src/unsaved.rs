@@ -1,5 +1,6 @@
 //! Which packages have changed since they were loaded or saved.
 
+use crate::identity::tombstones::Tombstones;
 use crate::save::is_transient;
 use crate::state::state;
 use uobject_core::extension::{ObjectView, Plugin};
@@ -46,6 +47,8 @@ pub fn watch_for_changes(rt: &mut Runtime) {
 pub(crate) fn list(rt: &mut Runtime) -> Vec<Obj<Package>> {
     watch_for_changes(rt);
     let changed = changed(rt).clone();
+    let with_tombstones = Tombstones::all(rt).filter(|it| it.2.has_changed(rt));
+    let with_tombstones: foldhash::HashSet<_> = with_tombstones.map(|it| &it.2.saved_in).collect();
     let is_asset = |inner: ObjectView<'_>| {
         inner.flags().intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
             && !inner.flags().intersects(ObjectFlags::TRANSIENT | ObjectFlags::CLASS_DEFAULT)
@@ -56,7 +59,7 @@ pub(crate) fn list(rt: &mut Runtime) -> Vec<Obj<Package>> {
             _ if package.cast() == Some(rt.transient_package()) => false,
             Some(own) if own.is_from_source || own.is_foreign || own.copy_of.is_some() => false,
             Some(own) => {
-                is_changed || crate::tombstones::of(package).is_some() || own.file_name != name
+                is_changed || with_tombstones.contains(&own.file_name) || own.file_name != name
             }
             None => {
                 !name.starts_with("/Script/")

@@ -167,6 +167,8 @@ impl UnrealFile {
 
     /// As [`read`](Self::read), from memory.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let plain = crate::save::Wrapper::of(bytes).map(|it| it.unpack(bytes)).transpose()?;
+        let bytes = plain.as_deref().unwrap_or(bytes);
         Parsed::read(bytes, None)?.into_file(bytes)
     }
 

@@ -23,6 +23,10 @@ impl Version {
         self.ue4 >= 503
     }
 
+    pub(crate) fn has_named_soft_paths(self) -> bool {
+        self.ue4 >= 514
+    }
+
     pub(crate) fn has_doubles(self) -> bool {
         self.ue5 >= 1004
     }
@@ -277,6 +281,9 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn spelt_soft_path(&mut self) -> Result<Name> {
+        if !self.version.has_named_soft_paths() {
+            return self.string().map(|it| if it == "None" { Name::default() } else { it.into() });
+        }
         let package = self.name()?;
         let asset =
             if self.version.has_split_asset_paths() { self.name()? } else { Name::default() };

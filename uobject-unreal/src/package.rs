@@ -1,7 +1,7 @@
 //! An editor's package: its tables, and each export's tags.
 
 use crate::file::{Export, Parsed};
-use crate::input::{Fuel, Input, Tables};
+use crate::input::{Fuel, Input, Tables, Version};
 use crate::summary::Summary;
 use crate::types::{Content, Head, Node, Tag, Ty, leaf};
 use crate::{tags, values};
@@ -46,12 +46,16 @@ fn import_entry(input: &mut Input<'_>) -> Result<ImportEntry> {
 }
 
 fn export_entry(input: &mut Input<'_>) -> Result<ExportEntry> {
-    let (class, parent, template, outer) = (input.i32()?, input.i32()?, input.i32()?, input.i32()?);
-    let (name, flags, size, offset, ue5) =
-        (input.name()?, input.u32()?, input.i64()?, input.i64()?, input.version.ue5);
-    // Six flags and five numbers for preloading; a GUID, and two more flags, in some versions.
-    let unused = [(true, 44), (ue5 < 1005, 16), (ue5 >= 1006, 4), (ue5 >= 1003, 4)];
-    input.take(unused.iter().filter(|part| part.0).map(|part| part.1).sum())?;
+    let Version { ue4, ue5 } = input.version;
+    let (class, parent) = (input.i32()?, input.i32()?);
+    let template = if ue4 >= 508 { input.i32()? } else { 0 };
+    let (outer, name, flags) = (input.i32()?, input.name()?, input.u32()?);
+    let mut position = || if ue4 >= 511 { input.i64() } else { input.i32().map(i64::from) };
+    let (size, offset) = (position()?, position()?);
+    // Flags, a GUID, and five numbers for preloading, each in some versions.
+    let flag_count = [ue4 >= 365, ue4 >= 485, ue5 >= 1003, ue5 >= 1006].map(usize::from);
+    let unused = 16 * usize::from(ue5 < 1005) + 20 * usize::from(ue4 >= 507);
+    input.take(unused + 4 * (4 + flag_count.iter().sum::<usize>()))?;
     let tags = if ue5 >= 1010 { Some((input.i64()?, input.i64()?)) } else { None };
     Ok(ExportEntry { class, parent, template, outer, name, flags, size, offset, tags })
 }
@@ -253,13 +257,20 @@ pub(crate) fn read(bytes: &[u8], name: Option<&str>) -> Result<Parsed> {
     })?;
     file.version = summary.version;
     let names = summary.names.entries(file, "name table", |input| {
-        input.short_string().and_then(|name| input.u32().map(|_| name))
+        let hashes = if input.version.ue4 >= 504 { 4 } else { 0 };
+        input.short_string().and_then(|name| input.take(hashes).map(|_| name))
     })?;
     let mut tables = Tables { names, ..Tables::default() };
     let named = file.with(&tables);
     let imports = summary.imports.entries(named, "import table", import_entry)?;
     let entries = summary.exports.entries(named, "export table", export_entry)?;
-    let soft_packages = summary.soft_packages.entries(named, "soft references", Input::name)?;
+    let soft_packages =
+        summary.soft_packages.entries(named, "soft references", |input| {
+            match input.version.has_named_soft_paths() {
+                true => input.name(),
+                false => Ok(input.string()?.split('.').next().unwrap_or_default().into()),
+            }
+        })?;
     tables.soft_paths = summary.soft_paths.entries(named, "soft paths", Input::spelt_soft_path)?;
     (tables.imports, tables.exports) = paths(&imports, &entries, &fuel)?;
     let package = name.map_or_else(|| own_name(&summary, &tables), Name::new);

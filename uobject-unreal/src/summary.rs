@@ -3,7 +3,8 @@
 use crate::input::{Input, Version};
 use uobject_core::{Name, Result, bail};
 
-const OLDEST_UE4: i32 = 516;
+/// Older than 4.0, whose own templates still hold such files.
+const OLDEST_UE4: i32 = 214;
 const NEWEST: Version = Version { ue4: 522, ue5: 1018 };
 const COOKED: u32 = 0x200;
 const UNVERSIONED_PROPERTIES: u32 = 0x2000;
@@ -58,16 +59,25 @@ pub(crate) fn dotted([major, minor, patch]: [u16; 3]) -> String {
     format!("{major}.{minor}.{patch}")
 }
 
-pub(crate) fn skip_custom_versions(input: &mut Input<'_>) -> Result<()> {
-    input.list(|input| input.take(20).map(drop)).map(drop)
+fn skip_custom_versions(input: &mut Input<'_>, header_version: i32) -> Result<()> {
+    let entry = |input: &mut Input<'_>| match header_version {
+        -2 => input.take(8).map(drop),
+        // These have a name after the GUID and the number.
+        -5..=-3 => input.take(20).and_then(|_| input.string()).map(drop),
+        _ => input.take(20).map(drop),
+    };
+    input.list(entry).map(drop)
 }
 
-fn version(input: &mut Input<'_>) -> Result<Version> {
-    let (_, legacy, _) = (input.u32()?, input.i32()?, input.i32()?);
+/// The version of the header, and that of the objects.
+fn version(input: &mut Input<'_>) -> Result<(i32, Version)> {
+    let (_, legacy) = (input.u32()?, input.i32()?);
+    // Unreal 3's version, which one header lacks.
+    input.take(if legacy == -4 { 0 } else { 4 })?;
     if !(-9..=-2).contains(&legacy) {
         bail!(
             Unsupported,
-            "its header is of version {legacy}, and those of Unreal 4.20 to 5.7 can be read"
+            "its header is of version {legacy}, and those of Unreal 4.0 to 5.7 can be read"
         );
     }
     let version = Version { ue4: input.i32()?, ue5: if legacy <= -8 { input.i32()? } else { 0 } };
@@ -78,7 +88,7 @@ fn version(input: &mut Input<'_>) -> Result<Version> {
         ),
         (..OLDEST_UE4, ..) => bail!(
             Unsupported,
-            "its version is {}, from before Unreal 4.20: save it again in a newer editor",
+            "its version is {}, from before Unreal 4.0: save it again in a newer editor",
             version.ue4
         ),
         (ue4, ue5, _) if ue4 > NEWEST.ue4 || ue5 > NEWEST.ue5 => {
@@ -89,19 +99,19 @@ fn version(input: &mut Input<'_>) -> Result<Version> {
                 NEWEST.ue5
             )
         }
-        _ => Ok(version),
+        _ => Ok((legacy, version)),
     }
 }
 
 impl Summary {
     pub(crate) fn read(input: &mut Input<'_>) -> Result<Self> {
-        let version @ Version { ue4, ue5 } = version(input)?;
+        let (header_version, version @ Version { ue4, ue5 }) = version(input)?;
         let skip = |input: &mut Input<'_>, is_there: bool, size: usize| {
             input.take(if is_there { size } else { 0 }).map(drop)
         };
         // A hash and the header's size; or, further on, the size alone.
         skip(input, ue5 >= 1016, 24)?;
-        skip_custom_versions(input)?;
+        skip_custom_versions(input, header_version)?;
         skip(input, ue5 < 1016, 4)?;
         let (package_name, flags) = (input.short_string()?, input.u32()?);
         if flags & (COOKED | WITHOUT_EDITOR_DATA | UNVERSIONED_PROPERTIES) != 0 {
@@ -117,16 +127,19 @@ impl Summary {
         }
         let names = Table::read(input)?;
         let soft_paths = if ue5 >= 1008 { Table::read(input)? } else { Table::default() };
-        let (_localization_id, _gathered_texts) = (input.string()?, Table::read(input)?);
+        let _localization_id = (ue4 >= 516).then(|| input.string()).transpose()?;
+        // The table of gathered texts.
+        skip(input, ue4 >= 459, 8)?;
         let (exports, imports) = (Table::read(input)?, Table::read(input)?);
         // Verse's cells, and the offsets of the metadata and of the dependencies.
         skip(input, ue5 >= 1015, 16)?;
         skip(input, ue5 >= 1014, 4)?;
         input.i32()?;
-        let soft_packages = Table::read(input)?;
+        let soft_packages = if ue4 >= 384 { Table::read(input)? } else { Table::default() };
         // The offsets of searchable names and thumbnails, the imports' type hierarchies, and three GUIDs.
         for (is_there, size) in [
-            (true, 8),
+            (ue4 >= 510, 4),
+            (true, 4),
             (ue5 >= 1018, 8),
             (ue5 < 1016, 16),
             (ue4 >= 518, 16),
@@ -134,7 +147,8 @@ impl Summary {
         ] {
             skip(input, is_there, size)?;
         }
-        let (_generations, engine) = (input.list(Input::u64)?, dotted(engine_version(input)?));
+        let _generations = input.list(Input::u64)?;
+        let engine = dotted(if ue4 >= 336 { engine_version(input)? } else { [0; 3] });
         Ok(Self {
             version,
             package_name,

@@ -49,6 +49,7 @@ pub(crate) fn header(input: &mut Input<'_>) -> Result<Option<Header>> {
     if !version.has_type_trees() {
         let parameters = match ty.name.as_str() {
             "SetProperty" | "MapProperty" if version.ue4 < 509 => 0,
+            "ArrayProperty" if version.ue4 < 282 => 0,
             "MapProperty" => 2,
             "StructProperty" | "ByteProperty" | "EnumProperty" | "ArrayProperty"
             | "SetProperty" | "OptionalProperty" => 1,
@@ -56,7 +57,7 @@ pub(crate) fn header(input: &mut Input<'_>) -> Result<Option<Header>> {
         };
         ty.parameters = input.times(parameters, |input| Ok(TypeName::new(input.name()?, [])))?;
         match ty.name.as_str() {
-            "StructProperty" => _ = input.guid()?,
+            "StructProperty" if version.ue4 >= 441 => _ = input.guid()?,
             "BoolProperty" => {
                 (bool_at, flags) =
                     (Some((input.at, 1)), if input.u8()? != 0 { flags | IS_TRUE } else { flags })

@@ -52,6 +52,10 @@ fn formatted(input: &Input<'_>, pattern: &Text, arguments: Vec<(String, String)>
 
 /// An entry of a string table has the table's path as its namespace, and no source.
 pub(crate) fn read(input: &mut Input<'_>) -> Result<Text> {
+    if input.version.ue4 < 368 {
+        let (source, namespace, key) = (input.string()?, input.string()?, input.string()?);
+        return input.u32().map(|_flags| Text::new(namespace, key, source));
+    }
     input.nested(|input| match (input.u32()?, input.i8()?).1 {
         NO_HISTORY => {
             // 4.21 to 4.23 share a version, so the bytes have to tell.

@@ -11,7 +11,10 @@ use uobject_core::{
 };
 use uobject_gc::RuntimeGc;
 use uobject_serialize::RuntimePackages;
-use uobject_serialize::support::{CopyOrigin, copy_packages, load_unreported, origin_of};
+use uobject_serialize::support::{
+    CopyOrigin, copy_packages, current_stored_name, load_unreported, origin_of,
+    present_package_name, stored_package_name,
+};
 
 #[umethods]
 impl Lifecycle for World {
@@ -109,10 +112,11 @@ fn copy_in(family: &Name, source: &str) -> (Name, CopyOrigin) {
 }
 
 /// Makes the level of a package part of the world, as one cluster. None of its hooks runs yet.
-fn link(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
-    if let Some(level) = streamed_level(rt, world, name) {
+fn link(rt: &mut Runtime, world: Obj<World>, stored: &str) -> Result<Obj<Level>> {
+    if let Some(level) = streamed_level(rt, world, stored) {
         return Ok(level);
     }
+    let name = &*present_package_name(rt, stored)?;
     let package =
         match origin_of(rt, rt.package(world)?).map(|origin| copy_in(&origin.family, name)) {
             Some(copy) if rt.find_package(&copy.0).is_none() => {
@@ -131,15 +135,31 @@ fn link(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
     }
     let members: Vec<_> = rt.descendants(source).chain([source.erase()]).collect();
     rt[level].cluster = Some(rt.create_cluster(members)?);
-    (rt[level].world, rt[level].streamed_as) = (Some(world), Some(name.into()));
+    (rt[level].world, rt[level].streamed_as) = (Some(world), Some(stored.into()));
     rt[world].levels.push(level);
-    if !rt[world].streamed.iter().any(|streamed| streamed == name) {
-        rt[world].streamed.push(name.into());
+    if !rt[world].streamed.iter().any(|streamed| streamed == stored) {
+        rt[world].streamed.push(stored.into());
     }
     Ok(level)
 }
 
+/// Brings the names of the streamed levels up to date, after their packages have been renamed.
+fn follow_renames(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    let present = rt[world].streamed.iter().map(|name| current_stored_name(rt, name));
+    let present: Vec<_> = present.collect::<Result<_>>()?;
+    if present != rt[world].streamed {
+        rt[world].streamed = present;
+    }
+    for level in rt[world].levels.clone() {
+        if let Some(name) = rt.get(level).and_then(|level| level.streamed_as.as_ref()) {
+            rt[level].streamed_as = Some(current_stored_name(rt, name)?);
+        }
+    }
+    Ok(())
+}
+
 fn link_streamed(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    follow_renames(rt, world)?;
     rt[world].streamed.clone().iter().try_for_each(|name| link(rt, world, name).map(drop))
 }
 
@@ -201,6 +221,7 @@ pub(crate) fn register_new_actors(rt: &mut Runtime, world: Obj<World>, failures:
     if !std::mem::take(&mut rt[world].has_new_actors) {
         return;
     }
+    failures.note(follow_renames(rt, world));
     for level in rt[world].levels.clone() {
         for actor in rt[level]
             .actors
@@ -230,6 +251,7 @@ pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
 }
 
 pub(crate) fn stream_in(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
+    let name = &*stored_package_name(rt, name)?;
     if let Some(level) = streamed_level(rt, open_world_of(rt, world.erase())?, name) {
         return Ok(level);
     }
@@ -288,10 +310,9 @@ pub(crate) fn duplicate(rt: &mut Runtime, world: Obj<World>, name: &str) -> Resu
     let (world, family) = (open_world_of(rt, world.erase())?, Name::new(name));
     let mut copies = Vec::new();
     for &level in &rt[world].levels {
-        let own = rt[level]
-            .streamed_as
-            .as_ref()
-            .map_or(family.clone(), |streamed| copy_in(&family, streamed).0);
+        let streamed =
+            rt[level].streamed_as.as_ref().map(|it| present_package_name(rt, it)).transpose()?;
+        let own = streamed.map_or(family.clone(), |streamed| copy_in(&family, &streamed).0);
         copies.push((
             own,
             CopyOrigin { source: rt.name(rt.package(level)?)?, family: family.clone() },

@@ -24,11 +24,48 @@ pub(crate) fn rerun(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
         !own.added_components.is_empty()
             || hooks.iter().any(|it| !class.implementations(it).is_empty())
     };
-    if rt.valid_mut(actor).is_none_or(has_work) {
-        run(rt, actor, remove_components)
-    } else {
-        Ok(())
+    if !rt.valid_mut(actor).is_none_or(has_work) {
+        return Ok(());
     }
+    let mut placed = script_made(rt, actor);
+    placed.retain(|&it| rt.view(it).flags().contains(ObjectFlags::LOADED));
+    let placed: Vec<_> = placed
+        .into_iter()
+        .map(|it| (it, rt.view(it).class().id(), rt.view(it).name().to_name()))
+        .collect();
+    run(rt, actor, remove_components)?;
+    // Save games and other packages know the components that a level was saved with.
+    let mut made =
+        if placed.is_empty() || !rt.is_valid(actor) { Vec::new() } else { script_made(rt, actor) };
+    for (old, class, name) in placed {
+        if let Some(position) = made.iter().position(|&it| {
+            stands_for(
+                rt,
+                it,
+                Some(class),
+                Some(&name).filter(|it| ObjectName::split(it).is_none()),
+            )
+        }) {
+            let new = made.remove(position);
+            _ = rt.rename(new, &name);
+            uobject_serialize::support::note_successor(rt, old.erase(), new.erase());
+        }
+    }
+    Ok(())
+}
+
+/// Whether the component is what a script gets by asking for this class and name.
+fn stands_for(
+    rt: &Runtime,
+    component: Obj<Component>,
+    class: Option<ClassId>,
+    name: Option<&Name>,
+) -> bool {
+    let has_name = match (rt.view(component).name(), name) {
+        (own, Some(name)) => own.to_name() == *name,
+        (own, None) => matches!(own, ObjectName::Numbered(..)),
+    };
+    has_name && Some(rt.view(component).class().id()) == class
 }
 
 fn run(
@@ -112,13 +149,7 @@ pub(crate) fn claim_restored(
     class: Option<ClassId>,
     name: Option<&Name>,
 ) -> Option<Obj<Component>> {
-    let fits = |component: Obj<Component>| {
-        let has_name = match (rt.view(component).name(), name) {
-            (own, Some(name)) => own.to_name() == *name,
-            (own, None) => matches!(own, ObjectName::Numbered(..)),
-        };
-        has_name && Some(rt.view(component).class().id()) == class
-    };
+    let fits = |component| stands_for(rt, component, class, name);
     let position = rt[actor]
         .rare
         .as_ref()?

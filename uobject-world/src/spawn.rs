@@ -254,7 +254,10 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
 
     /// Adds the component, and takes it as far as its actor has come. After an error it is destroyed.
     pub fn register(self) -> Result<Obj<T>> {
-        let (rt, component) = self.create()?;
+        let (actor, (rt, component)) = (self.actor, self.create()?);
+        if is_prefab(rt, actor) {
+            return Ok(component.retype());
+        }
         register(rt, component)
             .map_err(|error| abandon(error, teardown::destroy_component(rt, component)))?;
         Ok(component.retype())
@@ -271,7 +274,9 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
     fn create(self) -> Result<(&'a mut Runtime, Obj<Component>)> {
         let Self { rt, actor, class, name, .. } = self;
         refuse_in_constructor(rt, "a component")?;
-        require_in_world(rt, actor)?;
+        if !is_prefab(rt, actor) {
+            require_in_world(rt, actor)?;
+        }
         if let Some(restored) =
             script::claim_restored(rt, actor, class.or(rt.registered_class::<T>()), name.as_ref())
         {
@@ -291,9 +296,27 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
             rt[actor].components.push(part);
             crate::attachment::note_component(rt, part);
         }
-        rt[actor].added_components.push(component);
+        if is_prefab(rt, actor) {
+            // An edit gives the instances one too.
+            let all = rt[actor].added_components.iter().copied().chain([component]);
+            rt.edit(actor, "added_components", all.collect::<Vec<_>>())?;
+        } else {
+            rt[actor].added_components.push(component);
+        }
         Ok((rt, component))
     }
+}
+
+/// Whether the actor is a template that lies outside any level, and is no class's default object.
+#[inline]
+fn is_prefab(rt: &Runtime, actor: Obj<Actor>) -> bool {
+    stage(rt, actor) == Stage::Data
+        && !rt.view(actor).is_template()
+        && enclosing::<Level>(rt, actor.erase()).is_none()
+        && rt
+            .view(actor)
+            .flags()
+            .intersects(ObjectFlags::ARCHETYPE | ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
 }
 
 pub(crate) fn require_in_world(rt: &Runtime, actor: Obj<Actor>) -> Result<()> {

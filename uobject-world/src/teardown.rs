@@ -156,6 +156,20 @@ impl Observer for RemovalGuard {
     fn check_removal(&self, object: ObjectView<'_>) -> Result<()> {
         require_removable(object)
     }
+
+    fn before_part_removal(&self, rt: &mut Runtime, part: Obj) {
+        warn_of(rt.cast(part).map_or(Ok(()), |component| destroy_component(rt, component)));
+    }
+
+    fn after_parts_added(&self, rt: &mut Runtime, object: Obj) {
+        let actor = crate::world::enclosing::<Actor>(rt, object).filter(|&it| rt.is_valid(it));
+        warn_of(actor.map_or(Ok(()), |actor| crate::startup::reconcile(rt, actor)));
+    }
+}
+
+/// For a hook that fails in an instance, where the caller has changed only its template.
+fn warn_of(result: Result<()>) {
+    result.unwrap_or_else(|error| tracing::warn!("{error}"));
 }
 
 fn require_removable(own: ObjectView<'_>) -> Result<()> {

@@ -89,7 +89,7 @@ pub struct Level {
     pub(crate) actors: Vec<Obj<Actor>>,
     #[uclass(untraced)]
     pub(crate) world: Option<Obj<World>>,
-    /// The name that a streamed level was asked for by.
+    /// The stored name of a streamed level's package, or of the one that it is a copy of.
     pub(crate) streamed_as: Option<Name>,
     pub(crate) cluster: Option<ClusterId>,
     pub(crate) is_leaving: bool,

@@ -152,7 +152,7 @@ fn a_loader_of_ones_own_serves_soft_references() -> Result<()> {
             Ok(asset::<Node>(rt, package, name).erase())
         }
 
-        fn load_package(&self, _: &mut Runtime, name: &str) -> Result<()> {
+        fn load_class(&self, _: &mut Runtime, name: &str) -> Result<ClassId> {
             Err(uobject::Error::other(format!("`{name}` has no classes")))
         }
     }

@@ -5,9 +5,16 @@ use fastrand::Rng;
 
 const PACKAGES: [&str; 2] = ["/Game/Camp", "/Game/Keep"];
 
+/// A file goes on recording the names that earlier files had, whatever is undone.
+fn without_history(text: &str) -> String {
+    let text = &text[text.find("\"types\"").unwrap()..];
+    (1..70)
+        .fold(text.into(), |text: String, generation| text.replace(&format!("[{generation}]"), ""))
+}
+
 fn snapshot(rt: &mut Runtime) -> String {
     let defaults = rt.dump(rt.default_object::<Knight>()).unwrap();
-    PACKAGES.map(|package| bytes_of(rt, package)).concat() + defaults.as_str()
+    PACKAGES.map(|package| without_history(&bytes_of(rt, package))).concat() + defaults.as_str()
 }
 
 fn change(rt: &mut Runtime, rng: &mut Rng) -> Result<()> {

@@ -241,7 +241,7 @@ fn saving_after_a_rename_or_a_last_deletion_brings_every_file_up_to_date() -> Re
     rt.delete_object(last)?;
     rt.clear_history();
     rt.collect_garbage()?;
-    assert_eq!(rt.save_all()?.len(), 3);
+    assert_eq!(rt.save_all()?, ["/Game/Camp", "/Game/Last"]);
     rt.transaction("Create", |rt| Ok(asset::<Knight>(rt, "/Game/New", "Cai")))?;
     rt.save_all()?;
     rt.undo()?;
@@ -253,6 +253,23 @@ fn saving_after_a_rename_or_a_last_deletion_brings_every_file_up_to_date() -> Re
     for gone in ["/Game/Last.Cai", "/Game/New.Cai"] {
         assert_fails(later.load_object::<Knight>(gone), ErrorKind::NotFound, &[]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_deletion_that_is_undone_after_a_save_gives_the_object_its_identity_back() -> Result<()> {
+    let content = MemoryFolder::new();
+    let (mut rt, [ada, _]) = camp(&content);
+    let fan = asset::<Knight>(&mut rt, "/Game/Fans", "Cai");
+    rt[fan].rival = Some(ada);
+    rt.save_all()?;
+    rt.unload_package(rt.package(fan)?)?;
+    rt.delete_object(ada)?;
+    rt.save_all().and_then(|_| rt.undo()).and_then(|_| rt.save_all())?;
+
+    let mut later = mounted(&content);
+    let fan = later.load_object::<Knight>("/Game/Fans.Cai")?;
+    assert_eq!(later.export_text(fan, "rival")?, rt.path_name(ada)?);
     Ok(())
 }
 

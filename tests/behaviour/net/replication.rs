@@ -411,3 +411,28 @@ fn a_blueprint_is_loaded_by_the_client_and_replicates() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_placed_actor_that_the_server_has_renamed_is_the_clients_own() -> Result<()> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let world = rt.create_world("/Game/Sea")?;
+    ["Ark", "Bark"]
+        .iter()
+        .try_for_each(|&name| rt.spawn_actor::<Ship>(world).name(name).spawn().map(drop))?;
+    save(&mut rt, "/Game/Sea");
+    let mut sea = Sea::with(content, 1, |_| {});
+    let [ark, bark] = ["Ark", "Bark"]
+        .map(|name| sea.rt.find_inner::<Ship>(sea.rt[sea.world].persistent_level(), name).unwrap());
+    for (ship, name) in [(ark, "Aside"), (bark, "Ark"), (ark, "Bark")] {
+        sea.rt.rename(ship, name)?;
+    }
+    (sea.rt[ark].hull, sea.rt[ark].prey) = (7, Some(bark));
+    sea.join();
+    sea.run(10);
+    for peer in &sea.peers {
+        assert_eq!(peer.rt.actors::<Ship>(peer.world).len(), 2);
+        assert_eq!((peer.get("Ark").hull, peer.get("Ark").prey), (7, peer.ship("Bark")));
+    }
+    Ok(())
+}

@@ -103,3 +103,59 @@ fn a_ticking_world_notices_a_saved_file_and_rebuilds_its_actors() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn a_component_keeps_its_overrides_under_an_alias_and_stops_once_it_is_removed() -> Result<()> {
+    let mut zoo = Zoo::new(&[("Wasp", "extends Critter;\ncomponent tail: Sting;")]);
+    let wasp = zoo.spawn("Wasp")?;
+    let sting = zoo.rt.component::<Sting>(wasp).unwrap();
+    zoo.rt[sting].venom = 9;
+    let package = zoo.rt.package(zoo.world)?;
+    zoo.rt.save_package(package)?;
+    let on_disk = |zoo: &Zoo| {
+        let mut rt = mounted(&zoo.content);
+        let world = rt.load_world(&zoo.rt.name(package).unwrap()).unwrap();
+        rt.save_package(rt.package(world).unwrap()).unwrap();
+        Vec::from_iter(
+            rt.iter::<Sting>().map(|(it, own)| format!("{}={}", rt.name(it).unwrap(), own.venom)),
+        )
+    };
+
+    zoo.write("Wasp", "extends Critter;");
+    assert_eq!(on_disk(&zoo), [""; 0]);
+    zoo.write("Wasp", "extends Critter;\n#[alias = \"tail\"]\ncomponent barb: Sting;");
+    assert_eq!(on_disk(&zoo), ["barb=9"]);
+    assert!(zoo.rt.reload_blueprints()?.errors.is_empty());
+    assert_eq!(
+        (zoo.rt.name(sting)?.as_str(), zoo.text(wasp, "barb.venom").as_str()),
+        ("barb", "9")
+    );
+    assert_eq!(zoo.rt[wasp].components(), [sting.upcast()]);
+    Ok(())
+}
+
+#[test]
+fn a_moved_blueprint_is_found_by_levels_and_by_other_blueprints() -> Result<()> {
+    let queen = "extends \"/Game/Wasp\";\nvar drone: Option<Obj<\"/Game/Wasp\">>;";
+    let mut zoo =
+        Zoo::new(&[("Wasp", "extends Critter;\nvar stripes: i32 = 3;"), ("Queen", queen)]);
+    let (wasp, _) = (zoo.spawn("Wasp")?, zoo.spawn("Queen")?);
+    zoo.rt.set_property(wasp, "stripes", 5)?;
+    let package = zoo.rt.package(zoo.world)?;
+    zoo.rt.save_package(package)?;
+    zoo.content.remove("Wasp.ubp");
+    zoo.write("Bugs/Hornet", "// Moved from /Game/Wasp\nextends Critter;\nvar stripes: i32 = 3;");
+
+    let mut rt = mounted(&zoo.content);
+    let world = rt.load_world(&zoo.rt.name(package)?)?;
+    let hornet = rt.load_class("/Game/Bugs/Hornet")?;
+    let mut stripes: Vec<i32> =
+        rt.objects_of(hornet).map(|it| rt.get_property(it, "stripes").unwrap()).collect();
+    stripes.sort();
+    assert_eq!((stripes, rt.actors::<Critter>(world).len()), (vec![3, 5], 2));
+    assert_eq!(
+        mounted(&zoo.content).load_class("/Game/Wasp").map(drop).map_err(|it| it.to_string()),
+        Ok(())
+    );
+    Ok(())
+}

@@ -319,10 +319,7 @@ fn a_package_that_defines_a_class_comes_with_it_and_survives_unloading() -> Resu
         (content.get("Kings").unwrap(), rt.export_text(rt[class].default_object(), "target")?),
         (original.clone(), "/Game/Kings.Rival".into())
     );
-    assert_fails(
-        runtime().load_package_from_bytes("/Game/Copy", &original, LoadOptions::new()),
-        ErrorKind::InvalidOperation,
-        &["redirect"],
-    );
+    let copy = rt.load_package_from_bytes("/Game/Copy", &original, LoadOptions::new())?.package;
+    assert!(rt.inners(copy).all(|inner| rt.class_of(inner).unwrap().id() != class));
     Ok(())
 }

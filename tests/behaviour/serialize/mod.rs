@@ -3,7 +3,9 @@
 mod damage;
 mod evolution;
 mod golden;
+mod identity;
 mod linking;
+mod merges;
 mod packages;
 mod save_games;
 mod siblings;

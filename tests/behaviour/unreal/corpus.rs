@@ -49,9 +49,11 @@ fn real_packages_load_and_have_the_tables_that_another_reader_finds() -> Result<
         let (mut rt, report) = (runtime(), report(&file));
         rt.mount("/DataConfig/DcFixture", file.parent().unwrap())?;
         let loaded = rt.load_package_from_file("/Game/Loaded", &file, LoadOptions::new())?;
-        // The corpus lacks some packages that its files import.
-        let is_import = |unplaced: &uobject::Error| unplaced.message().contains("the package `/");
-        assert!(loaded.report.unplaced.iter().all(is_import), "{file:?}: {}", loaded.report);
+        // The corpus lacks some packages that its files import, and the classes that some name as objects.
+        for unplaced in &loaded.report.unplaced {
+            let says = |text| unplaced.message().contains(text);
+            assert!(says("the package `/") || says("` holds no object"), "{unplaced}");
+        }
         for export in UnrealFile::read(&file)?.document().exports() {
             assert!(
                 rt.find_object::<Object>(&format!("/Game/Loaded.{}", export.path)).is_some(),
@@ -59,9 +61,9 @@ fn real_packages_load_and_have_the_tables_that_another_reader_finds() -> Result<
                 export.path
             );
         }
-        // It stops at 5.5.
+        // It reads the headers of 4.7 to 5.5.
         let bytes = std::fs::read(&file)?;
-        if bytes[4] != -9_i8 as u8 {
+        if (-8..=-5).contains(&(bytes[4] as i8)) {
             let theirs = uasset::AssetHeader::new(std::io::Cursor::new(bytes)).unwrap();
             assert_eq!(report["names"], json!(theirs.names), "{file:?}");
             let imports = report["imports"].as_array().unwrap();

@@ -200,7 +200,7 @@ fn cooked_unversioned_old_and_future_packages_are_refused_by_name() {
         (37, 0x200_u32, "cooked"),
         (37, 0x8000_2000, "unversioned properties"),
         (12, 0, "unversioned"),
-        (12, 500, "before Unreal 4.20"),
+        (12, 200, "before Unreal 4.0"),
         (12, 600, "newest"),
     ] {
         let mut bytes = good.clone();

@@ -282,3 +282,30 @@ fn a_map_that_removes_keys_is_still_a_map_without_a_class() -> Result<()> {
     assert_mentions(source, &["pub scores: std::collections::BTreeMap<String, i32>"]);
     Ok(())
 }
+
+#[test]
+fn a_save_in_zlib_is_written_back_in_the_same_wrapper() -> Result<()> {
+    use miniz_oxide::{deflate::compress_to_vec_zlib as deflate, inflate::decompress_to_vec_zlib};
+    let plain = save_game(VERSIONS[2], CLASS, &sample());
+    let (once, twice) = (deflate(&plain, 1), deflate(&deflate(&plain, 1), 1));
+    let sizes = [plain.len(), once.len()].map(|size| (size as u32).to_le_bytes()).concat();
+    let wrapped = [
+        (once.clone(), 0, 1),
+        ([&sizes[..], b"PlZ1", &once].concat(), 12, 1),
+        ([&sizes[..], b"PlZ2", &twice].concat(), 12, 2),
+    ];
+    for (bytes, header, passes) in wrapped {
+        let mut rt = runtime();
+        let save = UnrealSave::<Progress>::from_bytes(&mut rt, bytes.clone())?;
+        assert_eq!(save.to_bytes(&rt)?, bytes);
+        rt[save.object()].gold = 77;
+        let changed = save.to_bytes(&rt)?;
+        let inflate = |bytes: Vec<u8>, _| decompress_to_vec_zlib(&bytes).unwrap();
+        let inner = (0..passes).fold(changed[header..].to_vec(), inflate);
+        assert!(header == 0 || changed[..4] == (inner.len() as u32).to_le_bytes());
+        let again = UnrealSave::<Progress>::from_bytes(&mut rt, inner)?;
+        assert_eq!(rt[again.object()].gold, 77);
+        assert_mentions(UnrealFile::from_bytes(&bytes[..40]).unwrap_err(), &["zlib", "cut short"]);
+    }
+    Ok(())
+}

@@ -3,5 +3,7 @@
 mod actors;
 mod levels;
 mod model;
+mod patches;
+mod prefabs;
 mod restoring;
 pub mod support;

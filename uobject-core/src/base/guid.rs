@@ -19,6 +19,14 @@ impl Guid {
         Self::from_u128(half() << 64 | half())
     }
 
+    /// Another identifier, which is the same for the same `context` on every machine.
+    pub fn derived(self, context: &str) -> Self {
+        // The prime of the 128-bit FNV hash.
+        const PRIME: u128 = 1 << 88 | 0x13B;
+        let step = |hash: u128, byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME);
+        Self::from_u128(context.to_ascii_lowercase().bytes().fold(self.to_u128(), step))
+    }
+
     /// The identifier with this value.
     pub const fn from_u128(value: u128) -> Self {
         Self(value.to_be_bytes())

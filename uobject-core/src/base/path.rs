@@ -51,6 +51,38 @@ pub fn check_package_name(name: &str) -> Result<()> {
         .map_err(|error| error.while_doing(format_args!("`{name}` is not a package name")))
 }
 
+/// Checks the name of a package that does not exist yet, which every platform must be able to store.
+pub fn check_new_package_name(name: &str) -> Result<()> {
+    check_package_name(name)?;
+    let is_device = |part: &&str| {
+        let part = part.to_ascii_uppercase();
+        let number = part.strip_prefix("COM").or(part.strip_prefix("LPT"));
+        ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&&*part)
+            || number.is_some_and(|it| it.chars().count() == 1 && "123456789¹²³".contains(it))
+    };
+    // The first part is a mount point, and the name of no file.
+    match name.split('/').skip(2).find(is_device) {
+        Some(part) => bail!(
+            InvalidName,
+            "Windows reserves the name `{part}`, so `{name}` could not be stored there"
+        ),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a new package if Windows or macOS would take it, or a folder of it, for that of `other`.
+/// Names that differ only in the case of ASCII letters are one name to begin with.
+pub fn check_distinct_packages(name: &str, other: &str) -> Result<()> {
+    let fold = |part: &str| part.to_uppercase().to_lowercase();
+    match name.split('/').zip(other.split('/')).find(|(a, b)| !a.eq_ignore_ascii_case(b)) {
+        Some((a, b)) if fold(a) == fold(b) => bail!(
+            InvalidName,
+            "`{name}` differs from `{other}` only in letter case, which some file systems ignore"
+        ),
+        _ => Ok(()),
+    }
+}
+
 /// Splits `/Script/Module.Name` into its package and name.
 pub(crate) fn split_class_path(path: &str) -> Result<(&str, &str)> {
     let Some((package, name)) = path.split_once('.') else {

@@ -22,6 +22,8 @@ pub struct ClassBuilder {
     pub(crate) parent: ClassId,
     declared: Declared,
     pub(crate) defaults: Vec<(String, DefaultValue)>,
+    /// Each subobject's name with a former one.
+    subobject_aliases: Vec<(Name, Name)>,
 }
 
 impl ClassBuilder {
@@ -32,7 +34,8 @@ impl ClassBuilder {
         } else {
             format!("/Script/Dynamic.{path}").into()
         };
-        Self { path, parent, declared: Declared::default(), defaults: Vec::new() }
+        let (declared, defaults, subobject_aliases) = Default::default();
+        Self { path, parent, declared, defaults, subobject_aliases }
     }
 
     /// Adds a property.
@@ -44,6 +47,12 @@ impl ClassBuilder {
     /// Adds a default subobject, and a property of the same name that refers to it.
     pub fn subobject(mut self, name: impl Into<Name>, class: ClassId) -> Self {
         self.declared.subobjects.push((name.into(), class));
+        self
+    }
+
+    /// Says that the subobject `name` was once called `alias`, so that it keeps its overrides.
+    pub fn subobject_alias(mut self, name: impl Into<Name>, alias: impl Into<Name>) -> Self {
+        self.subobject_aliases.push((name.into(), alias.into()));
         self
     }
 
@@ -127,7 +136,11 @@ impl ClassBuilder {
                 | PropertyFlags::VISIBLE_DEFAULTS
                 | PropertyFlags::VISIBLE_INSTANCE
                 | PropertyFlags::BLUEPRINT_READ;
-            declared.properties.push(Field::new(name, ty).with_flags(flags));
+            let aliases = self.subobject_aliases.iter().filter(|it| it.0 == *name);
+            let aliases = aliases.map(|it| Meta::Alias(it.1.clone()));
+            declared
+                .properties
+                .push(aliases.fold(Field::new(name, ty).with_flags(flags), Field::with_meta));
         }
         Ok(declared)
     }

@@ -327,6 +327,16 @@ impl Class {
         &self.declared.subobjects
     }
 
+    /// The present name of the added subobject that has `name` as an alias.
+    pub fn renamed_subobject(&self, name: &str) -> Option<&Name> {
+        let has_alias = |own: &&Name| {
+            let field = self.find_property(own).map(|it| &self.properties()[it]);
+            field.is_some_and(|it| it.metadata().aliases().any(|alias| alias == name))
+        };
+        let all = || self.added_subobjects.iter().map(|it| &it.0);
+        all().find(has_alias).filter(|_| all().all(|own| own != name))
+    }
+
     /// Its default object, or `None` while that is yet to be built.
     pub fn built_default_object(&self) -> Option<Obj> {
         self.default_object

@@ -176,6 +176,13 @@ impl Type {
         false
     }
 
+    pub(crate) fn holds_named_targets(&self) -> bool {
+        self.contains(&|ty| match ty.kind() {
+            Kind::Reference(it) => matches!(it.kind(), ReferenceKind::Soft | ReferenceKind::Lazy),
+            kind => matches!(kind, Kind::Instanced),
+        })
+    }
+
     /// A quick form of [`holds_handles`](Self::holds_handles) that errs towards yes.
     #[inline]
     pub fn may_hold_handles(&self) -> bool {

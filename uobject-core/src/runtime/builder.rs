@@ -65,6 +65,7 @@ impl RuntimeBuilder {
             transient_package: Obj::PLACEHOLDER,
             warned: Default::default(),
             collected: Default::default(),
+            soft_references: Default::default(),
         };
         rt.classes.runtime = id;
         self.set_up.into_iter().try_for_each(|set_up| set_up(&mut rt))?;

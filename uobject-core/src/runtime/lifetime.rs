@@ -79,7 +79,9 @@ impl Runtime {
         if self.table.is_living(slot) {
             self.notify(|observer, rt| observer.before_removal(rt, object.erase()));
         }
-        self.table.mark_garbage(self.slot(object)?);
+        let parts = self.instanced_parts(self.slot(object)?);
+        self.table.mark_garbage(slot);
+        self.remove_parts(parts);
         Ok(())
     }
 

@@ -16,10 +16,11 @@ mod lifetime;
 mod naming;
 mod property;
 mod references;
+mod soft_references;
 
 pub(crate) use {access::*, journal::*};
 pub use {builder::*, construct::*, delegate::*, extension::*, function::*, hooks::*};
-pub use {inspect::*, property::*};
+pub use {inspect::*, property::*, soft_references::*};
 
 use crate::base::{Obj, Printable, Result};
 use crate::class::{Classes, Package};
@@ -42,6 +43,7 @@ pub struct Runtime {
     transient_package: Obj<Package>,
     warned: foldhash::HashSet<String>,
     collected: Collected,
+    soft_references: SoftReferences,
 }
 
 crate::reflect::debug_by_name!(

@@ -2,7 +2,8 @@
 
 use super::Runtime;
 use crate::base::{
-    Error, Name, Obj, ObjectFlags, Result, Slot, check_object_name, check_package_name,
+    Error, Name, Obj, ObjectFlags, Result, Slot, check_distinct_packages, check_new_package_name,
+    check_object_name, check_package_name,
 };
 use crate::class::{Class, Package};
 use crate::reflect::ObjectType;
@@ -19,6 +20,22 @@ impl Runtime {
     ///
     /// Its objects keep a package alive. An empty one is collected like any other object.
     pub fn create_package(&mut self, name: &str) -> Result<Obj<Package>> {
+        if self.find_package(name).is_none() {
+            self.check_new_package(name)?;
+        }
+        self.find_or_construct_package(name)
+    }
+
+    fn check_new_package(&self, name: &str) -> Result<()> {
+        check_new_package_name(name)?;
+        for other in self.packages().take_while(|_| !name.is_ascii()) {
+            check_distinct_packages(name, &other.name().to_name())?;
+        }
+        self.extensions.loader.as_ref().map_or(Ok(()), |it| it.check_new_package(self, name))
+    }
+
+    /// For a package that exists already, in a file or in the program.
+    pub(crate) fn find_or_construct_package(&mut self, name: &str) -> Result<Obj<Package>> {
         check_package_name(name)?;
         self.find_package(name)
             .map_or_else(|| self.construct_package(name, ObjectFlags::PUBLIC, State::empty()), Ok)
@@ -150,7 +167,8 @@ impl Runtime {
             && self.table.outers(object.slot()).any(|slot| slot == outer.slot())
     }
 
-    /// Gives an object or package another name.
+    /// Gives an object or package another name. References follow it, and so do the instances of a
+    /// template's part. Those in files do once its package is saved.
     pub fn rename<T: ?Sized>(&mut self, object: Obj<T>, name: &str) -> Result<()> {
         let slot = self.valid_slot(object)?;
         self.relocate(slot, self.table.outer(slot), name.into())
@@ -186,7 +204,7 @@ impl Runtime {
                 self.path_at(slot)
             );
         }
-        if outer == Slot::NONE { check_package_name(&name) } else { check_object_name(&name) }?;
+        if outer == Slot::NONE { self.check_new_package(&name) } else { check_object_name(&name) }?;
         if let Some(taken) = self.table.find_inner(outer, &name).filter(|&taken| taken != slot) {
             bail!(NameTaken, "`{}` exists already", self.path_at(taken));
         }
@@ -194,7 +212,15 @@ impl Runtime {
         self.notify(|observer, rt| {
             observer.before_move(rt, object, outer.some().map(|_| outer_handle), &name)
         });
-        self.table.relocate(self.slot(object)?, outer, NewName::Given(name));
+        let is_rename = self.table.outer(self.slot(object)?) == outer;
+        let (old, parts) = (self.path_at(slot), self.instanced_parts(slot));
+        self.table.relocate(slot, outer, NewName::Given(name.clone()));
+        self.redirect_soft_references(&[(old, self.path_at(slot))]);
+        if is_rename {
+            self.rename_parts(parts, &name)
+        } else {
+            self.remove_parts(parts)
+        }
         Ok(())
     }
 

@@ -17,14 +17,14 @@ impl<T: ObjectType + ?Sized> WeakObj<T> {
 }
 
 impl<T: ObjectType + ?Sized> SoftObj<T> {
-    /// A reference to the path that `object` has now.
+    /// A reference to `object`. In a property, it follows the object through renames and moves.
     pub fn to(rt: &Runtime, object: Obj<T>) -> Result<Self> {
         rt.path_name(object).map(Self::new)
     }
 
     /// The object, if it is in memory.
     pub fn get(&self, rt: &Runtime) -> Option<Obj<T>> {
-        rt.find_object(&self.0)
+        rt.cast(rt.find_soft_target(&self.0)?)
     }
 
     /// The object, loaded if need be.
@@ -61,7 +61,8 @@ impl<T: UClass> SubclassOf<T> {
 
     /// The class, loaded if need be.
     pub fn load(&self, rt: &mut Runtime) -> Result<ClassId> {
-        rt.load_class(&self.0).and_then(|_| self.resolve(rt))
+        let class = rt.load_class(&self.0)?;
+        rt.require_subclass::<T>(class).map(|()| class)
     }
 
     /// The class, if it is in memory.

@@ -59,6 +59,11 @@ impl Proxies {
     pub(super) fn resolve(&self, rt: &mut Runtime, target: Target<'_>) -> Option<Obj> {
         match target {
             Target::Id(id) => self.object(id),
+            Target::Path(path)
+                if let Some(found) = uobject_serialize::support::find_saved(rt, path) =>
+            {
+                Some(found)
+            }
             Target::Path(path) => rt
                 .find_or_load(path)
                 .inspect_err(|error| rt.warn_once(path.into(), |_| error.to_string()))

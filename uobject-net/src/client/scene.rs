@@ -2,7 +2,7 @@
 
 use super::proxies::{Proxies, Proxy};
 use crate::calls::log_failure;
-use crate::codec::{Target, ValueReader, is_placed};
+use crate::codec::{Target, ValueReader, is_placed, placed_name};
 use crate::layout::{Layout, Layouts, mismatch};
 use crate::protocol::{NetId, Stamp, down};
 use crate::wire::{Reader, malformed};
@@ -35,7 +35,7 @@ struct Origin<'a> {
 }
 
 fn living_inner(rt: &Runtime, outer: Obj, name: &str) -> Option<Obj> {
-    rt.find_inner::<Object>(outer, name).filter(|&inner| rt.is_valid(inner))
+    uobject_serialize::support::find_saved_inner(rt.valid_view(outer).ok()?, name)
 }
 
 fn destroy(rt: &mut Runtime, object: Obj) {
@@ -182,7 +182,8 @@ impl Scene {
         for actor in
             rt.inners(level).filter_map(|inner| rt.cast::<Actor>(inner)).collect::<Vec<_>>()
         {
-            if self.yield_authority(rt, actor)? && !living.contains(&rt.name(actor)?.to_lowercase())
+            if self.yield_authority(rt, actor)?
+                && placed_name(rt, actor).is_some_and(|it| !living.contains(&it.to_lowercase()))
             {
                 destroy(rt, actor.erase());
             }

@@ -6,7 +6,7 @@ use super::outbox::Outbox;
 use super::replicas::Replicas;
 use super::view::View;
 use crate::NetSettings;
-use crate::codec::is_placed;
+use crate::codec::placed_name;
 use crate::link::{DOWN_BACKLOG, Link, RELIABLE, UNRELIABLE, UP_BACKLOG};
 use crate::protocol::{down, loose, up};
 use crate::wire::{Put, Reader, malformed};
@@ -135,9 +135,8 @@ impl Connection {
                 continue;
             }
             let name = streamed_as(&rt[level]);
-            let placed = rt
-                .inners(level)
-                .filter(|&inner| is_placed(rt, inner) && rt.cast::<Actor>(inner).is_some());
+            let placed =
+                rt.inners(level).filter_map(|inner| placed_name(rt, rt.cast::<Actor>(inner)?));
             self.out.structure(|out| {
                 // It has streamed out and in again within the tick.
                 for _ in view.levels.extract_if(.., |known| known.1 == name) {
@@ -146,11 +145,7 @@ impl Connection {
                 }
                 out.push(down::LEVEL);
                 out.blob(name.as_str());
-                out.framed(|out| {
-                    placed
-                        .filter_map(|actor| rt.name(actor).ok())
-                        .for_each(|name| out.blob(name.as_str()))
-                });
+                out.framed(|out| placed.for_each(|name| out.blob(name.as_str())));
             });
             view.levels.push((level, name));
         }

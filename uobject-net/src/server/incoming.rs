@@ -125,7 +125,8 @@ pub(super) fn call(
     // A client can name only what it has been shown, and assets that are loaded.
     let mut resolve = |rt: &mut Runtime, target: Target<'_>| match target {
         Target::Id(id) => known(id).map(|(_, part)| part.object),
-        Target::Path(path) => rt.find_object(path).filter(|&object| has_stable_path(rt, object)),
+        Target::Path(path) => uobject_serialize::support::find_saved(rt, path)
+            .filter(|&object| has_stable_path(rt, object)),
     };
     let arguments = ValueReader::new(rt, &mut resolve).arguments(bytes, &function.parameters);
     let Some(arguments) = arguments

@@ -2,7 +2,7 @@
 
 use super::ids::Ids;
 use crate::calls::log_failure;
-use crate::codec::ValueWriter;
+use crate::codec::{ValueWriter, placed_name};
 use crate::layout::{Layout, Layouts};
 use crate::players::Controller;
 use crate::protocol::{NetId, Stamp};
@@ -76,9 +76,11 @@ impl Part {
         now: Stamp,
     ) -> Result<Self> {
         let layout = layouts.get(rt, rt.class_of(object)?.id())?.clone();
-        let (trees, name) = (layout.properties.iter().map(|_| None).collect(), rt.name(object)?);
+        let (trees, placed) =
+            (layout.properties.iter().map(|_| None).collect(), placed_name(rt, object));
         let is_fixed =
-            rt.flags(object)?.intersects(ObjectFlags::LOADED | ObjectFlags::DEFAULT_SUBOBJECT);
+            placed.is_some() || rt.flags(object)?.contains(ObjectFlags::DEFAULT_SUBOBJECT);
+        let name = placed.map_or_else(|| rt.name(object), Ok)?;
         Ok(Self {
             object,
             id: ids.of(object),

@@ -95,9 +95,7 @@ impl Blueprint {
                 .ok_or_else(|| scanner.expected("a value"))
         };
         let known = KEYWORDS.into_iter().find(|known| known.eq_ignore_ascii_case(keyword));
-        if specifiers.is_some()
-            && matches!(known, Some("implements" | "component" | "default" | "private"))
-        {
+        if specifiers.is_some() && matches!(known, Some("implements" | "default" | "private")) {
             return Err(error!(Syntax, "`{keyword}` takes no specifiers").at_line(line));
         }
         match known {

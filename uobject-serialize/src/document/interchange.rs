@@ -8,7 +8,15 @@ use uobject_core::{Name, Result, Value};
 impl DocumentExport {
     #[doc(hidden)]
     pub fn new(path: Name, class_key: Name, properties: Vec<(Name, Value)>) -> Self {
-        Self { path, flags: Default::default(), template: None, guid: None, properties, class_key }
+        Self {
+            path,
+            flags: Default::default(),
+            template: None,
+            guid: None,
+            placed: None,
+            properties,
+            class_key,
+        }
     }
 }
 
@@ -26,9 +34,12 @@ pub fn dependencies(document: &Document) -> (BTreeSet<Name>, BTreeSet<Name>) {
     document.dependencies()
 }
 
-/// The name that the package must be loaded under, since it defines classes.
-pub fn own_package(document: &Document) -> Option<&str> {
-    document.summary.definitions.keys().next().map(|class| PackageFile::package_of(class))
+/// The name that the package was saved under, or that its classes show.
+pub fn own_package(document: &Document) -> Option<String> {
+    let recorded = Some(&*document.summary.history.name).filter(|name| !name.is_empty());
+    let of_classes =
+        || document.summary.definitions.keys().next().map(|it| PackageFile::package_of(it));
+    recorded.or_else(of_classes).map(|name| crate::format::plain(name).into())
 }
 
 impl Document {

@@ -1,6 +1,8 @@
 //! A package as values and names, with no runtime and no classes.
 
+mod content;
 mod diff;
+mod edit;
 #[allow(missing_docs)]
 mod interchange;
 mod json;
@@ -8,8 +10,11 @@ mod merge;
 mod text_read;
 mod text_write;
 
+pub use content::{fix_redirects, move_content, with_present_paths};
 pub use diff::Change;
 pub use interchange::*;
+pub use merge::Side;
+pub(crate) use merge::require_no_conflict;
 
 use crate::Encoding;
 use crate::format::*;
@@ -52,6 +57,8 @@ pub struct DocumentExport {
     /// export, or one that starts with `/`.
     pub properties: Vec<(Name, Value)>,
     class_key: Name,
+    /// In a save game, the stored path of a placed object, unless its own path gives that.
+    placed: Option<Name>,
 }
 
 impl DocumentExport {
@@ -173,14 +180,23 @@ impl Document {
         if file.encoding != Encoding::Unversioned {
             Self::from_file(&file).map_err(|error| error.in_file(path))?;
         }
-        match file.summary.metadata.iter().find(|(key, _)| key.starts_with(merge::CONFLICT)) {
-            Some((key, _)) => Err(error!(
-                InvalidOperation,
-                "a merge left the metadata `{key}`: resolve it, and remove that entry"
-            )
-            .in_file(path)),
-            None => Ok(file.encoding),
-        }
+        require_no_conflict(&file.summary).map(|()| file.encoding).map_err(|it| it.in_file(path))
+    }
+
+    /// Parses no more of a text file than it must.
+    pub(crate) fn summary_of_text(bytes: &[u8]) -> Result<Summary> {
+        let head =
+            std::str::from_utf8(bytes).ok().and_then(|text| text.split_once("\n  \"types\": {"));
+        // A person may have moved an entry further down.
+        let is_all = |rest: &str| {
+            rest.split("\n  \"")
+                .skip(1)
+                .all(|it| it.starts_with("classes") || it.starts_with("exports"))
+        };
+        let head = head
+            .filter(|it| is_all(it.1))
+            .and_then(|it| Self::from_bytes(format!("{}}}", it.0).as_bytes()).ok());
+        head.map_or_else(|| Self::from_bytes(bytes), Ok).map(|document| document.summary)
     }
 
     pub(crate) fn from_file(file: &PackageFile) -> Result<Self> {
@@ -252,6 +268,7 @@ impl Document {
                 guid,
                 properties,
                 class_key,
+                placed: file.placed.get(&(index as u32)).cloned(),
             })
         };
         let place = |error: uobject_core::Error, index: usize| {
@@ -299,7 +316,7 @@ impl Document {
         Ok((
             paths
                 .filter(|path| !parsed.summary.definitions.contains_key(*path))
-                .map(|path| PackageFile::package_of(path).into())
+                .map(|path| Name::new(&plain(PackageFile::package_of(path))))
                 .collect(),
             BTreeSet::new(),
         ))
@@ -307,8 +324,9 @@ impl Document {
 
     fn dependencies(&self) -> (BTreeSet<Name>, BTreeSet<Name>) {
         let own: foldhash::HashSet<_> = self.exports.iter().map(|export| &export.path).collect();
-        let package =
-            |path: &str| path.starts_with('/').then(|| Name::new(PackageFile::package_of(path)));
+        let package = |path: &str| {
+            path.starts_with('/').then(|| Name::new(&plain(PackageFile::package_of(path))))
+        };
         let (mut hard, mut soft) = (BTreeSet::new(), BTreeSet::new());
         for export in &self.exports {
             let class =
@@ -450,6 +468,7 @@ impl Document {
                     flags: export.flags,
                     name: ObjectName::Given(&name),
                     guid: export.guid,
+                    placed: export.placed.clone(),
                 });
                 Ok(())
             };

@@ -4,7 +4,7 @@ use super::json::JsonReader;
 use super::{Document, DocumentExport};
 use crate::Encoding;
 use crate::format::{
-    ClassSchema, Definition, FORMAT_VERSION, FileType, Members, STORED_FLAGS, Schema,
+    ClassSchema, Definition, FileType, History, Members, STORED_FLAGS, Schema, Version,
 };
 use jsonc_parser::ast::Value as Json;
 use std::collections::BTreeMap;
@@ -89,26 +89,46 @@ fn read_whole(text: &str) -> Result<Document> {
         .object(&root)?
         .iter()
         .find(|entry| entry.name.as_str().eq_ignore_ascii_case("uobject"));
-    match reader.number(
-        &version
-            .ok_or_else(|| {
-                error!(
-                    Corrupt,
-                    "the file is JSON, but not a uobject package: it lacks `\"uobject\": 1`"
-                )
-            })?
-            .value,
-    )? {
-        version if version > FORMAT_VERSION.into() => bail!(
-            Unsupported,
-            "the file has format version {version}, and this build reads up to {FORMAT_VERSION}"
-        ),
-        _ => {}
+    let unmarked = || {
+        error!(Corrupt, "the file is JSON, but not a uobject package: it lacks `\"uobject\": 2`")
+    };
+    document.summary.version =
+        Version::from_number(reader.number(&version.ok_or_else(unmarked)?.value)?)?;
+    let keys = [
+        "uobject",
+        "package",
+        "former_names",
+        "moves",
+        "metadata",
+        "definitions",
+        "save_game",
+        "types",
+        "classes",
+        "exports",
+    ];
+    let [
+        _,
+        package,
+        former_names,
+        moves,
+        metadata,
+        definitions,
+        save_game,
+        types,
+        classes,
+        exports,
+    ] = reader.fields(&root, keys)?;
+    if package.or(former_names).or(moves).is_some() {
+        let name = |json: &Json<'_>| reader.string(json).map(Name::new);
+        let former_names = former_names.map_or(Ok(&[][..]), |json| reader.array(json))?;
+        *document.history_mut() = History {
+            name: package.map(name).transpose()?.unwrap_or_default(),
+            former_names: former_names.iter().map(name).collect::<Result<_>>()?,
+            moves: reader.table(moves, |json| {
+                json.as_null_keyword().is_none().then(|| name(json)).transpose()
+            })?,
+        };
     }
-    let [_, metadata, definitions, save_game, types, classes, exports] = reader.fields(
-        &root,
-        ["uobject", "metadata", "definitions", "save_game", "types", "classes", "exports"],
-    )?;
     for ((_, map), json) in
         document.summary.maps_mut().into_iter().zip([metadata, definitions, save_game])
     {
@@ -231,8 +251,8 @@ impl JsonReader<'_> {
         json: &Json<'_>,
         last_class: &mut Option<(&'s Name, &'s ClassSchema)>,
     ) -> Result<DocumentExport> {
-        let [class, flags, template, guid, properties] =
-            self.fields(json, ["class", "flags", "template", "guid", "properties"])?;
+        let [class, flags, template, guid, placed, properties] =
+            self.fields(json, ["class", "flags", "template", "guid", "placed", "properties"])?;
         let class = class.ok_or_else(|| error!(Syntax, "the export has no `class`"))?;
         let wanted = self.string(class)?;
         let found = last_class
@@ -268,6 +288,7 @@ impl JsonReader<'_> {
                 self.members(&schema.properties, properties, 0)
             })?,
             class_key: class_key.clone(),
+            placed: placed.map(|placed| self.string(placed).map(Name::new)).transpose()?,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::json::{put_joined, put_key, put_string, put_value};
 use super::{Document, DocumentExport, Report, ReportedExport};
-use crate::format::{Definition, FORMAT_VERSION, Members};
+use crate::format::{Definition, History, Members};
 use uobject_core::Value;
 
 /// A container longer than this on one line gets a line for each element, so that edits merge.
@@ -93,6 +93,27 @@ fn put_wrapped(out: &mut String, value: &Value, indent: usize, is_report: bool) 
     }
 }
 
+fn put_history(root: &mut Block<'_>, History { name, former_names, moves }: &History) {
+    if !name.is_empty() {
+        put_string(root.entry("package"), name);
+    }
+    if !former_names.is_empty() {
+        put_joined(root.entry("former_names"), ['[', ']'], former_names, |out, it| {
+            put_string(out, it)
+        });
+    }
+    if !moves.is_empty() {
+        let mut block = root.nested("moves");
+        for (key, target) in moves {
+            put_value(
+                block.entry(key),
+                &target.as_deref().map_or(Value::Object(None), Value::from),
+                false,
+            );
+        }
+    }
+}
+
 fn put_summary(root: &mut Block<'_>, document: &Document) {
     for (name, map) in document.summary.maps().into_iter().filter(|(_, map)| !map.is_empty()) {
         let mut block = root.nested(name);
@@ -140,6 +161,7 @@ fn put_details(block: &mut Block<'_>, export: &DocumentExport) {
     }
     export.template.iter().for_each(|template| put_string(block.entry("template"), template));
     export.guid.iter().for_each(|guid| put_string(block.entry("guid"), &guid.to_string()));
+    export.placed.iter().for_each(|placed| put_string(block.entry("placed"), placed));
 }
 
 /// `each_export` must give all `count` of them, in order.
@@ -150,7 +172,8 @@ pub(super) fn write(
 ) -> String {
     let mut out = String::with_capacity(count * 256);
     let mut root = Block::open(&mut out, 0, ['{', '}']);
-    put_value(root.entry("uobject"), &FORMAT_VERSION.into(), false);
+    put_value(root.entry("uobject"), &(document.summary.version as u16).into(), false);
+    put_history(&mut root, &document.summary.history);
     put_summary(&mut root, document);
     put_schema(&mut root, document);
     let mut exports = root.nested("exports");

@@ -1,10 +1,10 @@
 //! The header, and the checksummed sections behind it.
 
-use super::{FORMAT_VERSION, Put, Reader};
+use super::{History, Put, Reader, Version};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Read;
-use uobject_core::{Result, bail, error};
+use uobject_core::{Name, Result, bail, error};
 
 const MAGIC: &[u8; 8] = b"\x89UOBJ\r\n\x1a";
 pub(crate) const LARGEST_FILE: u64 = 1 << 31;
@@ -17,6 +17,8 @@ const LARGEST_RATIO: usize = 255;
 /// What can be read without the rest of the file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Summary {
+    pub(crate) version: Version,
+    pub(crate) history: History,
     pub(crate) metadata: BTreeMap<String, String>,
     /// The classes that the package defines, each as a literal.
     pub(crate) definitions: BTreeMap<String, String>,
@@ -47,16 +49,45 @@ impl Summary {
             bytes.put_len(map.len());
             map.iter().flat_map(|(key, value)| [key, value]).for_each(|text| bytes.put_str(text));
         }
+        if self.version >= Version::Two {
+            let History { name, former_names, moves } = &self.history;
+            bytes.put_str(name);
+            bytes.put_len(former_names.len());
+            former_names.iter().for_each(|name| bytes.put_str(name));
+            bytes.put_len(moves.len());
+            for (key, target) in moves {
+                bytes.put_str(key);
+                bytes.put_str(target.as_deref().unwrap_or_default());
+            }
+        }
         bytes
     }
 
-    pub(super) fn read(reader: &mut Reader<'_>) -> Result<Self> {
-        let mut summary = Self::default();
+    pub(super) fn read(reader: &mut Reader<'_>, version: Version) -> Result<Self> {
+        let mut summary = Self { version, ..Self::default() };
         for (_, map) in summary.maps_mut() {
             map.extend(reader.list(|reader| Ok((reader.str()?.into(), reader.str()?.into())))?);
         }
+        if version >= Version::Two {
+            let name = |reader: &mut Reader<'_>| reader.str().map(Name::new);
+            let entry =
+                |it: &mut Reader<'_>| Ok((name(it)?, Some(name(it)?).filter(|it| !it.is_empty())));
+            summary.history.name = name(reader)?;
+            summary.history.former_names.extend(reader.list(name)?);
+            summary.history.moves.extend(reader.list(entry)?);
+        }
         Ok(summary)
     }
+}
+
+/// Tells the file from a changed one. A binary header has the checksums of all that follows it.
+pub(crate) fn checksum_of(file: &[u8]) -> u32 {
+    crc32fast::hash(file.get(..HEADER_BYTES - 4).filter(|_| is_binary(file)).unwrap_or(file))
+}
+
+/// Of a file whose header has been checked.
+pub(super) fn version_of(file: &[u8]) -> Result<Version> {
+    Version::from_number(u16::from_le_bytes(Reader(&file[MAGIC.len()..]).array()?).into())
 }
 
 /// Says so even if one byte of the mark is damaged, or a line-ending filter has been at it, so that
@@ -69,13 +100,17 @@ pub(crate) fn is_binary(bytes: &[u8]) -> bool {
 }
 
 /// The file takes over the memory of the last section, which is nearly all of it.
-pub(super) fn pack(sections: [Vec<u8>; SECTIONS.len()], compress: bool) -> Result<Vec<u8>> {
+pub(super) fn pack(
+    sections: [Vec<u8>; SECTIONS.len()],
+    version: Version,
+    compress: bool,
+) -> Result<Vec<u8>> {
     if sections.iter().map(|section| section.len() as u64).sum::<u64>() + HEADER_BYTES as u64
         > LARGEST_FILE
     {
         bail!(LimitExceeded, "the package is larger than {} GiB", LARGEST_FILE >> 30);
     }
-    let mut start: Vec<u8> = MAGIC.iter().copied().chain(FORMAT_VERSION.to_le_bytes()).collect();
+    let mut start: Vec<u8> = MAGIC.iter().copied().chain((version as u16).to_le_bytes()).collect();
     let [tables @ .., mut file] = sections.map(|plain| {
         let (len, packed) = (plain.len(), compress.then(|| lz4_flex::block::compress(&plain)));
         let stored = packed.filter(|packed| packed.len() < len).unwrap_or(plain);
@@ -117,18 +152,12 @@ fn read_header(file: &[u8]) -> Result<Vec<Entry>> {
     }
     let version = u16::from_le_bytes(reader.array()?);
     let is_intact = crc32fast::hash(covered).to_le_bytes() == checksum;
-    match (version > FORMAT_VERSION, is_intact) {
-        (true, true) => bail!(
-            Unsupported,
-            "the file has format version {version}, and this build reads up to {FORMAT_VERSION}"
-        ),
+    match (Version::from_number(version.into()), is_intact) {
+        (Ok(_), true) => {}
+        (Ok(_), false) => bail!(Corrupt, "the header is damaged: its checksum is wrong"),
+        (Err(newer), true) => return Err(newer),
         // A later format may have a header of another size.
-        (true, false) => bail!(
-            Unsupported,
-            "the header is damaged, or the file has format version {version}, and this build reads up to {FORMAT_VERSION}"
-        ),
-        (false, false) => bail!(Corrupt, "the header is damaged: its checksum is wrong"),
-        (false, true) => {}
+        (Err(newer), false) => bail!(Unsupported, "the header is damaged, or {newer}"),
     }
     let mut number = || reader.array().map(u32::from_le_bytes);
     let entries = SECTIONS.into_iter().map(|name| {
@@ -196,7 +225,7 @@ pub(super) fn read_start(mut source: impl Read, count: usize) -> Result<Vec<u8>>
 pub(crate) fn read_summary(source: impl Read) -> Result<Summary> {
     let bytes = read_start(source, 1)?;
     if !is_binary(&bytes) {
-        return Ok(crate::Document::from_bytes(&bytes)?.summary);
+        return crate::Document::summary_of_text(&bytes);
     }
-    Summary::read(&mut Reader(&unpack(&bytes, 1)?.0[0]))
+    Summary::read(&mut Reader(&unpack(&bytes, 1)?.0[0]), version_of(&bytes)?)
 }

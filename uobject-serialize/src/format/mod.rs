@@ -2,6 +2,7 @@
 
 mod absorb;
 mod container;
+mod history;
 mod schema;
 mod tables;
 mod values;
@@ -9,7 +10,8 @@ mod wire;
 mod writer;
 
 pub(crate) use absorb::unite_members;
-pub(crate) use container::{LARGEST_FILE, Summary, is_binary, read_summary};
+pub(crate) use container::{LARGEST_FILE, Summary, checksum_of, is_binary, read_summary};
+pub(crate) use history::*;
 pub use schema::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
 pub(crate) use tables::{Export, FileClass, PackageFile, Ref, STORED_FLAGS, class_leaf};
 pub(crate) use values::{Resolve, Tags, Targets, TreeReader, TreeWriter};
@@ -17,5 +19,26 @@ pub use wire::{Put, Reader};
 pub(crate) use wire::{below, deeper};
 pub(crate) use writer::{Row, Writer};
 
-/// The version that this build writes, and the newest that it reads.
-pub(crate) const FORMAT_VERSION: u16 = 1;
+/// A file keeps its version until a runtime saves it, or it gains a history.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Version {
+    #[default]
+    One = 1,
+    Two,
+}
+
+impl Version {
+    pub(crate) const NEWEST: Self = Self::Two;
+
+    pub(crate) fn from_number(number: u32) -> uobject_core::Result<Self> {
+        match number {
+            0 | 1 => Ok(Self::One),
+            2 => Ok(Self::Two),
+            _ => uobject_core::bail!(
+                Unsupported,
+                "the file has format version {number}, and this build reads up to {}",
+                Self::NEWEST as u16
+            ),
+        }
+    }
+}

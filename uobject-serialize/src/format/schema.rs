@@ -236,6 +236,10 @@ impl Schema {
         })
     }
 
+    pub(crate) fn type_of(&self, class: &Name, property: &Name) -> Option<&FileType> {
+        self.classes.get(class)?.properties.iter().find(|it| it.0 == *property).map(|it| &it.1)
+    }
+
     /// Checks that every name that is used is declared, and none twice.
     pub(crate) fn validate(&self) -> Result<()> {
         let lists = self

@@ -2,7 +2,7 @@
 
 use super::container::{self, SECTIONS};
 use super::writer::{
-    HAS_CLASS, HAS_FLAGS, HAS_GUID, HAS_NAME, HAS_NUMBER, HAS_OUTER, HAS_TEMPLATE,
+    HAS_CLASS, HAS_FLAGS, HAS_GUID, HAS_NAME, HAS_NUMBER, HAS_OUTER, HAS_PLACE, HAS_TEMPLATE,
 };
 use super::{
     ClassSchema, Definition, FileType, Members, Reader, Schema, Summary, is_binary, unsuffixed,
@@ -137,6 +137,9 @@ pub(crate) struct PackageFile {
     pub(crate) classes: Vec<FileClass>,
     pub(crate) exports: Vec<Export>,
     pub(crate) guids: foldhash::HashMap<u32, Guid>,
+    /// In a save game, the stored paths that the exports' outers and names do not give.
+    pub(crate) placed: foldhash::HashMap<u32, Name>,
+    pub(crate) checksum: u32,
     /// Present if it was made from a file in another format.
     pub(crate) foreign: Option<crate::foreign::Foreign>,
     data: Vec<u8>,
@@ -171,6 +174,7 @@ impl PackageFile {
         parsed
             .map(|mut file| Self {
                 origin: origin.into(),
+                checksum: container::checksum_of(bytes),
                 foreign: crate::foreign::Foreign::take_from(&mut file.summary.metadata),
                 ..file
             })
@@ -181,6 +185,7 @@ impl PackageFile {
         type Step = fn(&mut PackageFile, &mut Reader<'_>) -> Result<()>;
         let (mut sections, is_compressed) = container::unpack(bytes, count.min(SECTIONS.len()))?;
         let mut file = Self { is_compressed, ..Self::default() };
+        file.summary.version = container::version_of(bytes)?;
         let steps: [Step; 5] = [
             Self::read_summary,
             Self::read_names,
@@ -207,7 +212,7 @@ impl PackageFile {
     }
 
     fn read_summary(&mut self, reader: &mut Reader<'_>) -> Result<()> {
-        Summary::read(reader).map(|summary| self.summary = summary)
+        Summary::read(reader, self.summary.version).map(|summary| self.summary = summary)
     }
 
     fn read_names(&mut self, reader: &mut Reader<'_>) -> Result<()> {
@@ -309,6 +314,9 @@ impl PackageFile {
                 self.guids
                     .insert(index as u32, Guid::from_u128(u128::from_be_bytes(reader.array()?)));
             }
+            if present & HAS_PLACE != 0 {
+                self.placed.insert(index as u32, reader.pick(&self.names, "name")?.clone());
+            }
             let end = export.data.1.checked_add(reader.u32()?);
             export.data =
                 (export.data.1, end.ok_or_else(|| error!(Corrupt, "export {index} is too large"))?);
@@ -321,7 +329,6 @@ impl PackageFile {
                 || export.outer == Ref::None
                 || export.template == Ref::Package
                 || export.name as usize >= name_limit
-                || present >= 0x80
             {
                 bail!(Corrupt, "export {index} lacks a valid class, outer, template or name");
             }
@@ -371,6 +378,31 @@ impl PackageFile {
                 Ref::Package | Ref::None => break,
             }
         }
+        parts.reverse();
+        parts.join(".")
+    }
+
+    /// The stored path of a save game's export, joined by dots.
+    pub(crate) fn stored_path_of(&self, index: usize) -> String {
+        let placed = self.placed.get(&(index as u32));
+        placed.map_or_else(|| self.path_by_outer(index), |path| path.replace(':', "."))
+    }
+
+    /// The stored path of the export's outer, and its own name.
+    pub(crate) fn path_by_outer(&self, mut index: usize) -> String {
+        let mut parts = Vec::new();
+        let start = loop {
+            parts.push(self.name_of(&self.exports[index]).to_string());
+            match self.exports[index].outer {
+                Ref::Export(outer) if let Some(placed) = self.placed.get(&outer) => {
+                    break &**placed;
+                }
+                Ref::Export(outer) => index = outer as usize,
+                Ref::Import(outer) => break unsuffixed(&self.imports[outer as usize]),
+                Ref::Package | Ref::None => break "/Engine/Transient",
+            }
+        };
+        parts.push(start.replace(':', "."));
         parts.reverse();
         parts.join(".")
     }

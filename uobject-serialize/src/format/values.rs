@@ -266,6 +266,11 @@ impl<R: Resolve> TreeReader<'_, R> {
 /// Says where the object in a value is.
 pub(crate) trait Targets {
     fn reference(&mut self, target: &Value, writer: &mut Writer) -> Result<Ref>;
+
+    /// What to write for a soft reference.
+    fn soft_path(&mut self, path: &Name) -> Name {
+        path.clone()
+    }
 }
 
 /// Writes trees as tagged values, and checks them against their types.
@@ -328,6 +333,9 @@ impl<T: Targets> TreeWriter<'_, T> {
                 if fits(*scalar, value) && !is_signed(*scalar) =>
             {
                 self.writer.data.put_unsigned(value as u128)
+            }
+            (FileType::Reference(ReferenceKind::Soft, _), Value::SoftPath(path)) => {
+                self.writer.put_name(&self.targets.soft_path(path))
             }
             _ if let Some(own) = value.as_primitive().filter(|_| ty.holds(value)) => {
                 self.writer.put_primitive(own)?

@@ -17,6 +17,7 @@ pub(super) const HAS_FLAGS: u8 = 1 << 3;
 pub(super) const HAS_NAME: u8 = 1 << 4;
 pub(super) const HAS_NUMBER: u8 = 1 << 5;
 pub(super) const HAS_GUID: u8 = 1 << 6;
+pub(super) const HAS_PLACE: u8 = 1 << 7;
 
 pub(crate) struct Row<'a, 'c> {
     /// The key's position in the name table, and the class's short name.
@@ -28,6 +29,8 @@ pub(crate) struct Row<'a, 'c> {
     /// The last name that an export of this class had, and its position. Components share theirs.
     pub(crate) last_name: &'c Cell<Option<(&'a Name, u32)>>,
     pub(crate) guid: Option<Guid>,
+    /// In a save game, the stored path of a placed object, unless its outer and name give that.
+    pub(crate) placed: Option<Name>,
 }
 
 pub(crate) struct Writer {
@@ -175,6 +178,10 @@ impl Writer {
             self.rows[start] |= HAS_GUID;
             self.rows.extend(guid.to_u128().to_be_bytes());
         }
+        if let Some(placed) = row.placed {
+            let position = self.name(&placed);
+            put(&mut self.rows, HAS_PLACE, position as usize);
+        }
         let len = self.data.len() - std::mem::replace(&mut self.data_start, self.data.len());
         self.rows.put_len(len);
     }
@@ -273,6 +280,7 @@ impl Writer {
         let imports = counted(self.import_positions.len(), &self.imports);
         container::pack(
             [summary.write(), names, self.data, imports, self.rows, export_data],
+            summary.version,
             compress,
         )
     }

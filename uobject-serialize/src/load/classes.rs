@@ -19,14 +19,15 @@ impl Linker {
     ) -> Result<bool> {
         let linked = &self.batch[node.0 as usize];
         let (path, mode) = (linked.classes[export.class as usize].path.clone(), linked.mode);
-        let (key, text) = match linked.defined_class(export) {
-            Some((key, text)) if self.to_define.contains(&path) => (key.clone(), text.clone()),
+        let text = match linked.defined_class(export) {
+            Some((_, text)) if self.to_define.contains(&path) => text.clone(),
             None if linked.is_stand_in_default(rt, export) => {
                 return self.fill_stand_in(rt, node, &path);
             }
             _ => return Ok(true),
         };
         let redefines = mode == Mode::Reload || linked.state.has_stale_defaults;
+        let redirects = linked.redirects.clone();
         let (package, own) = (rt.name(linked.package)?, PackageFile::package_of(&path));
         if package != own {
             let fix =
@@ -34,16 +35,15 @@ impl Linker {
             bail!(InvalidOperation, "it defines the class `{path}`: {fix}");
         }
         for needed in definitions::classes_named_in(&text) {
-            if self.is_pending(rt, &self.redirects.path(Redirected::Class, &needed)?) {
+            if self.is_pending(rt, &redirects.path(Redirected::Class, &needed)?) {
                 return Ok(false);
             }
         }
         self.to_define.remove(&path);
-        let redirect = |path: &str, is_class| match self
-            .redirects
+        let redirect = |path: &str, is_class| match redirects
             .path(if is_class { Redirected::Class } else { Redirected::Struct }, path)?
         {
-            same if same == path && !is_class => self.redirects.path(Redirected::Enum, path),
+            same if same == path && !is_class => redirects.path(Redirected::Enum, path),
             renamed => Ok(renamed),
         };
         let builder = match definitions::builder(rt, &path, &text, &redirect) {
@@ -51,7 +51,7 @@ impl Linker {
                 let missing =
                     missing.while_doing(format_args!("the class `{path}` cannot be made"));
                 self.report_unplaced(rt, node, missing);
-                self.batch[node.0 as usize].state.undefined.insert(key, text);
+                self.batch[node.0 as usize].state.undefined.insert(path.to_string(), text);
                 return Ok(true);
             }
             builder => builder?,

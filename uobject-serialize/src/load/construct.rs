@@ -2,11 +2,9 @@
 
 use super::linked::{Linked, Mode, Status};
 use super::linker::{Linker, Node};
-use crate::format::{Export, Ref, unsuffixed};
+use crate::format::{Export, Ref};
 use crate::kept::{Kept, UnknownObject};
-use uobject_config::support::Redirected;
 use uobject_core::extension::{ObjectName, ObjectView};
-use uobject_core::support::check_object_name;
 use uobject_core::views::{LinkerView, NewName, NewObject};
 use uobject_core::{ClassId, Name, Obj, ObjectFlags, Result, Runtime, bail, error};
 
@@ -28,6 +26,15 @@ impl Linker {
         let linked = &self.batch[node.0 as usize];
         if linked.status[node.1 as usize] == Status::Fresh {
             return Ok(true);
+        }
+        if linked.mode == Mode::Overlay
+            && let Some(&placed) = self.counterparts.placed.get(&node.1)
+        {
+            let Some(object) = placed else {
+                self.skip(rt, node, "its package no longer has it");
+                return Ok(true);
+            };
+            return Ok(self.restore_placed(rt, node, export, object));
         }
         let Some(outer) = linked.object(export.outer) else {
             return self.without_outer(rt, node, export);
@@ -53,7 +60,7 @@ impl Linker {
             && linked.mode == Mode::Load;
         let class = linked.classes[export.class as usize]
             .id
-            .filter(|_| is_plain && self.to_define.is_empty() && self.redirects.is_empty())?;
+            .filter(|_| is_plain && self.to_define.is_empty() && linked.redirects.is_empty())?;
         let own = outer.find_inner(linked.file.name_of(export))?;
         let is_ours = own.flags().contains(export.flags | ObjectFlags::LOADED)
             && self.touched.contains(own.slot());
@@ -79,23 +86,59 @@ impl Linker {
         {
             return Ok(false);
         }
-        let missing = class.id.is_none().then(|| class.path.clone());
-        let class = class.id.unwrap_or_else(|| rt.class::<UnknownObject>());
         let found = if let Template::Found(found) = template { Some(found) } else { None };
-        let Some(object) = self.find_or_create(rt, node, (outer, class), export, found)? else {
+        let container = rt.view(outer);
+        let is_part = export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT);
+        let renamed = match is_part || found.is_some() {
+            true => linked.renamed_part(export, container, found.map(|it| rt.view(it)))?,
+            false => None,
+        };
+        // A part that its template or run-time class has lost must not go on working.
+        let is_orphan = match &template {
+            Template::Missing(_) => linked.is_instanced_part(export, container),
+            _ => {
+                let name = renamed.as_ref().map_or(linked.file.name_of(export), ObjectName::Given);
+                let owner = container.class();
+                is_part
+                    && !owner.is_native()
+                    && !owner.is_stand_in()
+                    && container.find_inner(name).is_none()
+            }
+        };
+        if is_orphan && matches!(&template, Template::Missing(path) if path.contains('[')) {
+            self.batch[node.0 as usize].status[node.1 as usize] = Status::Unwanted;
+            let removed = error!(NotFound, "it is left out, since its template's part was deleted");
+            self.report.converted.push(self.place(rt, node, removed));
+            return Ok(true);
+        }
+        let missing = (class.id.is_none() || is_orphan).then(|| class.path.clone());
+        let class = class.id.filter(|_| !is_orphan).unwrap_or_else(|| rt.class::<UnknownObject>());
+        let is_renamed = renamed.is_some();
+        let Some(object) =
+            self.find_or_create(rt, node, (outer, class), export, (found, renamed))?
+        else {
             return Ok(true);
         };
         self.enter(rt, node, object);
+        if is_renamed {
+            self.note_renamed_part(rt, node, object);
+        }
         if let Some(path) = missing.filter(|_| rt.cast::<UnknownObject>(object).is_some()) {
             let unknown = rt
                 .find_class(&path)
                 .err()
                 .unwrap_or(error!(UnknownClass, "unknown class `{path}`"));
-            self.report_unplaced(rt, node, unknown.while_doing("kept as an `UnknownObject`"));
+            if !is_orphan {
+                self.report_unplaced(rt, node, unknown.while_doing("kept as an `UnknownObject`"));
+            }
             Kept::of_mut(rt, object).class = Some(path);
         }
         if let Template::Missing(path) = template {
-            let result = "so it starts from its class's defaults";
+            let result = if is_orphan {
+                "so it is kept as an `UnknownObject`"
+            } else {
+                "so it starts from its class's defaults"
+            };
             self.report_unplaced(
                 rt,
                 node,
@@ -126,7 +169,8 @@ impl Linker {
                 if let Some(package) =
                     path.as_ref().filter(|path| !path.contains('.') && !is_placed)
                 {
-                    linked.imports[outer as usize] = Some(rt.create_package(package)?.erase());
+                    linked.imports[outer as usize] =
+                        Some(LinkerView(rt).package(&crate::format::plain(package))?);
                     return self.construct(rt, node);
                 }
                 self.skip(rt, node, "what it was inside is gone from the packages");
@@ -152,31 +196,14 @@ impl Linker {
                 Template::Usual
             }
             (Ref::Import(index), None) => match linked.import_paths[index as usize].clone() {
-                Some(path) if self.has_given_up_on_templates => Template::Missing(path),
+                Some(path) if self.has_given_up_on_templates || path.contains('[') => {
+                    Template::Missing(path)
+                }
                 Some(_) => Template::NotYet,
                 None => Template::Usual,
             },
             _ => Template::NotYet,
         }
-    }
-
-    /// The name that a redirect gives a default subobject.
-    fn redirected_name(
-        &self,
-        linked: &Linked,
-        export: &Export,
-        outer: ObjectView<'_>,
-    ) -> Result<Option<Name>> {
-        let (Ref::Export(owner), true) =
-            (export.outer, export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT))
-        else {
-            return Ok(None);
-        };
-        let stored = &linked.file.classes[linked.file.exports[owner as usize].class as usize].key;
-        let owners = super::plan::owners(outer, unsuffixed(stored));
-        let name = linked.file.name_of(export);
-        let renamed = self.redirects.value(Redirected::Class, &owners, &name.to_name())?;
-        check_object_name(&renamed).map(|()| Some(renamed))
     }
 
     /// `None` if a save game's object is skipped.
@@ -187,28 +214,30 @@ impl Linker {
         node: Node,
         (outer, class): (Obj, ClassId),
         export: &Export,
-        template: Option<Obj>,
+        (template, renamed): (Option<Obj>, Option<Name>),
     ) -> Result<Option<Obj>> {
         let (linked, container) = (&self.batch[node.0 as usize], rt.view(outer));
         let (mode, package, is_foreign) =
             (linked.mode, linked.package, linked.file.foreign.is_some());
-        let renamed = if self.redirects.is_empty() {
-            None
-        } else {
-            self.redirected_name(linked, export, container)?
-        };
+
         let name = renamed.as_ref().map_or(linked.file.name_of(export), ObjectName::Given);
         // The file has no name twice, so none needs looking up among objects that all come from it.
         let last = LinkerView::last_inner(container);
         let is_free = last.is_none_or(|last| self.created_by_load.contains(last))
-            && self.redirects.is_empty()
+            && renamed.is_none()
+            && linked.redirects.is_empty()
             && mode != Mode::Overlay;
         let mut existing =
             if is_free { None } else { container.find_inner(name).map(ObjectView::handle) };
         let mut flags = export.flags;
-        match mode {
-            Mode::Overlay => existing = self.counterpart_in_game(rt, node, outer, existing),
-            _ => flags |= ObjectFlags::LOADED,
+        let mut is_name_taken = false;
+        if mode != Mode::Overlay {
+            flags |= ObjectFlags::LOADED;
+        } else if let Some(named) = existing.filter(|_| !flags.contains(ObjectFlags::LOADED))
+            && !self.is_counterpart(rt, (export, class), named)
+        {
+            (existing, is_name_taken) =
+                (None, rt.view(named).flags().contains(ObjectFlags::LOADED));
         }
         let mut replaced = None;
         if let Some(own) = existing.map(|existing| rt.view(existing)) {
@@ -238,7 +267,11 @@ impl Linker {
         }
         let linked = &self.batch[node.0 as usize];
         let name = match renamed.as_ref().map_or(linked.file.name_of(export), ObjectName::Given) {
-            ObjectName::Numbered(_, number) if linked.classes[export.class as usize].keeps_name => {
+            _ if is_name_taken => NewName::Generated,
+            ObjectName::Numbered(_, number)
+                if linked.classes[export.class as usize].keeps_name
+                    && rt.class::<UnknownObject>() != class =>
+            {
                 NewName::Numbered(number)
             }
             name => NewName::Given(name.to_name()),
@@ -322,6 +355,7 @@ impl Linker {
         linked.status[node.1 as usize] = Status::Fresh;
         self.fresh.push(node);
         if let Some(&guid) = linked.file.guids.get(&node.1) {
+            let guid = if linked.is_copy { guid.derived(&linked.state.history.name) } else { guid };
             LinkerView(rt).set_guid(object, guid);
         }
     }

@@ -75,7 +75,7 @@ impl Linker {
     fn plan_of(&mut self, rt: &Runtime, node: Node) -> Result<usize> {
         let (object, linked) = (self.object_of(node), &self.batch[node.0 as usize]);
         let export = &linked.file.exports[node.1 as usize];
-        self.plans.find(rt.try_view(object)?, (node.0, linked), export, &self.redirects)
+        self.plans.find(rt.try_view(object)?, (node.0, linked), export)
     }
 
     #[inline(always)]
@@ -163,7 +163,7 @@ impl Linker {
                 }
                 part.leaves.clone().for_each(|leaf| given.remove(leaf));
             }
-            let (file, resolver) = (&*linked.file, Objects(linked, &self.redirects));
+            let (file, resolver) = (&*linked.file, Objects(linked));
             let mut tree = TreeReader { file, schema: &origin.schema, is_unversioned, resolver };
             let value = tree.value(&origin.ty, &mut reader, 0);
             let value =

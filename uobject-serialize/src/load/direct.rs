@@ -108,9 +108,11 @@ impl Decoder for Direct<'_, '_> {
 
     #[inline(never)]
     fn primitive(&mut self, _: Input, target: ValueMut<'_>) -> Result<()> {
+        let names = &self.linked.file.names;
         match target.view() {
-            ViewMut::Name(own) | ViewMut::SoftPath(own) => {
-                self.reader.pick(&self.linked.file.names, "name").map(|it| own.clone_from(it))
+            ViewMut::Name(own) => self.reader.pick(names, "name").map(|it| own.clone_from(it)),
+            ViewMut::SoftPath(own) => {
+                self.reader.pick(names, "name").map(|it| own.clone_from(self.linked.soft_path(it)))
             }
             scalar => self.reader.scalar(scalar),
         }

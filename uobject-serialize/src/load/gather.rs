@@ -71,7 +71,7 @@ pub(super) fn gather(
                     || is_stale(import)
             })
             .cloned();
-        let classes = classes_used(&linked.file, redirects)?
+        let classes = classes_used(&linked.file, &linked.redirects)?
             .into_iter()
             .filter(|class| rt.find_class(class).is_err() || is_stale(class));
         let forwards = linked.file.foreign.iter().flat_map(|foreign| &foreign.forwards);
@@ -103,7 +103,7 @@ pub(super) fn gather(
     }
     // A source has made its classes by now.
     for linked in &mut batch {
-        linked.follow_forwards(rt, redirects)?;
+        linked.follow_forwards(rt)?;
         linked.resolve_classes(rt, None);
     }
     Ok(batch)
@@ -134,7 +134,7 @@ pub(super) fn prefetch(
                 .into_iter()
                 .flatten()
                 .chain(classes_used(&file, redirects)?)
-                .map(|path| Name::new(PackageFile::package_of(&path))),
+                .map(|path| Name::new(&crate::format::plain(PackageFile::package_of(&path)))),
         );
         files.insert(name, Arc::new(file));
     }

@@ -5,13 +5,13 @@ use crate::codec::{Codecs, UNDECLARED, schema_hash, versions_of};
 use crate::format::{
     Definition, Export, PackageFile, Ref, Resolve, Schema, TreeReader, unsuffixed,
 };
-use crate::state::{PackageState, set_state, state};
-use crate::tombstones;
+use crate::identity::Identities;
+use crate::identity::tombstones::{self, Tombstones};
+use crate::state::{PackageState, packages, set_state, state};
 use std::sync::Arc;
 use uobject_config::support::{Redirected, Redirects};
 use uobject_core::extension::{ObjectName, ObjectView};
 use uobject_core::reflect::{ReferenceKind, ValueRef};
-use uobject_core::support::NameMap;
 use uobject_core::views::LinkerView;
 use uobject_core::{
     ClassFlags, ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, Value, bail, error,
@@ -50,6 +50,12 @@ pub(super) struct Linked {
     pub(super) package: Obj,
     pub(super) mode: Mode,
     pub(super) state: PackageState,
+    /// Those of the config, and what else has become of its classes.
+    pub(super) redirects: Redirects,
+    /// The soft references that are no longer as the file has them.
+    pub(super) soft_paths: foldhash::HashMap<Name, Name>,
+    /// Its file is a copy of another, whose objects keep their GUIDs.
+    pub(super) is_copy: bool,
     pub(super) status: Vec<Status>,
     pub(super) objects: Vec<Option<Obj>>,
     /// `None` if its package was removed.
@@ -62,6 +68,9 @@ pub(super) struct Linked {
     /// For an unversioned file, what the code says its classes are.
     pub(super) unversioned_schema: Arc<Schema>,
 }
+
+/// The exports that have tombstones, each with its object if that lives on.
+type Gone = foldhash::HashMap<usize, Option<Obj>>;
 
 /// The path that a stored class has today.
 pub(crate) fn present_class(
@@ -149,10 +158,20 @@ impl Linked {
             }
             _ => {}
         }
-        let package =
-            if mode == Mode::Overlay { rt.transient_package() } else { rt.create_package(&name)? }
-                .erase();
+        crate::document::require_no_conflict(&file.summary)?;
+        let package = match mode {
+            Mode::Overlay => rt.transient_package().erase(),
+            _ => LinkerView(rt).package(&name)?,
+        };
         let old = state(rt, package).cloned();
+        let redirects = &super::redirects_for(rt, &file, &name, redirects)?;
+        let same = old.as_ref().filter(|old| mode == Mode::Load && !old.file_name.is_empty());
+        let file_name = same.map_or(name, |old| old.file_name.clone());
+        let stored = &file.summary.history;
+        let (history, mut is_copy) = packages(rt).mounts.identify(&file_name, stored);
+        let original = rt.find_package(&crate::format::plain(&stored.name));
+        is_copy |=
+            !history.claims(&stored.name) && original.is_some_and(|it| it.erase() != package);
         let class = |class: &crate::format::FileClass| {
             let path = present_class(rt, &file, redirects, unsuffixed(&class.key))?;
             let is_unversioned = class.key.ends_with(UNDECLARED);
@@ -167,10 +186,9 @@ impl Linked {
                 collectable: Arc::default(),
                 is_partial: only.is_some(),
                 is_foreign: file.foreign.as_ref().is_some_and(|foreign| !foreign.is_converted),
-                file_name: old
-                    .as_ref()
-                    .filter(|_| mode == Mode::Load)
-                    .map_or(name, |old| old.file_name.clone()),
+                file_name,
+                history: same.map_or(history, |old| old.history.clone()),
+                checksum: same.map_or(is_from_mount.then_some(file.checksum), |old| old.checksum),
                 source: (!is_from_mount
                     || old.as_ref().is_some_and(|old| old.source.is_some() && mode == Mode::Load))
                 .then(|| file.clone()),
@@ -178,11 +196,10 @@ impl Linked {
             },
             status: vec![Status::Wanted; file.exports.len()],
             objects: vec![None; file.exports.len()],
-            import_paths: file
-                .imports
-                .iter()
-                .map(|import| redirect_import(import, redirects))
-                .collect::<Result<_>>()?,
+            redirects: redirects.clone(),
+            soft_paths: Default::default(),
+            is_copy,
+            import_paths: Vec::new(),
             imports: vec![None; file.imports.len()],
             is_import_wanted: vec![true; file.imports.len()],
             classes: file.classes.iter().map(class).collect::<Result<_>>()?,
@@ -190,13 +207,6 @@ impl Linked {
             unversioned_schema: Arc::new(rebuild_schema(rt, &file)?),
             file,
         };
-        linked.resolve_classes(rt, None);
-        if mode == Mode::Load {
-            linked.reuse_what_is_in_memory(rt);
-            if old.is_some() || only.is_some() || tombstones::of(rt.view(package)).is_some() {
-                linked.want_only_what_is_needed(rt, only.as_deref())?;
-            }
-        }
         if mode != Mode::Overlay {
             if old.is_none() || mode == Mode::Reload {
                 rt.view_mut(package).write(0, ValueRef::new(&linked.file.summary.metadata));
@@ -204,11 +214,22 @@ impl Linked {
             // Hooks that ask for the package during the load get what there is of it.
             set_state(rt, package, PackageState { is_partial: false, ..linked.state.clone() });
         }
+        linked.resolve_import_paths(rt)?;
+        linked.resolve_soft_paths(rt)?;
+        linked.resolve_classes(rt, None);
+        linked.reserve_former_numbers(rt);
+        if mode == Mode::Load {
+            let tombstones = linked.tombstones(rt);
+            linked.reuse_what_is_in_memory(rt, &tombstones);
+            if old.is_some() || only.is_some() || !tombstones.is_empty() {
+                linked.want_only_what_is_needed(only.as_deref(), &tombstones)?;
+            }
+        }
         Ok(linked)
     }
 
     /// Follows the redirectors that the load has come across.
-    pub(super) fn follow_forwards(&mut self, rt: &Runtime, redirects: &Redirects) -> Result<()> {
+    pub(super) fn follow_forwards(&mut self, rt: &Runtime) -> Result<()> {
         self.import_paths
             .iter_mut()
             .flatten()
@@ -216,7 +237,7 @@ impl Linked {
         for (class, stored) in
             self.classes.iter_mut().zip(&self.file.classes).filter(|_| self.file.foreign.is_some())
         {
-            class.path = present_class(rt, &self.file, redirects, unsuffixed(&stored.key))?;
+            class.path = present_class(rt, &self.file, &self.redirects, unsuffixed(&stored.key))?;
         }
         Ok(())
     }
@@ -260,7 +281,7 @@ impl Linked {
     /// As [`object`](Self::object), for a reference as it is stored.
     #[inline(always)]
     pub(super) fn object_numbered(&self, number: u32) -> Option<Obj> {
-        let table = if number % 2 == 0 { &self.objects } else { &self.imports };
+        let table = if number.is_multiple_of(2) { &self.objects } else { &self.imports };
         let found = table.get((number as usize / 2).wrapping_sub(1));
         found.map_or((number == 1).then_some(self.package), |&found| found)
     }
@@ -269,7 +290,7 @@ impl Linked {
         for (import, path) in self.imports.iter_mut().zip(&self.import_paths) {
             *import = import
                 .filter(|&found| rt.is_valid(found))
-                .or_else(|| rt.find_object(unsuffixed(path.as_ref()?)));
+                .or_else(|| super::find(rt, unsuffixed(path.as_ref()?)));
         }
     }
 
@@ -286,22 +307,22 @@ impl Linked {
     }
 
     /// For each export that has a tombstone, the object if it lives on elsewhere.
-    fn tombstones(&self, rt: &Runtime) -> foldhash::HashMap<usize, Option<Obj>> {
-        let package = rt.view(self.package);
-        let Some(all) = tombstones::of(package) else { return Default::default() };
-        let dotted = |path: &str| Name::from(path.replace(':', "."));
-        let all: NameMap<_> = all.iter().map(|(path, it)| (dotted(path), it.moved)).collect();
+    fn tombstones(&self, rt: &Runtime) -> Gone {
+        if !Tombstones::all(rt).any(|it| it.2.saved_in == self.state.file_name) {
+            return Gone::default();
+        }
+        let ids = Identities::in_memory(rt);
+        let own = (&*self.file, &ids.of_package(rt.view(self.package)));
         let tombstone = |index| {
-            let key = self.file.key_of(index);
-            let path = dotted(&if key.starts_with('/') { key } else { format!("{package}.{key}") });
-            Some((index, all.get(&path)?.filter(|&moved| rt.is_valid(moved))))
+            let (header, key) = ids.key_of_export(own, index)?;
+            let object = tombstones::at(rt, &header.file_name, &key)?.object;
+            Some((index, Some(object).filter(|&object| rt.is_valid(object))))
         };
         (0..self.status.len()).filter_map(tombstone).collect()
     }
 
-    fn reuse_what_is_in_memory(&mut self, rt: &Runtime) {
+    fn reuse_what_is_in_memory(&mut self, rt: &Runtime, tombstones: &Gone) {
         self.resolve_imports(rt);
-        let tombstones = self.tombstones(rt);
         let is_empty = rt.view(self.package).inners().next().is_none();
         if is_empty
             && tombstones.is_empty()
@@ -310,8 +331,8 @@ impl Linked {
             return;
         }
         for (index, export) in self.file.exports.iter().enumerate() {
-            let moved = tombstones.get(&index).copied().flatten();
-            let found = moved.or_else(|| self.find_inner(rt, self.object(export.outer)?, export));
+            let named = || self.find_inner(rt, self.object(export.outer)?, export);
+            let found = tombstones.get(&index).copied().unwrap_or_else(named);
             if found.is_some_and(|it| !(self.state.has_stale_defaults && rt.view(it).is_template()))
             {
                 (self.objects[index], self.status[index]) = (found, Status::Reused);
@@ -320,8 +341,8 @@ impl Linked {
     }
 
     /// Whether the program has destroyed each export, or one that it is inside.
-    fn destroyed(&self, rt: &Runtime) -> Vec<bool> {
-        let (mut destroyed, tombstones) = (Vec::<bool>::new(), self.tombstones(rt));
+    fn destroyed(&self, tombstones: &Gone) -> Vec<bool> {
+        let mut destroyed = Vec::<bool>::new();
         for (index, export) in self.file.exports.iter().enumerate() {
             let is_inside_one =
                 matches!(export.outer, Ref::Export(outer) if destroyed[outer as usize]);
@@ -334,8 +355,8 @@ impl Linked {
     }
 
     /// Narrows the load to one export, or to the roots that are not in memory, with all that they refer to.
-    fn want_only_what_is_needed(&mut self, rt: &Runtime, only: Option<&str>) -> Result<()> {
-        let (file, destroyed) = (self.file.clone(), self.destroyed(rt));
+    fn want_only_what_is_needed(&mut self, only: Option<&str>, tombstones: &Gone) -> Result<()> {
+        let (file, destroyed) = (self.file.clone(), self.destroyed(tombstones));
         let is_root = |&index: &usize| match only {
             Some(only) => {
                 only.rsplit('.')
@@ -408,21 +429,6 @@ impl Linked {
     }
 }
 
-fn redirect_import(import: &Name, redirects: &Redirects) -> Result<Option<Name>> {
-    if redirects.is_empty() {
-        return Ok(Some(import.clone()));
-    }
-    // A default object is named after its class, and so follows it.
-    let (package, rest) = import.split_once(".Default__").unwrap_or_default();
-    let (class, inside) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
-    match redirects.path(Redirected::Class, &format!("{package}.{class}"))?.split_once('.') {
-        Some((package, class)) if !rest.is_empty() => {
-            Ok(Some(format!("{package}.Default__{class}{inside}").into()))
-        }
-        _ => redirects.object(import),
-    }
-}
-
 impl Resolve for &mut Vec<Ref> {
     fn object(&mut self, target: Ref) -> Result<Value> {
         self.push(target);
@@ -431,7 +437,7 @@ impl Resolve for &mut Vec<Ref> {
 }
 
 /// Resolves references to objects, and leaves the path of an import that is missing.
-pub(super) struct Objects<'a>(pub(super) &'a Linked, pub(super) &'a Redirects);
+pub(super) struct Objects<'a>(pub(super) &'a Linked);
 
 impl Resolve for Objects<'_> {
     fn object(&mut self, target: Ref) -> Result<Value> {
@@ -445,10 +451,14 @@ impl Resolve for Objects<'_> {
 
     fn path(&mut self, kind: Option<ReferenceKind>, path: &Name) -> Result<Name> {
         match kind {
-            None => self.1.path(Redirected::Struct, unsuffixed(path)),
-            _ if self.1.is_empty() || path.is_empty() => Ok(path.clone()),
-            Some(ReferenceKind::Class) => self.1.path(Redirected::Class, path),
-            Some(_) => Ok(self.1.object(path)?.unwrap_or_default()),
+            None => self.0.redirects.path(Redirected::Struct, unsuffixed(path)),
+            Some(ReferenceKind::Class) => match self.0.redirects.path(Redirected::Class, path)? {
+                same if same == *path && !self.0.soft_path(path).is_empty() => {
+                    Ok(self.0.soft_path(path).clone())
+                }
+                redirected => Ok(redirected),
+            },
+            Some(_) => Ok(self.0.soft_path(path).clone()),
         }
     }
 }

@@ -12,12 +12,12 @@ use uobject_config::support::Redirects;
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::POST_LOAD;
 use uobject_core::reflect::{OwnedValue, ReferenceKind};
-use uobject_core::views::{Bitmap, Heap, LinkerView, SlotMap};
+use uobject_core::views::{Bitmap, Heap, LinkerView, NamedTarget};
 use uobject_core::{Error, Name, Obj, ObjectFlags, Result, Root, Runtime, bail, error};
 use uobject_gc::RuntimeGc;
 
 /// Each round constructs the instances of the templates that the one before has loaded.
-const MOST_ROUNDS: usize = 256;
+pub(crate) const MOST_ROUNDS: usize = 256;
 const EXPORTS_BETWEEN_CLOCKS: usize = 16;
 
 /// A package in the batch, and an export of it.
@@ -38,7 +38,7 @@ enum Stage {
 #[derive(Default)]
 pub(crate) struct Linker {
     pub(super) batch: Vec<Linked>,
-    pub(super) redirects: Redirects,
+
     pub(super) plans: Plans,
 
     pub(super) report: LoadReport,
@@ -65,10 +65,8 @@ pub(crate) struct Linker {
     pub(super) has_given_up_on_templates: bool,
     /// The values that reloaded templates had, to carry the change to their instances.
     old_templates: Vec<(Obj, Vec<OwnedValue>)>,
-    /// For a save game: the packages' objects that it has elsewhere, by their paths in it.
-    pub(super) moved: foldhash::HashMap<Name, Obj>,
-    /// For a save game: the objects that this runtime has saved in one, or restored from one.
-    pub(super) restored: SlotMap<Option<Obj>>,
+    /// For a save game.
+    pub(super) counterparts: super::Counterparts,
     /// The packages that had unsaved changes when the load began.
     changed_before: foldhash::HashSet<Obj>,
     /// Present if the load is in slices, between which the collector may run.
@@ -112,7 +110,6 @@ impl Linker {
             fresh: Vec::with_capacity(pending.len()),
             objects: Vec::with_capacity(pending.len()),
             batch,
-            redirects,
             report: LoadReport { skipped, ..LoadReport::default() },
             options,
             pending,
@@ -295,6 +292,10 @@ impl Linker {
                 self.first_round_end = self.first_round_end.min(self.fresh.len());
                 if self.pending.is_empty() {
                     self.retire_what_the_file_lacks(rt);
+                    if self.batch[0].mode == Mode::Overlay {
+                        // Only now has every object its place and its name.
+                        self.batch[0].resolve_soft_paths(rt)?;
+                    }
                     (Stage::Data, 0)
                 } else {
                     (Stage::Preload, self.round_start)
@@ -315,6 +316,8 @@ impl Linker {
                 if self.options.strict {
                     options::refuse(self.report.unplaced.iter().chain(&self.report.converted))?;
                 }
+                self.reconcile_parts(rt)?;
+                self.lead_copies_to_themselves(rt);
                 self.carry_changes_to_instances(rt)?;
                 (Stage::PostLoad, 0)
             }
@@ -357,7 +360,21 @@ impl Linker {
         let stale = top_level_objects(rt.view(package)).chain(inside).filter(is_stale);
         Vec::from_iter(stale.map(ObjectView::handle))
             .into_iter()
-            .for_each(|it| LinkerView(rt).retire(it));
+            .for_each(|it| LinkerView(rt).retire_with_instances(it));
+    }
+
+    /// The objects of a copied file have GUIDs of their own, which its lazy references must name.
+    fn lead_copies_to_themselves(&self, rt: &mut Runtime) {
+        for linked in self.batch.iter().filter(|it| it.is_copy && !it.file.guids.is_empty()) {
+            let own: foldhash::HashSet<_> = linked.file.guids.values().collect();
+            let follow = |_: &Runtime, target: NamedTarget<'_>| match target {
+                NamedTarget::Guid(guid) if own.contains(guid) => {
+                    *guid = guid.derived(&linked.state.history.name)
+                }
+                _ => {}
+            };
+            linked.objects.iter().flatten().for_each(|&it| LinkerView(rt).retarget(it, &follow));
+        }
     }
 
     /// Lets the instances of reloaded templates follow them, as after an edit.
@@ -372,7 +389,7 @@ impl Linker {
         for (position, linked) in
             self.batch.iter_mut().enumerate().filter(|it| it.1.mode != Mode::Overlay)
         {
-            let Linked { package, file, objects, mode, .. } = &*linked;
+            let Linked { package, file, objects, .. } = &*linked;
             let (package, origin) = (*package, file.origin.display());
             if !rt.is_valid(package) {
                 bail!(InvalidOperation, "`{origin}` was destroyed while it was being loaded");
@@ -393,7 +410,7 @@ impl Linker {
             let roots =
                 file.exports.iter().zip(objects).filter(|it| is_collectable_root(it.0.flags));
             let collectable = roots.filter_map(|it| *it.1).collect();
-            let is_reload = *mode == Mode::Reload;
+
             let mut state = std::mem::take(&mut linked.state);
             (state.collectable, state.has_stale_defaults) = (collectable, false);
             state.source =
@@ -410,10 +427,6 @@ impl Linker {
             set_state(rt, package, state);
             if !self.changed_before.contains(&package) {
                 rt.on_commit(move |rt| crate::unsaved::mark_saved(rt, package));
-            }
-            if is_reload {
-                let name = rt.name(package)?;
-                rt.on_commit(move |rt| crate::tombstones::forget(rt, &name));
             }
         }
         Ok(())

@@ -12,6 +12,8 @@ mod direct;
 mod gather;
 mod linked;
 mod linker;
+mod parts;
+mod paths;
 mod plan;
 mod referrers;
 mod restore;
@@ -21,20 +23,23 @@ mod unload;
 pub(crate) use background::finish_background;
 pub use background::{LoadProgress, PendingLoad};
 pub(crate) use linked::{Mode, present_class};
-pub(crate) use linker::Linker;
+pub(crate) use linker::{Linker, MOST_ROUNDS};
+pub(crate) use paths::redirects_for;
+pub(crate) use restore::Counterparts;
 pub(crate) use unload::unload;
 
 use crate::format::PackageFile;
-use crate::state::{is_complete, packages, state};
+use crate::identity::{Identities, tombstones};
+use crate::state::{Packages, is_complete, packages, state};
 use crate::{LoadOptions, LoadReport, LoadedPackage};
 use gather::Request;
 use std::sync::Arc;
-use uobject_config::support::Redirects;
+use uobject_config::support::{Redirected, Redirects};
 use uobject_core::extension::{Loader, ObjectView};
 use uobject_core::reflect::{Edge, LeafSet};
-use uobject_core::support::check_package_name;
+use uobject_core::support::{check_distinct_packages, check_package_name};
 use uobject_core::views::{Heap, LinkerView};
-use uobject_core::{Name, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
+use uobject_core::{ClassId, Name, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
 
 /// Whether an export is saved for its own sake, and yet may be collected.
 pub(crate) fn is_collectable_root(flags: ObjectFlags) -> bool {
@@ -43,9 +48,14 @@ pub(crate) fn is_collectable_root(flags: ObjectFlags) -> bool {
 
 fn present_name(rt: &Runtime, name: &str) -> Result<Name> {
     check_package_name(name)?;
-    Redirects::of(rt)?
-        .package(name)?
-        .ok_or_else(|| error!(NotFound, "a redirect says that `{name}` was removed"))
+    let present = Identities::new(rt)?.resolve_written(name)?;
+    present.ok_or_else(|| error!(NotFound, "a redirect says that `{name}` was removed"))
+}
+
+/// The object in memory that is at `path`, or was before it moved.
+pub(crate) fn find(rt: &Runtime, path: &str) -> Option<Obj> {
+    rt.find_object(path)
+        .or_else(|| rt.find_object(&Identities::in_memory(rt).resolve_written(path).ok()??))
 }
 
 /// The file to link, or `None` if what is in memory is all that there is.
@@ -117,8 +127,25 @@ impl Loader for PackageLoader {
         object(rt, path, false)
     }
 
-    fn load_package(&self, rt: &mut Runtime, name: &str) -> Result<()> {
-        load_unreported(rt, name).map(drop)
+    fn load_class(&self, rt: &mut Runtime, path: &str) -> Result<ClassId> {
+        let redirected = Redirects::of(rt)?.path(Redirected::Class, path)?;
+        let present = Identities::new(rt)?.resolve_class(&redirected, path).unwrap_or(redirected);
+        if rt.find_class(&present).is_err() && !present.starts_with("/Script/") {
+            load_unreported(rt, PackageFile::package_of(&present))?;
+        }
+        rt.find_class(&present)
+    }
+
+    fn find_moved(&self, rt: &Runtime, path: &str) -> Option<Obj> {
+        rt.find_object(&Identities::new(rt).ok()?.without_files().resolve_written(path).ok()??)
+    }
+
+    fn check_new_package(&self, rt: &Runtime, name: &str) -> Result<()> {
+        let mounts = rt.plugin::<Packages>().map(|it| &it.mounts).filter(|_| !name.is_ascii());
+        let files = mounts
+            .into_iter()
+            .flat_map(|it| it.points().flat_map(|point| it.list_with_sources(point)));
+        files.flatten().try_for_each(|other| check_distinct_packages(name, &other))
     }
 }
 
@@ -127,14 +154,17 @@ pub(crate) fn object(rt: &mut Runtime, path: &str, is_alone: bool) -> Result<Obj
     if let Some(found) = rt.find_object(path) {
         return Ok(found);
     }
-    let path = Redirects::of(rt)?.object(path)?.ok_or_else(|| {
-        error!(NotFound, "a redirect says that the package of `{path}` was removed")
-    })?;
+    let removed = || error!(NotFound, "a redirect says that `{path}` or its package was removed");
+    let path = Identities::new(rt)?.resolve_written(path)?.ok_or_else(removed)?;
+    if path.contains('[') {
+        bail!(NotFound, "`{}` was deleted", crate::format::plain(&path));
+    }
     let (name, inside) =
         path.split_once('.').map_or((path.as_str(), None), |(name, inside)| (name, Some(inside)));
     load_and_warn(rt, name, inside.filter(|_| is_alone).map(|inside| inside.replace(':', ".")))?;
     // A redirector's package has brought in that of its target.
-    rt.find_path(&crate::foreign::forwarded(rt, &path))
+    let path = crate::foreign::forwarded(rt, &path);
+    find(rt, &path).map_or_else(|| rt.find_path(&path), Ok)
 }
 
 fn require_unused(rt: &mut Runtime, name: &str) -> Result<()> {
@@ -200,23 +230,32 @@ pub(crate) fn reload(
     }
     let mounts = &packages(rt).mounts;
     let file = mounts.read(&name)?.ok_or_else(|| mounts.not_found(&name))?;
-    let loaded = link(rt, Request::new(name.into(), file, Mode::Reload), options)?;
+    let loaded = rt.atomically(|rt| {
+        parts::follow_history(rt, package.erase(), &file.summary.history);
+        tombstones::forget(rt, package.erase(), true);
+        link(rt, Request::new(name.into(), file, Mode::Reload), options)
+    })?;
     // Dropping the old contents, which comes last, counts as a write.
     crate::unsaved::mark_saved(rt, package.erase());
     Ok(loaded)
 }
 
-/// Applies a save game. `moved` has the packages' objects that it holds under other paths.
+/// Applies a save game, which does away with the objects that are `removed`.
 pub(crate) fn overlay(
     rt: &mut Runtime,
     file: PackageFile,
-    moved: foldhash::HashMap<Name, Obj>,
+    placed: foldhash::HashMap<u32, Option<Obj>>,
+    removed: Vec<Obj>,
     options: LoadOptions,
 ) -> Result<LoadReport> {
     let request = Request::new(Name::default(), file, Mode::Overlay);
     let mut linker =
         Linker::new(rt, request, Default::default(), LoadOptions { cluster: false, ..options })?;
-    (linker.moved, linker.restored) = (moved, packages(rt).in_save_games.clone());
+    let restored = packages(rt).in_save_games.clone();
+    linker.counterparts = Counterparts { placed, restored, ..Default::default() };
+    // Their names stand in the paths of what was moved out of them, which has been found by now.
+    linker.set_moved_aside(rt);
+    removed.into_iter().for_each(|object| crate::save_game::remove(rt, object));
     linker.advance(rt, None)?;
     crate::state::note_in_save_game(rt, linker.batch[0].objects.iter().flatten().copied());
     Ok(linker.into_loaded().report)

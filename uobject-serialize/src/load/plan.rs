@@ -7,7 +7,7 @@ use crate::kept::{ARCHIVED, Origin};
 use crate::steps::StepCache;
 use std::fmt;
 use std::sync::Arc;
-use uobject_config::support::{Redirected, Redirects};
+use uobject_config::support::Redirected;
 use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{Kind, ReferenceKind, Scalar};
 use uobject_core::views::StoredHooks;
@@ -135,7 +135,6 @@ impl Plans {
         object: ObjectView<'_>,
         (package, linked): (u32, &Linked),
         export: &Export,
-        redirects: &Redirects,
     ) -> Result<usize> {
         let class = object.class().id();
         if let Some(&Some(last)) = self.last.get(class.index())
@@ -144,7 +143,7 @@ impl Plans {
             return Ok(last.2);
         }
         if !self.positions.contains_key(&(package, export.class, class)) {
-            let plan = self.make(object, linked, export, redirects)?;
+            let plan = self.make(object, linked, export)?;
             self.positions.insert((package, export.class, class), self.all.len());
             self.all.push(plan);
         }
@@ -160,8 +159,8 @@ impl Plans {
         object: ObjectView<'_>,
         linked: &Linked,
         export: &Export,
-        redirects: &Redirects,
     ) -> Result<LoadPlan> {
+        let redirects = &linked.redirects;
         let (rt, class, key) =
             (object.rt(), object.class(), &linked.file.classes[export.class as usize].key);
         let ((schema, is_unversioned), stored_path) =
@@ -187,7 +186,7 @@ impl Plans {
             });
             match class.find_property(&name) {
                 _ if name.starts_with(ARCHIVED) => step.destination = Destination::Archive,
-                Some(property) => self.aim(step, base, (class, property), redirects.is_empty()),
+                Some(property) => self.aim(step, base, (class, property)),
                 None => {}
             }
             // Other spellings and types are the rule there. Only lost digits are worth a report.
@@ -240,13 +239,7 @@ impl Plans {
     }
 
     /// Sends what is stored under `name` to a property.
-    fn aim(
-        &mut self,
-        step: &mut Step,
-        name: &str,
-        (class, property): (&Class, usize),
-        has_no_redirects: bool,
-    ) {
+    fn aim(&mut self, step: &mut Step, name: &str, (class, property): (&Class, usize)) {
         let (field, Origin { ty: stored, schema, .. }) =
             (&class.properties()[property], &*step.origin);
         if field.flags().contains(PropertyFlags::TRANSIENT) {
@@ -257,7 +250,6 @@ impl Plans {
         let (own_schema, own) = (&self.codecs.schema, &self.codecs[codec].stored_as);
         // These hold names that the runtime must look up, or that a redirect may change.
         let needs_lookup = field.ty().contains(&|ty| match ty.kind() {
-            Kind::Reference(it) if it.kind() == ReferenceKind::Soft => !has_no_redirects,
             Kind::Reference(it) => it.kind() == ReferenceKind::Class,
             kind => matches!(kind, Kind::Instanced | Kind::Proxy(_) | Kind::Flags(_)),
         });

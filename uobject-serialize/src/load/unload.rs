@@ -2,8 +2,8 @@
 
 use super::{finish_background, top_level_objects};
 use crate::codec::{Codecs, NOT_SAVED};
+use crate::identity::{saved_path, tombstones};
 use crate::kept::{Kept, Origin, Unknown};
-use crate::save::import_path;
 use crate::state::{mark_partial, packages};
 use std::sync::Arc;
 use uobject_core::extension::ObjectView;
@@ -30,7 +30,7 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
         affected.extend(member.external_package().map(ObjectView::handle));
     }
     let roots = Vec::from_iter(roots.into_iter().map(ObjectView::handle));
-    let name = own.name().to_name();
+
     for holder in super::referrers::of(rt, &roots) {
         let outermost = rt.view(holder).and_outers().skip(1).last().map(ObjectView::handle);
         if !on_disk.contains(holder.slot())
@@ -39,10 +39,18 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
             keep_references_by_path(rt, holder, &on_disk);
         }
     }
+    tombstones::forget(rt, package, false);
     roots.into_iter().for_each(|root| LinkerView(rt).mark_garbage(root));
     affected.into_iter().for_each(|package| mark_partial(rt, package));
-    crate::tombstones::forget(rt, &name);
     Ok(())
+}
+
+/// The path that the object's file has for it, and after a `|` any external package.
+fn import_path(object: ObjectView<'_>) -> uobject_core::Name {
+    match object.package() {
+        package if object.and_outers().last() == Some(package) => saved_path(object).into(),
+        package => format!("{}|{package}", saved_path(object)).into(),
+    }
 }
 
 /// Leaves an object as if it had been loaded while the package was missing.

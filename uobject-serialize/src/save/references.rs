@@ -3,12 +3,15 @@
 //! Few objects have a reference that must be left out, so each export is first written as if it
 //! had none. If one turns up, the export is written again from values that lack it.
 
-use super::select::{Selection, Target};
+use super::select::{Scope, Selection, Target, is_provided, is_transient};
 use crate::codec::Node;
 use crate::format::{FileType, Ref, Targets, Writer};
+use crate::format::{path_in, split_key, split_path};
+use crate::identity::{Identities, SPAWNED, tombstones};
+use uobject_core::extension::ObjectName;
 use uobject_core::extension::ObjectView;
 use uobject_core::reflect::ReferenceKind;
-use uobject_core::{Obj, Result, Value, bail};
+use uobject_core::{Error, Name, Obj, ObjectFlags, Result, Value, bail, error};
 
 pub(super) struct References<'a> {
     pub(super) selection: &'a mut Selection,
@@ -18,9 +21,53 @@ pub(super) struct References<'a> {
     pub(super) needs_cleaning: bool,
     /// The objects that it was the first to import.
     pub(super) imported: Vec<Obj>,
+    pub(super) ids: Identities<'a>,
+    /// What has been written for each soft reference.
+    pub(super) soft_paths: foldhash::HashMap<Name, Name>,
+    /// Those that had to be emptied.
+    pub(super) dropped: Vec<Error>,
 }
 
 impl References<'_> {
+    /// For a save game: the stored path of a placed object, unless its outer and name give that.
+    #[inline]
+    pub(super) fn place_of(&self, object: ObjectView<'_>, has_history: bool) -> Option<Name> {
+        let own = object.flags() & (ObjectFlags::LOADED | ObjectFlags::DEFAULT_SUBOBJECT);
+        let is_needed =
+            has_history && (own == ObjectFlags::LOADED || tombstones::key_of(object).is_some());
+        let path = is_needed.then(|| self.ids.path_of(object))?;
+        (tombstones::key_of(object).is_some() || path.ends_with(']')).then_some(path)
+    }
+
+    /// `None` for a path that could lead to some other object once the file is loaded.
+    fn stored_soft_path(&self, path: &str) -> Option<Name> {
+        let (rt, scope) = (self.holder.rt(), self.selection.scope);
+        let is_numbered = |name: &str| ObjectName::split(name).is_some();
+        let Some(target) = rt.find_object::<uobject_core::Object>(path).map(|it| rt.view(it))
+        else {
+            let (stored, package) = (self.ids.to_stored(path), rt.find_package(split_path(path).0));
+            let is_whole = |it: Obj| {
+                is_transient(rt.view(it))
+                    || scope == Scope::Game && crate::state::is_complete(rt, it)
+            };
+            let was_spawned = is_numbered(split_key(path).1)
+                && package.is_some_and(|it| is_whole(it.erase()))
+                && self.ids.follow(&stored).is_some_and(|present| present == path);
+            return (!was_spawned).then_some(stored);
+        };
+        if scope == Scope::Game && !is_provided(target) {
+            let spawned: Vec<_> = target.and_outers().take_while(|&it| !is_provided(it)).collect();
+            let names: Vec<_> = spawned.iter().rev().map(|it| it.name().to_string()).collect();
+            let outer = self.ids.path_of(spawned.last()?.outer()?);
+            let returns =
+                self.selection.is_exported(target) || !names.iter().any(|it| is_numbered(it));
+            return returns.then(|| (path_in(&outer, &names.join(".")) + SPAWNED).into());
+        }
+        let is_lost =
+            matches!(self.selection.target(rt, target.handle()), Target::Gone | Target::Transient);
+        (!is_lost).then(|| self.ids.path_of(target))
+    }
+
     /// For a reference in a property, or in a field of a `serialize` hook.
     #[inline(always)]
     pub(super) fn stored(&mut self, target: Obj, node: &Node, writer: &mut Writer) -> Result<Ref> {
@@ -44,7 +91,7 @@ impl References<'_> {
         match self.selection.target(rt, target) {
             Target::Stored(stored) => Ok(stored),
             Target::Import => {
-                let import = writer.import(&super::import_path(rt.view(target)));
+                let import = writer.import(&self.ids.import_of(rt.view(target)));
                 self.selection.set_target(target, Target::Stored(import));
                 self.imported.push(target);
                 Ok(import)
@@ -67,8 +114,23 @@ impl Targets for References<'_> {
         match target {
             Value::Object(Some(target)) => self.to(*target, writer),
             // An import that was missing when the package was loaded.
-            Value::SoftPath(path) => Ok(writer.import(path)),
+            Value::SoftPath(path) => Ok(writer.import(&self.ids.to_stored(path))),
             _ => Ok(Ref::None),
         }
+    }
+
+    fn soft_path(&mut self, path: &Name) -> Name {
+        if !self.soft_paths.contains_key(path) {
+            let stored = self.stored_soft_path(path);
+            if stored.is_none() && self.selection.scope != Scope::Game {
+                let why = "is not saved: create it inside the package with `.outer(…)`, and make it `PUBLIC`";
+                let dropped =
+                    error!(Unsavable, "the soft reference is saved as none, since `{path}` {why}");
+                self.dropped.push(dropped.in_object(self.holder));
+            }
+            self.soft_paths.insert(path.clone(), stored.unwrap_or_default());
+        }
+        // One that has not changed keeps its own spelling.
+        Some(&self.soft_paths[path]).filter(|stored| *stored != path).unwrap_or(path).clone()
     }
 }

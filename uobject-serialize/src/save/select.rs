@@ -6,9 +6,9 @@
 
 use crate::codec::NOT_SAVED;
 use crate::format::Ref;
+use crate::identity::tombstones::Tombstones;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
-use crate::tombstones::Tombstones;
 use std::collections::VecDeque;
 use uobject_core::extension::{ObjectView, Slot};
 use uobject_core::reflect::{Edge, Field, Leaf, LeafSet, OwnedValue, Plan};
@@ -58,9 +58,11 @@ pub(super) enum Target {
     Private,
 }
 
-pub(super) struct Selection {
+pub(crate) struct Selection {
     pub(super) scope: Scope,
-    pub(super) exports: Vec<Obj>,
+    pub(crate) exports: Vec<Obj>,
+    /// The candidates that nothing has chosen.
+    pub(super) left_out: Vec<Obj>,
     pub(super) archived: Archived,
     /// Whether any candidate has `pre_save` or `serialize`.
     pub(super) has_hooks: bool,
@@ -122,6 +124,7 @@ impl Selection {
         let mut this = Self {
             scope,
             exports,
+            left_out: Vec::new(),
             archived,
             has_hooks: false,
             weak_targets,
@@ -192,9 +195,9 @@ impl Selection {
     }
 
     fn list_game(&mut self, rt: &Runtime) {
-        let tombstones =
-            rt.plugin::<Tombstones>().into_iter().flat_map(|all| all.0.values().flatten());
-        let moved: foldhash::HashSet<_> = tombstones.filter_map(|it| it.1.moved).collect();
+        let moved =
+            Tombstones::all(rt).filter(|it| rt.is_valid(it.2.object) && it.2.has_changed(rt));
+        let moved: foldhash::HashSet<_> = moved.map(|it| it.2.object).collect();
         let (mut packages, mut stack) = (Vec::from_iter(rt.packages()), Stack::new());
         packages.sort_by(|a, b| b.order_by_name(*a));
         packages.into_iter().for_each(|package| push_inners(&mut stack, package, false));
@@ -227,7 +230,7 @@ impl Selection {
                 }
             }
         }
-        exports.retain(|&object| is_chosen(self, object));
+        self.left_out = exports.extract_if(.., |object| !is_chosen(self, *object)).collect();
         for (&object, position) in exports.iter().zip(0..) {
             self.set_target(object, Target::Stored(Ref::Export(position)));
         }
@@ -269,6 +272,10 @@ impl Selection {
         }
     }
 
+    pub(super) fn is_exported(&self, object: ObjectView<'_>) -> bool {
+        matches!(self.target(object.rt(), object.handle()), Target::Stored(Ref::Export(_)))
+    }
+
     /// For an object that is no candidate.
     #[inline(never)]
     fn outside(&self, rt: &Runtime, object: Obj) -> Target {
@@ -308,13 +315,5 @@ impl Selection {
             paths.insert(1, format!("({hidden} more)"));
         }
         paths.join(" -> ")
-    }
-}
-
-/// The object's path name, and after a `|` the package that saves it, if the path does not say.
-pub(crate) fn import_path(object: ObjectView<'_>) -> Name {
-    match object.package() {
-        package if object.and_outers().last() == Some(package) => object.path().into(),
-        package => format!("{object}|{package}").into(),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::references::References;
 use crate::codec::{Codec, Codecs, Member, schema_hash};
-use crate::format::{FileType, Put, Ref, Tags, Writer, below};
+use crate::format::{FileType, Put, Ref, Tags, Targets, Writer, below};
 use crate::steps::{Step, Steps};
 use std::rc::Rc;
 use uobject_core::reflect::{Encode, Encoder, NamedValues, Primitive, Properties, ValueRef, View};
@@ -61,7 +61,7 @@ impl ValueWriter<'_> {
             View::F32(number) => data.put_scalar(Primitive::F32(number)),
             View::UInt(number) => data.put_scalar(Primitive::UInt(number)),
             View::String(text) => data.put_scalar(Primitive::String(text)),
-            View::Object(None) => Ok(data.put_len(Ref::None.number())),
+            View::Object(None) => data.put_scalar(Primitive::UInt(Ref::None.number() as u128)),
             View::Object(Some(target)) => self.object(codecs, target, codec),
             View::Struct(values) => self.members(codecs, &codecs[codec].members, values, depth),
             _ => self.encode(codecs, value, codec, depth),
@@ -148,6 +148,10 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
     fn primitive(self, value: Primitive<'_>) -> Result<()> {
         match value {
             Primitive::Object(Some(target)) => self.out.object(self.codecs, target, self.codec),
+            Primitive::SoftPath(path) if !path.is_empty() => {
+                let stored = self.out.references.soft_path(path);
+                self.out.writer.put_primitive(Primitive::SoftPath(&stored))
+            }
             _ => self.out.writer.put_primitive(value),
         }
     }

@@ -10,6 +10,7 @@ use super::values::ValueWriter;
 use crate::SaveReport;
 use crate::codec::{Member, NOT_SAVED, UNDECLARED, schema_hash, versions_of};
 use crate::format::{Ref, Row, STORED_FLAGS, Summary, Writer, class_leaf};
+use crate::identity::Identities;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
 use crate::steps::StepCache;
@@ -39,6 +40,8 @@ type LayoutKey = (ClassId, Name, Vec<(Name, u32)>, bool);
 pub(super) struct Saver<'a> {
     scope: Scope,
     pub(super) out: ValueWriter<'a>,
+    /// In a save game, whether any placed object can have another path than its stored one.
+    has_history: bool,
     is_unversioned: bool,
     layouts: foldhash::HashMap<LayoutKey, Rc<ClassLayout<'a>>>,
     pub(super) report: &'a mut SaveReport,
@@ -53,10 +56,15 @@ pub(super) fn write(
 ) -> Result<Vec<u8>> {
     let (scope, count, holder) =
         (selection.scope, selection.exports.len(), rt.view(rt.transient_package()));
-    let references = References { selection, holder, needs_cleaning: false, imported: Vec::new() };
+    let (ids, (needs_cleaning, imported, soft_paths, dropped)) =
+        (Identities::new(rt)?, Default::default());
+    let references =
+        References { selection, holder, needs_cleaning, imported, ids, soft_paths, dropped };
+    let has_history = scope == Scope::Game && crate::state::has_history(rt);
     let (writer, codecs) = (Writer::new(count), Default::default());
     let out = ValueWriter { writer, references, codecs, hashes: Vec::new(), is_unversioned };
-    let mut saver = Saver { scope, out, is_unversioned, layouts: Default::default(), report };
+    let mut saver =
+        Saver { scope, out, is_unversioned, has_history, layouts: Default::default(), report };
     let mut usual_layouts = PerClass::new();
     for position in 0..count {
         let Selection { exports, archived, .. } = saver.selection();
@@ -69,7 +77,8 @@ pub(super) fn write(
         };
         saver.export(object, layout, has_extras).map_err(|error| error.in_object(object))?;
     }
-    let ValueWriter { writer, codecs: [tagged, _], hashes, .. } = saver.out;
+    let ValueWriter { writer, codecs: [tagged, _], hashes, references, .. } = saver.out;
+    saver.report.dropped.extend(references.dropped);
     writer.finish(summary, &tagged.schema, &hashes, compress)
 }
 
@@ -158,7 +167,17 @@ impl<'a> Saver<'a> {
         let mut flags = (flags & STORED_FLAGS) - ObjectFlags::CLASS_DEFAULT;
         flags.set(ObjectFlags::LOADED, self.scope == Scope::Game && is_provided(object));
         let (class, last_name) = ((layout.key_position, &*layout.short_name), &layout.last_name);
-        self.out.writer.end_export(Row { class, outer, template, flags, name, last_name, guid });
+        let placed = self.out.references.place_of(object, self.has_history);
+        self.out.writer.end_export(Row {
+            class,
+            outer,
+            template,
+            flags,
+            name,
+            last_name,
+            guid,
+            placed,
+        });
         Ok(())
     }
 
@@ -194,7 +213,7 @@ impl<'a> Saver<'a> {
         let ValueWriter { writer, references, .. } = &mut self.out;
         let Some(archetype) = object.archetype() else { return Ok(Ref::None) };
         if let Some(missing) = Kept::of(object).and_then(|kept| kept.template.as_ref()) {
-            return Ok(writer.import(missing));
+            return Ok(writer.import(&references.ids.to_stored(missing)));
         }
         let handle = archetype.handle();
         let is_public = |owner: ObjectView<'_>| {
@@ -207,7 +226,7 @@ impl<'a> Saver<'a> {
         if references.selection.target(object.rt(), handle) == Target::Private
             && archetype.and_outers().any(is_public)
         {
-            return Ok(writer.import(&super::import_path(archetype)));
+            return Ok(writer.import(&references.ids.import_of(archetype)));
         }
         references.to(handle, writer).map_err(|error| error.while_doing("its template"))
     }

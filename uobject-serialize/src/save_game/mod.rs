@@ -3,9 +3,10 @@
 mod notes;
 
 use crate::copies;
-use crate::format::{LARGEST_FILE, PackageFile, Summary, read_summary};
+use crate::format::{LARGEST_FILE, PackageFile, Summary, Version, path_in, read_summary};
+use crate::identity::Identities;
+use crate::identity::tombstones::{self, Tombstones};
 use crate::save::{self, Scope};
-use crate::tombstones::{self, Tombstones};
 use crate::{Encoding, LoadOptions, LoadReport, SaveOptions, SaveReport, load};
 use notes::{Notes, Removed};
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use uobject_config::support::{Redirects, read_limited, write_atomically};
 use uobject_core::extension::ObjectView;
 use uobject_core::views::LinkerView;
-use uobject_core::{Error, ErrorKind, Obj, Object, ObjectFlags, Result, Runtime, bail, error};
+use uobject_core::{Error, ErrorKind, Name, Obj, ObjectFlags, Result, Runtime, bail, error};
 
 /// What a menu shows of a save game. It is read without the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,17 +82,16 @@ pub(crate) fn to_bytes(
         );
     }
     load::finish_background(rt);
-    let summary = |rt: &Runtime, exports: &[Obj]| {
-        let time = header.time.duration_since(UNIX_EPOCH).unwrap_or_default();
-        let time = format!("{}.{:09}", time.as_secs(), time.subsec_nanos());
-        let mut save_game =
-            BTreeMap::from([("slot".into(), header.slot.clone()), ("time".into(), time)]);
-        notes_on(rt, exports).write(&mut save_game);
-        Ok(Summary { metadata: header.user_data.clone(), save_game, ..Summary::default() })
-    };
-    let encoding = options.encoding.unwrap_or_default();
-    let compress = options.compress.unwrap_or(false);
-    let saved = save::to_bytes(rt, Scope::Game, summary, encoding, compress)?;
+    let selection = save::prepare(rt, Scope::Game)?;
+    let time = header.time.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let time = format!("{}.{:09}", time.as_secs(), time.subsec_nanos());
+    let mut save_game =
+        BTreeMap::from([("slot".into(), header.slot.clone()), ("time".into(), time)]);
+    notes_on(rt, &selection.exports).write(&mut save_game);
+    let (version, metadata) = (Version::NEWEST, header.user_data.clone());
+    let summary = Summary { version, metadata, save_game, ..Summary::default() };
+    let form = (options.encoding.unwrap_or_default(), options.compress.unwrap_or(false));
+    let saved = save::encode(rt, selection, &summary, form, SaveReport::default())?;
     save::check_report(&saved.report, options.strict)?;
     crate::state::note_in_save_game(rt, saved.exports);
     Ok((saved.bytes, saved.report))
@@ -100,16 +100,16 @@ pub(crate) fn to_bytes(
 fn notes_on(rt: &Runtime, exports: &[Obj]) -> Notes {
     let mut notes = Notes::default();
     notes.copies.extend(copies::all(rt).map(|(name, origin)| (name, origin.clone())));
-    for (package, own) in rt.plugin::<Tombstones>().into_iter().flat_map(|all| &all.0) {
-        for (path, tombstone) in own.iter().filter(|(path, _)| find_loaded(rt, path).is_none()) {
-            let moved_to =
-                tombstone.moved.and_then(|it| rt.valid_view(it).ok()).map(ObjectView::path);
-            notes.removed.push(Removed {
-                path: path.to_string(),
-                package: Some(package.clone()),
-                moved_to,
-            });
-        }
+    let ids = Identities::in_memory(rt);
+    let is_gone = |object: Obj| {
+        !rt.valid_view(object).is_ok_and(|it| {
+            !save::is_transient(it) || it.package().handle() == rt.transient_package().erase()
+        })
+    };
+    for (file, key, tombstone) in Tombstones::all(rt).filter(|it| is_gone(it.2.object)) {
+        let path = path_in(&ids.by_file_name(file).history.name, key);
+        let package = Some(ids.by_file_name(&tombstone.saved_in).history.name.clone());
+        notes.removed.push(Removed { path, package, moved_to: None });
     }
     for owner in exports.iter().map(|&it| rt.view(it)).filter(|&it| !save::is_provided(it)) {
         let parts =
@@ -155,41 +155,47 @@ pub(crate) fn restore(
     origin: &Path,
     options: LoadOptions,
 ) -> Result<LoadReport> {
-    let (file, redirects) = (PackageFile::parse(bytes, origin)?, Redirects::of(rt)?);
+    let (mut file, redirects) = (PackageFile::parse(bytes, origin)?, Redirects::of(rt)?);
     load::finish_background(rt);
     rt.atomically(|rt| {
         let tombstones = rt.plugin_mut::<Tombstones>().clone();
         rt.on_rollback(|rt| *rt.plugin_mut() = tombstones);
         let Notes { removed, mut copies } = Notes::read(&file.summary.save_game);
+        let mut reports = Vec::new();
         let imported = file.imports.iter().map(|import| PackageFile::package_of(import));
         let needed = imported.chain(removed.iter().filter_map(|it| it.package.as_deref()));
-        let (mut seen, mut reports) = (foldhash::HashSet::default(), Vec::new());
-        for package in needed.filter(|&package| !package.is_empty() && seen.insert(package)) {
-            // A package that was made at run time has no file.
-            match load::package(
-                rt,
-                package,
-                LoadOptions { strict: options.strict, ..LoadOptions::new() },
-            ) {
-                Ok(loaded) => reports.push(loaded.report),
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => return Err(error),
-            }
-        }
+        let is_copy = |name: &&str| copies.iter().any(|copy| copy.0 == *name);
+        let (ids, needed) = (Identities::new(rt)?, needed.filter(|it| !is_copy(it)));
+        let needed: Vec<_> = needed.map(|it| ids.resolve(it)).collect::<Result<_>>()?;
+        load_packages(rt, needed.iter().flatten(), options, &mut reports)?;
         copies.retain(|(name, _)| rt.find_package(name).is_none());
         let copied = copies::copy_packages(rt, &copies).map_err(|error| error.in_file(origin));
         copied.map_err(|error| error.while_doing("the game was played in a copy of a package"))?;
-        let mut moved = foldhash::HashMap::default();
-        for Removed { path, moved_to, .. } in removed.iter().filter(|it| it.package.is_some()) {
-            match (redirects.object(path)?.and_then(|path| find_loaded(rt, &path)), moved_to) {
-                (Some(object), Some(new)) => moved.extend(
-                    redirects.object(new)?.map(|new| (new.replace(':', ".").into(), object)),
-                ),
-                (Some(object), None) => remove(rt, object),
-                (None, _) => {}
-            }
-        }
-        let mut report = load::overlay(rt, file, moved, options)?;
+        note_moves_of_version_1(&mut file, &removed);
+        let has_history = crate::state::has_history(rt) || !redirects.is_empty();
+        let is_looked_up = |&index: &usize| {
+            let flags =
+                file.exports[index].flags & (ObjectFlags::LOADED | ObjectFlags::DEFAULT_SUBOBJECT);
+            has_history && flags == ObjectFlags::LOADED || file.placed.contains_key(&(index as u32))
+        };
+        let ids = Identities::new(rt)?;
+        let present =
+            |index: usize| Ok((index as u32, ids.resolve(&undotted(&file.stored_path_of(index)))?));
+        let placed: Vec<_> =
+            (0..file.exports.len()).filter(is_looked_up).map(present).collect::<Result<_>>()?;
+        let gone = removed.iter().filter(|it| it.package.is_some() && it.moved_to.is_none());
+        let gone: Vec<_> = gone.map(|it| ids.resolve(&it.path)).collect::<Result<_>>()?;
+        // A patch may have moved some into packages that the save game has never heard of.
+        load_packages(
+            rt,
+            placed.iter().map(|it| &it.1).chain(&gone).flatten(),
+            options,
+            &mut reports,
+        )?;
+        let find = |path: Option<Name>| find_loaded(rt, &path?);
+        let placed = placed.into_iter().map(|(index, path)| (index, find(path))).collect();
+        let gone = gone.into_iter().filter_map(find).collect();
+        let mut report = load::overlay(rt, file, placed, gone, options)?;
         for LoadReport { converted, unplaced, skipped, .. } in reports {
             report.converted.extend(converted);
             report.unplaced.extend(unplaced);
@@ -203,13 +209,55 @@ pub(crate) fn restore(
     })
 }
 
-/// The object at `path`, if it is the one that its package's file has.
-fn find_loaded(rt: &Runtime, path: &str) -> Option<Obj> {
-    let found = rt.view(rt.find_object::<Object>(path)?);
-    (found.flags().contains(ObjectFlags::LOADED) && !found.is_built_in()).then(|| found.handle())
+fn undotted(path: &str) -> String {
+    let (package, key) = crate::format::split_path(path);
+    path_in(package, &key)
 }
 
-fn remove(rt: &mut Runtime, object: Obj) {
+/// Loads the packages of these paths. One that was made at run time has no file.
+fn load_packages<'a>(
+    rt: &mut Runtime,
+    paths: impl Iterator<Item = &'a Name>,
+    options: LoadOptions,
+    reports: &mut Vec<LoadReport>,
+) -> Result<()> {
+    let (mut seen, options) = (
+        foldhash::HashSet::default(),
+        LoadOptions { strict: options.strict, ..LoadOptions::new() },
+    );
+    for package in paths
+        .map(|path| PackageFile::package_of(path))
+        .filter(|it| !it.contains('[') && seen.insert(*it))
+    {
+        match load::package(rt, package, options) {
+            Ok(loaded) => reports.push(loaded.report),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// Version 1 has a note for each placed object that was moved, where later ones have its row say so.
+fn note_moves_of_version_1(file: &mut PackageFile, removed: &[Removed]) {
+    let moved = removed.iter().filter_map(|it| {
+        Some((it.moved_to.as_ref()?.replace(':', ".").into(), Name::new(&it.path)))
+    });
+    let moved: foldhash::HashMap<Name, _> = moved.collect();
+    let place = |index: usize| {
+        Some((index as u32, moved.get(&Name::from(file.stored_path_of(index)))?.clone()))
+    };
+    let placed: Vec<_> =
+        (0..file.exports.len()).take_while(|_| !moved.is_empty()).filter_map(place).collect();
+    file.placed.extend(placed);
+}
+
+/// The object at `path`, if it is the one that its package's file has.
+fn find_loaded(rt: &Runtime, path: &str) -> Option<Obj> {
+    load::find(rt, path).filter(|&found| save::is_provided(rt.view(found)))
+}
+
+pub(crate) fn remove(rt: &mut Runtime, object: Obj) {
     if !rt.view(object).is_built_in() {
         tombstones::note_removal(rt, object);
         LinkerView(rt).retire(object);

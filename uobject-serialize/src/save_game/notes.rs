@@ -13,7 +13,7 @@ pub(super) struct Removed {
     pub(super) path: String,
     /// The package that has an object there. `None` for a subobject that construction would make.
     pub(super) package: Option<Name>,
-    /// The object's path, if it lives on.
+    /// In version 1, the object's path if it lives on.
     pub(super) moved_to: Option<String>,
 }
 
@@ -29,9 +29,8 @@ impl Notes {
         for (name, CopyOrigin { source, family }) in self.copies {
             entries.insert(format!("{COPIED}{name}"), format!("{source} {family}"));
         }
-        for Removed { path, package, moved_to } in self.removed {
+        for Removed { path, package, .. } in self.removed {
             entries.insert(format!("{REMOVED}{path}"), package.unwrap_or_default().to_string());
-            entries.extend(moved_to.map(|new| (format!("{MOVED}{path}"), new)));
         }
     }
 

@@ -4,6 +4,9 @@ mod fresh;
 mod origins;
 mod output;
 mod rewrite;
+mod wrapper;
+
+pub(crate) use wrapper::Wrapper;
 
 use crate::describe::type_path;
 use crate::file::{Export, Parsed, UnrealFile, read_bytes};
@@ -35,7 +38,7 @@ fn header(input: &mut Input<'_>) -> Result<(Name, [u16; 3])> {
     };
     input.version = Version { ue4, ue5: ue5.unwrap_or(implied) };
     if layout >= 2 {
-        input.i32().and_then(|_| summary::skip_custom_versions(input))?;
+        input.i32().and_then(|_| input.list(|input| input.take(20)))?;
     }
     let packed = |input: &Input<'_>| {
         (0..=8).step_by(4).find_map(|skipped| refusals::compression(input.rest().get(skipped..)?))
@@ -86,7 +89,10 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Parsed> {
 /// whether the class has a property for it or not.
 pub struct UnrealSave<T = Object> {
     object: Root<T>,
+    /// Without any compression.
     bytes: Vec<u8>,
+    /// The compression, and the file as it was.
+    packed: Option<(Wrapper, Vec<u8>)>,
     file: UnrealFile,
     /// Each property as the load left it.
     loaded: Vec<(Name, OwnedValue)>,
@@ -108,6 +114,10 @@ impl<T: UClass> UnrealSave<T> {
     }
 
     fn load_from(rt: &mut Runtime, bytes: Vec<u8>, origin: &Path) -> Result<Self> {
+        let (bytes, packed) = match Wrapper::of(&bytes) {
+            Some(it) => (it.unpack(&bytes).map_err(|it| it.in_file(origin))?, Some((it, bytes))),
+            None => (bytes, None),
+        };
         let load = |rt: &mut Runtime| {
             let mut parsed = Parsed::read(&bytes, None)?;
             let (None, [export]) = (&parsed.package, &mut parsed.exports[..]) else {
@@ -140,7 +150,7 @@ impl<T: UClass> UnrealSave<T> {
             .properties(object)?
             .map(|(field, value)| (field.name().clone(), value.to_owned()))
             .collect();
-        Ok(Self { object: rt.root(object)?, bytes, file, loaded, report })
+        Ok(Self { object: rt.root(object)?, bytes, packed, file, loaded, report })
     }
 
     /// The object that has the save's values.
@@ -166,7 +176,12 @@ impl<T: UClass> UnrealSave<T> {
             .object(self.object().erase(), tags, &self.loaded)
             .map_err(|error| error.while_doing("cannot write the save game"))?;
         writer.out.bytes.extend_from_slice(&self.bytes[end..]);
-        Ok(writer.out.bytes)
+        Ok(match &self.packed {
+            None => writer.out.bytes,
+            // Compressors differ, so only this keeps the bytes of a save that has not changed.
+            Some((_, original)) if writer.out.bytes == self.bytes => original.clone(),
+            Some((wrapper, _)) => wrapper.pack(&writer.out.bytes),
+        })
     }
 
     /// Replaces `file` with [`to_bytes`](Self::to_bytes), atomically.

@@ -144,6 +144,7 @@ pub struct Plan {
     pub(super) comparison: Comparison,
     all: LeafSet,
     with_handles: LeafSet,
+    with_named_targets: LeafSet,
     with_transient_parts: LeafSet,
     /// The offsets and positions of the native leaves that are nothing but a handle.
     pub(super) plain_handles: Vec<(u32, u32)>,
@@ -204,6 +205,9 @@ impl Plan {
                 || leaf.ty.holds_members_with(PropertyFlags::NOT_DUPLICATED)
             {
                 plan.with_transient_parts.insert(index);
+            }
+            if leaf.ty.holds_named_targets() {
+                plan.with_named_targets.insert(index);
             }
             if leaf.ty.holds_handles() {
                 plan.with_handles.insert(index);
@@ -305,6 +309,12 @@ impl Plan {
     #[inline]
     pub fn with_handles(&self) -> &LeafSet {
         &self.with_handles
+    }
+
+    /// The leaves that can hold a soft or lazy reference.
+    #[inline]
+    pub fn with_named_targets(&self) -> &LeafSet {
+        &self.with_named_targets
     }
 
     /// The leaves that a duplicate does not take from its source, or not whole.

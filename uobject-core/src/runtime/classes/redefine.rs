@@ -4,6 +4,7 @@ use crate::base::{ClassFlags, ClassId, Name, Obj, ObjectFlags, Result, Slot};
 use crate::class::{Class, ClassBuilder};
 use crate::reflect::{Assignment, Field, LeafSet, OwnedValue, Plan, Value};
 use crate::runtime::{POST_REDEFINE, Runtime, is_running_user_code};
+use crate::store::NewName;
 use crate::{bail, error};
 use std::sync::Arc;
 
@@ -259,6 +260,16 @@ impl Runtime {
         }
     }
 
+    fn rename_subobject(&mut self, slot: Slot, name: &Name) {
+        let (object, outer) = (self.table.handle(slot), self.table.outer(slot));
+        let (old_name, old_path) = (self.table.name(slot).to_name(), self.path_at(slot));
+        let owner = Some(self.table.handle(outer));
+        self.notify(|observer, rt| observer.before_move(rt, object, owner, name));
+        self.table.relocate(slot, outer, NewName::Given(name.clone()));
+        self.on_rollback(move |rt| rt.table.relocate(slot, outer, NewName::Given(old_name)));
+        self.redirect_soft_references(&[(old_path, self.path_at(slot))]);
+    }
+
     /// Sets aside the subobjects that the class no longer adds, and creates the new ones.
     fn reconcile_subobjects(
         &mut self,
@@ -267,7 +278,16 @@ impl Runtime {
         overrides: &mut foldhash::HashMap<Slot, Overrides>,
     ) -> Result<()> {
         let (owner, new) = (object.slot(), self.class_at(object.slot()).added_subobjects.clone());
-        let mut retired = Vec::new();
+        let (mut retired, mut old) = (Vec::new(), old.to_vec());
+        for (name, _) in &mut old {
+            let present = self.class_at(owner).renamed_subobject(name).cloned();
+            if let Some(present) = present.filter(|it| self.table.find_inner(owner, it).is_none()) {
+                if let Some(part) = self.table.find_inner(owner, name) {
+                    self.rename_subobject(part, &present);
+                }
+                *name = present;
+            }
+        }
         for (name, _) in old.iter().filter(|old| !new.contains(old)) {
             if let Some(slot) = self.table.find_inner(owner, name) {
                 self.retire(slot);

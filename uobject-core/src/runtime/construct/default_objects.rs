@@ -41,7 +41,8 @@ impl Runtime {
             return Ok(built_meanwhile);
         }
         let (package, name) = split_class_path(&path)?;
-        let (outer, name) = (self.create_package(package)?.slot(), format!("Default__{name}"));
+        let (outer, name) =
+            (self.find_or_construct_package(package)?.slot(), format!("Default__{name}"));
         if let Some(taken) = self.table.find_inner(outer, &name) {
             bail!(NameTaken, "`{}` exists already", self.path_at(taken));
         }

@@ -14,7 +14,7 @@ pub(crate) type Outside<'a> = &'a mut dyn FnMut(&Runtime, Obj) -> Option<Obj>;
 impl Runtime {
     /// Copies an object and all inside it, into the same outer under a generated name.
     ///
-    /// References to the source and into its tree become references to the copies; all others are
+    /// References of any kind into the source's tree become references to the copies; all others are
     /// shared. `transient` and `duplicate_transient` properties keep what construction gave them.
     pub fn duplicate_object<T: ?Sized>(&mut self, source: Obj<T>) -> Result<Obj<T>> {
         let slot = self.valid_slot(source)?;
@@ -82,6 +82,11 @@ impl Runtime {
             }
             for (&source, copy) in sources.iter().zip(&copies) {
                 rt.copy_data(source, rt.slot(*copy)?, &copy_of, outside);
+            }
+            for copy in &copies {
+                if !rt.class_at(copy.slot()).plan().with_named_targets().is_empty() {
+                    rt.retarget_to_copies(copy.slot(), &copy_of);
+                }
             }
             for hook in [&POST_DUPLICATE, &POST_LOAD] {
                 copies.iter().rev().try_for_each(|&copy| hook.run(rt, copy))?;
@@ -184,6 +189,7 @@ impl Runtime {
             side.external_package = None;
             side.map_handles(&mut |target| remap(self, target));
             self.table.replace_side_contents(copy, side);
+            self.derive_guid(source, copy);
         }
     }
 

@@ -237,7 +237,17 @@ impl Runtime {
         property: usize,
         source: Slot,
     ) -> Result<OwnedValue> {
-        let mut value = self.table.store.value(source, property).to_owned();
+        let value = self.table.store.value(source, property).to_owned();
+        self.instance_value((slot, property), source, value)
+    }
+
+    /// Turns all or part of the value that `source` has for a property into the object's own.
+    pub(crate) fn instance_value(
+        &mut self,
+        (slot, property): (Slot, usize),
+        source: Slot,
+        mut value: OwnedValue,
+    ) -> Result<OwnedValue> {
         let flags = self.class_at(slot).properties()[property].flags();
         let (scope, first, mut result) =
             (self.scope(slot, source), self.construction.queue.len(), Ok(()));

@@ -1,7 +1,7 @@
 //! Edits: writes that clamp, notify, and carry a changed default to the instances.
 
 use crate::bail;
-use crate::base::{Obj, Result, Slot};
+use crate::base::{Obj, PropertyFlags, Result, Slot};
 use crate::reflect::{LeafSet, ObjectType, OwnedValue, Property, Value, ValueMut, ValueRef};
 use crate::runtime::{POST_EDIT, PRE_EDIT, PropertyChange, Runtime};
 use crate::store::State;
@@ -146,13 +146,32 @@ impl Runtime {
             .leaves_of(property, &[])
             .filter(|&leaf| own.leaf(leaf) != plan.leaves()[leaf].within(value));
         let instances = self.instances(slot, property, changed.collect(), up_to_date);
+        let mut new_targets = foldhash::HashSet::default();
+        if !instances.is_empty() {
+            let flags = PropertyFlags::empty();
+            value.visit_handles(flags, &mut |it| _ = new_targets.insert(it.target.slot()));
+            own.get(property)
+                .visit_handles(flags, &mut |it| _ = new_targets.remove(&it.target.slot()));
+        }
         self.write_revertibly(slot, property, value);
         let mut written = vec![self.table.handle(slot)];
         for Instance { slot, follows, overrides } in instances {
+            let allocations = self.table.allocations();
             if !follows.is_empty() {
                 let staged = self.with_inherited(slot, property, &follows)?;
                 self.write_revertibly(slot, property, staged.as_ref());
                 written.push(self.table.handle(slot));
+            }
+            let is_new = |rt: &Self, part: Obj| {
+                let mut chain = std::iter::once(part.slot()).chain(rt.archetypes(part.slot()));
+                chain.any(|it| new_targets.contains(&it))
+            };
+            if !overrides.is_empty() && self.list_new_parts((slot, property), &is_new)? {
+                written.push(self.table.handle(slot));
+            }
+            if self.table.allocations() != allocations {
+                let object = self.table.handle(slot);
+                self.on_commit(move |rt| rt.notify(|it, rt| it.after_parts_added(rt, object)));
             }
             self.pin_where_equal(slot, &overrides);
         }

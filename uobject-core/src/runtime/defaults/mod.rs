@@ -6,3 +6,4 @@
 
 mod edit;
 mod overrides;
+mod parts;

@@ -3,7 +3,7 @@
 use crate::base::{ClassId, Guid, Name, Obj, ObjectFlags, Result, Slot};
 use crate::class::Class;
 use crate::reflect::{Archive, OldValues, OwnedValue, Value};
-use crate::runtime::{MIGRATE, ObjectView, Options, PRE_SAVE, Runtime, SERIALIZE};
+use crate::runtime::{MIGRATE, NamedTarget, ObjectView, Options, PRE_SAVE, Runtime, SERIALIZE};
 use crate::store::{NewName, SpawnParams, State};
 
 /// An object that a file describes. Its name must be valid, and free unless it is that of `replaced`.
@@ -96,6 +96,38 @@ impl LinkerView<'_> {
         self.0.duplicate_trees(trees, outside)
     }
 
+    /// The package with this name, even one that a new package may not have.
+    pub fn package(self, name: &str) -> Result<Obj> {
+        self.0.find_or_construct_package(name).map(Obj::erase)
+    }
+
+    /// Turns the soft references to each first path, and to all inside it, to the second path.
+    pub fn redirect_soft_references(self, moves: &[(String, String)]) {
+        self.0.redirect_soft_references(moves);
+    }
+
+    /// Lets `change` aim each of the object's soft and lazy references elsewhere.
+    #[inline]
+    pub fn retarget(self, object: Obj, change: &dyn Fn(&Runtime, NamedTarget<'_>)) {
+        if !self.0.class_at(object.slot()).plan().with_named_targets().is_empty() {
+            self.0.retarget(object.slot(), change);
+        }
+    }
+
+    /// Appends an object's own copy of a new `part` of its template to each list that it overrides,
+    /// and in which the template has the part.
+    pub fn list_new_part(self, object: Obj, part: Obj) -> Result<()> {
+        let count = self.0.class_at(object.slot()).properties().len();
+        (0..count).try_for_each(|property| {
+            self.0.list_new_parts((object.slot(), property), &|_, it| it == part).map(drop)
+        })
+    }
+
+    /// The objects that stand for this part of a template in the template's instances.
+    pub fn instanced_parts(part: ObjectView<'_>) -> Vec<Obj> {
+        part.rt().instanced_parts(part.slot())
+    }
+
     /// Keeps the generated names of a class above `number`.
     pub fn reserve_numbers(self, class: ClassId, number: u32) {
         self.0.table.reserve_numbers_up_to(class, number);
@@ -144,6 +176,13 @@ impl LinkerView<'_> {
 
     /// Frees its name now, and marks it as garbage once the enclosing work has succeeded.
     pub fn retire(self, object: Obj) {
+        self.0.retire(object.slot());
+    }
+
+    /// As [`retire`](Self::retire), for what may be a template's part: its instances lose theirs.
+    pub fn retire_with_instances(self, object: Obj) {
+        let parts = self.0.instanced_parts(object.slot());
+        self.0.on_commit(|rt| rt.remove_parts(parts));
         self.0.retire(object.slot());
     }
 

@@ -29,6 +29,12 @@ pub trait Observer: Send + Sync + 'static {
     /// The object is about to be marked as garbage, with all inside it.
     fn before_removal(&self, rt: &mut Runtime, object: Obj) {}
 
+    /// This part of an instance is about to be removed, since its template's part is gone.
+    fn before_part_removal(&self, rt: &mut Runtime, part: Obj) {}
+
+    /// The object has gained the parts that its template has.
+    fn after_parts_added(&self, rt: &mut Runtime, object: Obj) {}
+
     /// The object is about to get this outer and name. A package has no outer.
     fn before_move(&self, rt: &mut Runtime, object: Obj, outer: Option<Obj>, name: &Name) {}
 
@@ -43,8 +49,20 @@ pub trait Observer: Send + Sync + 'static {
 pub trait Loader: Send + Sync + 'static {
     /// Loads the object at `path`.
     fn load_object(&self, rt: &mut Runtime, path: &str) -> Result<Obj>;
-    /// Loads a package, with the classes that it defines.
-    fn load_package(&self, rt: &mut Runtime, name: &str) -> Result<()>;
+    /// Loads the class at `path`, which starts with the name of its package.
+    fn load_class(&self, rt: &mut Runtime, path: &str) -> Result<ClassId>;
+
+    /// The object in memory that was at `path` before it was renamed or moved.
+    fn find_moved(&self, rt: &Runtime, path: &str) -> Option<Obj> {
+        let _ = (rt, path);
+        None
+    }
+
+    /// May refuse the name of a new package.
+    fn check_new_package(&self, rt: &Runtime, name: &str) -> Result<()> {
+        let _ = (rt, name);
+        Ok(())
+    }
 }
 
 /// Gives objects their config values.
@@ -75,7 +93,7 @@ pub trait CallRouter: Send + Sync + 'static {
 pub(crate) struct Extensions {
     plugins: Vec<(TypeId, Box<dyn Any + Send + Sync>)>,
     observers: Vec<Arc<dyn Observer>>,
-    loader: Option<Arc<dyn Loader>>,
+    pub(crate) loader: Option<Arc<dyn Loader>>,
     pub(crate) config: Option<Arc<dyn ConfigSource>>,
     pub(crate) router: Option<Box<dyn CallRouter>>,
 }
@@ -140,10 +158,15 @@ impl Runtime {
         let is_missing = name.starts_with('/')
             && !name.starts_with("/Script/")
             && self.find_class(name).is_err();
-        if let Some(loader) = self.extensions.loader.clone().filter(|_| is_missing) {
-            loader.load_package(self, name.split('.').next().unwrap_or(name))?;
+        match self.extensions.loader.clone().filter(|_| is_missing) {
+            Some(loader) => loader.load_class(self, name),
+            None => self.find_class(name),
         }
-        self.find_class(name)
+    }
+
+    pub(crate) fn find_soft_target(&self, path: &str) -> Option<Obj> {
+        let moved = || self.extensions.loader.as_ref()?.find_moved(self, path);
+        (!path.is_empty()).then(|| self.find_object(path).or_else(moved))?
     }
 
     pub(crate) fn notify(&mut self, mut event: impl FnMut(&dyn Observer, &mut Self)) {

@@ -43,9 +43,8 @@ impl Store {
             let object = unsafe { chunk.address(slot) };
             for &offset in direct {
                 // SAFETY: the plan has an `Option<Obj>` at each of these offsets.
-                if let Some(target) =
-                    unsafe { object.add(offset as usize).cast::<Option<Obj>>().read() }
-                {
+                let held = unsafe { object.add(offset as usize).cast::<Option<Obj>>().read() };
+                if let Some(target) = held {
                     visit(slot, target);
                 }
             }

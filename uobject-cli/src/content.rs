@@ -1,0 +1,117 @@
+//! The commands on a whole content folder.
+
+use crate::Outcome;
+use crate::progress::Progress;
+use std::path::{Path, PathBuf};
+use uobject_config::BuilderConfig;
+use uobject_config::support::{join_ignoring_case, read_limited, write_atomically};
+use uobject_core::support::{Printable, check_package_name};
+use uobject_core::{Error, Result, Runtime, bail, error};
+use uobject_serialize::BuilderPackages;
+use uobject_serialize::support::{
+    SourceKind, fix_redirects, move_content, set_source_kind, with_present_paths,
+};
+
+const LARGEST_CONFIG: u64 = 64 << 20;
+
+/// Where a project keeps its packages.
+#[derive(clap::Args)]
+pub struct Project {
+    /// The content folder [default: `Content`, in or above the present folder]
+    #[arg(long, value_name = "FOLDER")]
+    content: Option<PathBuf>,
+    /// Where the program mounts it
+    #[arg(long, value_name = "POINT", default_value = "/Game")]
+    mount: String,
+}
+
+/// The nearest folder at or above `path` that is named `Content`, in any case.
+pub fn content_above(path: &Path) -> Option<PathBuf> {
+    let is_content =
+        |it: &&Path| it.file_name().is_some_and(|name| name.eq_ignore_ascii_case("Content"));
+    path.ancestors().find(is_content).map(Into::into)
+}
+
+/// The name that a file or folder has where `content` is mounted at `point`.
+pub fn name_below(point: &str, content: &Path, file: &Path) -> Option<String> {
+    let inside = file.strip_prefix(content).ok()?.with_extension("");
+    let name =
+        inside.iter().fold(point.into(), |name, part| format!("{name}/{}", part.to_string_lossy()));
+    check_package_name(&name).is_ok().then_some(name)
+}
+
+impl Project {
+    fn folder(&self) -> Result<PathBuf> {
+        let here = std::env::current_dir()?;
+        let beside =
+            || here.ancestors().map(|it| join_ignoring_case(it, "Content")).find(|it| it.is_dir());
+        let missing = || {
+            error!(NotFound, "there is no folder `Content` here or above: pass `--content FOLDER`")
+        };
+        let folder = self
+            .content
+            .clone()
+            .or_else(|| content_above(&here))
+            .or_else(beside)
+            .ok_or_else(missing)?;
+        folder.canonicalize().map_err(|error| Error::from(error).in_file(folder))
+    }
+
+    /// With the folder `Config` that lies beside the content, if there is one.
+    fn open(&self) -> Result<(Runtime, PathBuf, Option<PathBuf>)> {
+        let folder = self.folder()?;
+        let config =
+            folder.parent().map(|it| join_ignoring_case(it, "Config")).filter(|it| it.is_dir());
+        let builder = Runtime::builder().mount(&self.mount, &folder);
+        let mut rt = config.iter().fold(builder, BuilderConfig::config_dir).build()?;
+        let load = |_: &mut Runtime, _: &str, _| {
+            bail!(Unsupported, "a Blueprint needs the program's classes")
+        };
+        set_source_kind(&mut rt, SourceKind { extension: "ubp", load });
+        Ok((rt, folder, config))
+    }
+}
+
+pub fn move_path(project: &Project, old: &str, new: &str) -> Result<Outcome> {
+    let ((mut rt, folder, _), mut progress) = (project.open()?, Progress::new(1));
+    // A shell completes the names of files, so those stand for their packages.
+    let [old, new] = [old, new].map(|given| {
+        let file = std::path::absolute(given).ok().filter(|_| given.contains(['/', '\\']));
+        let name = file.and_then(|file| name_below(&project.mount, &folder, &file));
+        name.map_or(given.into(), |name| name + if given.ends_with(['/', '\\']) { "/" } else { "" })
+    });
+    progress.step("moving", old.as_ref());
+    let moves = move_content(&mut rt, &old, &new)?;
+    Ok(moves
+        .iter()
+        .map(|(old, new)| format!("{} -> {}\n", Printable(old), Printable(new)))
+        .collect::<String>()
+        .into())
+}
+
+pub fn fix(project: &Project) -> Result<Outcome> {
+    let ((mut rt, folder, config), mut progress) = (project.open()?, Progress::new(1));
+    progress.step("reading", &folder);
+    let (packages, problems) = fix_redirects(&mut rt)?;
+    let mut changed: Vec<_> = packages.iter().map(|name| name.to_string()).collect();
+    let files =
+        config.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    for file in
+        files.filter(|file| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("ini")))
+    {
+        let bytes = read_limited(&file, LARGEST_CONFIG)?.unwrap_or_default();
+        if let Some(fixed) =
+            with_present_paths(&rt, &bytes).map_err(|error| error.in_file(&file))?
+        {
+            write_atomically(&file, &fixed)?;
+            changed.push(file.display().to_string());
+        }
+    }
+    let lines = changed.iter().map(|name| format!("updated {}\n", Printable(name)));
+    let output = if changed.is_empty() {
+        "nothing refers to a former path\n".into()
+    } else {
+        lines.collect()
+    };
+    Ok(Outcome { output, problems, ..Outcome::default() })
+}
