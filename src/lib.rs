@@ -356,6 +356,7 @@ mod manual {
             extending: "../docs/extending.md",
             config: "../docs/config.md",
             packages: "../docs/packages.md",
+            renames: "../docs/renames.md",
             save_games: "../docs/save-games.md",
     functions: "../docs/functions.md",
     worlds: "../docs/worlds.md"

@@ -5,16 +5,23 @@ use fastrand::Rng;
 
 const PACKAGES: [&str; 2] = ["/Game/Camp", "/Game/Keep"];
 
-/// A file goes on recording the names that earlier files had, whatever is undone.
+/// Without the history, which no undo takes back, and the paths into other packages, which are
+/// those that their files have at the time.
 fn without_history(text: &str) -> String {
-    let text = &text[text.find("\"types\"").unwrap()..];
-    (1..70)
-        .fold(text.into(), |text: String, generation| text.replace(&format!("[{generation}]"), ""))
+    let pieces = text[text.find("\"types\"").unwrap()..].split('"');
+    pieces.filter(|piece| !piece.starts_with("/Game/")).collect()
 }
 
 fn snapshot(rt: &mut Runtime) -> String {
-    let defaults = rt.dump(rt.default_object::<Knight>()).unwrap();
-    PACKAGES.map(|package| without_history(&bytes_of(rt, package))).concat() + defaults.as_str()
+    let targets = |(knight, _)| {
+        let template = rt.view(knight).archetype().unwrap();
+        let targets = ["rival", "squires", "watched"].map(|it| rt.export_text(knight, it).unwrap());
+        format!("{} {template} {targets:?}\n", rt.view(knight))
+    };
+    let mut all: Vec<_> = rt.iter::<Knight>().map(targets).collect();
+    all.sort();
+    all.push(rt.dump(rt.default_object::<Knight>()).unwrap());
+    PACKAGES.map(|package| without_history(&bytes_of(rt, package))).concat() + all.concat().as_str()
 }
 
 fn change(rt: &mut Runtime, rng: &mut Rng) -> Result<()> {

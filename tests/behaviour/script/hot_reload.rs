@@ -136,7 +136,7 @@ fn a_component_keeps_its_overrides_under_an_alias_and_stops_once_it_is_removed()
 
 #[test]
 fn a_moved_blueprint_is_found_by_levels_and_by_other_blueprints() -> Result<()> {
-    let queen = "extends \"/Game/Wasp\";\nvar drone: Option<Obj<\"/Game/Wasp\">>;";
+    let queen = "extends /Game/Wasp;\nvar drone: Option<Obj</Game/Wasp>>;";
     let mut zoo =
         Zoo::new(&[("Wasp", "extends Critter;\nvar stripes: i32 = 3;"), ("Queen", queen)]);
     let (wasp, _) = (zoo.spawn("Wasp")?, zoo.spawn("Queen")?);

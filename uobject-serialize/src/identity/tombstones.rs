@@ -77,6 +77,14 @@ impl Tombstones {
         self.by_key.entry(file).or_default().insert(key, tombstone);
     }
 
+    pub(crate) fn remove(&mut self, file: &Name, key: &Name) {
+        let Some(own) = self.by_key.get_mut(file) else { return };
+        own.remove(key).map(|it| self.by_object.remove(&it.object));
+        if own.is_empty() {
+            self.by_key.remove(file);
+        }
+    }
+
     pub(super) fn take(&mut self, file: &Name) -> BTreeMap<Name, Tombstone> {
         let own = self.by_key.remove(file).unwrap_or_default();
         own.values().for_each(|it| _ = self.by_object.remove(&it.object));
@@ -166,16 +174,7 @@ pub(crate) fn forget(rt: &mut Runtime, package: Obj, is_reload: bool) {
     moves.retain(|(now, then)| now != then);
     LinkerView(rt).redirect_soft_references(&moves);
     let mut tombstones = std::mem::take(rt.plugin_mut::<Tombstones>());
-    for (file, key, tombstone) in &all {
-        tombstones.by_object.remove(&tombstone.object);
-        if tombstones
-            .by_key
-            .get_mut(file)
-            .is_some_and(|own| own.remove(key).is_some() && own.is_empty())
-        {
-            tombstones.by_key.remove(file);
-        }
-    }
+    all.iter().for_each(|(file, key, _)| tombstones.remove(file, key));
     tombstones.recorded.retain(|&object, _| Heap(rt).is_accessible(object));
     *rt.plugin_mut() = tombstones;
     rt.on_rollback(|rt| {

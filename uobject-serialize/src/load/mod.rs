@@ -29,7 +29,7 @@ pub(crate) use restore::Counterparts;
 pub(crate) use unload::unload;
 
 use crate::format::PackageFile;
-use crate::identity::{Identities, tombstones};
+use crate::identity::{Identities, find_saved, tombstones};
 use crate::state::{Packages, is_complete, packages, state};
 use crate::{LoadOptions, LoadReport, LoadedPackage};
 use gather::Request;
@@ -52,10 +52,9 @@ fn present_name(rt: &Runtime, name: &str) -> Result<Name> {
     present.ok_or_else(|| error!(NotFound, "a redirect says that `{name}` was removed"))
 }
 
-/// The object in memory that is at `path`, or was before it moved.
+/// The object at a path that has been resolved. Loading it may have renamed it after its template.
 pub(crate) fn find(rt: &Runtime, path: &str) -> Option<Obj> {
-    rt.find_object(path)
-        .or_else(|| rt.find_object(&Identities::in_memory(rt).resolve_written(path).ok()??))
+    rt.find_object(path).or_else(|| (!path.contains('[')).then(|| find_saved(rt, path))?)
 }
 
 /// The file to link, or `None` if what is in memory is all that there is.
@@ -137,7 +136,10 @@ impl Loader for PackageLoader {
     }
 
     fn find_moved(&self, rt: &Runtime, path: &str) -> Option<Obj> {
-        rt.find_object(&Identities::new(rt).ok()?.without_files().resolve_written(path).ok()??)
+        let found = |ids: Identities<'_>| rt.find_object(&ids.resolve_written(path).ok()??);
+        // Games poll for what is not loaded, so files are read only to rule out a newer use of the name.
+        found(Identities::new(rt).ok()?.without_files())
+            .and_then(|_| found(Identities::new(rt).ok()?))
     }
 
     fn check_new_package(&self, rt: &Runtime, name: &str) -> Result<()> {

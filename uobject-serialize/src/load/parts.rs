@@ -13,8 +13,12 @@ use uobject_core::{Name, Obj, ObjectFlags, Result, Runtime};
 impl Linked {
     /// Whether the export was saved as the instance of a part of its outer's template.
     pub(super) fn is_instanced_part(&self, export: &Export, outer: ObjectView<'_>) -> bool {
-        let Ref::Import(template) = export.template else { return false };
-        let (owner, part) = split_key(unsuffixed(&self.file.imports[template as usize]));
+        let path = match export.template {
+            Ref::Import(index) => unsuffixed(&self.file.imports[index as usize]).to_owned(),
+            Ref::Export(index) => self.file.path_by_outer(index as usize),
+            Ref::None | Ref::Package => return false,
+        };
+        let (owner, part) = split_key(&path);
         let has_template = outer.archetype().is_some_and(|it| !it.is_template());
         has_template && owner.contains('.') && self.file.name_of(export).to_name() == *plain(part)
     }
@@ -29,10 +33,9 @@ impl Linked {
         let name = || self.file.name_of(export).to_name();
         if let Some(template) = template.filter(|it| it.outer() == outer.archetype()) {
             let present = template.name().to_name();
-            return Ok(self
-                .is_instanced_part(export, outer)
-                .then_some(present)
-                .filter(|it| *it != name()));
+            return Ok(
+                Some(present).filter(|it| *it != name() && self.is_instanced_part(export, outer))
+            );
         }
         if !export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT) {
             return Ok(None);
@@ -58,11 +61,8 @@ impl Linker {
             ids.key_of_export(own, export as usize).filter(|_| linked.mode != Mode::Overlay)
         {
             let file = header.file_name.clone();
-            rt.on_commit(move |rt| {
-                rt.is_valid(object)
-                    .then(|| tombstones::note_key(rt, object, file, key))
-                    .unwrap_or(())
-            });
+            tombstones::note_key(rt, object, file.clone(), key.clone());
+            rt.on_rollback(move |rt| rt.plugin_mut::<tombstones::Tombstones>().remove(&file, &key));
         }
     }
 
