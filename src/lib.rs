@@ -261,8 +261,9 @@ pub mod net {
 pub mod package {
     pub use uobject_serialize::{
         Asset, BuilderPackages, Change, Document, DocumentExport, Encoding, LoadOptions,
-        LoadProgress, LoadReport, LoadedPackage, MemoryFolder, Mount, PendingLoad, RuntimePackages,
-        RuntimeSaveGames, SaveHeader, SaveOptions, SaveReport, Side, UnknownObject,
+        LoadProgress, LoadReport, LoadedPackage, MemoryFolder, Mount, PendingLoad, PendingSave,
+        Profile, RuntimePackages, RuntimeSaveGames, SaveHeader, SaveOptions, SaveReport, SaveSlot,
+        SaveSlots, Side, UnknownObject,
     };
     #[cfg(feature = "serde")]
     pub use uobject_serialize::{RuntimeSerde, Serializable};
@@ -317,7 +318,7 @@ pub mod prelude {
     pub use crate::package::RuntimeSerde;
     pub use crate::package::{
         BuilderPackages, Encoding, LoadOptions, MemoryFolder, RuntimePackages, RuntimeSaveGames,
-        SaveHeader, SaveOptions,
+        SaveHeader, SaveOptions, SaveSlots,
     };
     pub use crate::reflect::{Field, Type};
     #[cfg(feature = "script")]

@@ -1,7 +1,9 @@
 //! Controllers, pawns and the chain of owners.
 
-use uobject_core::{IsA, Lifecycle, Obj, ObjectInitializer, Result, Runtime, UClass, umethods};
-use uobject_world::{Actor, Relevancy};
+use uobject_core::{
+    Archive, IsA, Lifecycle, Name, Obj, ObjectInitializer, Result, Runtime, UClass, umethods,
+};
+use uobject_world::{Actor, Relevancy, RuntimeWorlds};
 
 /// Owners can form a circle.
 const LONGEST_CHAIN: usize = 64;
@@ -12,8 +14,9 @@ const LONGEST_CHAIN: usize = 64;
 pub struct Controller {
     #[uclass(base)]
     actor: Actor,
-    #[uproperty(visible_instance_only, blueprint_read_only, replicated)]
+    #[uproperty(visible_instance_only, blueprint_read_only, save_game, replicated)]
     pawn: Option<Obj<Pawn>>,
+    player: Name,
 }
 
 /// An actor that a [`Controller`] can possess.
@@ -22,8 +25,9 @@ pub struct Controller {
 pub struct Pawn {
     #[uclass(base)]
     actor: Actor,
-    #[uproperty(visible_instance_only, blueprint_read_only, replicated)]
+    #[uproperty(visible_instance_only, blueprint_read_only, save_game, replicated)]
     controller: Option<Obj<Controller>>,
+    player: Name,
 }
 
 impl Controller {
@@ -33,7 +37,36 @@ impl Controller {
     }
 }
 
+impl Controller {
+    /// Who is playing: what [`identify_player`](RuntimePlayers::identify_player) was told. Until
+    /// then, a connection's controller has a name that no other ever has.
+    pub fn player(&self) -> &Name {
+        &self.player
+    }
+}
+
+/// Only a save game has the player, and only if there is one.
+fn serialize_player(player: &mut Name, archive: &mut Archive) -> Result<()> {
+    if archive.is_loading() || !player.is_empty() {
+        archive.field("player", player)
+    } else {
+        Ok(())
+    }
+}
+
+#[umethods]
+impl Lifecycle for Pawn {
+    fn serialize(&mut self, archive: &mut Archive) -> Result<()> {
+        serialize_player(&mut self.player, archive)
+    }
+}
+
 impl Pawn {
+    /// The player that last possessed it, even if they have left. Empty if there is none.
+    pub fn player(&self) -> &Name {
+        &self.player
+    }
+
     /// What possesses it. A client sees only its own.
     pub fn controller(&self) -> Option<Obj<Controller>> {
         self.controller
@@ -45,6 +78,10 @@ impl Lifecycle for Controller {
     fn construct(init: &mut ObjectInitializer<Self>) -> Result<()> {
         init.replication.relevancy = Relevancy::Owner;
         Ok(())
+    }
+
+    fn serialize(&mut self, archive: &mut Archive) -> Result<()> {
+        serialize_player(&mut self.player, archive)
     }
 }
 
@@ -65,6 +102,14 @@ pub trait RuntimePlayers: sealed::Sealed {
     /// Leaves the controller's pawn without an owner.
     fn unpossess(&mut self, controller: Obj<impl IsA<Controller>>) -> Result<()>;
 
+    /// Says who the controller stands for, such as an account's id. If a pawn is waiting for that
+    /// player, from a save game or an earlier connection, the controller possesses it again.
+    fn identify_player(
+        &mut self,
+        controller: Obj<impl IsA<Controller>>,
+        player: impl Into<Name>,
+    ) -> Result<Option<Obj<Pawn>>>;
+
     /// The first controller in the chain of the actor and its owners.
     fn owning_controller(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<Controller>>;
 }
@@ -83,22 +128,49 @@ impl RuntimePlayers for Runtime {
         }
         self.unpossess(controller)?;
         self[controller].pawn = Some(pawn);
-        self[pawn].controller = Some(controller);
+        (self[pawn].controller, self[pawn].player) =
+            (Some(controller), self[controller].player.clone());
         self[pawn].owner = Some(controller.upcast());
         Ok(())
     }
 
     fn unpossess(&mut self, controller: Obj<impl IsA<Controller>>) -> Result<()> {
-        let pawn = self.try_get_mut(controller.upcast::<Controller>())?.pawn.take();
-        if let Some(pawn) = pawn.and_then(|pawn| self.get_mut(pawn)) {
-            (pawn.controller, pawn.actor.owner) = (None, None);
-        }
+        release(self, controller.upcast())?
+            .into_iter()
+            .for_each(|pawn| self[pawn].player = Name::default());
         Ok(())
+    }
+
+    fn identify_player(
+        &mut self,
+        controller: Obj<impl IsA<Controller>>,
+        player: impl Into<Name>,
+    ) -> Result<Option<Obj<Pawn>>> {
+        let (controller, player) = (controller.upcast::<Controller>(), player.into());
+        let world = self.world_of(controller)?;
+        self[controller].player = player.clone();
+        // Ids may differ in letter case alone.
+        let is_waiting = |&pawn: &Obj<Pawn>| {
+            let is_free =
+                self[pawn].controller.is_none_or(|it| it == controller || !self.is_valid(it));
+            is_free && !player.is_empty() && self[pawn].player.as_str() == player.as_str()
+        };
+        let waiting = self.actors::<Pawn>(world).into_iter().find(is_waiting);
+        let own = self[controller].pawn.filter(|&it| self.is_valid(it));
+        waiting.or(own).map_or(Ok(()), |pawn| self.possess(controller, pawn)).map(|()| waiting)
     }
 
     fn owning_controller(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<Controller>> {
         owners(self, actor.upcast()).find_map(|actor| self.cast(actor))
     }
+}
+
+/// Parts the controller from its pawn, which goes on waiting for its player.
+pub(crate) fn release(rt: &mut Runtime, controller: Obj<Controller>) -> Result<Option<Obj<Pawn>>> {
+    let pawn = rt.try_get_mut(controller)?.pawn.take();
+    let pawn = pawn.filter(|&it| rt.get(it).is_some_and(|own| own.controller == Some(controller)));
+    pawn.into_iter().for_each(|pawn| (rt[pawn].controller, rt[pawn].actor.owner) = (None, None));
+    Ok(pawn)
 }
 
 /// The actor, its owner and so on, as far as they live.

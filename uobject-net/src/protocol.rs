@@ -1,7 +1,7 @@
 //! The kinds of message. Each is a byte, and then what its comment lists.
 
 /// Both sides must have the same.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 /// An object's number, which a server never gives out twice.
 pub(crate) type NetId = u64;
@@ -16,7 +16,7 @@ pub(crate) mod down {
     pub(crate) const CLASS: u8 = 1;
     /// A level's package, empty for the persistent one, and the names of its placed actors that live.
     pub(crate) const LEVEL: u8 = 2;
-    /// A level's package.
+    /// A level's package. The persistent level starts anew.
     pub(crate) const STREAM_OUT: u8 = 3;
     /// Whether the client owns the actor; each part's id, origin if it is new, and changes; the
     /// names of the parts that it has lost.

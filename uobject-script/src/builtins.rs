@@ -6,11 +6,12 @@ use crate::define::load_blueprintable;
 use crate::frame::{self, with_runtime};
 use crate::listing;
 use rhai::{Array, Dynamic, ImmutableString, Module};
-use uobject_core::extension::{ObjectView, Plugin};
+use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{OwnedValue, Type};
 use uobject_core::{Error, Name, Obj, Property, Result, Runtime, Value, bail, error};
+use uobject_world::support::{function_timers, set_function_timer};
 use uobject_world::{
-    Actor, Component, Keep, RuntimeWorlds, SceneComponent, Timer, TimerId, Transform, World,
+    Actor, Component, Keep, RuntimeWorlds, SceneComponent, Timer, Transform, World,
 };
 
 const OPERATIONS_TO_CREATE: u64 = 100;
@@ -85,8 +86,7 @@ pub(crate) static METHODS: [Method; 17] = methods! {
     set_timer "(seconds, function, [repeats])" 2..=3 => set_timer;
     /// Stops this object's timer for a function.
     clear_timer "(function)" 1..=1 => |rt, this, given| {
-        let timer = argument(rt, given[0]).map(|function| timers(rt).by_function.remove(&(this, function)))?;
-        Ok(timer.is_some_and(|timer| rt.clear_timer(timer)).into())
+        argument(rt, given[0]).map(|function| clear_timers(rt, this, &function).into())
     };
 };
 
@@ -185,17 +185,9 @@ fn add_component(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<
         .map(handle)
 }
 
-/// A function has one timer, so that a script needs no variable to stop it, and cannot heap them up.
-#[derive(Default)]
-struct Timers {
-    by_function: foldhash::HashMap<(Obj, Name), TimerId>,
-    next_tidy: usize,
-}
-
-impl Plugin for Timers {}
-
-fn timers(rt: &mut Runtime) -> &mut Timers {
-    rt.plugin_mut()
+/// Says whether there were any.
+fn clear_timers(rt: &mut Runtime, object: Obj, function: &Name) -> bool {
+    function_timers(rt, object, function).into_iter().filter(|&it| rt.clear_timer(it)).count() > 0
 }
 
 fn set_timer(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dynamic> {
@@ -206,28 +198,10 @@ fn set_timer(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dyna
         bail!(TypeMismatch, "a timer passes nothing, so it cannot call `{function}`");
     }
     let timer = if repeats { Timer::every(seconds) } else { Timer::after(seconds) };
-    let called = name.clone();
-    let id = rt.set_timer(this.retype::<Actor>(), timer, move |mut timed| {
-        {
-            let rt = timed.rt_mut();
-            // A reload may have taken the function away.
-            if rt.class_of(this)?.find_function(&called).is_none() {
-                timers(rt)
-                    .by_function
-                    .remove(&(this, called.clone()))
-                    .map(|timer| rt.clear_timer(timer));
-                return Ok(());
-            }
-            rt.call_by_name(this, &called, &[]).map(drop)
-        }
-    })?;
-    let mut all = std::mem::take(timers(rt));
-    if all.by_function.len() >= all.next_tidy {
-        all.by_function.retain(|_, timer| rt.time_left(*timer).is_some());
-        all.next_tidy = all.by_function.len() * 2 + 16;
-    }
-    all.by_function.insert((this, name), id).map(|old| rt.clear_timer(old));
-    *timers(rt) = all;
+    // A function has one timer, so that a script needs no variable to stop it, and cannot heap them up.
+    let earlier = function_timers(rt, this, function.name());
+    set_function_timer(rt, this, timer, name)?;
+    earlier.into_iter().for_each(|it| _ = rt.clear_timer(it));
     Ok(Dynamic::UNIT)
 }
 

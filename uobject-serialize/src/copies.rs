@@ -46,7 +46,8 @@ pub fn copy_packages(rt: &mut Runtime, copies: &[(Name, CopyOrigin)]) -> Result<
     rt.atomically(|rt| {
         // The source of one family may be a copy in another.
         let is_ready = |rt: &Runtime, source: &Name| {
-            !names.contains(source) || rt.find_package(source).is_some()
+            !names.contains(source)
+                || rt.find_package(source).is_some_and(|it| rt.inners(it).next().is_some())
         };
         while let Some(next) =
             left.iter().find(|copy| is_ready(rt, &copy.1.source)).or(left.first())
@@ -92,12 +93,18 @@ fn copy_family<'a>(
             new
         }
     };
+    // A restore copies the source before that has its own progress back.
+    let is_played =
+        trees.iter().any(|it| crate::save_game::is_playing(rt, rt.view(it.0).package().handle()));
     for copy in LinkerView(rt).duplicate(&trees, &mut outside)? {
         if !rt.is_valid(copy) {
             continue;
         }
         LinkerView(rt).retarget(copy, &|rt, target| lead_to_copy(rt, target, family));
         LinkerView(rt).mark_loaded(copy.slot());
+        if !is_played {
+            crate::save_game::take_baseline(rt, copy);
+        }
     }
     Ok(())
 }

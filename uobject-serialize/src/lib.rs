@@ -34,13 +34,14 @@ pub use kept::UnknownObject;
 pub use load::{LoadProgress, PendingLoad};
 pub use mount::{MemoryFolder, Mount};
 pub use options::{Encoding, LoadOptions, LoadReport, LoadedPackage, SaveOptions, SaveReport};
-pub use save_game::SaveHeader;
+pub use save::autosave::PendingSave;
+pub use save_game::{Profile, SaveHeader, SaveSlot, SaveSlots};
 #[cfg(feature = "serde")]
 pub use serde_bridge::{RuntimeSerde, Serializable};
 
 use std::io::Read;
 use std::path::Path;
-use uobject_core::{ClassId, Obj, Package, Result, Runtime, RuntimeBuilder, UClass, bail};
+use uobject_core::{ClassId, IsA, Obj, Package, Result, Runtime, RuntimeBuilder, UClass, bail};
 
 /// What the library's other crates build on: copies of packages, other kinds of file, and the
 /// primitives of the binary format. The facade does not export it.
@@ -63,6 +64,11 @@ pub mod support {
     };
     pub use crate::kept::unknown_values;
     pub use crate::load::load_unreported;
+    pub use crate::save_game::{
+        Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, forget, forget_all,
+        has_changed, load_of, load_waiting_game, mark_changed, note_spawn_values, recall, remember,
+        replay, set_worlds,
+    };
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{has_source, mounted_folders, mounted_packages, use_stand_ins};
     pub use crate::unsaved::watch_for_changes;
@@ -259,7 +265,7 @@ impl RuntimePackages for Runtime {
     }
 }
 
-/// Save games: the full values of every object's `save_game` properties.
+/// Save games: the `save_game` properties of every object that the game has made or changed.
 pub trait RuntimeSaveGames: sealed::Sealed {
     /// Writes a snapshot to `file`, atomically.
     fn save_game(&mut self, file: impl AsRef<Path>, header: &SaveHeader) -> Result<SaveReport> {
@@ -281,8 +287,27 @@ pub trait RuntimeSaveGames: sealed::Sealed {
         options: SaveOptions,
     ) -> Result<(Vec<u8>, SaveReport)>;
 
-    /// Restores a snapshot over freshly loaded packages, loading those that it refers to: recreates
-    /// the objects that were made at run time, removes those that were destroyed, and reconnects references.
+    /// Notes what has changed since the last autosave, and has a worker thread write the whole game to `file`.
+    fn autosave(&mut self, file: impl AsRef<Path>, header: &SaveHeader) -> Result<PendingSave>;
+
+    /// Writes the `save_game` properties of a profile and of the objects inside it.
+    fn save_profile(
+        &mut self,
+        profile: Obj<impl IsA<Profile>>,
+        file: impl AsRef<Path>,
+    ) -> Result<SaveReport>;
+
+    /// The runtime's profile of the class `T`, with the values from `file` if that exists.
+    fn load_profile<T: UClass + IsA<Profile>>(&mut self, file: impl AsRef<Path>) -> Result<Obj<T>>;
+
+    /// The report of the last load that had to wait for the end of a frame.
+    fn take_load_report(&mut self) -> Option<LoadReport>;
+
+    /// Replaces the running game by the saved one, and loads the packages that this takes. After an
+    /// error, nothing has changed.
+    ///
+    /// While a world is playing, a call from a hook only reads and checks the file. The load follows at the end of
+    /// the frame, where `tick_world` returns any error.
     fn load_game(&mut self, file: impl AsRef<Path>) -> Result<LoadReport> {
         self.load_game_with(file, LoadOptions::new())
     }
@@ -325,6 +350,27 @@ impl RuntimeSaveGames for Runtime {
     }
 
     fn load_game_from_bytes(&mut self, bytes: &[u8], options: LoadOptions) -> Result<LoadReport> {
-        save_game::restore(self, bytes, "<save game>".as_ref(), options)
+        save_game::from_bytes(self, bytes, "<save game>".as_ref(), options)
+    }
+
+    fn autosave(&mut self, file: impl AsRef<Path>, header: &SaveHeader) -> Result<PendingSave> {
+        let file = file.as_ref().to_owned();
+        save::autosave::begin(self, header, move |bytes| save_game::write_file(&file, bytes))
+    }
+
+    fn save_profile(
+        &mut self,
+        profile: Obj<impl IsA<Profile>>,
+        file: impl AsRef<Path>,
+    ) -> Result<SaveReport> {
+        save_game::save_profile(self, profile.erase(), file.as_ref())
+    }
+
+    fn load_profile<T: UClass + IsA<Profile>>(&mut self, file: impl AsRef<Path>) -> Result<Obj<T>> {
+        save_game::load_profile(self, file.as_ref())
+    }
+
+    fn take_load_report(&mut self) -> Option<LoadReport> {
+        save_game::take_load_report(self)
     }
 }

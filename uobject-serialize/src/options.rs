@@ -114,6 +114,12 @@ pub struct LoadReport {
 }
 
 impl LoadReport {
+    pub(crate) fn absorb(&mut self, Self { converted, unplaced, skipped, .. }: Self) {
+        self.converted.extend(converted);
+        self.unplaced.extend(unplaced);
+        self.skipped.extend(skipped);
+    }
+
     /// Whether everything was loaded just as it was saved.
     pub fn is_clean(&self) -> bool {
         self.converted.is_empty() && self.unplaced.is_empty()

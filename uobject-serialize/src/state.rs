@@ -7,7 +7,7 @@ use crate::mount::Mounts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use uobject_core::extension::Plugin;
-use uobject_core::views::{Heap, SlotMap};
+use uobject_core::views::Heap;
 use uobject_core::{Name, Obj, ObjectFlags, Package, Result, Runtime};
 use uobject_gc::ClusterId;
 
@@ -20,8 +20,7 @@ pub(crate) struct Packages {
     /// The last package that had each as its name or a former one. It may be gone, or have no state.
     pub(crate) by_stored_name: foldhash::HashMap<Name, Obj>,
     pub(crate) known: foldhash::HashMap<Obj, PackageState>,
-    /// The objects that the save games hold which were written or restored.
-    pub(crate) in_save_games: SlotMap<Option<Obj>>,
+
     /// The package that was last made as each copy.
     pub(crate) copies: foldhash::HashMap<CopyOrigin, Obj<Package>>,
     /// The size of `known` at which the packages that are gone are next forgotten.
@@ -91,11 +90,6 @@ pub(crate) fn has_history(rt: &Runtime) -> bool {
         || rt.plugin::<Packages>().is_some_and(|it| it.known.values().any(has_any))
 }
 
-pub(crate) fn note_in_save_game(rt: &mut Runtime, objects: impl IntoIterator<Item = Obj>) {
-    let all = &mut packages(rt).in_save_games;
-    objects.into_iter().for_each(|object| all.set(object.slot(), Some(object)));
-}
-
 /// The path of each of these objects that is public.
 pub(crate) fn public_paths(rt: &Runtime, objects: Vec<Obj>) -> foldhash::HashMap<Obj, Name> {
     let mut paths = foldhash::HashMap::default();
@@ -109,10 +103,9 @@ pub(crate) fn public_paths(rt: &Runtime, objects: Vec<Obj>) -> foldhash::HashMap
 
 /// Has the next load or save of the package read its file again.
 pub(crate) fn mark_partial(rt: &mut Runtime, package: Obj) {
-    packages(rt)
-        .known
-        .entry(package)
-        .and_modify(|state| (state.is_partial, state.has_stale_defaults) = (true, true));
+    if let Some(old) = state(rt, package).cloned() {
+        set_state(rt, package, PackageState { is_partial: true, has_stale_defaults: true, ..old });
+    }
 }
 
 pub(crate) fn set_state(rt: &mut Runtime, package: Obj, new: PackageState) {

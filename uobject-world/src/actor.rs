@@ -99,6 +99,10 @@ pub(crate) struct Rare {
     pub(crate) attached: std::collections::BTreeMap<Obj, Vec<WeakObj>>,
     /// The script-made components that a save game has restored, and the script has yet to ask for.
     pub(crate) restored_components: Vec<WeakObj<Component>>,
+    /// A hook that is running again has been given it as a deferred actor, and may yet finish it.
+    pub(crate) is_claimed: bool,
+    /// It goes on playing through a load, as a connection's controller does.
+    pub(crate) outlasts_loads: bool,
 }
 
 impl Actor {

@@ -5,9 +5,12 @@ use crate::failures::Failures;
 use crate::world::world_of;
 use crate::{
     Actor, Component, ComponentBuilder, InWorld, Keep, Level, Spatial, SpawnBuilder, Timer,
-    TimerId, Transform, World, attachment, levels, script, spawn, startup, teardown, tick, timers,
+    TimerId, Transform, World, attachment, levels, resume, script, spawn, startup, teardown, tick,
+    timers,
 };
-use uobject_core::{ClassId, IsA, Obj, ObjectType, Outcome, Result, Runtime, This, UClass};
+use uobject_core::{
+    ClassId, FunctionRef, IsA, Obj, ObjectType, Outcome, Result, Runtime, This, UClass,
+};
 
 mod sealed {
     pub trait Sealed {}
@@ -41,8 +44,15 @@ pub trait RuntimeWorlds: sealed::Sealed {
     /// Adds the level of another world's package, as one cluster. If it is there already, gives it.
     fn stream_in(&mut self, world: Obj<World>, package: &str) -> Result<Obj<Level>>;
 
-    /// Ends play for a streamed level's actors, and unloads its package.
+    /// Ends play for a streamed level's actors, and unloads its package. A world that is playing
+    /// remembers what has happened in the level, until it ends.
     fn stream_out(&mut self, level: Obj<Level>) -> Result<()>;
+
+    /// Drops what is remembered of a level that is streamed out, and says whether there was anything.
+    fn forget_level(&mut self, world: Obj<World>, package: &str) -> Result<bool>;
+
+    /// The open worlds, such as those that a load has resumed.
+    fn worlds(&self) -> Vec<Obj<World>>;
 
     /// The world of a level, actor or component.
     fn world_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<World>>;
@@ -121,13 +131,29 @@ pub trait RuntimeWorlds: sealed::Sealed {
         transform: impl Into<Transform>,
     ) -> Result<()>;
 
-    /// Has `callback` run on the object when the timer fires, unless the object has left play. No file holds timers.
+    /// Has `callback` run on the object when the timer fires, unless the object has left play.
+    /// A save game keeps its time only if a start-up hook such as `begin_play` set it.
     fn set_timer<T: UClass + IsA<InWorld>, R: Outcome>(
         &mut self,
         object: Obj<T>,
         timer: Timer,
         callback: impl FnMut(This<'_, T>) -> R + Send + 'static,
     ) -> Result<TimerId>;
+
+    /// Has a `#[ufunction]` such as `Monster::FLEE_FN` called on the object when the timer fires. A save game holds the timer.
+    fn call_later<C: ?Sized, R>(
+        &mut self,
+        object: Obj<impl IsA<InWorld> + IsA<C>>,
+        timer: Timer,
+        function: FunctionRef<C, fn() -> R>,
+    ) -> Result<TimerId>;
+
+    /// The object's timers that will call this function, the earliest first. They include those that a load has restored.
+    fn timers_of<C: ?Sized, R>(
+        &self,
+        object: Obj<impl IsA<InWorld> + IsA<C>>,
+        function: FunctionRef<C, fn() -> R>,
+    ) -> Vec<TimerId>;
 
     /// Stops a timer, and says whether it was still to fire.
     fn clear_timer(&mut self, timer: TimerId) -> bool;
@@ -169,6 +195,14 @@ impl RuntimeWorlds for Runtime {
         levels::stream_out(self, level)
     }
 
+    fn forget_level(&mut self, world: Obj<World>, package: &str) -> Result<bool> {
+        levels::forget(self, world, package)
+    }
+
+    fn worlds(&self) -> Vec<Obj<World>> {
+        levels::open_worlds(self)
+    }
+
     fn world_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<World>> {
         world_of(self, object.erase())
     }
@@ -181,7 +215,7 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn finish_spawning(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
-        spawn::finish(self, actor.upcast())
+        spawn::finish(self, actor.upcast(), true)
     }
 
     fn rerun_construction(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
@@ -201,12 +235,18 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn register_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
-        spawn::register(self, component.upcast())
+        let component = component.upcast::<Component>();
+        if self.get(component).is_some_and(|it| !it.steps.is_created && !it.is_script_made) {
+            spawn::note_spawn_values(self, component.erase());
+        }
+        resume::note_registration(self, component);
+        spawn::register(self, component)
     }
 
     fn unregister_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
         let mut failures = Failures::default();
         self.try_view(component)?;
+        resume::note_registration(self, component.upcast());
         teardown::unregister(self, component.upcast(), &mut failures);
         failures.finish()
     }
@@ -295,8 +335,25 @@ impl RuntimeWorlds for Runtime {
             self,
             object,
             timer,
-            Box::new(move |rt| callback(This::new(rt, object)).into_result()),
+            timers::Action::closure(move |rt| callback(This::new(rt, object)).into_result()),
         )
+    }
+
+    fn call_later<C: ?Sized, R>(
+        &mut self,
+        object: Obj<impl IsA<InWorld> + IsA<C>>,
+        timer: Timer,
+        function: FunctionRef<C, fn() -> R>,
+    ) -> Result<TimerId> {
+        timers::set_function_timer(self, object.erase(), timer, function.name().clone())
+    }
+
+    fn timers_of<C: ?Sized, R>(
+        &self,
+        object: Obj<impl IsA<InWorld> + IsA<C>>,
+        function: FunctionRef<C, fn() -> R>,
+    ) -> Vec<TimerId> {
+        timers::function_timers(self, object.erase(), function.name())
     }
 
     fn clear_timer(&mut self, timer: TimerId) -> bool {
@@ -325,6 +382,15 @@ pub trait ThisInWorld<T>: sealed::Sealed {
         callback: impl FnMut(This<'_, T>) -> R + Send + 'static,
     ) -> Result<TimerId>;
 
+    /// As [`RuntimeWorlds::call_later`].
+    fn call_later<C: ?Sized, R>(
+        &mut self,
+        timer: Timer,
+        function: FunctionRef<C, fn() -> R>,
+    ) -> Result<TimerId>
+    where
+        T: IsA<C>;
+
     /// Destroys this actor. It can still be read and written until the hook returns.
     fn destroy(&mut self) -> Result<()>
     where
@@ -352,6 +418,18 @@ impl<T: UClass + IsA<InWorld>> ThisInWorld<T> for This<'_, T> {
     ) -> Result<TimerId> {
         let object = self.handle();
         self.rt_mut().set_timer(object, timer, callback)
+    }
+
+    fn call_later<C: ?Sized, R>(
+        &mut self,
+        timer: Timer,
+        function: FunctionRef<C, fn() -> R>,
+    ) -> Result<TimerId>
+    where
+        T: IsA<C>,
+    {
+        let object = self.handle();
+        self.rt_mut().call_later(object, timer, function)
     }
 
     fn destroy(&mut self) -> Result<()>

@@ -4,13 +4,14 @@ use crate::actor::{Stage, enter_level};
 use crate::failures::{Failures, abandon};
 use crate::startup::{self, advance};
 use crate::world::{Phase, inners_of, open_world_of};
-use crate::{Actor, EndPlayReason, Level, World, attachment, script, teardown};
+use crate::{Actor, EndPlayReason, Level, World, attachment, resume, script, teardown};
 use uobject_core::extension::ObjectView;
 use uobject_core::{
-    Lifecycle, Name, Obj, ObjectFlags, Result, Runtime, This, bail, error, umethods,
+    ErrorKind, Lifecycle, Name, Obj, ObjectFlags, Result, Runtime, This, bail, error, umethods,
 };
 use uobject_gc::RuntimeGc;
 use uobject_serialize::RuntimePackages;
+use uobject_serialize::support as saves;
 use uobject_serialize::support::{
     CopyOrigin, copy_packages, current_stored_name, load_unreported, origin_of,
     present_package_name, stored_package_name,
@@ -19,16 +20,17 @@ use uobject_serialize::support::{
 #[umethods]
 impl Lifecycle for World {
     fn post_load(mut this: This<Self>) -> Result<()> {
-        // It would keep what it has gained since, and lack what it has lost.
-        if this.phase == Phase::Playing {
-            bail!(
-                InvalidOperation,
-                "a world that is playing cannot be restored: call `end_world` first"
-            );
-        }
         this.has_new_actors = this.phase != Phase::Closed;
+        this.rt_mut().plugin_mut::<resume::Installed>();
         Ok(())
     }
+}
+
+pub(crate) fn open_worlds(rt: &Runtime) -> Vec<Obj<World>> {
+    let open = rt.iter::<World>().filter(|it| matches!(it.1.phase, Phase::Open | Phase::Playing));
+    let mut all: Vec<_> = open.map(|it| it.0).collect();
+    all.sort_by_cached_key(|&world| rt.view(world).path());
+    all
 }
 
 fn leaf(package: &str) -> &str {
@@ -36,7 +38,12 @@ fn leaf(package: &str) -> &str {
 }
 
 pub(crate) fn create(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
-    let world = rt.atomically(|rt| {
+    let world = create_closed(rt, name)?;
+    open(rt, world).map(|()| world)
+}
+
+pub(crate) fn create_closed(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
+    rt.atomically(|rt| {
         let package = rt.create_package(name)?;
         if inners_of::<World>(rt, package).next().is_some() {
             bail!(NameTaken, "`{name}` has a world already: end it, or choose another name");
@@ -47,8 +54,7 @@ pub(crate) fn create(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
             rt.object().outer(world).name("PersistentLevel").flags(ObjectFlags::PUBLIC).build()?,
         );
         Ok(world)
-    })?;
-    open(rt, world).map(|()| world)
+    })
 }
 
 /// The world in a package, which is loaded if need be, and its own level.
@@ -87,14 +93,20 @@ pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<Obj<World>> {
 
 /// Brings the world's own level and those that it had streamed in to life. After an error it has ended.
 fn open(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    start(rt, world).map_err(|error| abandon(error, end(rt, world)))
+}
+
+/// As [`open`], but the world stays open after an error.
+pub(crate) fn start(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     rt.plugin_mut::<teardown::RemovalGuard>();
+    rt.plugin_mut::<resume::Installed>();
     let level = rt[world].persistent_level();
     (rt[world].phase, rt[level].world) = (Phase::Open, Some(world));
     rt[world].levels.insert(0, level);
     let mut failures = Failures::default();
     failures.note(link_streamed(rt, world));
     start_actors(rt, world, &rt[world].levels.clone(), &mut failures);
-    failures.finish().map_err(|error| abandon(error, end(rt, world)))
+    failures.finish()
 }
 
 fn streamed_level(rt: &Runtime, world: Obj<World>, name: &str) -> Option<Obj<Level>> {
@@ -111,20 +123,34 @@ fn copy_in(family: &Name, source: &str) -> (Name, CopyOrigin) {
     )
 }
 
+fn copy_for(rt: &Runtime, world: Obj<World>, name: &str) -> Result<Option<(Name, CopyOrigin)>> {
+    Ok(origin_of(rt, rt.package(world)?).map(|origin| copy_in(&origin.family, name)))
+}
+
+/// The package in which the world has, or would have, a level.
+fn package_for(rt: &Runtime, world: Obj<World>, stored: &str) -> Result<Name> {
+    let name = present_package_name(rt, stored)?;
+    Ok(copy_for(rt, world, &name)?.map_or(name, |copy| copy.0))
+}
+
+pub(crate) fn forget(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<bool> {
+    let package = package_for(rt, world, &stored_package_name(rt, name)?)?;
+    saves::forget(rt, &package)
+}
+
 /// Makes the level of a package part of the world, as one cluster. None of its hooks runs yet.
 fn link(rt: &mut Runtime, world: Obj<World>, stored: &str) -> Result<Obj<Level>> {
     if let Some(level) = streamed_level(rt, world, stored) {
         return Ok(level);
     }
     let name = &*present_package_name(rt, stored)?;
-    let package =
-        match origin_of(rt, rt.package(world)?).map(|origin| copy_in(&origin.family, name)) {
-            Some(copy) if rt.find_package(&copy.0).is_none() => {
-                copy_packages(rt, std::slice::from_ref(&copy)).map(|()| copy.0)?
-            }
-            Some(copy) => copy.0,
-            None => name.into(),
-        };
+    let package = match copy_for(rt, world, name)? {
+        Some(copy) if rt.find_package(&copy.0).is_none() => {
+            copy_packages(rt, std::slice::from_ref(&copy)).map(|()| copy.0)?
+        }
+        Some(copy) => copy.0,
+        None => name.into(),
+    };
     let (source, level) = find(rt, &package)?;
     if let Some(user) = rt[level].world {
         bail!(
@@ -133,6 +159,7 @@ fn link(rt: &mut Runtime, world: Obj<World>, stored: &str) -> Result<Obj<Level>>
             rt.view(user).path()
         );
     }
+    saves::recall(rt, &package)?;
     let members: Vec<_> = rt.descendants(source).chain([source.erase()]).collect();
     rt[level].cluster = Some(rt.create_cluster(members)?);
     (rt[level].world, rt[level].streamed_as) = (Some(world), Some(stored.into()));
@@ -160,11 +187,24 @@ fn follow_renames(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
 
 fn link_streamed(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     follow_renames(rt, world)?;
-    rt[world].streamed.clone().iter().try_for_each(|name| link(rt, world, name).map(drop))
+    for name in rt[world].streamed.clone() {
+        let (package, is_new) =
+            (package_for(rt, world, &name)?, streamed_level(rt, world, &name).is_none());
+        match link(rt, world, &name) {
+            // A load has reported it. It stays on the list, and so comes back with its package.
+            Err(error)
+                if error.kind() == ErrorKind::NotFound
+                    && saves::adopt_remembered(rt, &package, world.erase())? => {}
+            result => {
+                _ = result.and_then(|_| is_new.then(|| saves::forget(rt, &package)).transpose())?
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Each level's in the order of their names, which is the same however they came to be there.
-fn actors_in(rt: &Runtime, levels: &[Obj<Level>]) -> Vec<Obj<Actor>> {
+pub(crate) fn actors_in(rt: &Runtime, levels: &[Obj<Level>]) -> Vec<Obj<Actor>> {
     let of_level = |&level| {
         let mut actors: Vec<_> = inners_of::<Actor>(rt, level).collect();
         ObjectView::sort_by_name(&mut actors, |actor| rt.view(actor));
@@ -181,12 +221,26 @@ fn start_actors(
     failures: &mut Failures,
 ) {
     let actors = actors_in(rt, levels);
+    resume::begin(rt, world, levels);
     for &actor in &actors {
         enter_level(rt, actor);
         attachment::note_child(rt, actor.erase());
     }
-    let register = |rt: &mut Runtime, actor| match startup::stage(rt, actor) {
+    each(rt, &actors, failures, |rt, actor| register(rt, actor, world));
+    each(rt, &actors, failures, initialize);
+    each(rt, &actors, failures, startup::begin_play);
+    resume::finish(rt, world, failures);
+}
+
+fn register(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
+    match startup::stage(rt, actor) {
         Stage::Data => {
+            let own = rt.view(actor);
+            if !own.flags().contains(ObjectFlags::LOADED)
+                && saves::load_of(rt, actor.erase()).is_none()
+            {
+                crate::spawn::note_spawn_values(rt, actor.erase());
+            }
             startup::reconcile(rt, actor)?;
             let restored = script::Restored::hold(rt, actor);
             startup::enter_world(rt, actor, world)?;
@@ -196,15 +250,22 @@ fn start_actors(
         }
         Stage::Ending => Ok(()),
         _ => startup::reconcile(rt, actor),
-    };
-    each(rt, &actors, failures, register);
-    each(rt, &actors, failures, |rt, actor| {
-        match advance(rt, actor, Stage::Loaded, Stage::Registered) {
-            true => startup::initialize(rt, actor),
-            false => Ok(()),
-        }
-    });
-    each(rt, &actors, failures, startup::begin_play);
+    }
+}
+
+fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+    match advance(rt, actor, Stage::Loaded, Stage::Registered) {
+        true => startup::initialize(rt, actor),
+        false => Ok(()),
+    }
+}
+
+/// Takes one loaded actor as far as a spawn would, ahead of the rest of its level.
+pub(crate) fn start_early(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
+    if startup::stage(rt, actor) == Stage::Data {
+        register(rt, actor, world)?;
+    }
+    initialize(rt, actor).and_then(|()| startup::begin_play(rt, actor))
 }
 
 fn each(
@@ -233,7 +294,7 @@ pub(crate) fn register_new_actors(rt: &mut Runtime, world: Obj<World>, failures:
             teardown::leave_world(rt, actor, EndPlayReason::Destroyed, failures);
         }
         if rt[level].streamed_as.as_ref().is_some_and(|name| !rt[world].streamed.contains(name)) {
-            failures.note(stream_out(rt, level));
+            failures.note(unlink(rt, level));
         }
     }
     failures.note(link_streamed(rt, world));
@@ -246,6 +307,7 @@ pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     if rt[world].phase == Phase::Open {
         rt[world].phase = Phase::Playing;
         each(rt, &actors_in(rt, &rt[world].levels), &mut failures, startup::begin_play);
+        resume::finish(rt, world, &mut failures);
     }
     failures.finish()
 }
@@ -257,7 +319,12 @@ pub(crate) fn stream_in(rt: &mut Runtime, world: Obj<World>, name: &str) -> Resu
     }
     let (level, mut failures) = (link(rt, world, name)?, Failures::default());
     start_actors(rt, world, &[level], &mut failures);
-    failures.finish().map(|()| level).map_err(|error| abandon(error, stream_out(rt, level)))
+    failures.finish().map_err(|error| abandon(error, unlink(rt, level)))?;
+    // A hook may have streamed it out again.
+    if rt.get(level).is_some_and(|it| !it.is_leaving) {
+        saves::forget(rt, &rt.name(rt.package(level)?)?)?;
+    }
+    Ok(level)
 }
 
 /// Ends play in the levels, all before any is unloaded.
@@ -277,6 +344,18 @@ fn leave(rt: &mut Runtime, levels: &[Obj<Level>], reason: EndPlayReason) -> Resu
 }
 
 pub(crate) fn stream_out(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
+    let own = rt.try_get(level)?;
+    if let Some(world) = own.world.filter(|_| own.streamed_as.is_some() && !own.is_leaving)
+        && !rt[world].never_remembers
+        // While it is only open for editing, what happens in a level is no play.
+        && (rt[world].phase == Phase::Playing || own.saved_play.is_some())
+    {
+        saves::remember(rt, rt.package(level)?.erase(), world.erase())?;
+    }
+    unlink(rt, level)
+}
+
+fn unlink(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
     let own = rt.try_get(level)?;
     if own.is_leaving {
         return Ok(());
@@ -303,6 +382,7 @@ pub(crate) fn end(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     let own = &mut rt[world];
     own.phase = Phase::Ending;
     let levels = own.levels.clone();
+    saves::forget_all(rt, world.erase());
     leave(rt, &levels, EndPlayReason::WorldEnded)
 }
 

@@ -11,6 +11,7 @@ mod component_list;
 mod failures;
 mod levels;
 mod replication;
+mod resume;
 mod script;
 mod spawn;
 mod startup;
@@ -29,7 +30,9 @@ pub mod support {
     };
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
     pub use crate::replication::{is_replicated, set_role, streamed_as};
+    pub use crate::resume::{never_remember, outlast_loads, restart};
     pub use crate::teardown::has_left_play;
+    pub use crate::timers::{function_timers, set_function_timer};
 }
 
 pub use actor::{Actor, ActorHooks, EndPlayReason};

@@ -4,7 +4,7 @@ use crate::actor::{POST_ACTOR_CREATED, Stage, components_in};
 use crate::failures::abandon;
 use crate::startup::{self, advance, stage};
 use crate::world::{enclosing, open_world_of};
-use crate::{Actor, Component, Level, Role, Transform, World, script, teardown};
+use crate::{Actor, Component, Level, Role, Transform, World, resume, script, teardown};
 use std::fmt;
 use std::marker::PhantomData;
 use uobject_core::hooks::constructing;
@@ -94,8 +94,14 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
     /// Spawns the actor. After an error it is destroyed. If one of its own hooks has destroyed it,
     /// the handle is no longer valid.
     pub fn spawn(self) -> Result<Obj<T>> {
+        let has_template = self.template.is_some();
         let (rt, actor) = self.begin()?;
-        finish(rt, actor).map(|()| actor.retype())
+        // Otherwise only its hooks can have set anything, and the first of them never runs again.
+        let has_values = has_template
+            || rt
+                .class_of(actor)
+                .is_ok_and(|it| !it.implementations(&POST_ACTOR_CREATED).is_empty());
+        finish(rt, actor, has_values).map(|()| actor.retype())
     }
 
     /// Stops before the construction script, so that properties can be set for it.
@@ -163,6 +169,15 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
                 );
             }
         }
+        let is_saved = !flags.contains(ObjectFlags::TRANSIENT);
+        let wanted =
+            class.or(template.map(|it| rt.view(it).class().id())).or(rt.registered_class::<T>());
+        if let Some(actor) = is_saved.then(|| resume::claim(rt, wanted)).flatten() {
+            let actor = actor.retype::<Actor>();
+            crate::levels::start_early(rt, actor, world)?;
+            rt.try_get_mut(actor)?.rare_mut().is_claimed = true;
+            return Ok((rt, actor));
+        }
         let mut builder = rt.object::<T>().outer(level).flags(flags);
         if let Some(class) = class {
             builder = builder.class(class);
@@ -175,6 +190,9 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
         }
         let actor = builder.build()?.upcast();
         rt[level].actors.push(actor);
+        if is_saved {
+            resume::note_made(rt, actor.erase());
+        }
         let own = &mut rt[actor];
         own.is_in_level = true;
         let has_added = !own.added_components.is_empty();
@@ -199,13 +217,32 @@ fn refuse_in_constructor(rt: &Runtime, what: &str) -> Result<()> {
     })
 }
 
-pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+/// Has save games hold what the object was given before it came into play.
+pub(crate) fn note_spawn_values(rt: &mut Runtime, object: Obj) {
+    if rt
+        .valid_view(object)
+        .is_ok_and(|it| !it.flags().intersects(ObjectFlags::TRANSIENT | ObjectFlags::LOADED))
+    {
+        uobject_serialize::support::note_spawn_values(rt, object, |it| {
+            it.enclosing::<Level>().is_some()
+        });
+    }
+}
+
+pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>, has_values: bool) -> Result<()> {
     if !advance(rt, actor, Stage::Deferred, Stage::Registered) {
-        rt.try_get(actor)?;
-        if stage(rt, actor) == Stage::Ending {
+        let is_claimed = rt
+            .try_get_mut(actor)?
+            .rare
+            .as_mut()
+            .is_some_and(|it| std::mem::take(&mut it.is_claimed));
+        if is_claimed || stage(rt, actor) == Stage::Ending {
             return Ok(());
         }
         bail!(InvalidOperation, "`{}` is not waiting to finish spawning", rt.view(actor).path());
+    }
+    if has_values {
+        note_spawn_values(rt, actor.erase());
     }
     let mut steps = || {
         script::rerun(rt, actor)?;
@@ -267,7 +304,8 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
     /// properties can be set before [`register_component`](crate::RuntimeWorlds::register_component).
     pub fn unregistered(self) -> Result<Obj<T>> {
         let (rt, component) = self.create()?;
-        rt[component].steps.is_held = true;
+        rt[component].steps.is_held = !rt[component].steps.is_registered;
+        resume::note_registration(rt, component);
         Ok(component.retype())
     }
 
@@ -282,6 +320,13 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
         {
             return Ok((rt, restored));
         }
+        // The construction script's own components are restored or made anew by their names.
+        let is_recorded = !rt[actor].is_running_script
+            && !rt.view(actor).flags().contains(ObjectFlags::TRANSIENT);
+        let wanted = class.or(rt.registered_class::<T>());
+        if let Some(restored) = is_recorded.then(|| resume::claim(rt, wanted)).flatten() {
+            return Ok((rt, restored.retype()));
+        }
         let mut builder = rt.object::<T>().outer(actor);
         if let Some(class) = class {
             builder = builder.class(class);
@@ -291,6 +336,9 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
         }
         let component = builder.build()?.upcast();
         rt[component].is_script_made = rt[actor].is_running_script;
+        if is_recorded {
+            resume::note_made(rt, component.erase());
+        }
         let parts: smallvec::SmallVec<[_; 4]> = components_in(rt, component.erase()).collect();
         for part in std::iter::once(component).chain(parts) {
             rt[actor].components.push(part);

@@ -8,7 +8,7 @@ use crate::actor::{
 use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, Steps};
 use crate::failures::Failures;
 use crate::world::Phase;
-use crate::{Actor, Component, EndPlayReason, World, teardown, tick};
+use crate::{Actor, Component, EndPlayReason, World, resume, teardown, tick};
 use uobject_core::hooks::Hook;
 use uobject_core::views::Heap;
 use uobject_core::{Obj, Result, Runtime};
@@ -41,7 +41,9 @@ fn run_each(rt: &mut Runtime, hook: &Hook, actor: Obj<Actor>) -> Result<()> {
     if !is_staying(rt) {
         return Ok(());
     }
-    hook.run_while(rt, actor.erase(), is_staying, |rt, function| function(rt, actor.erase()))
+    resume::start_up(rt, actor, actor.erase(), hook, |rt| {
+        hook.run_while(rt, actor.erase(), is_staying, |rt, function| function(rt, actor.erase()))
+    })
 }
 
 /// A component's hook, and the flag that says it has run, if it is due.
@@ -82,7 +84,13 @@ fn take_steps<const N: usize>(
 #[inline(never)]
 fn run_on_component(rt: &mut Runtime, hook: &Hook, component: Obj<Component>) -> Result<()> {
     let is_staying = |rt: &Runtime| rt.is_valid(component) && !rt[component].steps.is_leaving;
-    hook.run_while(rt, component.erase(), is_staying, |rt, run| run(rt, component.erase()))
+    let run = |rt: &mut Runtime| {
+        hook.run_while(rt, component.erase(), is_staying, |rt, run| run(rt, component.erase()))
+    };
+    match rt[component].actor {
+        Some(actor) => resume::start_up(rt, actor, component.erase(), hook, run),
+        None => run(rt),
+    }
 }
 
 /// Registers a component, and takes it as far as its actor has come.

@@ -3,6 +3,8 @@
 use crate::actor::{Stage, TICK, TICK_MANY};
 use crate::failures::Failures;
 use crate::{Actor, Component, World, levels, timers};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use uobject_core::hooks::{as_hook, require_no_hook_running};
 use uobject_core::views::Heap;
 use uobject_core::{Obj, Result, Runtime, UClass, UEnum, UStruct, bail};
@@ -24,7 +26,7 @@ pub enum TickGroup {
     PostUpdate,
 }
 
-const GROUPS: [TickGroup; 4] = [
+pub(crate) const GROUPS: [TickGroup; 4] = [
     TickGroup::PrePhysics,
     TickGroup::DuringPhysics,
     TickGroup::PostPhysics,
@@ -94,20 +96,55 @@ impl Ticks for Component {
     }
 }
 
-struct Entry {
-    object: Obj,
+/// A frame shares its lists with the world, so that a hook can save them.
+pub(crate) struct Entry {
+    pub(crate) object: Obj,
     class: u32,
-    /// The seconds since it last ticked, while it waits out an interval.
-    waited: f32,
+    /// The bits of the seconds since it last ticked, while it waits out an interval.
+    waited: AtomicU32,
 }
 
-type Lists = [[Vec<Entry>; 2]; GROUPS.len()];
+/// In `waited`, for an entry that is to be taken out of its list.
+const GONE: u32 = u32::MAX;
+
+impl Entry {
+    /// `None` once it has left its list.
+    #[inline(always)]
+    pub(crate) fn waited(&self) -> Option<f32> {
+        Some(self.waited.load(Relaxed)).filter(|&bits| bits != GONE).map(f32::from_bits)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_waited(&self, seconds: f32) {
+        self.waited.store(seconds.to_bits(), Relaxed);
+    }
+}
+
+/// For each group, the actors and then the components.
+pub(crate) type Lists = [[Vec<Entry>; 2]; GROUPS.len()];
 
 #[derive(Default)]
 pub(crate) struct Schedule {
-    current: Lists,
+    pub(crate) current: Arc<Lists>,
     /// Those that join with the next frame.
-    arriving: Lists,
+    pub(crate) arriving: Lists,
+    has_gaps: bool,
+}
+
+impl Schedule {
+    fn begin_frame(&mut self) -> Arc<Lists> {
+        let lists = Arc::get_mut(&mut self.current).expect("no other frame is running");
+        let has_gaps = std::mem::take(&mut self.has_gaps);
+        for (list, arriving) in
+            lists.as_flattened_mut().iter_mut().zip(self.arriving.as_flattened_mut())
+        {
+            if has_gaps {
+                list.retain(|entry| entry.waited().is_some());
+            }
+            list.append(arriving);
+        }
+        self.current.clone()
+    }
 }
 
 /// Has `object`, which is `actor` or one of its components, tick from the next frame on.
@@ -123,7 +160,7 @@ pub(crate) fn schedule<T: Ticks>(rt: &mut Runtime, actor: Obj<Actor>, object: Ob
             rt,
             world,
             settings.group,
-            Entry { object: object.erase(), class, waited: 0.0 },
+            Entry { object: object.erase(), class, waited: AtomicU32::new(0) },
         );
     }
 }
@@ -134,37 +171,26 @@ fn arrive<T: Ticks>(rt: &mut Runtime, world: Obj<World>, group: TickGroup, entry
     }
 }
 
-/// Holds the world's lists while hooks run, and puts them back even after a panic.
 struct Frame<'a> {
     rt: &'a mut Runtime,
     world: Obj<World>,
-    lists: Lists,
+    lists: Arc<Lists>,
     delta: f32,
     failures: &'a mut Failures,
-}
-
-impl Drop for Frame<'_> {
-    fn drop(&mut self) {
-        if let Some(world) = self.rt.get_mut(self.world) {
-            world.schedule.current = std::mem::take(&mut self.lists);
-        }
-    }
 }
 
 /// One list's part of a frame.
 pub struct Turns<'a> {
     /// Those that have yet to take their turn.
-    entries: &'a mut [Entry],
+    entries: &'a [Entry],
     world: Obj<World>,
     group: TickGroup,
     delta: f32,
     failures: &'a mut Failures,
-    /// Some entry has been blanked, and must be taken out.
-    has_gaps: bool,
 }
 
 #[inline(always)]
-fn settings<T: Ticks>(rt: &Runtime, object: Obj) -> Option<Tick> {
+pub(crate) fn settings<T: Ticks>(rt: &Runtime, object: Obj) -> Option<Tick> {
     rt.get(object.retype::<T>())
         .filter(|_| !Heap(rt).garbage().contains(object.slot()))?
         .settings()
@@ -187,7 +213,7 @@ impl Turns<'_> {
         let (class, mut rest) = (entries[0].class, entries);
         let base = Heap(rt).base_in::<T>(rest[0].object.slot()).expect("the first is in play");
         while rest.first().is_some_and(|entry| entry.class == class) {
-            let entry = rest.split_off_first_mut().expect("just seen");
+            let entry = rest.split_off_first().expect("just seen");
             let object = entry.object;
             let later = rest.get(FETCHED_AHEAD).map(|later| later.object.slot());
             let own = Heap(rt).get_base(object, &base, later);
@@ -196,15 +222,16 @@ impl Turns<'_> {
                 self.remove::<T>(rt, entry, None);
                 continue;
             };
-            let waited = if enabled { entry.waited + delta } else { 0.0 };
+            let waited =
+                if enabled { f32::from_bits(entry.waited.load(Relaxed)) + delta } else { 0.0 };
             // A sum of frames can fall short of an interval that they add up to, by a rounding.
             if enabled && (interval.to_bits() == 0 || waited >= interval * 0.9999) {
+                entry.set_waited(0.0);
                 if let Err(error) = hook(rt, object, waited) {
                     self.failures.add(rt.blame(object, error));
                 }
-                entry.waited = 0.0;
             } else {
-                entry.waited = waited;
+                entry.set_waited(waited);
             }
             if its_group != group {
                 self.remove::<T>(rt, entry, Some(its_group));
@@ -214,37 +241,32 @@ impl Turns<'_> {
     }
 
     #[cold]
-    fn remove<T: Ticks>(
-        &mut self,
-        rt: &mut Runtime,
-        entry: &mut Entry,
-        new_group: Option<TickGroup>,
-    ) {
+    fn remove<T: Ticks>(&mut self, rt: &mut Runtime, entry: &Entry, new_group: Option<TickGroup>) {
+        let waited = entry.waited.swap(GONE, Relaxed).into();
         match new_group {
-            Some(group) => arrive::<T>(rt, self.world, group, Entry { ..*entry }),
+            Some(group) => arrive::<T>(rt, self.world, group, Entry { waited, ..*entry }),
             None => rt
                 .get_mut(entry.object.retype::<T>())
                 .into_iter()
                 .for_each(|own| own.ticking().is_scheduled = false),
         }
-        (entry.object, self.has_gaps) = (Obj::PLACEHOLDER, true);
+        rt.get_mut(self.world).into_iter().for_each(|world| world.schedule.has_gaps = true);
     }
 }
 
 impl Frame<'_> {
     fn run<T: Ticks>(&mut self, group: TickGroup) {
-        let (rt, list) = (&mut *self.rt, &mut self.lists[group as usize][T::ORDER]);
+        let (rt, list) = (&mut *self.rt, &self.lists[group as usize][T::ORDER]);
         let mut turns = Turns {
             entries: list,
             world: self.world,
             group,
             delta: self.delta,
             failures: self.failures,
-            has_gaps: false,
         };
         while let Some(first) = turns.entries.first() {
             if settings::<T>(rt, first.object).is_none() {
-                let first = turns.entries.split_off_first_mut().expect("just seen");
+                let first = turns.entries.split_off_first().expect("just seen");
                 turns.remove::<T>(rt, first, None);
                 continue;
             }
@@ -260,9 +282,6 @@ impl Frame<'_> {
                     )
                 }),
             }
-        }
-        if turns.has_gaps {
-            list.retain(|entry| entry.object != Obj::PLACEHOLDER);
         }
     }
 }
@@ -282,12 +301,7 @@ pub(crate) fn tick_world(rt: &mut Runtime, world: Obj<World>, delta: f32) -> Res
         let own = rt.try_get_mut(world)?;
         own.time += f64::from(delta);
         own.timers.time += f64::from(delta);
-        let mut lists = std::mem::take(&mut own.schedule.current);
-        for (list, arriving) in
-            lists.as_flattened_mut().iter_mut().zip(own.schedule.arriving.as_flattened_mut())
-        {
-            list.append(arriving);
-        }
+        let lists = own.schedule.begin_frame();
         let mut frame = Frame { rt, world, lists, delta, failures: &mut failures };
         for group in GROUPS {
             frame.run::<Actor>(group);
@@ -298,6 +312,7 @@ pub(crate) fn tick_world(rt: &mut Runtime, world: Obj<World>, delta: f32) -> Res
         }
         Ok(())
     })?;
+    failures.note(uobject_serialize::support::load_waiting_game(rt));
     failures.note(rt.gc_tick().map(drop));
     failures.finish()
 }

@@ -1,14 +1,14 @@
-//! Closures that run after a while of play.
+//! Closures and functions that run after a while of play.
 
 use crate::actor::Stage;
 use crate::failures::Failures;
-use crate::world::open_world_of;
+use crate::world::{open_world_of, world_of};
 use crate::{Actor, World, startup};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use uobject_core::hooks::as_hook;
-use uobject_core::{Obj, Result, Runtime, bail};
+use uobject_core::{Name, Obj, Result, Runtime, bail};
 
 /// A repeating timer that is further behind than this skips the rest.
 const MOST_FIRINGS_IN_A_FRAME: f64 = 1000.0;
@@ -18,8 +18,8 @@ const ROUNDING: f64 = 1e-6;
 /// When a timer fires.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Timer {
-    delay: f32,
-    period: Option<f32>,
+    pub(crate) delay: f32,
+    pub(crate) period: Option<f32>,
 }
 
 impl Timer {
@@ -49,51 +49,81 @@ pub struct TimerId {
 
 type Callback = Box<dyn FnMut(&mut Runtime) -> Result<()> + Send>;
 
-struct Pending {
-    object: Obj,
-    due: f64,
-    period: Option<f32>,
+pub(crate) enum Action {
     /// Absent while it runs. The mutex is never locked: it only spares users a `Sync` bound.
-    callback: Option<Mutex<Callback>>,
+    Closure(Option<Mutex<Callback>>),
+    Function(Name),
+}
+
+impl Action {
+    pub(crate) fn closure(
+        callback: impl FnMut(&mut Runtime) -> Result<()> + Send + 'static,
+    ) -> Self {
+        Self::Closure(Some(Mutex::new(Box::new(callback))))
+    }
+
+    pub(crate) fn function(&self) -> Option<&Name> {
+        if let Self::Function(name) = self { Some(name) } else { None }
+    }
+}
+
+pub(crate) struct Pending {
+    pub(crate) object: Obj,
+    pub(crate) due: f64,
+    pub(crate) period: Option<f32>,
+    /// Among those that are due at the same time.
+    pub(crate) order: u64,
+    pub(crate) action: Action,
 }
 
 #[derive(Default)]
 pub(crate) struct Timers {
-    /// Apart from the world's, which a save game may set.
+    /// Apart from the world's, which a package may set.
     pub(crate) time: f64,
-    by_number: foldhash::HashMap<u64, Pending>,
-    /// The bits of a time that is not negative are ordered as the time is.
-    queue: BTreeSet<(u64, u64)>,
+    pub(crate) by_number: foldhash::HashMap<u64, Pending>,
+    /// The numbers, by time and order. The bits of a time that is not negative are ordered as the time is.
+    queue: BTreeMap<(u64, u64), u64>,
+    with_function: BTreeSet<(Obj, u64)>,
     /// The count at which the timers of dead objects are next dropped.
     next_tidy: usize,
 }
 
 impl Timers {
-    fn insert(&mut self, number: u64, timer: Pending) {
-        self.queue.insert((timer.due.to_bits(), number));
+    pub(crate) fn insert(&mut self, number: u64, timer: Pending) {
+        self.queue.insert((timer.due.to_bits(), timer.order), number);
+        self.with_function.extend(timer.action.function().map(|_| (timer.object, number)));
         self.by_number.insert(number, timer);
     }
 
-    fn remove(&mut self, number: u64) -> Option<Pending> {
+    pub(crate) fn remove(&mut self, number: u64) -> Option<Pending> {
         let timer = self.by_number.remove(&number)?;
-        self.queue.remove(&(timer.due.to_bits(), number));
+        self.queue.remove(&(timer.due.to_bits(), timer.order));
+        timer.action.function().map(|_| self.with_function.remove(&(timer.object, number)));
         Some(timer)
+    }
+
+    /// Sets the clock, and leaves each timer the time that it has left.
+    pub(crate) fn set_time(&mut self, time: f64) {
+        let shift = time - std::mem::replace(&mut self.time, time);
+        self.queue.clear();
+        for (number, timer) in std::mem::take(&mut self.by_number) {
+            self.insert(number, Pending { due: (timer.due + shift).max(0.0), ..timer });
+        }
     }
 }
 
 static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
 
-fn is_alive(rt: &Runtime, object: Obj) -> bool {
+pub(crate) fn next_number() -> u64 {
+    NEXT_NUMBER.fetch_add(1, Ordering::Relaxed)
+}
+
+pub(crate) fn is_alive(rt: &Runtime, object: Obj) -> bool {
     rt.is_valid(object)
         && rt.cast::<Actor>(object).is_none_or(|actor| startup::stage(rt, actor) != Stage::Ending)
 }
 
-pub(crate) fn set(
-    rt: &mut Runtime,
-    object: Obj,
-    timer: Timer,
-    callback: Callback,
-) -> Result<TimerId> {
+pub(crate) fn set(rt: &mut Runtime, object: Obj, timer: Timer, action: Action) -> Result<TimerId> {
     let (world, Timer { delay, period }) = (open_world_of(rt, object)?, timer);
     if !(delay >= 0.0
         && delay.is_finite()
@@ -116,11 +146,36 @@ pub(crate) fn set(
         dead.into_iter().for_each(|number| _ = timers.remove(number));
         timers.next_tidy = timers.by_number.len() * 2 + 16;
     }
-    let (number, own) = (NEXT_NUMBER.fetch_add(1, Ordering::Relaxed), &mut rt[world]);
+    let (number, own) = (next_number(), &mut rt[world]);
     let due = own.timers.time + f64::from(delay) * (1.0 - ROUNDING);
-    own.timers
-        .insert(number, Pending { object, due, period, callback: Some(Mutex::new(callback)) });
+    let function = action.function().cloned().unwrap_or_default();
+    own.timers.insert(number, Pending { object, due, period, order: number, action });
+    crate::resume::note_timer(rt, world, (timer, function), number);
     Ok(TimerId { world: world.into(), number })
+}
+
+/// Has the function with this name called without arguments.
+pub fn set_function_timer(
+    rt: &mut Runtime,
+    object: Obj,
+    timer: Timer,
+    function: Name,
+) -> Result<TimerId> {
+    let function = rt.require_function(rt.class_of(object)?, &function)?.name().clone();
+    set(rt, object, timer, Action::Function(function))
+}
+
+/// The object's timers that will call this function, the earliest first.
+pub fn function_timers(rt: &Runtime, object: Obj, function: &Name) -> Vec<TimerId> {
+    let Some(world) = world_of(rt, object).ok().filter(|_| is_alive(rt, object)) else {
+        return Vec::new();
+    };
+    let timers = &rt[world].timers;
+    let mut own: Vec<_> =
+        timers.with_function.range((object, 0)..=(object, u64::MAX)).map(|it| it.1).collect();
+    own.retain(|number| timers.by_number[number].action.function() == Some(function));
+    own.sort_by_key(|number| timers.by_number[number].due.to_bits());
+    own.into_iter().map(|number| TimerId { world: world.into(), number }).collect()
 }
 
 pub(crate) fn time_left(rt: &Runtime, id: TimerId) -> Option<f32> {
@@ -141,32 +196,40 @@ pub(crate) fn fire_due(rt: &mut Runtime, world: Obj<World>, failures: &mut Failu
     let mut position = (0, 0);
     while let Some(World { timers, .. }) = rt.get_mut(world) {
         let time = timers.time;
-        let is_due = |&&(due, _): &&(u64, u64)| f64::from_bits(due) <= time;
-        let Some(&next) =
-            timers.queue.range(position..).take_while(is_due).find(|entry| entry.1 < first_new)
-        else {
-            return;
+        let mut due =
+            timers.queue.range(position..).take_while(|it| f64::from_bits(it.0.0) <= time);
+        let Some((&(due, order), &number)) = due.find(|it| it.0.1 < first_new) else { return };
+        position = (due, order + 1);
+        let mut timer = timers.remove(number).expect("every queued timer has its entry");
+        let (object, mut action) = match &mut timer.action {
+            Action::Closure(callback) => (timer.object, Action::Closure(callback.take())),
+            Action::Function(name) => (timer.object, Action::Function(name.clone())),
         };
-        let number = next.1;
-        let mut timer = timers.remove(next.1).expect("every queued timer has its entry");
-        let (object, callback) = (timer.object, timer.callback.take());
-        position = (next.0, number + 1);
-        if let Some(period) = timer.period.map(f64::from).filter(|_| callback.is_some()) {
+        if let Some(period) = timer.period.map(f64::from) {
             let due = (timer.due + period * (1.0 - ROUNDING))
                 .max(time - period * MOST_FIRINGS_IN_A_FRAME)
                 .max(timer.due.next_up());
             timers.insert(number, Pending { due, ..timer });
         }
-        let Some(mut callback) = callback.filter(|_| is_alive(rt, object)) else {
-            rt[world].timers.remove(number);
-            continue;
-        };
-        let run = callback.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
-        failures.note(as_hook(rt, object, run));
-        if let Some(timer) =
-            rt.get_mut(world).and_then(|world| world.timers.by_number.get_mut(&number))
-        {
-            timer.callback = Some(callback);
+        match &mut action {
+            Action::Closure(Some(callback)) if is_alive(rt, object) => {
+                let run = callback.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner);
+                failures.note(as_hook(rt, object, run));
+                if let Some(timer) =
+                    rt.get_mut(world).and_then(|it| it.timers.by_number.get_mut(&number))
+                {
+                    timer.action = action;
+                }
+            }
+            // A reload may have taken the function away.
+            Action::Function(name)
+                if is_alive(rt, object)
+                    && rt.require_function(rt.view(object).class(), name).is_ok() =>
+            {
+                failures
+                    .note(as_hook(rt, object, |rt| rt.call_by_name(object, name, &[]).map(drop)));
+            }
+            _ => _ = rt[world].timers.remove(number),
         }
     }
 }

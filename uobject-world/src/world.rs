@@ -1,10 +1,11 @@
 //! Worlds and levels.
 
+use crate::resume::{History, SavedPlay};
 use crate::tick::Schedule;
 use crate::timers::Timers;
 use crate::{Actor, Component};
 use uobject_core::views::Heap;
-use uobject_core::{IsA, Multicast, Name, Obj, Result, Runtime, UClass, bail, error};
+use uobject_core::{IsA, Multicast, Name, Obj, Result, Root, Runtime, UClass, bail, error};
 use uobject_gc::ClusterId;
 
 /// Stands for what leads to a world: a [`World`], [`Level`], [`Actor`] or [`Component`].
@@ -53,6 +54,9 @@ pub struct World {
     pub(crate) has_new_actors: bool,
     pub(crate) schedule: Schedule,
     pub(crate) timers: Timers,
+    pub(crate) history: History,
+    /// It follows a server, which knows what has happened in its levels.
+    pub(crate) never_remembers: bool,
 }
 
 impl World {
@@ -93,6 +97,8 @@ pub struct Level {
     pub(crate) streamed_as: Option<Name>,
     pub(crate) cluster: Option<ClusterId>,
     pub(crate) is_leaving: bool,
+    /// What a load has restored of its play, until that is resumed.
+    pub(crate) saved_play: Option<Root<SavedPlay>>,
 }
 
 impl Level {

@@ -227,6 +227,12 @@ impl Table {
         position | GIVEN
     }
 
+    /// The highest number that a name of the class has had.
+    pub(crate) fn last_number(&self, class: ClassId) -> Option<u32> {
+        let counter = self.names.counters[self.pools.by_class[class.index()].stem as usize];
+        counter.checked_sub(1)?.try_into().ok()
+    }
+
     /// Keeps generated names of the class above `number`.
     pub(crate) fn reserve_numbers_up_to(&mut self, class: ClassId, number: u32) {
         self.reserve_number(self.pools.by_class[class.index()].stem, number);

@@ -9,7 +9,9 @@ use crate::wire::{Reader, malformed};
 use foldhash::HashSet;
 use std::sync::Arc;
 use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime};
-use uobject_world::support::{is_replicated, set_role, streamed_as};
+use uobject_world::support::{
+    is_replicated, never_remember, outlast_loads, restart, set_role, streamed_as,
+};
 use uobject_world::{Actor, Component, Level, Role, RuntimeWorlds, World};
 
 pub(super) struct Scene {
@@ -53,6 +55,7 @@ impl Scene {
     pub(super) fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
         let (mut layouts, proxies) = (Layouts::default(), Proxies::default());
         layouts.expire(rt);
+        never_remember(&mut rt[world]);
         let mut scene = Self {
             world,
             layouts,
@@ -123,9 +126,7 @@ impl Scene {
                 down::WELCOME => self.controller = Some(input.number()?),
                 down::CLASS => self.read_class(rt, &mut input)?,
                 down::LEVEL => self.read_level(rt, &mut input)?,
-                down::STREAM_OUT => {
-                    _ = self.level(rt, input.text()?).map(|level| log_failure(rt.stream_out(level)))
-                }
+                down::STREAM_OUT => self.stream_out(rt, input.text()?)?,
                 down::ACTOR => self.read_actor(rt, &mut input, stamp)?,
                 down::REMOVE => self.remove(rt, input.number()?),
                 down::DESTROY_PLACED => {
@@ -140,6 +141,17 @@ impl Scene {
             }
         }
         Ok(())
+    }
+
+    fn stream_out(&mut self, rt: &mut Runtime, package: &str) -> Result<()> {
+        if !package.is_empty() {
+            self.level(rt, package).map(|level| log_failure(rt.stream_out(level)));
+            return Ok(());
+        }
+        let controller = self.controller.and_then(|id| self.proxies.object(id));
+        controller.and_then(|it| rt.get_mut(it.retype::<Actor>())).map(outlast_loads);
+        // The server goes on to name each that is streamed in.
+        restart(rt, self.world)
     }
 
     fn set_role(&self, rt: &mut Runtime, id: NetId, role: Role) {

@@ -138,7 +138,7 @@ impl Connection {
             let placed =
                 rt.inners(level).filter_map(|inner| placed_name(rt, rt.cast::<Actor>(inner)?));
             self.out.structure(|out| {
-                // It has streamed out and in again within the tick.
+                // It has streamed out and in again within the tick, or a load has replaced it.
                 for _ in view.levels.extract_if(.., |known| known.1 == name) {
                     out.push(down::STREAM_OUT);
                     out.blob(name.as_str());

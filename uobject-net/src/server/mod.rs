@@ -13,14 +13,15 @@ use crate::codec::ValueWriter;
 use crate::link::checked_delta;
 use crate::protocol::{Stamp, down};
 use crate::wire::Put;
-use crate::{Controller, NetSettings, RuntimePlayers};
+use crate::{Controller, NetSettings, RuntimePlayers, players};
 use connection::Connection;
 use replicas::Replicas;
 use std::collections::BTreeMap;
 use uobject_core::hooks::require_no_hook_running;
 use uobject_core::views::{HeapMut, WriteCursor};
-use uobject_core::{ClassId, Error, FunctionFlags, Obj, Result, Runtime, bail, error};
-use uobject_world::{Actor, RuntimeWorlds, World};
+use uobject_core::{ClassId, Error, FunctionFlags, Guid, Obj, Result, Runtime, bail, error};
+use uobject_world::support::outlast_loads;
+use uobject_world::{Actor, Level, RuntimeWorlds, World};
 use view::{Rule, View};
 
 /// The seconds between two looks at what can change without a write.
@@ -38,6 +39,9 @@ pub enum ServerEvent {
     Connected(ConnectionId, Obj<Controller>),
     /// A client has left or was turned away, for this reason. Its controller has been destroyed.
     Disconnected(ConnectionId, Error),
+    /// A save game has replaced the world's actors. The client keeps this controller, which possesses
+    /// the pawn that the save has for its player, if there is one.
+    GameLoaded(ConnectionId, Obj<Controller>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -50,6 +54,8 @@ struct Clock {
 /// Replicates a world. It takes and gives packets: [`UdpServer`](crate::UdpServer) carries them.
 pub struct Server {
     world: Obj<World>,
+    /// The persistent level, which a load replaces.
+    level: Obj<Level>,
     settings: NetSettings,
     controller_class: ClassId,
     rule: Box<Rule>,
@@ -72,6 +78,7 @@ impl Server {
         replicas.new_objects.extend(rt.actors::<Actor>(world).into_iter().map(Obj::erase));
         Ok(Self {
             world,
+            level: rt[world].persistent_level(),
             settings: NetSettings::of(rt),
             controller_class: rt.class::<Controller>(),
             rule: Box::new(|_, _, _| false),
@@ -166,6 +173,7 @@ impl Server {
             is_sweep: (time / SWEEP).floor() > (self.clock.time / SWEEP).floor(),
         };
 
+        self.follow_load(rt)?;
         // Taken out, so that the steps can use the rest of the server.
         let mut connections = std::mem::take(&mut self.connections);
         connections.retain(|&id, connection| {
@@ -185,6 +193,23 @@ impl Server {
         scanned.map(|()| std::mem::take(&mut self.events))
     }
 
+    fn follow_load(&mut self, rt: &mut Runtime) -> Result<()> {
+        let level = rt.get(self.world).map_or(self.level, World::persistent_level);
+        if std::mem::replace(&mut self.level, level) == level {
+            return Ok(());
+        }
+        for (&id, connection) in &self.connections {
+            if let Some(controller) =
+                connection.view.as_ref().map(|it| it.controller).filter(|&it| rt.is_valid(it))
+            {
+                players::release(rt, controller)?;
+                rt.identify_player(controller, rt[controller].player().clone())?;
+                self.events.push(ServerEvent::GameLoaded(id, controller));
+            }
+        }
+        Ok(())
+    }
+
     fn listen(
         &mut self,
         rt: &mut Runtime,
@@ -199,6 +224,8 @@ impl Server {
                 .class(self.controller_class)
                 .transient()
                 .deferred()?;
+            outlast_loads(&mut rt[controller]);
+            rt.identify_player(controller, Guid::random().to_string())?;
             connection.view = Some(View::new(controller));
             connection.out.reliably(|out| {
                 out.push(down::WELCOME);
@@ -222,7 +249,7 @@ impl Server {
             if rt.is_valid(controller) {
                 // Its `end_play` can still see the pawn.
                 log_failure(rt.destroy_actor(controller));
-                log_failure(rt.unpossess(controller));
+                log_failure(players::release(rt, controller));
             }
         }
         let reason = connection.failure.clone().filter(|_| connection.farewells == 0);

@@ -51,6 +51,8 @@ pub(super) struct Changes {
 pub(super) struct Replica {
     pub(super) actor: Obj<Actor>,
     pub(super) level: Name,
+    /// Its level when it was first seen. Another may have that one's name by now.
+    pub(super) outer: Option<Obj>,
     /// The actor first, and each part after its outer.
     pub(super) parts: Vec<Part>,
     /// The outer and the name of each fixed part that has been destroyed.
@@ -169,6 +171,7 @@ impl Replica {
         Ok(Self {
             actor,
             level,
+            outer: rt.outer(actor)?,
             lost: defaults.filter(is_gone).map(|name| (own.id, name)).collect(),
             parts: vec![own],
             changed: now,

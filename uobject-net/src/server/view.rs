@@ -319,7 +319,10 @@ impl View {
                     out.number(own.id);
                 });
             }
-            if own.is_fixed && !rt.is_valid(own.object) {
+            if own.is_fixed
+                && !rt.is_valid(own.object)
+                && replica.outer.is_some_and(|it| rt.is_valid(it))
+            {
                 out.reliably(|out| {
                     out.push(down::DESTROY_PLACED);
                     out.blob(replica.level.as_str());

@@ -7,6 +7,7 @@ mod edit;
 mod interchange;
 mod json;
 mod merge;
+mod subset;
 mod text_read;
 mod text_write;
 

@@ -73,6 +73,20 @@ impl Writer {
         }
     }
 
+    /// The names from this position on.
+    pub(crate) fn names_from(&self, position: usize) -> impl Iterator<Item = &str> {
+        let bytes =
+            self.spans[position..].iter().map(|it| &self.names[it.start as usize..it.end as usize]);
+        bytes.map(|name| std::str::from_utf8(name).expect("it was given as text"))
+    }
+
+    /// The imports, in order.
+    pub(crate) fn imports(&self) -> Vec<Name> {
+        let mut all: Vec<_> = self.import_positions.iter().collect();
+        all.sort_unstable_by_key(|it| it.1);
+        all.into_iter().map(|it| it.0.clone()).collect()
+    }
+
     /// The name's position in the table.
     pub(crate) fn name(&mut self, name: &str) -> u32 {
         let hash = self.hasher.hash_one(name.as_bytes()) as u32;

@@ -24,7 +24,7 @@ impl Linker {
             return Ok(false);
         }
         let linked = &self.batch[node.0 as usize];
-        if linked.status[node.1 as usize] == Status::Fresh {
+        if matches!(linked.status[node.1 as usize], Status::Fresh | Status::Unwanted) {
             return Ok(true);
         }
         if linked.mode == Mode::Overlay
@@ -249,7 +249,8 @@ impl Linker {
             // What a constructor made is kept, even if its class has changed since the save.
             let fits = is_as_saved || own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
             let is_of_game = || {
-                own.flags().contains(ObjectFlags::LOADED) || has_class && self.is_restored(object)
+                own.flags().contains(ObjectFlags::LOADED)
+                    || has_class && crate::save_game::was_saved(rt, object)
             };
             if is_new && (fits || is_foreign && has_class)
                 || mode == Mode::Overlay && (fits || is_of_game())
@@ -336,6 +337,9 @@ impl Linker {
     ) {
         if !self.touched.contains(object.slot()) || mode == Mode::Reload {
             LinkerView(rt).keep_for_rollback(object);
+            if mode == Mode::Overlay && !crate::save::is_provided(rt.view(object)) {
+                crate::save_game::reset_state(rt, object);
+            }
         }
         let own = rt.view(object);
         let flags =

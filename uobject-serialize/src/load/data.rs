@@ -5,7 +5,7 @@ use super::linked::{Mode, Objects};
 use super::linker::{Linker, Node};
 use super::plan::{Destination, Step};
 use crate::format::{Tags, TreeReader, unsuffixed};
-use crate::kept::{ARCHIVED, Kept, Unknown, UnknownObject};
+use crate::kept::{ARCHIVED, Kept, Origin, Unknown, UnknownObject};
 use uobject_core::reflect::{Assignment, Field, LeafSet, Plan, find_field};
 use uobject_core::views::LinkerView;
 use uobject_core::{Error, Name, Obj, Result, Runtime, Value, error};
@@ -16,6 +16,8 @@ struct Stored {
     value: Value,
     /// What its property held afterwards, if only part of it could be placed.
     placed: Option<Value>,
+    /// What describes the value, if a migration has changed it.
+    origin: Option<std::sync::Arc<Origin>>,
     problems: Vec<Error>,
     is_kept: bool,
 }
@@ -38,7 +40,7 @@ fn gives(stored: &Value, plan: &Plan, leaf: usize) -> bool {
 fn convert(
     rt: &mut Runtime,
     (object, property): (Obj, usize),
-    stored: &mut Stored,
+    (stored, origin): (&mut Stored, &Origin),
     is_foreign: bool,
 ) -> LeafSet {
     let default = rt.view(object).value(property);
@@ -55,9 +57,19 @@ fn convert(
         Ok(()) => rt.view_mut(object).value(property).copy_from(staged.as_ref()),
         Err(error) => stored.problems.push(error),
     }
-    // What a migration has passed over would only be migrated again.
-    stored.is_kept = !stored.problems.is_empty() && !has_migrated;
+
+    stored.is_kept = !stored.problems.is_empty();
     stored.placed = stored.is_kept.then(|| rt.view(object).value(property).to_value());
+    if let Some(placed) = stored.placed.as_ref().filter(|_| has_migrated) {
+        let ty = rt.view(object).value(property).ty();
+        let (value, origin) = super::migrated::with_leftovers(
+            (placed, ty),
+            (&stored.value, origin),
+            &stored.problems,
+        );
+        (stored.value, stored.origin) = (value, Some(origin.into()));
+        return rt.view(object).class().plan().leaf_set_of(property);
+    }
     let plan = rt.view(object).class().plan();
     plan.leaves_of(property, &[])
         .filter(|&leaf| !stored.is_kept && gives(value, plan, leaf))
@@ -98,6 +110,8 @@ impl Linker {
         };
         if has_overrides {
             rt.view_mut(object).pin_where_equal(given);
+        } else if self.plans.all[plan].has_spawn_values {
+            crate::save_game::restore_spawn_values(rt, object, given);
         }
         if !stored.is_empty() || self.plans.all[plan].needs_finishing() {
             self.finish_export(rt, node, plan, stored)?;
@@ -169,11 +183,19 @@ impl Linker {
             let value =
                 value.map_err(|error| error.while_doing("in the export data").in_member(name))?;
             let is_kept = matches!(destination, Destination::Unknown | Destination::Archive);
-            let stored =
-                trees.push_mut(Stored { step, value, placed: None, problems: Vec::new(), is_kept });
+            let stored = trees.push_mut(Stored {
+                step,
+                value,
+                origin: None,
+                placed: None,
+                problems: Vec::new(),
+                is_kept,
+            });
             if let &Destination::Property(property) = destination {
-                given
-                    .extend(convert(rt, (object, property), stored, file.foreign.is_some()).iter());
+                given.extend(
+                    convert(rt, (object, property), (stored, origin), file.foreign.is_some())
+                        .iter(),
+                );
             }
         }
         if trees.is_empty() && std::mem::replace(&mut plan.is_in_use, true) {
@@ -213,7 +235,7 @@ impl Linker {
             }
             Kept::of_mut(rt, object).versions.clone_from(&plan.newer_versions);
         }
-        for Stored { step, value, placed, mut problems, is_kept } in stored {
+        for Stored { step, value, origin: migrated, placed, mut problems, is_kept } in stored {
             let Step { name: key, destination, origin, conversion, .. } = &mut plan.steps[step];
             let (name, known) =
                 (unsuffixed(key), rt.class_of(object)?.properties().iter().map(Field::name));
@@ -229,7 +251,7 @@ impl Linker {
             converted.extend(conversion.map(|what| error!(TypeMismatch, "{what}").in_member(name)));
             unplaced.extend(problems.into_iter().map(|problem| problem.in_member(name)));
             if is_kept {
-                let (name, origin) = (key.clone(), origin.clone());
+                let (name, origin) = (key.clone(), migrated.unwrap_or_else(|| origin.clone()));
                 Kept::of_mut(rt, object).values.push(Unknown { name, value, placed, origin });
             }
         }

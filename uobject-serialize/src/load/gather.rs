@@ -16,12 +16,14 @@ pub(crate) struct Request {
     /// The one export that is asked for, by its names below the package.
     pub(crate) only: Option<String>,
     pub(crate) is_from_mount: bool,
+    /// If given, only these objects in memory stay as they are. The others get their values again.
+    pub(crate) keep: Option<uobject_core::views::Bitmap>,
 }
 
 impl Request {
     /// For the whole of a file that is in a mount.
     pub(crate) fn new(name: Name, file: impl Into<Arc<PackageFile>>, mode: Mode) -> Self {
-        Self { name, file: file.into(), mode, only: None, is_from_mount: true }
+        Self { name, file: file.into(), mode, only: None, is_from_mount: true, keep: None }
     }
 }
 

@@ -148,7 +148,7 @@ impl Linked {
 
     fn prepare(
         rt: &mut Runtime,
-        Request { name, file, mode, only, is_from_mount }: Request,
+        Request { name, file, mode, only, is_from_mount, keep }: Request,
         redirects: &Redirects,
     ) -> Result<Self> {
         match (mode == Mode::Overlay, file.summary.save_game.is_empty()) {
@@ -221,7 +221,13 @@ impl Linked {
         if mode == Mode::Load {
             let tombstones = linked.tombstones(rt);
             linked.reuse_what_is_in_memory(rt, &tombstones);
-            if old.is_some() || only.is_some() || !tombstones.is_empty() {
+            if let Some(keep) = keep {
+                for (object, status) in linked.objects.iter_mut().zip(&mut linked.status) {
+                    if object.take_if(|it| !keep.contains(it.slot())).is_some() {
+                        *status = Status::Wanted;
+                    }
+                }
+            } else if old.is_some() || only.is_some() || !tombstones.is_empty() {
                 linked.want_only_what_is_needed(only.as_deref(), &tombstones)?;
             }
         }

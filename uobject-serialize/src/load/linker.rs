@@ -65,6 +65,8 @@ pub(crate) struct Linker {
     pub(super) has_given_up_on_templates: bool,
     /// The values that reloaded templates had, to carry the change to their instances.
     old_templates: Vec<(Obj, Vec<OwnedValue>)>,
+    /// Whether a later save game could need the files again, to take back what the game has changed.
+    has_game_state: bool,
     /// For a save game.
     pub(super) counterparts: super::Counterparts,
     /// The packages that had unsaved changes when the load began.
@@ -223,7 +225,7 @@ impl Linker {
                 Stage::Construct => self.pending.len(),
                 Stage::Preload | Stage::Data => self.fresh.len(),
                 Stage::PostLoad => self.objects.len(),
-                Stage::Reveal => self.roots.as_ref().map_or(0, |_| self.objects.len()),
+                Stage::Reveal => self.objects.len(),
                 Stage::Done => break,
             };
             if self.cursor < end {
@@ -257,7 +259,7 @@ impl Linker {
                     match self.objects[self.objects.len() - 1 - position] {
                         object if !rt.is_valid(object) => {}
                         object if self.stage == Stage::PostLoad => POST_LOAD.run(rt, object)?,
-                        object => LinkerView(rt).set_hidden(object, false),
+                        object => self.reveal(rt, object),
                     }
                     continue;
                 }
@@ -265,6 +267,17 @@ impl Linker {
             result.map_err(|error| self.place(rt, node, error))?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn reveal(&mut self, rt: &mut Runtime, object: Obj) {
+        if self.roots.is_some() {
+            LinkerView(rt).set_hidden(object, false);
+        }
+        // What a save game restores counts as changed.
+        if self.batch[0].mode != Mode::Overlay || self.batch.len() > 1 {
+            self.has_game_state |= crate::save_game::take_baseline(rt, object);
+        }
     }
 
     pub(super) fn report_unplaced(&mut self, rt: &Runtime, node: Node, error: Error) {
@@ -386,6 +399,9 @@ impl Linker {
 
     fn record(&mut self, rt: &mut Runtime) -> Result<()> {
         let mut with_weak = PerClass::new();
+        if let Linked { mode: Mode::Overlay, objects, .. } = &self.batch[0] {
+            objects.iter().flatten().for_each(|&it| crate::save_game::mark_changed(rt, it));
+        }
         for (position, linked) in
             self.batch.iter_mut().enumerate().filter(|it| it.1.mode != Mode::Overlay)
         {
@@ -413,8 +429,9 @@ impl Linker {
 
             let mut state = std::mem::take(&mut linked.state);
             (state.collectable, state.has_stale_defaults) = (collectable, false);
-            state.source =
-                state.source.filter(|_| state.is_partial || !state.collectable.is_empty());
+            state.source = state.source.filter(|_| {
+                self.has_game_state || state.is_partial || !state.collectable.is_empty()
+            });
             state.weak_targets.extend(crate::state::public_paths(rt, weak));
             if self.options.cluster && position == 0 || state.cluster.is_some() {
                 state.cluster.map(|old| rt.dissolve_cluster(old));

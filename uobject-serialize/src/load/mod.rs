@@ -12,6 +12,7 @@ mod direct;
 mod gather;
 mod linked;
 mod linker;
+mod migrated;
 mod parts;
 mod paths;
 mod plan;
@@ -25,7 +26,7 @@ pub use background::{LoadProgress, PendingLoad};
 pub(crate) use linked::{Mode, present_class};
 pub(crate) use linker::{Linker, MOST_ROUNDS};
 pub(crate) use paths::redirects_for;
-pub(crate) use restore::Counterparts;
+pub(crate) use restore::{Counterparts, relocate};
 pub(crate) use unload::unload;
 
 use crate::format::PackageFile;
@@ -38,7 +39,7 @@ use uobject_config::support::{Redirected, Redirects};
 use uobject_core::extension::{Loader, ObjectView};
 use uobject_core::reflect::{Edge, LeafSet};
 use uobject_core::support::{check_distinct_packages, check_package_name};
-use uobject_core::views::{Heap, LinkerView};
+use uobject_core::views::{Bitmap, Heap, LinkerView};
 use uobject_core::{ClassId, Name, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
 
 /// Whether an export is saved for its own sake, and yet may be collected.
@@ -232,6 +233,7 @@ pub(crate) fn reload(
     }
     let mounts = &packages(rt).mounts;
     let file = mounts.read(&name)?.ok_or_else(|| mounts.not_found(&name))?;
+    crate::save::autosave::start_over(rt);
     let loaded = rt.atomically(|rt| {
         parts::follow_history(rt, package.erase(), &file.summary.history);
         tombstones::forget(rt, package.erase(), true);
@@ -242,25 +244,50 @@ pub(crate) fn reload(
     Ok(loaded)
 }
 
-/// Applies a save game, which does away with the objects that are `removed`.
+/// Reads a package's file again, for every export but the objects to `keep`.
+pub(crate) fn refill(rt: &mut Runtime, package: Obj, keep: Bitmap) -> Result<()> {
+    crate::state::mark_partial(rt, package);
+    let name = rt.view(package).name().to_name();
+    let Some(file) = file_to_link(rt, &name)? else { return Ok(()) };
+    let request = Request { keep: Some(keep), ..Request::new(name, file, Mode::Load) };
+    link(rt, request, LoadOptions::new()).map(drop)
+}
+
+/// What a save game's entries stand for in memory.
+pub(crate) struct Overlay<'a> {
+    pub(crate) placed: foldhash::HashMap<u32, Option<Obj>>,
+    pub(crate) removed: Vec<Obj>,
+    /// The exports that are not to be restored.
+    pub(crate) left_out: Vec<usize>,
+    /// The objects that its link imports stand for.
+    pub(crate) links: &'a [Option<Obj>],
+}
+
+/// Applies a save game, and gives the object of each export.
 pub(crate) fn overlay(
     rt: &mut Runtime,
-    file: PackageFile,
-    placed: foldhash::HashMap<u32, Option<Obj>>,
-    removed: Vec<Obj>,
+    file: Arc<PackageFile>,
+    Overlay { placed, removed, left_out, links }: Overlay<'_>,
     options: LoadOptions,
-) -> Result<LoadReport> {
+) -> Result<(LoadReport, Vec<Option<Obj>>)> {
     let request = Request::new(Name::default(), file, Mode::Overlay);
     let mut linker =
         Linker::new(rt, request, Default::default(), LoadOptions { cluster: false, ..options })?;
-    let restored = packages(rt).in_save_games.clone();
-    linker.counterparts = Counterparts { placed, restored, ..Default::default() };
+    let own = &mut linker.batch[0];
+    left_out.into_iter().for_each(|export| own.status[export] = linked::Status::Unwanted);
+    for (import, path) in own.file.imports.iter().enumerate() {
+        if let Some(link) = crate::save_game::link_at(path) {
+            own.imports[import] = links.get(link).copied().flatten().filter(|&it| rt.is_valid(it));
+            own.import_paths[import] = None;
+        }
+    }
+    linker.counterparts = Counterparts { placed, ..Default::default() };
     // Their names stand in the paths of what was moved out of them, which has been found by now.
     linker.set_moved_aside(rt);
     removed.into_iter().for_each(|object| crate::save_game::remove(rt, object));
     linker.advance(rt, None)?;
-    crate::state::note_in_save_game(rt, linker.batch[0].objects.iter().flatten().copied());
-    Ok(linker.into_loaded().report)
+    let objects = std::mem::take(&mut linker.batch[0].objects);
+    Ok((linker.into_loaded().report, objects))
 }
 
 /// Loads the collected objects that the package refers to weakly, so that saving it keeps those references.
@@ -296,7 +323,7 @@ pub(crate) fn revive_weak_targets(
 }
 
 /// The outermost objects that the package saves: its inners, and those elsewhere that name it as their external package.
-fn top_level_objects(package: ObjectView<'_>) -> impl Iterator<Item = ObjectView<'_>> {
+pub(crate) fn top_level_objects(package: ObjectView<'_>) -> impl Iterator<Item = ObjectView<'_>> {
     let external = LinkerView::external_members(package).filter(|member| member.is_valid());
     package.inners().filter(|inner| inner.external_package().is_none()).chain(external)
 }

@@ -67,6 +67,8 @@ pub(super) struct LoadPlan {
     pub(super) newer_versions: Vec<(Name, u32)>,
     pub(super) migrates: bool,
     pub(super) reads_archive: bool,
+    /// A save game has values for properties that are not `save_game`.
+    pub(super) has_spawn_values: bool,
     pub(super) class_conversion: Option<Error>,
 }
 
@@ -221,7 +223,14 @@ impl Plans {
         let mut newer_versions = versions.clone();
         newer_versions.retain(|(path, version)| version_in(&own, path) < *version);
         let migrates = older.is_some() && hooks.migrate;
-        let reads_archive = hooks.serialize && !is_from_save_game;
+        let reads_archive = hooks.serialize;
+        let is_spawn_value = |step: &Step| match step.destination {
+            Destination::Property(it) => {
+                !class.properties()[it].flags().contains(PropertyFlags::SAVE_GAME)
+            }
+            _ => false,
+        };
+        let has_spawn_values = is_from_save_game && steps.iter().any(is_spawn_value);
         for step in steps.iter_mut().filter(|_| migrates) {
             step.direct = None;
         }
@@ -234,6 +243,7 @@ impl Plans {
             newer_versions,
             migrates,
             reads_archive,
+            has_spawn_values,
             class_conversion,
         })
     }

@@ -7,15 +7,14 @@ use super::linker::{Linker, Node};
 use crate::format::{Export, PackageFile, plain, split_key};
 use crate::identity::tombstones;
 use uobject_core::extension::{ObjectName, ObjectView};
-use uobject_core::views::{Bitmap, LinkerView, NewName, SlotMap};
+use uobject_core::views::{Bitmap, LinkerView, NewName};
 use uobject_core::{ClassId, Obj, ObjectFlags, Runtime};
 
 #[derive(Default)]
 pub(crate) struct Counterparts {
     /// For the exports that are not simply found by their names. `None` if a patch has deleted one.
     pub(crate) placed: foldhash::HashMap<u32, Option<Obj>>,
-    /// The objects that this runtime has saved in a save game, or restored from one.
-    pub(crate) restored: SlotMap<Option<Obj>>,
+
     /// Placed objects whose inners the save game knows only by their names.
     pub(crate) adopted: Bitmap,
 }
@@ -30,7 +29,7 @@ fn has_moved(file: &PackageFile, index: u32) -> bool {
 }
 
 /// Moves an object so that its soft references follow, and a rollback moves it back.
-fn relocate(rt: &mut Runtime, object: Obj, outer: Obj, name: NewName) {
+pub(crate) fn relocate(rt: &mut Runtime, object: Obj, outer: Obj, name: NewName) {
     let own = rt.view(object);
     let (old_outer, old_name, old_path) =
         (own.outer().map(ObjectView::handle), own.name().to_name(), own.path());
@@ -87,11 +86,6 @@ impl Linker {
         true
     }
 
-    /// Whether this runtime has saved the object in a save game, or restored it from one.
-    pub(super) fn is_restored(&self, object: Obj) -> bool {
-        self.counterparts.restored.get(object.slot()) == Some(object)
-    }
-
     /// For an export that was made during play, and the object `named` that has its name now. Says
     /// whether that object is the export's. If not, it has made way, unless it is placed.
     pub(super) fn is_counterpart(
@@ -104,7 +98,7 @@ impl Linker {
         let outer = own.outer().expect("it was found in one");
         let is_part = own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
         if self.touched.contains(named.slot())
-            || self.is_restored(named)
+            || crate::save_game::was_saved(rt, named)
             || is_part
             || own.is_built_in()
         {

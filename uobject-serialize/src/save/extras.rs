@@ -1,6 +1,5 @@
 //! Writes what an object has besides its class's properties.
 
-use super::Scope;
 use super::values::ValueWriter;
 use super::write::{ClassLayout, Saver};
 use crate::format::{Tags, TreeWriter, unsuffixed};
@@ -19,7 +18,7 @@ impl Saver<'_> {
     /// that property out of `leaves`.
     pub(super) fn extras(&self, object: ObjectView<'_>, leaves: &mut LeafSet) -> Vec<Unknown> {
         let (mut extras, class) = (Vec::new(), object.class());
-        for unknown in Kept::values(object, self.selection().scope == Scope::Game) {
+        for unknown in Kept::values(object, self.selection().scope.is_game()) {
             let name = unsuffixed(&unknown.name);
             match unknown.placed.as_ref().zip(class.find_property(name)) {
                 _ if self.archived(object).iter().any(|field| field.0 == name) => {}
@@ -85,6 +84,7 @@ impl Saver<'_> {
                 }
                 Err(error) => {
                     writer.data.truncate(start);
+                    references.truncate(start);
                     let dropped = error.while_doing("the parts that this build does not know are dropped, as the changed value no longer fits their type");
                     self.report.dropped.push(dropped.in_member(name).in_object(object));
                 }

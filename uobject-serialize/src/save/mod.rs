@@ -1,5 +1,6 @@
 //! Saving: choosing the objects, running their hooks, and writing them.
 
+pub(crate) mod autosave;
 mod checks;
 mod extras;
 pub(crate) mod package;
@@ -10,13 +11,14 @@ mod write;
 
 use crate::format::Summary;
 use crate::kept::{ARCHIVED, Kept};
+use crate::save_game::{self, Spared};
 use crate::{Document, Encoding, SaveReport, options};
 pub(crate) use select::{Scope, is_provided, is_transient};
 use select::{Selection, Target, has_save_hooks};
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::PRE_SAVE;
 use uobject_core::views::LinkerView;
-use uobject_core::{Obj, Result, Runtime, bail, error};
+use uobject_core::{Error, Obj, Result, Runtime, error};
 
 /// `pre_save` may add objects, which get the hook in the next round.
 const MOST_ROUNDS: usize = 32;
@@ -25,6 +27,7 @@ pub(crate) struct Saved {
     pub(crate) bytes: Vec<u8>,
     pub(crate) report: SaveReport,
     pub(crate) exports: Vec<Obj>,
+    pub(crate) links: Vec<Obj>,
     weak_targets: Vec<Obj>,
     encoding: Encoding,
     compress: bool,
@@ -60,33 +63,64 @@ pub(crate) fn encode(
         written?
     };
     report.bytes = bytes.len();
-    let Selection { exports, mut weak_targets, .. } = selection;
+    let Selection { exports, links, mut weak_targets, .. } = selection;
     weak_targets.retain(|&target| rt.is_valid(target));
-    Ok(Saved { bytes, report, exports, weak_targets, encoding, compress })
+    Ok(Saved { bytes, report, exports, links, weak_targets, encoding, compress })
 }
 
 /// Chooses the objects and runs their hooks, until that brings in no more.
 pub(crate) fn prepare(rt: &mut Runtime, scope: Scope) -> Result<Selection> {
     let (mut archived, mut prepared) = (select::Archived::default(), foldhash::HashSet::default());
+    let [mut written, mut with_spawn_values] = [(); 2].map(|()| foldhash::HashSet::default());
+    let spared =
+        if scope == Scope::Game { save_game::spared_in_save(rt) } else { Spared::default() };
     for _ in 0..MOST_ROUNDS {
-        let selection = Selection::new(rt, scope, archived);
-        let mut new = if selection.has_hooks { selection.exports.clone() } else { Vec::new() };
-        new.retain(|&object| has_save_hooks(rt.view(object).class()) && prepared.insert(object));
-        if new.is_empty() {
+        if scope.is_game() {
+            // `pre_save` may be what changes an object.
+            for object in save_game::with_pre_save(rt, scope, &spared) {
+                if prepared.insert(object) && rt.is_valid(object) {
+                    PRE_SAVE.run(rt, object)?;
+                }
+            }
+            save_game::note_changes(rt, scope);
+        }
+        let mut selection = Selection::new(rt, scope, archived, &spared);
+        let mut hooked = if selection.has_hooks { selection.exports.clone() } else { Vec::new() };
+        hooked.retain(|&object| has_save_hooks(rt.view(object).class()) && written.insert(object));
+        if hooked.is_empty() && !scope.is_game() {
+            return Ok(selection);
+        }
+        let mut has_added = !hooked.is_empty();
+        hooked
+            .iter()
+            .filter(|&&it| prepared.insert(it))
+            .try_for_each(|&it| PRE_SAVE.run(rt, it))?;
+        hooked.iter().try_for_each(|&object| archive(rt, object, &mut selection.archived))?;
+        for &object in selection.exports.iter().filter(|_| scope.is_game()) {
+            let values = rt.try_view(object).map_or(&[][..], save_game::spawn_values);
+            if !values.is_empty() && with_spawn_values.insert(object) {
+                selection.archived.entry(object).or_default().extend_from_slice(values);
+                has_added = true;
+            }
+        }
+        if !has_added {
             return Ok(selection);
         }
         archived = selection.archived;
-        new.iter().try_for_each(|&object| PRE_SAVE.run(rt, object))?;
-        for &object in new.iter().filter(|_| scope != Scope::Game) {
-            for (name, value) in LinkerView(rt).write_archive(object)? {
-                archived
-                    .entry(object)
-                    .or_default()
-                    .push((format!("{ARCHIVED}{name}").into(), value));
-            }
-        }
     }
-    bail!(LimitExceeded, "`pre_save` is still adding objects after {MOST_ROUNDS} rounds")
+    Err(too_many_rounds())
+}
+
+fn too_many_rounds() -> Error {
+    error!(LimitExceeded, "`pre_save` is still adding objects after {MOST_ROUNDS} rounds")
+}
+
+/// Runs the object's `serialize` hook.
+fn archive(rt: &mut Runtime, object: Obj, archived: &mut select::Archived) -> Result<()> {
+    for (name, value) in LinkerView(rt).write_archive(object)? {
+        archived.entry(object).or_default().push((format!("{ARCHIVED}{name}").into(), value));
+    }
+    Ok(())
 }
 
 /// Each object whose archetype cannot be saved, with that archetype and the nearest one that can.
@@ -96,7 +130,7 @@ fn unsavable_archetypes(
     selection: &Selection,
     report: &mut SaveReport,
 ) -> Vec<(Obj, Obj, Obj)> {
-    let (mut found, is_game) = (Vec::new(), selection.scope == Scope::Game);
+    let (mut found, is_game) = (Vec::new(), selection.scope.is_game());
     let exports =
         selection.with_templates.iter().filter(|&&it| selection.target(rt, it) != Target::Gone);
     for object in exports.map(|&object| rt.view(object)) {
@@ -106,7 +140,11 @@ fn unsavable_archetypes(
         if Kept::of(object).is_some_and(|kept| kept.template.is_some()) {
             continue;
         }
-        if (own.is_valid() || is_game && !is_provided(object)) && !object.is_instanced_subobject() {
+        // A spawned actor has its template's values among those that it was spawned with.
+        if (own.is_valid() || is_game && !is_provided(object))
+            && !object.is_instanced_subobject()
+            && !(is_game && save_game::has_spawn_values(object))
+        {
             let what = if own.is_valid() { "transient" } else { "destroyed" };
             let why = match is_game {
                 true => {

@@ -251,8 +251,10 @@ pub(crate) fn to_mount(
 
 fn note_saved(rt: &mut Runtime, package: Obj, saved: Saved, checksum: u32) -> SaveReport {
     let Saved { report, mut exports, weak_targets, encoding, compress, .. } = saved;
+    crate::save::autosave::start_over(rt);
     exports.retain(|&object| {
         LinkerView(rt).mark_loaded(object.slot());
+        crate::save_game::take_baseline(rt, object);
         load::is_collectable_root(Heap(rt).object(object.slot()).flags())
     });
     let new = PackageState {

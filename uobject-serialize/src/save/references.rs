@@ -24,11 +24,26 @@ pub(super) struct References<'a> {
     pub(super) ids: Identities<'a>,
     /// What has been written for each soft reference.
     pub(super) soft_paths: foldhash::HashMap<Name, Name>,
+    /// In an autosave, the references that are left blank, since only its worker numbers the exports.
+    pub(super) blanks: Option<Vec<Blank>>,
     /// Those that had to be emptied.
     pub(super) dropped: Vec<Error>,
 }
 
+/// A byte in the data that stands for a reference.
+#[derive(Clone, Copy)]
+pub(super) struct Blank {
+    pub(super) offset: usize,
+    pub(super) target: Obj,
+    pub(super) is_strong: bool,
+}
+
 impl References<'_> {
+    /// Forgets the blanks from this offset on.
+    pub(super) fn truncate(&mut self, offset: usize) {
+        while self.blanks.as_mut().and_then(|all| all.pop_if(|it| it.offset >= offset)).is_some() {}
+    }
+
     /// For a save game: the stored path of a placed object, unless its outer and name give that.
     #[inline]
     pub(super) fn place_of(&self, object: ObjectView<'_>, has_history: bool) -> Option<Name> {
@@ -47,20 +62,24 @@ impl References<'_> {
         else {
             let (stored, package) = (self.ids.to_stored(path), rt.find_package(split_path(path).0));
             let is_whole = |it: Obj| {
-                is_transient(rt.view(it))
-                    || scope == Scope::Game && crate::state::is_complete(rt, it)
+                is_transient(rt.view(it)) || scope.is_game() && crate::state::is_complete(rt, it)
             };
             let was_spawned = is_numbered(split_key(path).1)
                 && package.is_some_and(|it| is_whole(it.erase()))
                 && self.ids.follow(&stored).is_some_and(|present| present == path);
             return (!was_spawned).then_some(stored);
         };
-        if scope == Scope::Game && !is_provided(target) {
+        if scope.is_game() && !is_provided(target) {
             let spawned: Vec<_> = target.and_outers().take_while(|&it| !is_provided(it)).collect();
             let names: Vec<_> = spawned.iter().rev().map(|it| it.name().to_string()).collect();
             let outer = self.ids.path_of(spawned.last()?.outer()?);
-            let returns =
-                self.selection.is_exported(target) || !names.iter().any(|it| is_numbered(it));
+            let is_complete = scope == Scope::Game && self.blanks.is_none();
+            let may_return = if is_complete {
+                self.selection.is_exported(target)
+            } else {
+                !is_transient(target)
+            };
+            let returns = may_return || !names.iter().any(|it| is_numbered(it));
             return returns.then(|| (path_in(&outer, &names.join(".")) + SPAWNED).into());
         }
         let is_lost =
@@ -71,11 +90,16 @@ impl References<'_> {
     /// For a reference in a property, or in a field of a `serialize` hook.
     #[inline(always)]
     pub(super) fn stored(&mut self, target: Obj, node: &Node, writer: &mut Writer) -> Result<Ref> {
-        if let FileType::Reference(ReferenceKind::Weak, _) = node.stored_as {
+        let is_weak = matches!(node.stored_as, FileType::Reference(ReferenceKind::Weak, _));
+        if is_weak {
             self.selection.weak_targets.push(target);
         }
         match self.selection.target(self.holder.rt(), target) {
             Target::Stored(stored) => Ok(stored),
+            Target::Import if let Some(blanks) = &mut self.blanks => {
+                blanks.push(Blank { offset: writer.data.len(), target, is_strong: !is_weak });
+                Ok(Ref::None)
+            }
             Target::Import => self.to(target, writer),
             _ if self.needs_cleaning => self.to(target, writer),
             _ => {
@@ -90,8 +114,20 @@ impl References<'_> {
         let rt = self.holder.rt();
         match self.selection.target(rt, target) {
             Target::Stored(stored) => Ok(stored),
+            Target::Import if let Some(blanks) = &mut self.blanks => {
+                blanks.push(Blank { offset: writer.data.len(), target, is_strong: true });
+                Ok(Ref::None)
+            }
             Target::Import => {
-                let import = writer.import(&self.ids.import_of(rt.view(target)));
+                let Selection { scope, links, .. } = &mut *self.selection;
+                let path = match scope {
+                    Scope::PartOfGame(_) if !is_provided(rt.view(target)) => {
+                        links.push(target);
+                        crate::save_game::link_path(links.len() - 1)
+                    }
+                    _ => self.ids.import_of(rt.view(target)),
+                };
+                let import = writer.import(&path);
                 self.selection.set_target(target, Target::Stored(import));
                 self.imported.push(target);
                 Ok(import)
@@ -122,7 +158,7 @@ impl Targets for References<'_> {
     fn soft_path(&mut self, path: &Name) -> Name {
         if !self.soft_paths.contains_key(path) {
             let stored = self.stored_soft_path(path);
-            if stored.is_none() && self.selection.scope != Scope::Game {
+            if stored.is_none() && !self.selection.scope.is_game() {
                 let why = "is not saved: create it inside the package with `.outer(…)`, and make it `PUBLIC`";
                 let dropped =
                     error!(Unsavable, "the soft reference is saved as none, since `{path}` {why}");

@@ -9,23 +9,31 @@ use crate::format::Ref;
 use crate::identity::tombstones::Tombstones;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
+use crate::save_game::{Baselines, Spared, has_state, is_profile};
 use std::collections::VecDeque;
 use uobject_core::extension::{ObjectView, Slot};
-use uobject_core::reflect::{Edge, Field, Leaf, LeafSet, OwnedValue, Plan};
+use uobject_core::reflect::{Edge, Leaf, LeafSet, OwnedValue, Plan};
 use uobject_core::views::{Heap, LinkerView, SlotMap, StoredHooks};
 use uobject_core::{Class, Name, Obj, ObjectFlags, PropertyFlags, Runtime};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Scope {
     Package(Obj),
-    /// The `save_game` properties of every object.
+    /// The `save_game` properties of every object that the game has made or changed.
     Game,
+    /// The same, within one package or object.
+    PartOfGame(Obj),
 }
 
 impl Scope {
+    #[inline]
+    pub(crate) fn is_game(self) -> bool {
+        !matches!(self, Self::Package(_))
+    }
+
     /// The specifiers that a property needs to be saved.
     pub(super) fn required_flags(self) -> PropertyFlags {
-        if self == Self::Game { PropertyFlags::SAVE_GAME } else { PropertyFlags::empty() }
+        if self.is_game() { PropertyFlags::SAVE_GAME } else { PropertyFlags::empty() }
     }
 
     /// The saved leaves that can hold a handle.
@@ -43,7 +51,7 @@ impl Scope {
 }
 
 /// What each object's `serialize` hook wrote.
-pub(super) type Archived = foldhash::HashMap<Obj, Vec<(Name, OwnedValue)>>;
+pub(crate) type Archived = foldhash::HashMap<Obj, Vec<(Name, OwnedValue)>>;
 
 /// What a reference's target is to the file.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +75,8 @@ pub(crate) struct Selection {
     /// Whether any candidate has `pre_save` or `serialize`.
     pub(super) has_hooks: bool,
     pub(super) weak_targets: Vec<Obj>,
+    /// The objects outside a part of a game that it refers to, and that no package provides.
+    pub(super) links: Vec<Obj>,
     /// The candidates whose archetype can be destroyed.
     pub(super) with_templates: Vec<Obj>,
     targets: SlotMap<Option<(Obj, Target)>>,
@@ -119,9 +129,11 @@ pub(super) fn has_save_hooks(class: &Class) -> bool {
 }
 
 impl Selection {
-    pub(super) fn new(rt: &Runtime, scope: Scope, archived: Archived) -> Self {
+    /// One without candidates, to which every object is outside.
+    pub(super) fn empty(scope: Scope, archived: Archived) -> Self {
         let (exports, weak_targets, with_templates, targets, users) = Default::default();
-        let mut this = Self {
+        Self {
+            links: Vec::new(),
             scope,
             exports,
             left_out: Vec::new(),
@@ -132,10 +144,15 @@ impl Selection {
             targets,
             left: 0,
             users,
-        };
+        }
+    }
+
+    /// A save game passes over the `spared` packages.
+    pub(super) fn new(rt: &Runtime, scope: Scope, archived: Archived, spared: &Spared) -> Self {
+        let mut this = Self::empty(scope, archived);
         match scope {
             Scope::Package(package) => this.list_package(rt.view(package)),
-            Scope::Game => this.list_game(rt),
+            Scope::Game | Scope::PartOfGame(_) => this.list_game(rt, spared),
         }
         if this.left > 0 {
             this.follow_references(rt);
@@ -144,25 +161,20 @@ impl Selection {
     }
 
     /// Lists the candidates. `admit` passes over a whole tree with `None`, and otherwise says whether
-    /// the object is a candidate, and whether it is a root. It is told if the class has game state.
+    /// the object is a candidate, and whether it is a root.
     #[inline(always)]
     fn list<'a>(
         &mut self,
         mut stack: Stack<'a>,
-        admit: impl Fn(ObjectView<'a>, ObjectFlags, bool) -> Option<(bool, bool)>,
+        admit: impl Fn(ObjectView<'a>, ObjectFlags) -> Option<(bool, bool)>,
     ) {
-        let is_state = |field: &Field| field.flags().contains(PropertyFlags::SAVE_GAME);
-        let mut has_state = PerClass::new();
+        let mut has_hooks = PerClass::new();
         while let Some((object, is_in_chosen)) = stack.pop() {
             let (flags, handle, archetype) = (object.flags(), object.handle(), object.archetype());
-            let has_state = *has_state.get(object.class(), |class| {
-                self.has_hooks |= has_save_hooks(class);
-                class.properties().iter().any(is_state)
-            });
+            self.has_hooks |= *has_hooks.get(object.class(), has_save_hooks);
             let is_new = !flags.contains(ObjectFlags::TRANSIENT)
                 && self.targets.get(object.slot()).is_none();
-            let Some((is_candidate, is_root)) = admit(object, flags, has_state).filter(|_| is_new)
-            else {
+            let Some((is_candidate, is_root)) = admit(object, flags).filter(|_| is_new) else {
                 continue;
             };
             let is_part = is_in_chosen && flags.contains(ObjectFlags::DEFAULT_SUBOBJECT);
@@ -188,22 +200,29 @@ impl Selection {
         });
         push_inners(&mut stack, package, false);
         self.set_target(package.handle(), Target::Stored(Ref::Package));
-        self.list(stack, |object, flags, _| {
+        self.list(stack, |object, flags| {
             let is_root = flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
             object.external_package().is_none_or(|own| own == package).then_some((true, is_root))
         });
     }
 
-    fn list_game(&mut self, rt: &Runtime) {
+    fn list_game(&mut self, rt: &Runtime, spared: &Spared) {
         let moved =
             Tombstones::all(rt).filter(|it| rt.is_valid(it.2.object) && it.2.has_changed(rt));
         let moved: foldhash::HashSet<_> = moved.map(|it| it.2.object).collect();
         let (mut packages, mut stack) = (Vec::from_iter(rt.packages()), Stack::new());
         packages.sort_by(|a, b| b.order_by_name(*a));
+        let part =
+            if let Scope::PartOfGame(part) = self.scope { Some(rt.view(part)) } else { None };
+        packages.retain(|&it| part.map_or(!spared.contains(&it.handle()), |part| part == it));
         packages.into_iter().for_each(|package| push_inners(&mut stack, package, false));
-        self.list(stack, |object, _, has_state| {
-            let is_root = has_state
-                || Kept::values(object, true).next().is_some()
+        stack.extend(part.filter(|it| it.outer().is_some()).map(|it| (it, false)));
+        let baselines = Baselines::of(rt);
+        self.list(stack, |object, _| {
+            if Some(object) != part && is_profile(object) {
+                return None;
+            }
+            let is_root = has_state(object) && !baselines.is_untouched(object)
                 || moved.contains(&object.handle());
             // What a package provides is only referred to, unless it has state of its own.
             (!object.is_template()).then(|| (is_root || !is_provided(object), is_root))
@@ -254,7 +273,7 @@ impl Selection {
             value.as_ref().visit_handles(PropertyFlags::empty(), &mut follow);
         }
         needed.extend(Kept::of(object).iter().flat_map(|kept| &kept.inners));
-        for unknown in Kept::values(object, self.scope == Scope::Game) {
+        for unknown in Kept::values(object, self.scope.is_game()) {
             unknown.value.walk(&mut |part| needed.extend(part.as_object()));
         }
     }
@@ -282,9 +301,9 @@ impl Selection {
         match self.scope {
             _ if !rt.is_valid(object) => Target::Gone,
 
-            Scope::Game if is_provided(rt.view(object)) => Target::Import,
+            scope if scope.is_game() && is_provided(rt.view(object)) => Target::Import,
             _ if is_transient(rt.view(object)) => Target::Transient,
-            _ if is_public(rt.view(object)) => Target::Import,
+            scope if scope.is_game() || is_public(rt.view(object)) => Target::Import,
             _ => Target::Private,
         }
     }

@@ -23,7 +23,7 @@ use uobject_core::{ClassId, Name, ObjectFlags, PropertyFlags, Result, Runtime, b
 /// How the objects of one class are written.
 pub(super) struct ClassLayout<'a> {
     pub(super) key: Name,
-    key_position: u32,
+    pub(super) key_position: u32,
     short_name: String,
     last_name: Cell<Option<(&'a Name, u32)>>,
     /// In the file's order.
@@ -37,11 +37,15 @@ pub(super) struct ClassLayout<'a> {
 /// the class's own for an object that a newer build wrote.
 type LayoutKey = (ClassId, Name, Vec<(Name, u32)>, bool);
 
+/// The key and the members of each class that a file has declared.
+pub(super) type Declared = foldhash::HashMap<LayoutKey, (Name, Vec<Member>)>;
+
 pub(super) struct Saver<'a> {
+    pub(super) declared: Declared,
     scope: Scope,
     pub(super) out: ValueWriter<'a>,
     /// In a save game, whether any placed object can have another path than its stored one.
-    has_history: bool,
+    pub(super) has_history: bool,
     is_unversioned: bool,
     layouts: foldhash::HashMap<LayoutKey, Rc<ClassLayout<'a>>>,
     pub(super) report: &'a mut SaveReport,
@@ -54,23 +58,12 @@ pub(super) fn write(
     (is_unversioned, compress): (bool, bool),
     report: &mut SaveReport,
 ) -> Result<Vec<u8>> {
-    let (scope, count, holder) =
-        (selection.scope, selection.exports.len(), rt.view(rt.transient_package()));
-    let (ids, (needs_cleaning, imported, soft_paths, dropped)) =
-        (Identities::new(rt)?, Default::default());
-    let references =
-        References { selection, holder, needs_cleaning, imported, ids, soft_paths, dropped };
-    let has_history = scope == Scope::Game && crate::state::has_history(rt);
-    let (writer, codecs) = (Writer::new(count), Default::default());
-    let out = ValueWriter { writer, references, codecs, hashes: Vec::new(), is_unversioned };
-    let mut saver =
-        Saver { scope, out, is_unversioned, has_history, layouts: Default::default(), report };
+    let count = selection.exports.len();
+    let mut saver = Saver::new(rt, selection, Writer::new(count), is_unversioned, report)?;
     let mut usual_layouts = PerClass::new();
     for position in 0..count {
-        let Selection { exports, archived, .. } = saver.selection();
-        let object = rt.view(exports[position]);
-        let has_extras = Kept::of(object).is_some_and(|kept| *kept != Kept::default())
-            || archived.contains_key(&exports[position]);
+        let object = rt.view(saver.selection().exports[position]);
+        let has_extras = saver.has_extras(object);
         let layout = match has_extras {
             true => &saver.layout(object, true),
             false => usual_layouts.get(object.class(), |_| saver.layout(object, false)),
@@ -83,11 +76,47 @@ pub(super) fn write(
 }
 
 impl<'a> Saver<'a> {
+    pub(super) fn new(
+        rt: &'a Runtime,
+        selection: &'a mut Selection,
+        writer: Writer,
+        is_unversioned: bool,
+        report: &'a mut SaveReport,
+    ) -> Result<Self> {
+        let (scope, holder, ids) =
+            (selection.scope, rt.view(rt.transient_package()), Identities::new(rt)?);
+        let (needs_cleaning, imported, soft_paths, blanks, dropped) = Default::default();
+        let references = References {
+            selection,
+            holder,
+            needs_cleaning,
+            imported,
+            ids,
+            soft_paths,
+            blanks,
+            dropped,
+        };
+        let has_history = scope.is_game() && crate::state::has_history(rt);
+        let (codecs, hashes, layouts, declared) = Default::default();
+        let out = ValueWriter { writer, references, codecs, hashes, is_unversioned };
+        Ok(Self { scope, out, is_unversioned, has_history, layouts, declared, report })
+    }
+
+    #[inline]
+    pub(super) fn has_extras(&self, object: ObjectView<'_>) -> bool {
+        Kept::of(object).is_some_and(|kept| *kept != Kept::default())
+            || self.selection().archived.contains_key(&object.handle())
+    }
+
     pub(super) fn selection(&self) -> &Selection {
         self.out.references.selection
     }
 
-    fn layout(&mut self, object: ObjectView<'_>, has_extras: bool) -> Rc<ClassLayout<'a>> {
+    pub(super) fn layout(
+        &mut self,
+        object: ObjectView<'_>,
+        has_extras: bool,
+    ) -> Rc<ClassLayout<'a>> {
         let (class, scope, out) = (object.class(), self.scope, &mut self.out);
         let path = Kept::of(object).and_then(|kept| kept.class.as_ref()).unwrap_or(class.path());
         let newer = Kept::of(object).map_or(&[][..], |kept| &kept.versions);
@@ -96,21 +125,28 @@ impl<'a> Saver<'a> {
         versions.extend_from_slice(newer);
         // Whatever the code alone cannot describe keeps its tags, even in an unversioned file.
         let is_unversioned = self.is_unversioned && !has_extras && class.is_native();
-        let entry =
-            self.layouts.entry((class.id(), path.clone(), versions.clone(), is_unversioned));
-        Rc::clone(entry.or_insert_with(|| {
-            out.is_unversioned = is_unversioned;
-            let key = match is_unversioned {
-                true => format!("{path}{UNDECLARED}").into(),
-                false => out.codecs().schema.free_class_key(path),
-            };
-            let declare = |codecs: &mut crate::codec::Codecs| {
-                codecs.declare_class(key.clone(), class, versions.clone(), scope.required_flags())
-            };
-            if is_unversioned {
-                out.hashes.push((key.clone(), schema_hash(|codecs| _ = declare(codecs))));
-            }
-            let properties = declare(out.codecs_mut());
+        let layout_key = (class.id(), path.clone(), versions.clone(), is_unversioned);
+        Rc::clone(self.layouts.entry(layout_key.clone()).or_insert_with(|| {
+            let declared = self.declared.entry(layout_key).or_insert_with(|| {
+                out.is_unversioned = is_unversioned;
+                let key: Name = match is_unversioned {
+                    true => format!("{path}{UNDECLARED}").into(),
+                    false => out.codecs().schema.free_class_key(path),
+                };
+                let declare = |codecs: &mut crate::codec::Codecs| {
+                    codecs.declare_class(
+                        key.clone(),
+                        class,
+                        versions.clone(),
+                        scope.required_flags(),
+                    )
+                };
+                if is_unversioned {
+                    out.hashes.push((key.clone(), schema_hash(|codecs| _ = declare(codecs))));
+                }
+                (key.clone(), declare(out.codecs_mut()))
+            });
+            let (key, properties) = declared.clone();
             Rc::new(ClassLayout {
                 steps: StepCache::new(properties.clone(), is_unversioned).into(),
                 properties,
@@ -146,26 +182,9 @@ impl<'a> Saver<'a> {
             flags.intersects(ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::CLASS_DEFAULT);
         let template = if is_implied { Ref::None } else { self.template(object)? };
 
-        let (lengths, imported) = (self.out.writer.lengths(), self.out.references.imported.len());
-        self.out.is_unversioned = layout.is_unversioned;
-        let (values, mut steps) = (object.properties(), layout.steps.borrow_mut());
-        let overrides = (self.scope != Scope::Game).then(|| object.overrides(&layout.saved));
-        let leaves = overrides.as_ref().unwrap_or(&layout.saved);
-        self.out.references.needs_cleaning =
-            has_extras || flags.contains(ObjectFlags::CLASS_DEFAULT);
-        if !self.out.references.needs_cleaning {
-            self.out.run(steps.get(values.plan(), leaves), values, |leaf| values.leaf(leaf))?;
-        }
-        if let References { needs_cleaning: true, selection, imported: all, .. } =
-            &mut self.out.references
-        {
-            all.drain(imported..).for_each(|import| selection.set_target(import, Target::Import));
-            self.out.writer.start_export_again(lengths);
-            self.unusual_data(object, (layout, &mut steps), leaves.clone(), has_extras)?;
-        }
-
+        self.data(object, layout, has_extras)?;
         let mut flags = (flags & STORED_FLAGS) - ObjectFlags::CLASS_DEFAULT;
-        flags.set(ObjectFlags::LOADED, self.scope == Scope::Game && is_provided(object));
+        flags.set(ObjectFlags::LOADED, self.scope.is_game() && is_provided(object));
         let (class, last_name) = ((layout.key_position, &*layout.short_name), &layout.last_name);
         let placed = self.out.references.place_of(object, self.has_history);
         self.out.writer.end_export(Row {
@@ -178,6 +197,35 @@ impl<'a> Saver<'a> {
             guid,
             placed,
         });
+        Ok(())
+    }
+
+    /// Writes an export's values.
+    #[inline(always)]
+    pub(super) fn data(
+        &mut self,
+        object: ObjectView<'a>,
+        layout: &ClassLayout<'a>,
+        has_extras: bool,
+    ) -> Result<()> {
+        let (lengths, imported) = (self.out.writer.lengths(), self.out.references.imported.len());
+        self.out.is_unversioned = layout.is_unversioned;
+        let (values, mut steps) = (object.properties(), layout.steps.borrow_mut());
+        let overrides = (!self.scope.is_game()).then(|| object.overrides(&layout.saved));
+        let leaves = overrides.as_ref().unwrap_or(&layout.saved);
+        self.out.references.needs_cleaning =
+            has_extras || object.flags().contains(ObjectFlags::CLASS_DEFAULT);
+        if !self.out.references.needs_cleaning {
+            self.out.run(steps.get(values.plan(), leaves), values, |leaf| values.leaf(leaf))?;
+        }
+        if let References { needs_cleaning: true, selection, imported: all, .. } =
+            &mut self.out.references
+        {
+            all.drain(imported..).for_each(|import| selection.set_target(import, Target::Import));
+            self.out.writer.start_export_again(lengths);
+            self.out.references.truncate(self.out.writer.data.len());
+            self.unusual_data(object, (layout, &mut steps), leaves.clone(), has_extras)?;
+        }
         Ok(())
     }
 
@@ -240,7 +288,7 @@ impl<'a> Saver<'a> {
     ) -> Option<(usize, OwnedValue)> {
         let (plan, value) = (object.class().plan(), object.value(property.index));
         let cleaned = self.cleaned(object, plan.properties()[property.index].name(), value)?;
-        let mut inherited = object.inherited(property.index).filter(|_| self.scope != Scope::Game);
+        let mut inherited = object.inherited(property.index).filter(|_| !self.scope.is_game());
         // A subobject that the object no longer has would come back, and so is a difference.
         let keep = &mut |edge: Edge| {
             (edge.target.slot() == Slot::NONE || !self.is_left_out(edge)).then_some(edge.target)
@@ -282,6 +330,8 @@ impl<'a> Saver<'a> {
             let why = match self.selection().target(object.rt(), edge.target) {
                 _ if !self.is_left_out(edge) => return Some(edge.target),
                 _ if edge.flags.intersects(NOT_SAVED) => return None,
+                // Such as a player's controller, which comes back with its connection.
+                Target::Transient if self.scope.is_game() => return None,
                 Target::Transient => "is transient: create it inside the package with `.outer(…)`, or mark the property `transient`",
                 Target::Private => "is private to its package: give it `ObjectFlags::PUBLIC`",
                 _ => return None,

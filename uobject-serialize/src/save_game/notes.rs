@@ -1,8 +1,13 @@
 //! What a save game says besides its objects' values, and how its summary spells that.
 
 use crate::copies::CopyOrigin;
+use crate::format::path_in;
+use crate::identity::Identities;
+use crate::identity::tombstones::Tombstones;
+use crate::save::{Scope, is_provided, is_transient};
 use std::collections::BTreeMap;
-use uobject_core::Name;
+use uobject_core::extension::ObjectView;
+use uobject_core::{Name, Obj, Runtime};
 
 const REMOVED: &str = "removed ";
 const MOVED: &str = "moved ";
@@ -18,14 +23,60 @@ pub(super) struct Removed {
 }
 
 #[derive(Default)]
-pub(super) struct Notes {
+pub(crate) struct Notes {
     pub(super) removed: Vec<Removed>,
     /// The packages that are copies of others.
     pub(super) copies: Vec<(Name, CopyOrigin)>,
 }
 
+/// The parts that construction would give a spawned object, and that it lacks.
+fn lacking_parts(owner: ObjectView<'_>) -> impl Iterator<Item = ObjectView<'_>> {
+    let template = owner.archetype().filter(|_| !is_provided(owner));
+    template
+        .into_iter()
+        .flat_map(ObjectView::inners)
+        .filter(move |part| owner.find_inner(part.name()).is_none())
+}
+
+pub(crate) fn lacks_parts(owner: ObjectView<'_>) -> bool {
+    lacking_parts(owner).next().is_some()
+}
+
 impl Notes {
-    pub(super) fn write(self, entries: &mut BTreeMap<String, String>) {
+    pub(crate) fn of(rt: &Runtime, scope: Scope, exports: impl Iterator<Item = Obj>) -> Self {
+        let (mut notes, ids) = (Self::default(), Identities::in_memory(rt));
+        let spared = super::spared_in_save(rt);
+        let copies = crate::copies::all(rt).filter(|_| scope == Scope::Game);
+        notes.copies.extend(copies.map(|(name, origin)| (name, origin.clone())));
+        let is_gone = |object: Obj| {
+            !rt.valid_view(object).is_ok_and(|it| {
+                !is_transient(it) || it.package().handle() == rt.transient_package().erase()
+            })
+        };
+        for (file, key, tombstone) in Tombstones::all(rt).filter(|it| is_gone(it.2.object)) {
+            let header = ids.by_file_name(file);
+            let package = rt.find_package(&header.name).map(Obj::erase);
+            let is_in_scope = match scope {
+                Scope::PartOfGame(part) => package == Some(part),
+                _ => package.is_none_or(|it| !spared.contains(&it)),
+            };
+            if is_in_scope {
+                let package = Some(ids.by_file_name(&tombstone.saved_in).history.name.clone());
+                notes.removed.push(Removed {
+                    path: path_in(&header.history.name, key),
+                    package,
+                    moved_to: None,
+                });
+            }
+        }
+        for owner in exports.map(|it| rt.view(it)) {
+            let paths = lacking_parts(owner).map(|it| format!("{owner}.{}", it.name()));
+            notes.removed.extend(paths.map(|path| Removed { path, package: None, moved_to: None }));
+        }
+        notes
+    }
+
+    pub(crate) fn write(self, entries: &mut BTreeMap<String, String>) {
         for (name, CopyOrigin { source, family }) in self.copies {
             entries.insert(format!("{COPIED}{name}"), format!("{source} {family}"));
         }

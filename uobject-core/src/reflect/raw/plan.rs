@@ -105,9 +105,9 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    fn new(leaves: &[Leaf], skipped: PropertyFlags) -> Self {
+    fn new(leaves: &[Leaf], is_wanted: impl Fn(&Leaf) -> bool) -> Self {
         let mut steps = Self::default();
-        for (leaf, index) in leaves.iter().zip(0..).filter(|it| !it.0.flags.intersects(skipped)) {
+        for (leaf, index) in leaves.iter().zip(0..).filter(|it| is_wanted(it.0)) {
             if leaf.op.is_bytes() { steps.runs.push(leaf.place) } else { steps.others.push(index) }
         }
         steps.runs.sort_by_key(|place| (place.part, place.offset));
@@ -141,6 +141,8 @@ pub struct Plan {
     pub(super) leaves: Vec<Leaf>,
     pub(super) copy: Steps,
     pub(super) duplicate: Steps,
+    /// Those that a save game holds.
+    pub(super) game_state: Steps,
     pub(super) comparison: Comparison,
     all: LeafSet,
     with_handles: LeafSet,
@@ -227,8 +229,13 @@ impl Plan {
                 }
             }
         }
-        plan.copy = Steps::new(&plan.leaves, PropertyFlags::empty());
-        plan.duplicate = Steps::new(&plan.leaves, PropertyFlags::NOT_DUPLICATED);
+        plan.copy = Steps::new(&plan.leaves, |_| true);
+        plan.duplicate =
+            Steps::new(&plan.leaves, |it| !it.flags.intersects(PropertyFlags::NOT_DUPLICATED));
+        plan.game_state = Steps::new(&plan.leaves, |leaf| {
+            fields[leaf.property()].flags().contains(PropertyFlags::SAVE_GAME)
+                && !leaf.flags.intersects(PropertyFlags::TRANSIENT | PropertyFlags::DEPRECATED)
+        });
         Self { fields, ..plan }
     }
 
@@ -297,6 +304,12 @@ impl Plan {
     #[inline]
     pub fn leaves(&self) -> &[Leaf] {
         &self.leaves
+    }
+
+    /// Whether a save game holds any leaf.
+    #[inline]
+    pub fn has_game_state(&self) -> bool {
+        !(self.game_state.runs.is_empty() && self.game_state.others.is_empty())
     }
 
     /// Every leaf.

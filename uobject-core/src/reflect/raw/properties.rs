@@ -153,6 +153,22 @@ impl<'a> Properties<'a> {
         found
     }
 
+    /// Feeds the `save_game` values to `hasher`. Those that are more than bytes go through `hash_value`.
+    #[inline(always)]
+    pub fn hash_game_state<H: std::hash::Hasher>(
+        self,
+        hasher: &mut H,
+        hash_value: impl Fn(&mut H, ValueRef<'a>),
+    ) {
+        let Steps { runs, others } = &self.plan.game_state;
+        // SAFETY: these runs are of this plan.
+        runs.iter().for_each(|&run| hasher.write(unsafe { self.bytes(run) }));
+        for &leaf in others.iter().filter(|&&it| !self.is_empty(&self.plan.leaves[it as usize])) {
+            hasher.write_u32(leaf);
+            hash_value(hasher, self.leaf(leaf as usize));
+        }
+    }
+
     /// The handle in a leaf that is nothing but a strong or weak reference.
     #[inline(always)]
     pub(crate) fn handle(self, leaf: usize) -> Option<Option<Obj>> {

@@ -128,6 +128,11 @@ impl LinkerView<'_> {
         part.rt().instanced_parts(part.slot())
     }
 
+    /// The highest number that a generated name of the class has had.
+    pub fn last_number(rt: &Runtime, class: ClassId) -> Option<u32> {
+        rt.table.last_number(class)
+    }
+
     /// Keeps the generated names of a class above `number`.
     pub fn reserve_numbers(self, class: ClassId, number: u32) {
         self.0.table.reserve_numbers_up_to(class, number);
