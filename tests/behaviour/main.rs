@@ -12,6 +12,8 @@ mod gc;
 mod net;
 #[cfg(feature = "script")]
 mod script;
+#[cfg(all(feature = "editor", feature = "net", feature = "script"))]
+mod seams;
 mod serialize;
 mod support;
 #[cfg(feature = "unreal")]

@@ -3,4 +3,5 @@
 mod model;
 mod remote_calls;
 mod replication;
+mod saves;
 pub mod support;

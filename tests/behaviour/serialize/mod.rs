@@ -9,4 +9,5 @@ mod merges;
 mod packages;
 mod save_games;
 mod siblings;
+mod slots;
 mod stand_ins;

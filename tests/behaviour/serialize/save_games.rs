@@ -60,7 +60,7 @@ fn a_snapshot_restores_changed_created_and_destroyed_objects() -> Result<()> {
             [
                 "Dropped 10 0 /Game/Level.Opened",
                 "Opened 0 0 /Game/Spawned.Boss_0",
-                "Untouched 10 0 None"
+                "Untouched 99 0 None"
             ]
         );
         rt.save_game_with(&file, &header, SaveOptions::new().encoding(Encoding::Text))?;
@@ -170,7 +170,7 @@ fn a_save_from_version_one_loads_in_version_three_and_is_migrated_once() -> Resu
 }
 
 #[test]
-fn a_restore_moves_objects_and_leaves_strangers_and_package_values_alone() -> Result<()> {
+fn a_load_moves_objects_and_destroys_strangers() -> Result<()> {
     let content = MemoryFolder::new();
     let mut rt = mounted(&content);
     let (sword, template) = (
@@ -195,7 +195,10 @@ fn a_restore_moves_objects_and_leaves_strangers_and_package_values_alone() -> Re
     rt.load_game_from_bytes(&bytes, LoadOptions::new())?;
     let player = rt.find_object::<Chest>("/Engine/Transient.Chest_0").unwrap();
     let sword = rt.find_inner::<Weapon>(player, "Sword").unwrap();
-    assert_eq!((rt[sword].damage, rt[stranger].gold, rt.inners(player).count()), (7.0, 77, 1));
+    assert_eq!(
+        (rt[sword].damage, rt.is_valid(stranger), rt.inners(player).count()),
+        (7.0, false, 1)
+    );
     assert!(rt.find_object::<Weapon>("/Game/Level.Sword").is_none());
     Ok(())
 }

@@ -116,6 +116,7 @@ fn a_level_streams_as_a_cluster_and_leaves_nothing_behind() -> Result<()> {
             events[events.len() - 3..],
             ["Lamp.unregister", "Visitor.tick 1", "Lamp.tick 1"]
         );
+        assert!(rt.forget_level(world, "/Game/Cave")?);
         rt.collect_garbage()?;
         assert_eq!(
             (rt.object_count(), rt[visitor].ally, rt[world].levels().len()),
@@ -337,8 +338,11 @@ fn a_restored_actor_has_what_its_script_made_in_a_world_that_was_never_saved() -
         rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new().strict())?;
     let copy = rt.spawn_actor::<Inn>(world).template(inn).spawn()?;
     rt.destroy_actor(inn)?;
-    let (_, report) = rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new())?;
-    assert_mentions(&report.dropped[0], &[&rt.path_name(copy)?, "is destroyed"]);
+    let (later, _) =
+        rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new().strict())?;
+    let (name, guests) = (rt.path_name(copy)?, rt[copy].guests);
+    rt.load_game_from_bytes(&later, LoadOptions::new().strict())?;
+    assert_eq!(rt[rt.find_object::<Inn>(&name).unwrap()].guests, guests);
 
     let mut rt = runtime();
     rt.load_game_from_bytes(&saved, LoadOptions::new().strict())?;
@@ -378,7 +382,7 @@ fn a_duplicate_streams_and_saves_games_as_its_original_would() -> Result<()> {
         rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new().strict())?;
     let mut later = mounted(&content);
     later.load_game_from_bytes(&saved, LoadOptions::new().strict())?;
-    assert!(later.find_package("/Game/Keep").is_some());
+    assert!(later.find_package("/Game/Keep").is_none());
     for mut rt in [rt, later] {
         let copy = rt.load_world("/Temp/Play")?;
         let (first, inn) = (find(&rt, copy, "A"), rt.actors::<Inn>(copy)[0]);

@@ -6,4 +6,5 @@ mod model;
 mod patches;
 mod prefabs;
 mod restoring;
+mod resuming;
 pub mod support;

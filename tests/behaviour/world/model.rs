@@ -12,6 +12,8 @@ fn may_follow(had: &[String], hook: &str, is_actor: bool) -> bool {
     match hook {
         "register" => !is_registered && count("uninitialize") == 0,
         "unregister" => is_registered,
+        // Once for its package, and once for what its level remembers.
+        "post_load" => count(hook) < 2 && count("pre_initialize") == 0,
         "initialize" => is_registered && count(hook) == 0,
         "uninitialize" => {
             count("initialize") == 1 && count(hook) == 0 && count("begin_play") == count("end_play")

@@ -3,23 +3,6 @@
 use crate::world::support::*;
 
 #[test]
-fn a_playing_world_refuses_a_restore_and_plays_on() -> Result<()> {
-    let mut rt = runtime();
-    let world = playing(&mut rt);
-    let (kept, gone) = (tower(&mut rt, world, "Kept"), tower(&mut rt, world, "Gone"));
-    let (saved, _) = rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new())?;
-    rt.destroy_actor(gone)?;
-    rt.collect_garbage()?;
-    rt[kept].gold = 5;
-    let restored = rt.load_game_from_bytes(&saved, LoadOptions::new());
-    assert_fails(restored, ErrorKind::InvalidOperation, &["call `end_world`"]);
-    rt.tick_world(world, 1.0)?;
-    rt.collect_garbage()?;
-    assert_eq!((rt.actors::<Tower>(world), rt[kept].gold), (vec![kept], 5));
-    Ok(())
-}
-
-#[test]
 fn a_value_without_a_place_is_told_however_its_level_is_loaded() -> Result<()> {
     let content = MemoryFolder::new();
     let mut rt = mounted(&content);

@@ -71,6 +71,10 @@ impl Runtime {
         }
     }
 
+    pub(crate) fn has_named_targets(&self) -> bool {
+        self.classes.all.iter().any(|it| !it.plan().with_named_targets().is_empty())
+    }
+
     fn index_soft_references(&mut self) {
         let mut index = std::mem::take(&mut self.soft_references);
         let cursor = index.cursor.get_or_insert_with(|| HeapMut(self).new_write_cursor(false));
@@ -99,9 +103,7 @@ impl Runtime {
 
     /// Turns the soft references to each first path, and to all inside it, to the second path.
     pub(crate) fn redirect_soft_references(&mut self, moves: &[(String, String)]) {
-        let can_hold_any =
-            self.classes.all.iter().any(|it| !it.plan().with_named_targets().is_empty());
-        if moves.is_empty() || !can_hold_any {
+        if moves.is_empty() || !self.has_named_targets() {
             return;
         }
         self.index_soft_references();

@@ -16,6 +16,7 @@ impl Document {
     fn open(mounts: &Mounts, name: &Name) -> Result<Option<Self>> {
         let Some(bytes) = mounts.read_bytes(name)? else { return Ok(None) };
         let mut document = Self::from_bytes(&bytes).map_err(|error| error.in_file(&**name))?;
+        super::require_no_conflict(&document.summary).map_err(|error| error.in_file(&**name))?;
         let stored = document.summary.history.clone();
         let (history, is_copy) = mounts.identify(name, &stored);
         let guids: foldhash::HashSet<_> =
@@ -45,6 +46,63 @@ impl Document {
             name,
             if self.encoding == Encoding::Text { self.to_text().into_bytes() } else { tagged },
         )
+    }
+
+    /// Gives the instances' parts the names that their templates' parts have now, and says whether any differ.
+    /// Once the templates' paths are rewritten, nothing else would tie them together.
+    fn follow_parts(&mut self, ids: &Identities<'_>) -> Result<bool> {
+        let present_name = |stored: &str| {
+            let present = ids.resolve(stored)?.filter(|it| !it.contains('['));
+            Ok::<_, Error>(
+                present
+                    .map(|it| Name::new(split_key(&it).1))
+                    .filter(|it| *it != *plain(split_key(stored).1)),
+            )
+        };
+        let (mut renames, mut removals) = (Vec::new(), Vec::new());
+        let instances: foldhash::HashSet<_> =
+            self.exports.iter().filter(|it| it.template.is_some()).map(|it| &*it.path).collect();
+        for export in &self.exports {
+            let Some(template) = export.template.as_ref().filter(|it| it.starts_with('/')) else {
+                continue;
+            };
+            let is_part = export.outer().is_some_and(|it| instances.contains(it))
+                && *plain(split_key(template).1) == *export.name();
+            if is_part && let Some(name) = present_name(template)? {
+                renames.push((
+                    export.path.clone(),
+                    Name::from(join_key(split_key(&export.path).0, &name)),
+                ));
+            }
+            let key = self.summary.history.key_at(&export.path);
+            for part in self.summary.history.given_up_in(&key) {
+                removals.extend(
+                    present_name(&format!("{template}.{part}"))?
+                        .map(|it| (join_key(&export.path, &it), join_key(&key, &it))),
+                );
+            }
+        }
+        // Inner parts first, and by way of a free name, since two may have exchanged theirs.
+        renames.reverse();
+        let has_changed = !renames.is_empty();
+        for (old, new) in renames.clone() {
+            if self.export(&new).is_none() || renames.iter().any(|it| it.0 == new) {
+                self.rename(&old, &format!("{new}~"))?;
+            }
+        }
+        let waiting =
+            self.exports.iter().rev().filter_map(|it| it.path.strip_suffix('~').map(Name::new));
+        for new in waiting.filter(|new| renames.iter().any(|it| it.1 == *new)).collect::<Vec<_>>() {
+            self.rename(&format!("{new}~"), &new)?;
+        }
+        removals.retain(|(path, key)| {
+            self.export(path).is_none() && !self.summary.history.moves.contains_key(&Name::new(key))
+        });
+        let has_changed = has_changed || !removals.is_empty();
+        removals
+            .into_iter()
+            .for_each(|(_, key)| _ = self.history_mut().moves.insert(key.into(), None));
+        Ok(has_changed)
     }
 
     fn stored_path(&self, export: &str) -> Name {
@@ -265,6 +323,7 @@ fn fix_package(rt: &Runtime, ids: &Identities<'_>, mounts: &Mounts, name: &Name)
     };
     let recorded = mounts.history(name).unwrap_or_default().name;
     let mut has_changed = !recorded.is_empty() && recorded != document.summary.history.name;
+    has_changed |= document.follow_parts(ids)?;
     let mut failure = None;
     for export in &mut document.exports {
         export.map_paths(&mut |path| {
@@ -296,12 +355,24 @@ fn fix_package(rt: &Runtime, ids: &Identities<'_>, mounts: &Mounts, name: &Name)
 /// and what kept others from being read. Each keeps its own history, for the save games that need it.
 pub fn fix_redirects(rt: &mut Runtime) -> Result<(Vec<Name>, Vec<Error>)> {
     let mounts = packages(rt).mounts.clone();
-    let (ids, mut changed, mut problems) = (Identities::new(rt)?, Vec::new(), Vec::new());
-    for name in all_packages(&mounts)? {
+    let (mut changed, mut problems, mut all) = (Vec::new(), Vec::new(), all_packages(&mounts)?);
+    // A file that was moved by hand records its new name first, so that the others can use that.
+    for name in &all {
+        let is_moved = mounts
+            .history(name)
+            .is_some_and(|it| mounts.identify(name, &it).0.recorded_as.is_some());
+        if is_moved && let Ok(Some(document)) = Document::open(&mounts, name) {
+            document.store(&mounts, name).map(|()| changed.push(name.clone()))?;
+        }
+    }
+    let ids = Identities::new(rt)?;
+    for name in all.drain(..) {
         match fix_package(rt, &ids, &mounts, &name) {
             Ok(has_changed) => changed.extend(has_changed.then_some(name)),
             Err(problem) => problems.push(problem),
         }
     }
+    changed.sort();
+    changed.dedup();
     Ok((changed, problems))
 }

@@ -122,6 +122,7 @@ fn read_whole(text: &str) -> Result<Document> {
         let name = |json: &Json<'_>| reader.string(json).map(Name::new);
         let former_names = former_names.map_or(Ok(&[][..]), |json| reader.array(json))?;
         *document.history_mut() = History {
+            recorded_as: None,
             name: package.map(name).transpose()?.unwrap_or_default(),
             former_names: former_names.iter().map(name).collect::<Result<_>>()?,
             moves: reader.table(moves, |json| {

@@ -93,7 +93,7 @@ fn put_wrapped(out: &mut String, value: &Value, indent: usize, is_report: bool) 
     }
 }
 
-fn put_history(root: &mut Block<'_>, History { name, former_names, moves }: &History) {
+fn put_history(root: &mut Block<'_>, History { name, former_names, moves, .. }: &History) {
     if !name.is_empty() {
         put_string(root.entry("package"), name);
     }

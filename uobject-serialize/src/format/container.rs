@@ -50,7 +50,7 @@ impl Summary {
             map.iter().flat_map(|(key, value)| [key, value]).for_each(|text| bytes.put_str(text));
         }
         if self.version >= Version::Two {
-            let History { name, former_names, moves } = &self.history;
+            let History { name, former_names, moves, .. } = &self.history;
             bytes.put_str(name);
             bytes.put_len(former_names.len());
             former_names.iter().for_each(|name| bytes.put_str(name));

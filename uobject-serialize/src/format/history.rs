@@ -18,6 +18,8 @@ pub(crate) struct History {
     /// The name that the package was saved under. Empty in a file that does not say.
     pub(crate) name: Name,
     pub(crate) former_names: BTreeSet<Name>,
+    /// Not stored. For a file that was moved by hand and not saved since, the only name that it knows.
+    pub(crate) recorded_as: Option<Name>,
     /// Where each key's object went: to a key, or to a stored path in another package. `None` if it
     /// was deleted. An entry stands for all that was inside the object, and never changes.
     pub(crate) moves: BTreeMap<Name, Option<Name>>,
@@ -80,6 +82,21 @@ pub(crate) fn key_and_outers(key: &str) -> impl Iterator<Item = (Name, &str)> {
 impl History {
     pub(crate) fn claims(&self, name: &Name) -> bool {
         self.name == *name || self.former_names.contains(name)
+    }
+
+    /// The name by which other files refer to the package.
+    pub(crate) fn name_for_referrers(&self) -> &Name {
+        self.recorded_as.as_ref().unwrap_or(&self.name)
+    }
+
+    /// The keys inside `outer` that have been given up, each from there down.
+    pub(crate) fn given_up_in(&self, outer: &str) -> impl Iterator<Item = &str> {
+        let start = format!("{outer}.");
+        self.moves.range(Name::new(&start)..).map_while(move |(key, _)| {
+            key.split_at_checked(start.len())
+                .filter(|it| it.0.eq_ignore_ascii_case(&start))
+                .map(|it| it.1)
+        })
     }
 
     /// The key of the object that is at these plain names now.

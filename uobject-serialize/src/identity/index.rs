@@ -93,10 +93,13 @@ impl Mounts {
             moved.retain(|it| leaf(&it.0) == leaf(&home));
         }
         let is_moved = |it: &&(Name, History)| {
-            follows_moves && self.find_known(&it.1.name, false).as_ref() == Some(&it.0)
+            follows_moves
+                && it.1.name != *name
+                && self.find_known(&it.1.name, false).as_ref() == Some(&it.0)
         };
         let moved = moved.pop().filter(|_| moved.is_empty());
-        renamed.or(moved).or_else(|| all.iter().find(is_moved)).map(|it| it.0.clone())
+        // A file that has been renamed since is the original, and one that has not may be a copy.
+        renamed.or_else(|| all.iter().find(is_moved)).or(moved).map(|it| it.0.clone())
     }
 
     /// The place of the package that has or had this stored name. `may_search` is used up by a search.
@@ -130,6 +133,8 @@ impl Mounts {
             own.rename(self.free_name(file, stored));
             if original.take_if(|found| found == file).is_none() {
                 own.former_names.clear();
+            } else {
+                own.recorded_as = Some(stored.name.clone());
             }
         }
         (own.into(), original.is_some())

@@ -14,7 +14,7 @@ mod resolve;
 pub(crate) mod tombstones;
 
 pub(crate) use index::Index;
-pub(crate) use record::{Recorded, lacking_objects, saved_together};
+pub(crate) use record::{Recorded, find_namesake, lacking_objects, saved_together};
 pub(crate) use resolve::{Identities, SPAWNED};
 
 use crate::format::{path_in, plain, split_key, split_path};

@@ -64,7 +64,7 @@ impl Recorded {
         let all = rt.plugin::<Tombstones>();
         for &package in group {
             let header = ids.of_package(rt.view(package));
-            let mut history = History::clone(&header.history);
+            let mut history = History { recorded_as: None, ..History::clone(&header.history) };
             let own = all.and_then(|all| all.of(&header.file_name)).into_iter().flatten();
             let changed = own.filter(|it| it.1.has_changed(rt)).map(|(key, it)| (key, it.object));
             let revived = all.iter().flat_map(|all| &all.recorded).filter(|it| rt.is_valid(*it.0));
@@ -155,6 +155,40 @@ impl Recorded {
 
 fn history_mut(rt: &mut Runtime, package: Obj) -> &mut History {
     Arc::make_mut(&mut packages(rt).known.entry(package).or_default().history)
+}
+
+/// An object that has the name of an export which is still on disk, and would be taken for that.
+pub(crate) fn find_namesake<'a>(
+    package: ObjectView<'a>,
+    file: &PackageFile,
+) -> Option<ObjectView<'a>> {
+    let (rt, ids) = (package.rt(), Identities::in_memory(package.rt()));
+    let (header, mut objects) = (ids.of_package(package), Vec::<Option<ObjectView<'_>>>::new());
+    for (index, export) in file.exports.iter().enumerate() {
+        let outer = if let Ref::Export(outer) = export.outer {
+            objects[outer as usize]
+        } else {
+            Some(package).filter(|_| export.outer == Ref::Package)
+        };
+        let found =
+            outer.and_then(|it| it.find_inner(file.name_of(export))).filter(|it| !it.is_template());
+        let is_other = |it: ObjectView<'_>| {
+            let is_new =
+                !it.flags().intersects(ObjectFlags::LOADED | ObjectFlags::DEFAULT_SUBOBJECT)
+                    && !it.is_instanced_subobject();
+            is_new || super::tombstones::key_of(it).is_some()
+        };
+        let is_accounted_for = || {
+            ids.key_of_export((file, &header), index)
+                .is_none_or(|it| super::tombstones::at(rt, &it.0.file_name, &it.1).is_some())
+        };
+        match found {
+            Some(other) if is_other(other) && !is_accounted_for() => return found,
+            Some(other) if is_other(other) => objects.push(None),
+            _ => objects.push(found),
+        }
+    }
+    None
 }
 
 /// The outermost exports of the package's `old` file that a new one would lack, and that its

@@ -216,7 +216,7 @@ impl<'a> Identities<'a> {
             return object.path().into();
         }
         let (header, key) = self.key_of(object);
-        path_in(&header.history.name, &key).into()
+        path_in(header.history.name_for_referrers(), &key).into()
     }
 
     /// The same, and after a `|` the package that saves the object, if the path does not say.
@@ -247,7 +247,7 @@ impl<'a> Identities<'a> {
             let last = previous_generation(&key);
             last.filter(|last| is_unsaved(last) || !self.file_has(&header, &key)).unwrap_or(key)
         };
-        path_in(&header.history.name, &names.fold(key, next))
+        path_in(header.history.name_for_referrers(), &names.fold(key, next))
     }
 
     /// What to write into a file for a path in memory.

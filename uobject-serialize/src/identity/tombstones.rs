@@ -37,7 +37,7 @@ impl Plugin for Tombstones {
 
 impl Observer for Tombstones {
     fn before_removal(&self, rt: &mut Runtime, object: Obj) {
-        note_removal(rt, object);
+        note_destruction(rt, object);
     }
 
     fn before_move(&self, rt: &mut Runtime, object: Obj, _: Option<Obj>, _: &Name) {
@@ -85,7 +85,7 @@ impl Tombstones {
         }
     }
 
-    pub(super) fn take(&mut self, file: &Name) -> BTreeMap<Name, Tombstone> {
+    pub(crate) fn take(&mut self, file: &Name) -> BTreeMap<Name, Tombstone> {
         let own = self.by_key.remove(file).unwrap_or_default();
         own.values().for_each(|it| _ = self.by_object.remove(&it.object));
         own
@@ -125,6 +125,41 @@ pub fn note_removal(rt: &mut Runtime, object: Obj) {
         let (header, key) = Identities::in_memory(rt).key_of(own);
         note_key(rt, object, header.file_name.clone(), key);
     }
+}
+
+/// As [`note_removal`], and keeps the soft references to it from leading to a later object with its name.
+pub(crate) fn note_destruction(rt: &mut Runtime, object: Obj) {
+    note_removal(rt, object);
+    let own = rt.view(object);
+    if key_of(own).is_some()
+        && !own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
+        && LinkerView::has_soft_references(rt)
+    {
+        let stored = Identities::in_memory(rt).path_of(own);
+        let moves = [(
+            own.path(),
+            if stored.contains('[') { stored.to_string() } else { format!("{stored}[0]") },
+        )];
+        LinkerView(rt).redirect_soft_references(&moves);
+    }
+}
+
+/// Forgets the unsaved moves into a package that is about to be unloaded, and gives the packages whose files still have those objects.
+pub(crate) fn forget_arrivals(rt: &mut Runtime, package: Obj) -> Vec<Obj> {
+    let (own, ids) = (rt.view(package), Identities::in_memory(rt));
+    let has_arrived = |it: &Tombstone| {
+        Some(&it.saved_in) != file_of(own)
+            && rt.valid_view(it.object).is_ok_and(|it| it.package() == own)
+    };
+    let (mut keys, mut moves, mut sources) = (Vec::new(), Vec::new(), Vec::new());
+    for (file, key, it) in Tombstones::all(rt).filter(|it| has_arrived(it.2)) {
+        keys.push((file.clone(), key.clone()));
+        moves.push((rt.view(it.object).path(), saved_path(rt.view(it.object))));
+        sources.extend(rt.find_package(&ids.by_file_name(&it.saved_in).name).map(Obj::erase));
+    }
+    LinkerView(rt).redirect_soft_references(&moves);
+    keys.iter().for_each(|(file, key)| rt.plugin_mut::<Tombstones>().remove(file, key));
+    sources
 }
 
 /// Notes that the object is about to be moved or renamed, by a call that tells no observer.

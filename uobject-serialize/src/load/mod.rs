@@ -30,7 +30,7 @@ pub(crate) use restore::{Counterparts, relocate};
 pub(crate) use unload::unload;
 
 use crate::format::PackageFile;
-use crate::identity::{Identities, find_saved, tombstones};
+use crate::identity::{Identities, find_saved};
 use crate::state::{Packages, is_complete, packages, state};
 use crate::{LoadOptions, LoadReport, LoadedPackage};
 use gather::Request;
@@ -236,7 +236,7 @@ pub(crate) fn reload(
     crate::save::autosave::start_over(rt);
     let loaded = rt.atomically(|rt| {
         parts::follow_history(rt, package.erase(), &file.summary.history);
-        tombstones::forget(rt, package.erase(), true);
+
         link(rt, Request::new(name.into(), file, Mode::Reload), options)
     })?;
     // Dropping the old contents, which comes last, counts as a write.

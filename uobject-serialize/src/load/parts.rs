@@ -114,15 +114,17 @@ impl Linked {
     fn removed_parts(&self, object: ObjectView<'_>, index: usize) -> Vec<Obj> {
         let (ids, history) = (Identities::in_memory(object.rt()), &self.file.summary.history);
         let Some(template) = object.archetype() else { return Vec::new() };
-        let (start, (header, template)) =
-            (format!("{}.", history.key_at(&self.file.key_of(index))), ids.key_of(template));
-        let inside = history.moves.range(Name::new(&start)..).map_while(|(key, _)| {
-            key.split_at_checked(start.len())
-                .filter(|it| it.0.eq_ignore_ascii_case(&start))
-                .map(|it| it.1)
+        let (key, (header, template)) =
+            (history.key_at(&self.file.key_of(index)), ids.key_of(template));
+        // The part's former names are recorded under the path that the template had then.
+        let stored = match self.file.exports[index].template {
+            Ref::Import(import) => Some(unsuffixed(&self.file.imports[import as usize])),
+            _ => None,
+        };
+        let paths = history.given_up_in(&key).flat_map(|name| {
+            let then = stored.and_then(|it| ids.follow(&format!("{it}.{name}")));
+            [then, ids.follow_key(header.clone(), &join_key(&template, name))].into_iter().flatten()
         });
-        let paths =
-            inside.filter_map(|name| ids.follow_key(header.clone(), &join_key(&template, name)));
         paths.filter_map(|path| object.rt().find_object(&path)).collect()
     }
 }
@@ -130,6 +132,18 @@ impl Linked {
 /// Makes the renames and deletions that a package's file has gained, so that a reload keeps each
 /// handle with its own object.
 pub(super) fn follow_history(rt: &mut Runtime, package: Obj, new: &History) {
+    crate::save_game::keep_tombstones_for_rollback(rt);
+    // What has not been saved is taken back.
+    crate::save_game::move_back(rt, &|it| it == package);
+    tombstones::forget(rt, package, true);
+    rename_as_recorded(rt, package, new);
+    // The new file has the objects under these names.
+    if let Some(file) = tombstones::file_of(rt.view(package)).cloned() {
+        rt.plugin_mut::<tombstones::Tombstones>().take(&file);
+    }
+}
+
+fn rename_as_recorded(rt: &mut Runtime, package: Obj, new: &History) {
     let ids = Identities::in_memory(rt);
     let header = ids.of_package(rt.view(package));
     let change = |key: &Name| {

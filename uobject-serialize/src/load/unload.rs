@@ -39,6 +39,7 @@ pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
             keep_references_by_path(rt, holder, &on_disk);
         }
     }
+    affected.extend(tombstones::forget_arrivals(rt, package));
     tombstones::forget(rt, package, false);
     roots.into_iter().for_each(|root| LinkerView(rt).mark_garbage(root));
     affected.into_iter().for_each(|package| mark_partial(rt, package));

@@ -6,7 +6,7 @@ use crate::load::MOST_ROUNDS;
 use crate::{Document, SaveReport};
 use uobject_core::extension::{ObjectName, ObjectView};
 use uobject_core::views::{Heap, SlotMap};
-use uobject_core::{Error, ObjectFlags, Result, Runtime, bail, error};
+use uobject_core::{Error, Obj, ObjectFlags, Result, Runtime, bail, error};
 
 const OPTION: &str = "save with `SaveOptions::overwrite()`";
 
@@ -28,6 +28,31 @@ pub(super) fn name_taken(name: &str) -> Error {
         Unsavable,
         "`{name}` has a file already, which would be lost: choose another name, or {OPTION}"
     )
+}
+
+pub(super) fn moved(place: &str) -> Error {
+    error!(
+        Unsavable,
+        "its file has been moved to `{place}` since it was read: rename the package to that and {OPTION}, or load it from there"
+    )
+}
+
+/// Refuses to save a package that is partly loaded, if an object has the name of one that is still on disk.
+pub(super) fn require_no_namesake(
+    rt: &mut Runtime,
+    package: Obj,
+    may_overwrite: bool,
+) -> Result<()> {
+    let name =
+        crate::state::state(rt, package).map(|it| it.file_name.clone()).filter(|_| !may_overwrite);
+    let file = name.and_then(|name| crate::state::packages(rt).mounts.read_tables(&name).ok());
+    match file.and_then(|file| crate::identity::find_namesake(rt.view(package), &file)) {
+        Some(own) => bail!(
+            Unsavable,
+            "`{own}` has the name of an object that is still on disk, which would be lost: rename it, or {OPTION}"
+        ),
+        None => Ok(()),
+    }
 }
 
 /// Refuses to write `new` over a file that has changed since it had `checksum`.

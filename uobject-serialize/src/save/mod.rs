@@ -13,7 +13,7 @@ use crate::format::Summary;
 use crate::kept::{ARCHIVED, Kept};
 use crate::save_game::{self, Spared};
 use crate::{Document, Encoding, SaveReport, options};
-pub(crate) use select::{Scope, is_provided, is_transient};
+pub(crate) use select::{Scope, is_left_out_of_games, is_provided, is_transient};
 use select::{Selection, Target, has_save_hooks};
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::PRE_SAVE;

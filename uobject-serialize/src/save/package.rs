@@ -83,6 +83,7 @@ fn removed_parts(package: ObjectView<'_>, selection: &Selection) -> Vec<Name> {
 impl Job {
     fn new(rt: &mut Runtime, package: Obj, options: SaveOptions, is_written: bool) -> Result<Self> {
         if state(rt, package).is_some() && !is_complete(rt, package) {
+            checks::require_no_namesake(rt, package, options.overwrite)?;
             let completed = load::load_unreported(rt, &rt.name(package)?);
             completed.map_err(|it| {
                 it.while_doing("cannot save without the exports that are still on disk")
@@ -101,6 +102,15 @@ impl Job {
             && mounts.history(&name).is_some()
         {
             return Err(checks::name_taken(&name));
+        }
+        if let Some((own, known)) =
+            own_file.as_ref().zip(known.as_ref()).filter(|_| is_written && !options.overwrite)
+            && mounts.history(own).is_none()
+            && let Some(place) = mounts
+                .find_file(known.history.name_for_referrers(), &mut true)
+                .filter(|it| it != own)
+        {
+            return Err(checks::moved(&place));
         }
         let file = own_file.or(is_written.then_some(name));
         let old = file.map(|file| {

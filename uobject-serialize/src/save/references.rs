@@ -3,7 +3,7 @@
 //! Few objects have a reference that must be left out, so each export is first written as if it
 //! had none. If one turns up, the export is written again from values that lack it.
 
-use super::select::{Scope, Selection, Target, is_provided, is_transient};
+use super::select::{Scope, Selection, Target, is_left_out_of_games, is_provided, is_transient};
 use crate::codec::Node;
 use crate::format::{FileType, Ref, Targets, Writer};
 use crate::format::{path_in, split_key, split_path};
@@ -77,7 +77,7 @@ impl References<'_> {
             let may_return = if is_complete {
                 self.selection.is_exported(target)
             } else {
-                !is_transient(target)
+                !is_left_out_of_games(target)
             };
             let returns = may_return || !names.iter().any(|it| is_numbered(it));
             return returns.then(|| (path_in(&outer, &names.join(".")) + SPAWNED).into());

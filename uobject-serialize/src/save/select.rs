@@ -110,6 +110,13 @@ pub(crate) fn is_transient(object: ObjectView<'_>) -> bool {
     object.and_outers().any(|part| part.flags().contains(ObjectFlags::TRANSIENT))
 }
 
+/// As [`is_transient`], but a save game also holds what is in a transient package.
+pub(crate) fn is_left_out_of_games(object: ObjectView<'_>) -> bool {
+    object
+        .and_outers()
+        .any(|part| part.flags().contains(ObjectFlags::TRANSIENT) && part.outer().is_some())
+}
+
 /// A default subobject is as public as its owner.
 fn is_public(object: ObjectView<'_>) -> bool {
     let mut flags = object.and_outers().map(ObjectView::flags);
@@ -301,9 +308,12 @@ impl Selection {
         match self.scope {
             _ if !rt.is_valid(object) => Target::Gone,
 
-            scope if scope.is_game() && is_provided(rt.view(object)) => Target::Import,
+            scope if scope.is_game() => match rt.view(object) {
+                own if is_provided(own) || !is_left_out_of_games(own) => Target::Import,
+                _ => Target::Transient,
+            },
             _ if is_transient(rt.view(object)) => Target::Transient,
-            scope if scope.is_game() || is_public(rt.view(object)) => Target::Import,
+            _ if is_public(rt.view(object)) => Target::Import,
             _ => Target::Private,
         }
     }

@@ -17,14 +17,13 @@ fn is_part(object: ObjectView<'_>) -> bool {
     object.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) || object.is_instanced_subobject()
 }
 
-/// The tombstones of the game's packages whose objects are gone from their places, outers first.
-fn displaced(rt: &Runtime, spared: &Spared) -> Vec<(Name, Name, Obj, Obj)> {
+/// The tombstones of the wanted packages whose objects are gone from their places, outers first.
+fn displaced(rt: &Runtime, is_wanted: &dyn Fn(Obj) -> bool) -> Vec<(Name, Name, Obj, Obj)> {
     let ids = Identities::in_memory(rt);
     let all = Tombstones::all(rt).filter(|it| it.2.has_changed(rt)).filter_map(
         |(file, key, tombstone)| {
             let package = rt.find_package(&ids.by_file_name(&tombstone.saved_in).name)?.erase();
-            (!spared.contains(&package))
-                .then(|| (file.clone(), key.clone(), tombstone.object, package))
+            is_wanted(package).then(|| (file.clone(), key.clone(), tombstone.object, package))
         },
     );
     all.collect()
@@ -37,8 +36,8 @@ fn outer_at(rt: &Runtime, file: &Name, key: &str) -> Option<Obj> {
 }
 
 /// Gives placed objects the outers and names that their files have, and frees the names of destroyed ones.
-pub(super) fn move_back(rt: &mut Runtime, spared: &Spared) {
-    let mut displaced = displaced(rt, spared);
+pub(crate) fn move_back(rt: &mut Runtime, is_wanted: &dyn Fn(Obj) -> bool) {
+    let mut displaced = displaced(rt, is_wanted);
     // A part has followed its template, and was not moved by the game.
     displaced.retain(|it| !rt.valid_view(it.2).is_ok_and(|it| is_part(it) || it.is_built_in()));
     for (file, key, object, _) in displaced {
@@ -74,7 +73,7 @@ pub(crate) fn reset_state(rt: &mut Runtime, object: Obj) {
 /// Brings back the placed objects that were destroyed, and the packages' values of those that have changed.
 pub(super) fn read_again(rt: &mut Runtime, spared: &Spared) -> Result<()> {
     let mut packages = BTreeMap::<Obj, (bool, Vec<Obj>)>::new();
-    for (file, key, object, package) in displaced(rt, spared) {
+    for (file, key, object, package) in displaced(rt, &|it| !spared.contains(&it)) {
         if !rt.valid_view(object).is_ok_and(is_part) {
             rt.plugin_mut::<Tombstones>().remove(&file, &key);
             packages.entry(package).or_default().0 = true;

@@ -129,7 +129,7 @@ pub(super) fn apply(
     Ok(Applied { id: record(rt, &objects), report, objects })
 }
 
-pub(super) fn keep_tombstones_for_rollback(rt: &mut Runtime) {
+pub(crate) fn keep_tombstones_for_rollback(rt: &mut Runtime) {
     let tombstones = rt.plugin_mut::<Tombstones>().clone();
     rt.on_rollback(|rt| *rt.plugin_mut() = tombstones);
 }
@@ -256,7 +256,7 @@ fn note_moves_of_version_1(file: &mut PackageFile, removed: &[Removed]) {
 
 pub(crate) fn remove(rt: &mut Runtime, object: Obj) {
     if rt.valid_view(object).is_ok_and(|it| !it.is_built_in()) {
-        tombstones::note_removal(rt, object);
+        tombstones::note_destruction(rt, object);
         LinkerView(rt).retire(object);
     }
 }

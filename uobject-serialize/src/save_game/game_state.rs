@@ -1,6 +1,6 @@
 //! What the runtime itself keeps of a game: its root set, and the numbers that names have used.
 
-use crate::save::{Scope, is_provided, is_transient};
+use crate::save::{Scope, is_left_out_of_games, is_provided};
 use std::collections::BTreeMap;
 use uobject_core::extension::ObjectName;
 use uobject_core::views::{Heap, LinkerView};
@@ -21,8 +21,9 @@ pub(super) fn describe(rt: &mut Runtime, scope: Scope, made: &mut Vec<Obj>) -> R
         return Ok(());
     }
     let rooted = Heap(rt).rooted().iter().map(|slot| Heap(rt).object(slot));
-    let rooted = rooted
-        .filter(|&it| rt.is_in_root_set(it.handle()) && it.outer().is_some() && !is_transient(it));
+    let rooted = rooted.filter(|&it| {
+        rt.is_in_root_set(it.handle()) && it.outer().is_some() && !is_left_out_of_games(it)
+    });
     let mut rooted: Vec<_> =
         rooted.filter(|&it| super::has_state(it) || !is_provided(it)).collect();
     rooted.sort_by_cached_key(|it| it.path());

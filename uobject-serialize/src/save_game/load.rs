@@ -90,7 +90,7 @@ fn load(rt: &mut Runtime, file: PackageFile, options: LoadOptions) -> Result<Loa
     let spared = spared(rt, &file)?;
     let (mut handover, mut applied, mut left_over) = rt.atomically(|rt| {
         apply::keep_tombstones_for_rollback(rt);
-        abandon::move_back(rt, &spared);
+        abandon::move_back(rt, &|it| !spared.contains(&it));
         let handover = worlds::installed(rt).map(|worlds| worlds.begin_load(rt, &spared));
         abandon::read_again(rt, &spared)?;
         let before = abandon::spawned(rt, &spared);

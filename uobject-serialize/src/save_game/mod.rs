@@ -15,10 +15,12 @@ mod slots;
 mod spawn_values;
 mod worlds;
 
-pub(crate) use abandon::reset_state;
-pub(crate) use apply::note_saved;
+pub(crate) use abandon::{move_back, reset_state};
+
 pub use apply::{LoadId, load_of};
-pub(crate) use apply::{link_at, link_path, remove, was_saved};
+pub(crate) use apply::{
+    keep_tombstones_for_rollback, link_at, link_path, note_saved, remove, was_saved,
+};
 pub(crate) use changes::{Baselines, has_state, note_change, note_changes, take_baseline};
 pub use changes::{has_changed, mark_changed};
 pub use header::SaveHeader;
@@ -36,7 +38,7 @@ pub(crate) use spawn_values::{has_spawn_values, restore_spawn_values, spawn_valu
 pub use worlds::{Handover, WorldUse, Worlds, set_worlds};
 pub(crate) use worlds::{Spared, is_playing, spared_in_save};
 
-use crate::save::{self, Saved, Scope, is_transient};
+use crate::save::{self, Saved, Scope, is_left_out_of_games};
 use crate::{Encoding, SaveOptions, SaveReport};
 use std::io::Read;
 use std::path::Path;
@@ -50,7 +52,7 @@ pub(crate) fn is_spared(object: ObjectView<'_>, spared: &Spared) -> bool {
     let is_outside = |it: ObjectView<'_>| {
         it.outer().map_or_else(|| spared.contains(&it.handle()), |_| is_profile(it))
     };
-    is_transient(object) || object.and_outers().any(is_outside)
+    is_left_out_of_games(object) || object.and_outers().any(is_outside)
 }
 
 /// The objects with state in the scope that have the hook `pre_save`.
@@ -60,7 +62,7 @@ pub(crate) fn with_pre_save(rt: &Runtime, scope: Scope, spared: &Spared) -> Vec<
         .filter(|it| it.parent().is_none_or(|parent| !StoredHooks::of(&rt[parent]).pre_save));
     let is_in_scope = |it: ObjectView<'_>| match scope {
         Scope::PartOfGame(part) => {
-            !is_transient(it) && it.and_outers().any(|it| it.handle() == part)
+            !is_left_out_of_games(it) && it.and_outers().any(|it| it.handle() == part)
         }
         _ => !is_spared(it, spared),
     };

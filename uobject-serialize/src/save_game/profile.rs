@@ -23,7 +23,7 @@ pub(crate) fn is_profile(object: ObjectView<'_>) -> bool {
 
 pub(crate) fn save_profile(rt: &mut Runtime, profile: Obj, file: &Path) -> Result<SaveReport> {
     let own = rt.valid_view(profile)?;
-    if crate::save::is_transient(own) || !super::has_state(own) {
+    if crate::save::is_left_out_of_games(own) || !super::has_state(own) {
         bail!(Unsavable, "`{own}` is transient, or has no `save_game` property");
     }
     let saved =

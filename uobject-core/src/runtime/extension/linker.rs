@@ -101,6 +101,11 @@ impl LinkerView<'_> {
         self.0.find_or_construct_package(name).map(Obj::erase)
     }
 
+    /// Whether any class can hold a soft or lazy reference.
+    pub fn has_soft_references(rt: &Runtime) -> bool {
+        rt.has_named_targets()
+    }
+
     /// Turns the soft references to each first path, and to all inside it, to the second path.
     pub fn redirect_soft_references(self, moves: &[(String, String)]) {
         self.0.redirect_soft_references(moves);

@@ -9,7 +9,7 @@ use crate::per_class::PerClass;
 use crate::save::select::{Archived, Selection};
 use crate::save::write::{Declared, Saver};
 use crate::save::{
-    MOST_ROUNDS, Scope, archive, check_report, is_provided, is_transient, too_many_rounds,
+    MOST_ROUNDS, Scope, archive, check_report, is_left_out_of_games, is_provided, too_many_rounds,
 };
 use crate::save_game::{self, Baselines, Notes, Spared, has_state, is_spared};
 use crate::{SaveHeader, SaveReport};
@@ -163,7 +163,7 @@ impl Snapshots {
                     .extend(outer.filter(|&it| save_game::lacks_parts(it)).map(ObjectView::handle));
             }
             let Some(own) = new else { continue };
-            let (object, is_left_out) = (own.handle(), is_transient(own));
+            let (object, is_left_out) = (own.handle(), is_left_out_of_games(own));
             match self.sent.get(slot) {
                 Some((_, sent)) if (sent == Sent::Transient) != is_left_out => return None,
                 Some((_, Sent::Import)) if own.outer().is_none() => return None,
@@ -297,7 +297,7 @@ fn export_of(object: ObjectView<'_>, class: u32, saver: &mut Saver<'_>) -> Expor
             it.handle() != object.class().default_object()
                 && !flags.contains(ObjectFlags::DEFAULT_SUBOBJECT)
         })
-        .filter(|&it| it.is_valid() && !is_transient(it));
+        .filter(|&it| it.is_valid() && !is_left_out_of_games(it));
     let data = saver.out.writer.data.as_slice().into();
     saver.out.writer.data.clear();
     Export {
