@@ -368,3 +368,36 @@ fn git_setup_makes_a_criss_cross_merge_conflict_and_resolve_ends_it() -> Result<
     );
     Ok(())
 }
+
+#[test]
+fn instances_keep_their_parts_when_a_changed_prefab_is_moved_and_its_referrers_are_fixed()
+-> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let start = || Runtime::builder().mount("/Game", folder.path().join("Content")).build();
+    let mut rt = start()?;
+    let (package, world) = (rt.create_package("/Game/Prefabs")?, rt.create_world("/Game/Street")?);
+    let flags = ObjectFlags::PUBLIC | ObjectFlags::STANDALONE;
+    let post = rt.object::<Actor>().outer(package).name("Post").flags(flags).build()?;
+    let glow = rt.add_component::<SceneComponent>(post).name("Glow").register()?;
+    let [moved, dark] = ["Moved", "Dark"].map(|name| {
+        let actor = rt.spawn_actor::<Actor>(world).template(post).name(name).spawn().unwrap();
+        rt.component::<SceneComponent>(actor).unwrap()
+    });
+    rt[moved].transform.translation.x = 9.0;
+    rt.destroy_component(dark)?;
+    [package, rt.package(world)?].into_iter().try_for_each(|it| rt.save_package(it).map(drop))?;
+    rt.end_world(world)?;
+    rt.rename(glow, "Shine")?;
+    rt.save_package(package)?;
+
+    for command in ["move /Game/Prefabs.Post /Game/Lamps.Lamp", "fix-redirects"] {
+        assert_eq!(run(folder.path(), COMMAND, command).0, 0);
+        let mut rt = start()?;
+        rt.load_world("/Game/Street")?;
+        let placed = rt.iter::<SceneComponent>().filter(|it| rt[it.1.actor()].world().is_some());
+        let parts: Vec<_> =
+            placed.map(|it| (rt.name(it.0).unwrap(), it.1.transform.translation.x)).collect();
+        assert_eq!(parts, [("Shine".into(), 9.0)], "{command}");
+    }
+    Ok(())
+}

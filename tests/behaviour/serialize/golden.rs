@@ -1,4 +1,4 @@
-//! The files in `tests/golden` are what version 1 of each format looks like. Every later release must load
+//! The files in `tests/golden` are what each version of the format looks like. Every later release must load
 //! them, so neither they nor the classes here may change.
 
 use crate::support::*;
@@ -127,6 +127,75 @@ fn the_save_games_of_version_1_load_whole() -> Result<()> {
         let world = rt.load_world("/Game/Hall")?;
         let guard = rt.actors_with_tag(world, "guard")[0];
         assert_eq!((rt[guard].transform.translation, rt[world].time()), (Vec3::X, 0.5));
+    }
+    Ok(())
+}
+
+#[derive(UClass)]
+#[uclass(module = "Golden")]
+struct Sentry {
+    #[uclass(base)]
+    actor: Actor,
+    #[uproperty]
+    rank: u8,
+    #[uproperty(save_game)]
+    rounds: u32,
+    #[uproperty(save_game)]
+    captain: Option<Obj<Sentry>>,
+}
+
+#[umethods]
+impl Sentry {
+    #[ufunction]
+    fn patrol(&mut self) {
+        self.rounds += 1;
+    }
+}
+
+#[umethods]
+impl ActorHooks for Sentry {
+    fn tick(this: This<Self>, _: f32) -> Result<()> {
+        log(format!("sentry {}", this.rank));
+        Ok(())
+    }
+}
+
+#[test]
+fn the_packages_of_version_2_load_whole() -> Result<()> {
+    for file in ["v2-tagged.uobj", "v2-compressed.uobj", "v2-unversioned.uobj", "v2-text.uobj"] {
+        let content = MemoryFolder::new();
+        content.insert("Vault", std::fs::read(golden(file))?);
+        let mut rt = mounted(&content);
+        rt.load_package_with("/Game/Vault", LoadOptions::new().strict())?;
+        assert_has_values(&mut rt, file);
+        assert_eq!(
+            rt.load_object::<Relic>("/Game/Vault.Echo").ok(),
+            rt.find_object("/Game/Vault.Twin")
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn the_save_games_of_version_2_load_whole() -> Result<()> {
+    for file in ["v2-autosave.save", "v2-text.save"] {
+        let content = MemoryFolder::new();
+        content.insert("Hall", std::fs::read(golden("v2-hall.uobj"))?);
+        content.insert("Crypt", std::fs::read(golden("v2-crypt.uobj"))?);
+        let mut rt = mounted(&content);
+        assert_eq!(SaveHeader::read(golden(file))?.thumbnail, [1, 2, 3]);
+        rt.load_game_with(golden(file), LoadOptions::new().strict())?;
+        let world = rt.load_world("/Game/Hall")?;
+        rt.begin_play(world)?;
+        rt.stream_in(world, "/Game/Crypt")?;
+        rt.tick_world(world, 0.5)?;
+        assert_eq!(take_log(), ["sentry 1", "sentry 9", "sentry 3"]);
+        let captain = rt.find_object::<Sentry>("/Game/Hall.Hall:PersistentLevel.Captain").unwrap();
+        let keeper = rt.find_object::<Sentry>("/Game/Crypt.Crypt:PersistentLevel.Warden").unwrap();
+        assert_eq!(
+            (rt[captain].rounds, rt[keeper].captain, rt[world].time()),
+            (1, Some(captain), 1.0)
+        );
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod golden;
 mod identity;
 mod linking;
 mod merges;
+mod namesakes;
 mod packages;
 mod save_games;
 mod siblings;
