@@ -82,15 +82,4 @@ fn play(edits: &[u8]) -> uobject::Result<()> {
     guest.collect_garbage().and(host.collect_garbage()).map(drop)
 }
 
-libfuzzer_sys::fuzz_target!(
-    init: {
-        // The library catches renet's panics, and disconnects.
-        let abort = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            if !panic.location().is_some_and(|location| location.file().contains("renet-")) {
-                abort(panic);
-            }
-        }));
-    },
-    |edits: &[u8]| play(edits).unwrap()
-);
+libfuzzer_sys::fuzz_target!(|edits: &[u8]| play(edits).unwrap());

@@ -6,6 +6,7 @@ use uobject_core::{Obj, ObjectFlags, Result, Runtime, SoftObj, UClass};
 use uobject_serialize::{
     BuilderPackages, LoadOptions, RuntimePackages, RuntimeSaveGames, SaveHeader, SaveOptions,
 };
+use uobject_world::{Actor, RuntimeWorlds, SceneComponent};
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_uobject");
 

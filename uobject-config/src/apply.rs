@@ -228,6 +228,7 @@ fn load_into_new_object(
     object: Obj,
     is_new: &dyn Fn(&Name) -> bool,
 ) -> Result<()> {
+    report_misspelt_keys(rt, object)?;
     let old = rt.plugin_mut::<CodeDefaults>().0.get(&object).cloned();
     let mut own = old.clone().unwrap_or_default();
     own.retain(|name, _| !is_new(name));
@@ -254,6 +255,21 @@ fn load_into_new_object(
     _ = if own.is_empty() { defaults.remove(&object) } else { defaults.insert(object, own) };
     if let Some(old) = old {
         rt.on_rollback(move |rt| _ = rt.plugin_mut::<CodeDefaults>().0.insert(object, old));
+    }
+    Ok(())
+}
+
+/// Reports the keys in the object's own section that are nearly the name of a config property.
+fn report_misspelt_keys(rt: &Runtime, object: Obj) -> Result<()> {
+    let (class, sources) = (rt.view(object).class(), rt.plugin::<Sources>());
+    let is_reader =
+        rt.view(object).flags().contains(ObjectFlags::CLASS_DEFAULT) || has_own_section(rt, object);
+    let last = is_reader.then(|| config_properties(class).pop()).flatten();
+    if let Some((sources, own)) = sources.zip(last.and_then(|it| sections(rt, object, it).pop())) {
+        let category = sources.category(&own.category)?;
+        let unmatched =
+            own.found_in(&category.all).flat_map(|it| crate::audit::unmatched_keys(class, it));
+        unmatched.filter(|it| it.suggestion().is_some()).for_each(|it| sources.report(it));
     }
     Ok(())
 }
@@ -307,6 +323,7 @@ pub(crate) fn reload(rt: &mut Runtime) -> Result<Vec<Obj>> {
         }
         let cache = std::mem::take(&mut *rt.plugin_mut::<Sources>().cache());
         rt.on_rollback(|rt| *rt.plugin_mut::<Sources>().cache() = cache);
+        readers.iter().try_for_each(|&reader| report_misspelt_keys(rt, reader))?;
         let mut changed = Vec::new();
         for (object, position, property, old) in old {
             let new = reading(rt, object, property)?;

@@ -63,7 +63,10 @@ fn class_of<'a>(rt: &'a Runtime, section: &Section, category: &Name) -> Result<&
     }
 }
 
-fn unmatched_keys<'a>(class: &'a Class, section: &'a Section) -> impl Iterator<Item = Error> {
+pub(crate) fn unmatched_keys<'a>(
+    class: &'a Class,
+    section: &'a Section,
+) -> impl Iterator<Item = Error> {
     section.keys.iter().filter_map(|key| {
         let name = split_index(&key.name).0;
         let is_inherited = |property| property < class.properties().len() - class.own_properties().len();

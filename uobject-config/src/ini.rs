@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use uobject_core::reflect::Literal;
 use uobject_core::{Error, Name, Result, error};
 
 pub(crate) const LARGEST_FILE: u64 = 64 << 20;
@@ -78,6 +79,61 @@ fn continues(part: &str, quoted: &mut bool) -> bool {
     part.ends_with('\\') && !*quoted
 }
 
+/// Whether the line after one that ends in a backslash stands by itself, so that the backslash ends a folder's path.
+fn stands_alone(entry: &str, next: &str) -> bool {
+    let is_open = entry.matches('(').count() > entry.matches(')').count()
+        || entry[..entry.len() - 1].ends_with([' ', '\t', ',', '=']);
+    let is_key =
+        |key: &str| key.trim().chars().all(|it| it.is_alphanumeric() || "_+-.!@[]".contains(it));
+    !is_open
+        && (is_comment(next)
+            || parse_header(next).is_some()
+            || next.starts_with('!')
+            || next.split_once('=').is_some_and(|it| is_key(it.0)))
+}
+
+/// The value that its writer meant, and what to ask where that cannot be told.
+fn tidy_value(value: &str) -> (String, Option<Error>) {
+    // In a Windows path, a single backslash escapes nothing.
+    if let Some((path, after)) = value.strip_prefix('"').and_then(|it| it.split_once('"'))
+        && let [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', rest @ ..] = path.as_bytes()
+        && rest.first() != Some(&b'\\')
+        && is_comment(trim(after.trim_start_matches([',', ' '])))
+    {
+        return (format!("\"{}\"", path.replace('\\', "\\\\")), None);
+    }
+    let (mut quoted, mut escaped) = (false, false);
+    let mut starts_comment = |&(at, character): &(usize, char)| {
+        quoted ^= character == '"' && !escaped;
+        escaped = quoted && character == '\\' && !escaped;
+        !quoted
+            && value[..at].ends_with([' ', '\t'])
+            && ["# ", "; ", "// "].iter().any(|it| value[at..].starts_with(it))
+    };
+    let end = value.char_indices().find(&mut starts_comment).map_or(value.len(), |it| it.0);
+    let own = value[..end].trim_end();
+    let bare = own.trim_end_matches([',', ';']).trim_end();
+    let is_whole = bare.parse::<f64>().is_ok()
+        || ["true", "false"].iter().any(|it| bare.eq_ignore_ascii_case(it));
+    let is_closed = bare.len() > 1
+        && bare.starts_with(['"', '('])
+        && bare.ends_with(['"', ')'])
+        && Literal::parse(bare).is_ok();
+    match (is_closed, end < value.len()) {
+        (true, _) => (bare.into(), None),
+        (false, true) if is_whole => (bare.into(), None),
+        (false, true) => {
+            let doubt = error!(
+                Syntax,
+                "`{}` is taken as part of the value: put the value in quotes, or a comment on a line of its own",
+                &value[end..]
+            );
+            (value.into(), Some(doubt))
+        }
+        (false, false) => (value.into(), None),
+    }
+}
+
 pub(crate) fn parse_entry(text: &str, span: Range<usize>) -> Result<Line> {
     let operator = match text.as_bytes().first() {
         Some(b'+') => Operator::AddUnique,
@@ -123,7 +179,7 @@ impl Layer {
     /// Goes on past a bad line, and notes it.
     pub(crate) fn parse(origin: &Path, text: &str) -> Self {
         let mut layer = Self::empty(origin);
-        let mut lines = split_lines(text).map(trim).enumerate();
+        let mut lines = split_lines(text).map(trim).enumerate().peekable();
         // What stands under a broken header must not land in the section before it.
         let mut is_in_section = false;
         while let Some((first, line)) = lines.next() {
@@ -145,8 +201,11 @@ impl Layer {
                 None => {
                     let (mut entry, mut part, mut last, mut quoted) =
                         (String::new(), line, first, false);
-                    while let Some((next, following)) =
-                        continues(part, &mut quoted).then(|| lines.next()).flatten()
+                    while let Some((next, following)) = continues(part, &mut quoted)
+                        .then(|| {
+                            lines.next_if(|next| !stands_alone(&(entry.clone() + part), next.1))
+                        })
+                        .flatten()
                     {
                         entry += &part[..part.len() - 1];
                         (part, last) = (following, next);
@@ -154,8 +213,9 @@ impl Layer {
                     parse_entry(&(entry + part), first..last + 1).and_then(|entry| {
                         match layer.blocks.last_mut().filter(|_| is_in_section) {
                             Some(block) => {
-                                block.lines.push(entry);
-                                Ok(())
+                                let (value, doubt) = tidy_value(&entry.value);
+                                block.lines.push(Line { value, ..entry });
+                                doubt.map_or(Ok(()), Err)
                             }
                             None => {
                                 Err(error!(Syntax, "`{}` is not under a `[Section]`", entry.key))

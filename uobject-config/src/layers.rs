@@ -56,7 +56,7 @@ impl Sources {
         }
         // No error, since saving the player's settings creates it.
         if !folder.exists() {
-            tracing::warn!("the config folder `{}` does not exist", folder.display());
+            uobject_core::warn!("the config folder `{}` does not exist", folder.display());
         }
         self.shipped.push(Source::Folder(folder));
         Ok(())
@@ -191,10 +191,12 @@ impl Sources {
                 }
                 Source::Text(..) => {}
                 Source::Folder(folder) => {
+                    let own = &join_ignoring_case(folder, platform);
                     for (folder, layer) in [
                         (folder, "Base"),
+                        (own, &format!("Base{platform}")),
                         (folder, "Default"),
-                        (&join_ignoring_case(folder, platform), platform),
+                        (own, platform),
                         (folder, "User"),
                     ] {
                         Layer::read(&join_ignoring_case(
@@ -229,7 +231,7 @@ impl Sources {
             problem.line(),
             problem.message().into(),
         )) {
-            tracing::warn!("{problem}");
+            uobject_core::warn!("{problem}");
             cache.problems.push(problem);
         }
     }

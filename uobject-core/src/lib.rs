@@ -68,6 +68,7 @@ pub mod views {
 
 /// The rules for names and specifiers, and small helpers that the library's crates share.
 pub mod support {
+    pub use crate::base::log_warning;
     pub use crate::base::{
         Caseless, FirstPanic, NameMap, Printable, bytes_equal, check_distinct_packages,
         check_new_package_name, check_object_name, check_package_name, compare_caseless,

@@ -239,7 +239,7 @@ impl Changes {
             });
             if let Err(error) = UndoView(rt).restore_property(object, property, old.as_ref(), older)
             {
-                tracing::warn!("an undone default did not reach every instance: {error}");
+                uobject_core::warn!("an undone default did not reach every instance: {error}");
             }
         }
         let has_outers = |&object: &Obj| rt.view(object).and_outers().all(ObjectView::is_valid);

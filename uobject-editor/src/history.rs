@@ -165,7 +165,7 @@ pub(crate) fn travel(rt: &mut Runtime, direction: Direction) -> Result<Option<St
             .into_iter()
             .filter_map(|(object, property)| UndoView(rt).run_post_edit(object, property).err());
         failures.for_each(|error| {
-            tracing::warn!("after the {verb} of `{}`: {error}", label.escape_debug())
+            uobject_core::warn!("after the {verb} of `{}`: {error}", label.escape_debug())
         });
         Ok(())
     })?;

@@ -1,7 +1,9 @@
 //! Decides where a remote call runs, and hands it to the server or client of its world.
 
-use crate::RuntimePlayers;
+use crate::codec::ValueWriter;
+use crate::link::LARGEST_CALL;
 use crate::players::Controller;
+use crate::{NetSettings, RuntimePlayers};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use uobject_core::extension::{CallRouter, ObjectView, Plugin};
 use uobject_core::reflect::OwnedValue;
@@ -58,7 +60,7 @@ impl CallRouter for Router {
         object: Obj,
         function: &Function,
         arguments: Vec<OwnedValue>,
-    ) -> bool {
+    ) -> Result<bool> {
         route(rt, object, function, arguments)
     }
 }
@@ -86,9 +88,14 @@ pub(crate) fn actor_of(rt: &Runtime, object: Obj) -> Option<Obj<Actor>> {
     rt.try_view(object).ok()?.and_outers().find_map(ObjectView::cast)
 }
 
-fn route(rt: &Runtime, object: Obj, function: &Function, arguments: Vec<OwnedValue>) -> bool {
+fn route(
+    rt: &Runtime,
+    object: Obj,
+    function: &Function,
+    arguments: Vec<OwnedValue>,
+) -> Result<bool> {
     let (Some(actor), Some(Endpoints(all))) = (actor_of(rt, object), rt.plugin()) else {
-        return true;
+        return Ok(true);
     };
     let mut own = all.iter().filter(|endpoint| Some(endpoint.world) == rt[actor].world());
     let endpoint =
@@ -108,7 +115,9 @@ fn route(rt: &Runtime, object: Obj, function: &Function, arguments: Vec<OwnedVal
         }
         _ => (false, true),
     };
-    if let Some((_, mailbox)) = endpoint.filter(|_| is_sent) {
+    if let Some((is_server, mailbox)) = endpoint.filter(|_| is_sent) {
+        require_fitting(rt, function, &arguments, is_server)
+            .map_err(|error| rt.blame(object, error))?;
         mailbox.open().calls.push(Call {
             object,
             function: function.name().clone(),
@@ -116,10 +125,33 @@ fn route(rt: &Runtime, object: Obj, function: &Function, arguments: Vec<OwnedVal
             owner,
         });
     }
-    runs_here
+    Ok(runs_here)
+}
+
+fn require_fitting(
+    rt: &Runtime,
+    function: &Function,
+    arguments: &[OwnedValue],
+    is_server: bool,
+) -> Result<()> {
+    // No id is longer.
+    let size =
+        1 + ValueWriter { rt, id_of: &mut |_| Some(u64::MAX) }.call(u64::MAX, 0, arguments).len();
+    let (most, limit) = match is_server {
+        true => (LARGEST_CALL, "the most"),
+        false => (rt[rt.default_object::<NetSettings>()].max_call_size as usize, "`max_call_size`"),
+    };
+    if size > most {
+        bail!(
+            LimitExceeded,
+            "a call of `{}` takes {size} bytes, and {limit} is {most}",
+            function.name()
+        );
+    }
+    Ok(())
 }
 
 /// A mistake in the game's own code ends no connection.
 pub(crate) fn log_failure<T>(result: Result<T>) -> Option<T> {
-    result.inspect_err(|error| tracing::warn!("{}", Printable(&error.to_string()))).ok()
+    result.inspect_err(|error| uobject_core::warn!("{}", Printable(&error.to_string()))).ok()
 }

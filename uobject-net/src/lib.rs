@@ -10,6 +10,7 @@ mod players;
 mod protocol;
 mod server;
 mod settings;
+mod slices;
 mod tree;
 mod udp;
 mod wire;

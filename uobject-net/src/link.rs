@@ -1,7 +1,7 @@
 //! A reliable and an unreliable channel over packets that may be lost, doubled or late.
 
+use crate::slices::Slices;
 use renet::{ChannelConfig, ConnectionConfig, RenetClient, SendType};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use uobject_core::{Result, bail, error};
 
@@ -10,7 +10,10 @@ pub(crate) const RELIABLE: u8 = 1;
 /// The most bytes that may wait to be acknowledged, on a server and on a client.
 pub(crate) const DOWN_BACKLOG: usize = 4 << 20;
 pub(crate) const UP_BACKLOG: usize = 256 << 10;
-pub(crate) const LARGEST_PACKET: usize = renetcode::NETCODE_MAX_PAYLOAD_BYTES;
+/// What a server sends of one actor, and of one call. Actors keep to half of the backlog, and then one more.
+pub(crate) const LARGEST_ACTOR: usize = DOWN_BACKLOG / 2 - (64 << 10);
+pub(crate) const LARGEST_CALL: usize = DOWN_BACKLOG / 4;
+pub(crate) const LARGEST_PACKET: usize = renetcode2::NETCODE_MAX_PAYLOAD_BYTES;
 /// What a packet costs besides its bytes.
 pub(crate) const PER_PACKET: usize = 32;
 /// The seconds between two signs of life.
@@ -24,6 +27,7 @@ pub(crate) struct Link {
     /// The seconds since the last packet.
     silence: f64,
     is_broken: bool,
+    slices: Slices,
     /// The bytes in a second, resent ones included, and how many may be sent now.
     rate: f64,
     credit: f64,
@@ -56,14 +60,32 @@ impl Link {
             server_channels_config: channels(incoming * 2),
         });
         channels.set_connected();
-        Self { channels, silence: 0.0, is_broken: false, rate, credit: rate * BURST }
+        Self {
+            channels,
+            silence: 0.0,
+            is_broken: false,
+            slices: Slices::default(),
+            rate,
+            credit: rate * BURST,
+        }
     }
 
     pub(crate) fn receive(&mut self, packet: &[u8]) {
         self.silence = 0.0;
-        // renet indexes with a few numbers that it has not checked.
-        self.is_broken = self.is_broken
-            || catch_unwind(AssertUnwindSafe(|| self.channels.process_packet(packet))).is_err();
+        match self.slices.check(packet).filter(|_| !self.is_broken) {
+            Some(packet) => self.channels.process_packet(&packet),
+            None => self.is_broken = true,
+        }
+        // Nothing more is noted of a connection that renet has ended.
+        if self.channels.is_disconnected() {
+            self.slices = Slices::default();
+        }
+    }
+
+    pub(crate) fn next_message(&mut self, channel: u8) -> Option<renet::Bytes> {
+        self.channels
+            .receive_message(channel)
+            .inspect(|_| _ = (channel == RELIABLE).then(|| self.slices.note_delivery()))
     }
 
     pub(crate) fn advance(&mut self, delta: Duration, timeout: Duration) -> Result<()> {

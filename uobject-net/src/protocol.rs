@@ -14,7 +14,7 @@ pub(crate) mod down {
     pub(crate) const WELCOME: u8 = 0;
     /// A class's path and signature. Classes are numbered in this order.
     pub(crate) const CLASS: u8 = 1;
-    /// A level's package, empty for the persistent one, and the names of its placed actors that live.
+    /// A level's package, empty for the persistent one, the name, form and checksum of its file, and the names of its placed actors that live.
     pub(crate) const LEVEL: u8 = 2;
     /// A level's package. The persistent level starts anew.
     pub(crate) const STREAM_OUT: u8 = 3;

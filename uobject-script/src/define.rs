@@ -121,7 +121,9 @@ pub(crate) fn define(
         builder = at(&own.head, || match hooks::find(rt, parent, &own.head.name) {
             Some(_) if own.head.specifiers.is_some() => bail!(Syntax, "a hook takes no specifiers"),
             Some(hook) => hook.check(own).map(|hook| builder.hook(hook)),
-            None => function(rt, &inherited, own, &code).map(|function| builder.function(function)),
+            None => require_no_misspelt_hook(rt, &inherited, own, blueprint)
+                .and_then(|()| function(rt, &inherited, own, &code))
+                .map(|function| builder.function(function)),
         })?;
     }
 
@@ -196,6 +198,25 @@ fn require_distinct_names(parent: &Class, blueprint: &Blueprint) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A function that has specifiers, or that the file mentions, is meant as it is.
+fn require_no_misspelt_hook(
+    rt: &Runtime,
+    inherited: &[ClassId],
+    own: &syntax::Function,
+    blueprint: &Blueprint,
+) -> Result<()> {
+    let name = &own.head.name;
+    let is_meant = own.head.specifiers.is_some()
+        || inherited.iter().any(|&it| rt[it].find_function(name).is_some())
+        || blueprint.functions.iter().any(|it| {
+            it.body.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name)
+        });
+    hooks::near_miss(rt, inherited[0], own).filter(|_| !is_meant).map_or(Ok(()), |hook| {
+        Err(error!(UnknownFunction, "`{name}` is no hook, and would never run: rename it")
+            .with_suggestion(hook))
+    })
 }
 
 /// Rhai would run something else for these, without a word.
@@ -290,7 +311,11 @@ fn function(
     own: &syntax::Function,
     code: &Arc<Code>,
 ) -> Result<Function> {
+    const MOST_PARAMETERS: usize = 8;
     let name = &own.head.name;
+    if own.parameters.len() > MOST_PARAMETERS {
+        bail!(LimitExceeded, "`{name}` has more than {MOST_PARAMETERS} parameters: pass a struct");
+    }
     let resolve = |rt: &mut Runtime, ty: &Option<syntax::TypeName>| {
         ty.as_ref().map(|ty| types::resolve(rt, ty)).transpose()
     };

@@ -107,6 +107,28 @@ pub(crate) fn names<'a>(rt: &Runtime, class: ClassId) -> impl Iterator<Item = &'
     of(rt, class).map(|hook| hook.name)
 }
 
+/// The hook that a function was surely meant to be: it has nearly its name, and as many parameters.
+pub(crate) fn near_miss(rt: &Runtime, class: ClassId, function: &Function) -> Option<&'static str> {
+    let fitting = || {
+        of(rt, class)
+            .filter(|it| usize::from(!it.parameter.is_empty()) == function.parameters.len())
+    };
+    let bare = |name: &str| {
+        ["on_", "receive_", "event_"]
+            .iter()
+            .fold(name.to_ascii_lowercase(), |name, it| name.trim_start_matches(it).into())
+    };
+    let own = bare(&function.head.name);
+    let is_near = |hook: &&Hook| {
+        let name = bare(hook.name);
+        // `kick` and `end_day` are other words.
+        let is_typo = name.get(..2) == own.get(..2) && strsim::osa_distance(&name, &own) <= 1;
+        is_typo && (name != own || own.len() < function.head.name.len())
+            || have_same_letters(&name, &own) && !hook.name.starts_with("on_")
+    };
+    fitting().find(is_near).map(|hook| hook.name)
+}
+
 pub(crate) fn builds_actor(name: &str) -> bool {
     matches!(name, "construction_script" | "on_construction")
 }

@@ -199,7 +199,7 @@ fn rebuild_actors(rt: &mut Runtime, class: ClassId) {
             && rt[actor].world().is_some()
             && let Err(error) = rt.rerun_construction(actor)
         {
-            tracing::warn!("{error}");
+            uobject_core::warn!("{error}");
         }
     }
 }
@@ -255,6 +255,6 @@ fn look_for_changes(rt: &mut Runtime) {
         && library.last_look.is_none_or(|last| last.elapsed() >= interval)
     {
         library.last_look = Some(Instant::now());
-        reload_changed(rt, true).errors.iter().for_each(|error| tracing::warn!("{error}"));
+        reload_changed(rt, true).errors.iter().for_each(|error| uobject_core::warn!("{error}"));
     }
 }

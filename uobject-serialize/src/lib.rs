@@ -70,7 +70,9 @@ pub mod support {
         replay, set_worlds,
     };
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
-    pub use crate::state::{has_source, mounted_folders, mounted_packages, use_stand_ins};
+    pub use crate::state::{
+        edition_of, has_source, mounted_folders, mounted_packages, use_stand_ins,
+    };
     pub use crate::unsaved::watch_for_changes;
 }
 

@@ -131,6 +131,18 @@ pub fn use_stand_ins(rt: &mut Runtime) {
     packages(rt).uses_stand_ins = true;
 }
 
+/// The package's name, a number for its file's encoding, and that file's checksum. The number is zero if it has no file.
+pub fn edition_of(package: uobject_core::extension::ObjectView<'_>) -> (Name, u32, u32) {
+    let own = state(package.rt(), package.handle());
+    let file = own.and_then(|it| {
+        Some((1 + it.encoding as u32 * 2 + u32::from(it.is_compressed), it.checksum?))
+    });
+    // Checking out a text file may change its line endings, and so its checksum.
+    let (form, checksum) =
+        file.filter(|_| own.is_some_and(|it| it.encoding != Encoding::Text)).unwrap_or_default();
+    (package.name().to_name(), form, checksum)
+}
+
 /// The mount points.
 pub fn mounted_folders(rt: &Runtime) -> impl Iterator<Item = &str> {
     rt.plugin::<Packages>().into_iter().flat_map(|packages| packages.mounts.points())

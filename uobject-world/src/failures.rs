@@ -17,7 +17,7 @@ impl Failures {
     #[cold]
     pub(crate) fn add(&mut self, error: Error) {
         match self.0 {
-            Some(_) => tracing::warn!("{error}"),
+            Some(_) => uobject_core::warn!("{error}"),
             None => self.0 = Some(error),
         }
     }
@@ -31,7 +31,7 @@ impl Failures {
 #[cold]
 pub(crate) fn abandon(cause: Error, cleanup: Result<()>) -> Error {
     if let Err(error) = cleanup {
-        tracing::warn!("{error}");
+        uobject_core::warn!("{error}");
     }
     cause
 }

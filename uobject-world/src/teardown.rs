@@ -169,7 +169,7 @@ impl Observer for RemovalGuard {
 
 /// For a hook that fails in an instance, where the caller has changed only its template.
 fn warn_of(result: Result<()>) {
-    result.unwrap_or_else(|error| tracing::warn!("{error}"));
+    result.unwrap_or_else(|error| uobject_core::warn!("{error}"));
 }
 
 fn require_removable(own: ObjectView<'_>) -> Result<()> {

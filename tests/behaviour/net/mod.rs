@@ -1,5 +1,6 @@
 //! Replication and remote calls.
 
+mod datagrams;
 mod model;
 mod remote_calls;
 mod replication;

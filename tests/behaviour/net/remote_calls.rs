@@ -90,7 +90,12 @@ fn a_client_that_misbehaves_is_told_why_and_the_others_play_on() {
             "`command` failed its validation",
         ),
         (
-            |sea, ship| ship.aim(None, "x".repeat(20_000), &mut sea.peers[0].rt).unwrap(),
+            |sea, ship| {
+                let rt = &mut sea.peers[0].rt;
+                let settings = rt.default_object::<uobject::net::NetSettings>();
+                rt[settings].max_call_size *= 10;
+                ship.aim(None, "x".repeat(20_000), rt).unwrap()
+            },
             "a call of 200",
         ),
         (

@@ -12,7 +12,9 @@ mod panics;
 mod path;
 mod slot_map;
 mod text;
+mod warnings;
 
 pub(crate) use name_cache::*;
+pub use warnings::log_warning;
 pub use {bitmap::*, bytes::*, error::*, flags::*, guid::*, handle::*, name::*};
 pub use {panics::*, path::*, slot_map::*, text::*};

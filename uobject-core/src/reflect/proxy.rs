@@ -116,7 +116,7 @@ impl<T: serde::Serialize + serde::de::DeserializeOwned + Default> Proxy<T> for A
 
     fn to_repr(value: &T) -> String {
         ron::to_string(value).unwrap_or_else(|cause| {
-            tracing::warn!("a `{}` cannot be serialized: {cause}", std::any::type_name::<T>());
+            crate::warn!("a `{}` cannot be serialized: {cause}", std::any::type_name::<T>());
             format!("// {}", cause.to_string().escape_default())
         })
     }

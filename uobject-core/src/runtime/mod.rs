@@ -78,7 +78,7 @@ impl Runtime {
     /// Logs a warning unless one with this key has been logged before.
     pub fn warn_once(&mut self, key: String, message: impl FnOnce(&Self) -> String) {
         if self.warned.insert(key) {
-            tracing::warn!("{}", Printable(&message(self)));
+            crate::warn!("{}", Printable(&message(self)));
         }
     }
 }

@@ -121,7 +121,7 @@ impl Client {
         self.scene.follow_redefinitions(rt)?;
         // First, while the objects that they name still have their ids.
         self.send_calls(rt)?;
-        while let Some(message) = self.link.channels.receive_message(RELIABLE) {
+        while let Some(message) = self.link.next_message(RELIABLE) {
             self.reliable_count += 1;
             self.scene.read_reliable(rt, Reader(&message))?;
         }
@@ -142,7 +142,7 @@ impl Client {
 
     /// Gives the sequence numbers of the changes that it has applied.
     fn read_unreliable(&mut self, rt: &mut Runtime) -> Result<Vec<u64>> {
-        while let Some(message) = self.link.channels.receive_message(UNRELIABLE) {
+        while let Some(message) = self.link.next_message(UNRELIABLE) {
             let mut input = Reader(&message);
             let kind = input.byte()?;
             if kind == loose::BYE {

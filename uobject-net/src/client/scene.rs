@@ -8,7 +8,7 @@ use crate::protocol::{NetId, Stamp, down};
 use crate::wire::{Reader, malformed};
 use foldhash::HashSet;
 use std::sync::Arc;
-use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime};
+use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime, bail};
 use uobject_world::support::{
     is_replicated, never_remember, outlast_loads, restart, set_role, streamed_as,
 };
@@ -38,6 +38,29 @@ struct Origin<'a> {
 
 fn living_inner(rt: &Runtime, outer: Obj, name: &str) -> Option<Obj> {
     uobject_serialize::support::find_saved_inner(rt.valid_view(outer).ok()?, name)
+}
+
+/// A world that has no file is an empty one, which can follow any server.
+fn require_same_level(
+    rt: &Runtime,
+    level: Obj<Level>,
+    (name, form, checksum): (&str, u32, u32),
+) -> Result<()> {
+    let own = uobject_serialize::support::edition_of(rt.view(level).package());
+    if rt.view(level).flags().contains(ObjectFlags::LOADED) && own.0 != name {
+        bail!(
+            InvalidOperation,
+            "the server plays `{name}`, and this client has `{}`: load that world, and connect again",
+            own.0
+        );
+    }
+    if form != 0 && own.1 == form && own.2 != checksum {
+        bail!(
+            InvalidOperation,
+            "the server has another version of `{name}`: give both the same content"
+        );
+    }
+    Ok(())
 }
 
 fn destroy(rt: &mut Runtime, object: Obj) {
@@ -177,8 +200,8 @@ impl Scene {
     }
 
     fn read_level(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
-        let (package, mut names, mut living) =
-            (input.text()?, Reader(input.blob()?), HashSet::default());
+        let (package, edition) = (input.text()?, (input.text()?, input.number()?, input.number()?));
+        let (mut names, mut living) = (Reader(input.blob()?), HashSet::default());
         while !names.is_empty() {
             living.insert(names.text()?.to_lowercase());
         }
@@ -191,6 +214,7 @@ impl Scene {
         }
         let level =
             self.level(rt, package).map_or_else(|| rt.stream_in(self.world, package), Ok)?;
+        require_same_level(rt, level, edition)?;
         for actor in
             rt.inners(level).filter_map(|inner| rt.cast::<Actor>(inner)).collect::<Vec<_>>()
         {
@@ -393,7 +417,7 @@ impl Scene {
                         .and_then(|it| it.call_here(&function.name, &arguments)),
                 )
             }
-            None => tracing::warn!(
+            None => uobject_core::warn!(
                 "a call of `{}` is dropped: an object that it needs is not on this client",
                 function.name
             ),

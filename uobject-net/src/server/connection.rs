@@ -77,7 +77,7 @@ impl Connection {
         settings: &NetSettings,
         clock: Clock,
     ) -> Result<bool> {
-        let Some(message) = self.link.channels.receive_message(RELIABLE) else {
+        let Some(message) = self.link.next_message(RELIABLE) else {
             if clock.time > self.opened + settings.timeout.as_secs_f64() {
                 bail!(Io, "the client has sent no greeting for {:?}", settings.timeout);
             }
@@ -101,7 +101,7 @@ impl Connection {
     ) -> Result<()> {
         let Some(view) = &mut self.view else { return Ok(()) };
         for channel in [RELIABLE, UNRELIABLE] {
-            while let Some(message) = self.link.channels.receive_message(channel) {
+            while let Some(message) = self.link.next_message(channel) {
                 let mut input = Reader(&message);
                 let is_new = channel == RELIABLE || self.meter.window.is_new(input.number()?);
                 match input.byte()? {
@@ -145,6 +145,10 @@ impl Connection {
                 }
                 out.push(down::LEVEL);
                 out.blob(name.as_str());
+                let (file, form, checksum) =
+                    uobject_serialize::support::edition_of(rt.view(level).package());
+                out.blob(file.as_str());
+                [form, checksum].into_iter().for_each(|number| out.number(number));
                 out.framed(|out| placed.for_each(|name| out.blob(name.as_str())));
             });
             view.levels.push((level, name));

@@ -66,6 +66,8 @@ pub struct Server {
     connections: BTreeMap<ConnectionId, Connection>,
     connections_made: u64,
     events: Vec<ServerEvent>,
+    /// The actors that have been reported as too large.
+    oversized: foldhash::HashSet<Obj<Actor>>,
 }
 
 impl Server {
@@ -89,6 +91,7 @@ impl Server {
             connections: BTreeMap::new(),
             connections_made: 0,
             events: Vec::new(),
+            oversized: Default::default(),
         })
     }
 
@@ -159,7 +162,7 @@ impl Server {
     }
 
     /// Runs the clients' calls, and makes packets of what has changed. Call it after the world's tick.
-    /// Nothing that a client does makes it fail.
+    /// Nothing that a client does makes it fail. After an error about one actor, it can go on.
     pub fn tick(&mut self, rt: &mut Runtime, delta: f32) -> Result<Vec<ServerEvent>> {
         require_no_hook_running(rt, "a server cannot tick")?;
         let duration = checked_delta(delta)?;
@@ -190,7 +193,24 @@ impl Server {
         self.replicas.called = self.mailbox.open().calls.iter().map(|call| call.object).collect();
         let scanned = self.replicas.scan(rt, self.world, &self.cursor, self.clock);
         self.send(rt);
-        scanned.map(|()| std::mem::take(&mut self.events))
+        scanned.and_then(|()| self.report_oversized(rt)).map(|()| std::mem::take(&mut self.events))
+    }
+
+    /// Fails once for each actor that cannot be sent.
+    fn report_oversized(&mut self, rt: &Runtime) -> Result<()> {
+        let views = self.connections.values_mut().filter_map(|it| it.view.as_mut());
+        let found: Vec<_> = views.flat_map(|it| it.oversized.drain(..)).collect();
+        self.oversized.retain(|&it| rt.is_valid(it));
+        found.into_iter().find(|it| self.oversized.insert(it.0)).map_or(Ok(()), |(actor, size)| {
+            let most = crate::link::LARGEST_ACTOR;
+            Err(rt.blame(
+                actor.erase(),
+                error!(
+                    LimitExceeded,
+                    "it is not sent, since it takes {size} bytes, and the most is {most}"
+                ),
+            ))
+        })
     }
 
     fn follow_load(&mut self, rt: &mut Runtime) -> Result<()> {

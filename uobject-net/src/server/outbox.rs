@@ -70,6 +70,19 @@ impl Outbox {
         self.reliably(write);
     }
 
+    /// As [`structure`](Self::structure), unless that is more than one actor may take. Gives the size then.
+    pub(super) fn actor(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<(), usize> {
+        let before = (self.reliable.len(), self.allowance, self.required);
+        self.structure(write);
+        let size = self.reliable.len() - before.0;
+        if size > crate::link::LARGEST_ACTOR {
+            self.reliable.truncate(before.0);
+            (_, self.allowance, self.required) = before;
+            return Err(size);
+        }
+        Ok(())
+    }
+
     /// False if they are too large for a packet.
     #[inline]
     pub(super) fn changes(&mut self, index: Index, changes: &Changes) -> bool {

@@ -50,6 +50,8 @@ pub(super) struct View {
     /// Each class's number, by its id and signature.
     classes: HashMap<(ClassId, u64), usize>,
     pub(super) levels: Vec<(Obj<Level>, Name)>,
+    /// The actors that were too large to send in this tick, with their sizes.
+    pub(super) oversized: Vec<(Obj<Actor>, usize)>,
 }
 
 impl View {
@@ -65,6 +67,7 @@ impl View {
             leaving,
             classes,
             levels: Vec::new(),
+            oversized: Vec::new(),
         }
     }
 
@@ -232,12 +235,12 @@ impl View {
         if seen.is_relevant
             && seen.needs_describing(replica, replica.owner == Some(self.controller))
         {
-            self.describe(rt, index, replica, out, now);
+            return self.describe(rt, index, replica, out, now);
         }
         seen.is_relevant
     }
 
-    /// Sends the actor reliably: new parts whole, and the changes of the others.
+    /// Sends the actor reliably: new parts whole, and the changes of the others. False if it is too large.
     fn describe(
         &mut self,
         rt: &Runtime,
@@ -245,7 +248,7 @@ impl View {
         replica: &Replica,
         out: &mut Outbox,
         now: Stamp,
-    ) {
+    ) -> bool {
         let seen = &mut self.seen[index as usize];
         let is_owner = replica.owner == Some(self.controller);
         out.structure(|out| {
@@ -258,6 +261,8 @@ impl View {
                     next
                 });
             }
+        });
+        let sent = out.actor(|out| {
             out.extend([down::ACTOR, is_owner.into()]);
             out.count(replica.parts.len());
             for part in &replica.parts {
@@ -281,8 +286,13 @@ impl View {
                 out.blob(name.as_str());
             }
         });
+        if let Err(size) = sent {
+            self.oversized.push((replica.actor, size));
+            return false;
+        }
         (seen.described, seen.acknowledged, seen.sent, seen.is_owner) = (now, now, now, is_owner);
         seen.is_disowned = false;
+        true
     }
 
     /// Takes away the actors that have died, and those that have been irrelevant for too long.

@@ -39,12 +39,24 @@ fn send(socket: &UdpSocket, packet: &[u8], address: SocketAddr) {
         .inspect_err(|error| tracing::debug!("cannot send to {address}: {error}"));
 }
 
+/// renetcode2 trusts the length and the value of the sequence number before it has checked the packet's signature.
+fn has_valid_header(packet: &[u8]) -> bool {
+    const SIGNATURE_BYTES: usize = 16;
+    let Some((prefix, rest)) = packet.split_first() else { return false };
+    let length = usize::from(prefix >> 4);
+    // Its guard against replays adds 256 to the number.
+    length <= 8 && rest.len() >= length + SIGNATURE_BYTES && !(length == 8 && rest[7] == u8::MAX)
+}
+
 fn receive_all(socket: &UdpSocket, mut take: impl FnMut(&mut [u8], SocketAddr)) -> Result<()> {
     // Room for any datagram, since Windows fails on one that does not fit.
     let mut buffer = [0; 1 << 16];
     for _ in 0..MOST_PACKETS_PER_TICK {
         match socket.recv_from(&mut buffer) {
-            Ok((length, address)) => take(&mut buffer[..length], address),
+            Ok((length, address)) if has_valid_header(&buffer[..length]) => {
+                take(&mut buffer[..length], address)
+            }
+            Ok(_) => {}
             Err(error) if error.kind() == WouldBlock => break,
             Err(error)
                 if matches!(error.kind(), ConnectionRefused | ConnectionReset | Interrupted) => {}

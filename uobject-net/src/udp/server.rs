@@ -4,7 +4,9 @@ use super::{PROTOCOL, PrivateKey, bind, failed, receive_all, send, since_1970};
 use crate::link::checked_delta;
 use crate::{ConnectionId, NetSettings, Server, ServerEvent};
 use foldhash::{HashMap, HashSet};
-use renetcode::{NetcodeServer, ServerAuthentication, ServerConfig, ServerResult};
+use renetcode2::{
+    NetcodeServer, ServerAuthentication, ServerConfig, ServerResult, ServerSocketConfig,
+};
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use uobject_core::{Obj, Result, Runtime};
@@ -25,8 +27,14 @@ struct Peers {
 impl Peers {
     fn act_on(&mut self, result: ServerResult<'_, '_>) {
         match result {
-            ServerResult::None => {}
-            ServerResult::PacketToSend { addr, payload } => send(&self.socket, payload, addr),
+            ServerResult::None
+            | ServerResult::Error { .. }
+            | ServerResult::ConnectionDenied { payload: None, .. } => {}
+            ServerResult::PacketToSend { addr, payload, .. }
+            | ServerResult::ConnectionAccepted { addr, payload, .. }
+            | ServerResult::ConnectionDenied { addr, payload: Some(payload), .. } => {
+                send(&self.socket, payload, addr)
+            }
             ServerResult::Payload { client_id, payload } => {
                 _ = self.by_player.get(&client_id).map(|&id| self.server.receive(id, payload))
             }
@@ -34,7 +42,7 @@ impl Peers {
                 self.by_player.insert(client_id, self.server.connect());
                 send(&self.socket, payload, addr);
             }
-            ServerResult::ClientDisconnected { client_id, addr, payload } => {
+            ServerResult::ClientDisconnected { client_id, addr, payload, .. } => {
                 self.by_player
                     .remove(&client_id)
                     .inspect(|&id| self.server.disconnect(id, "the client has left"));
@@ -84,7 +92,9 @@ impl UdpServer {
             current_time: since_1970(),
             max_clients,
             protocol_id: PROTOCOL,
-            public_addresses,
+            // Tokens from before the server started are good too.
+            max_token_lifetime: 0,
+            sockets: vec![ServerSocketConfig::new(public_addresses)],
             authentication,
         };
         Ok(Self {
@@ -115,19 +125,20 @@ impl UdpServer {
         netcode.update(since_1970().saturating_sub(netcode.current_time()));
         let socket = peers.socket.clone();
         receive_all(&socket, |packet, address| {
-            peers.act_on(netcode.process_packet(address, packet))
+            peers.act_on(netcode.process_packet(0, address, packet))
         })?;
-        netcode
-            .clients_id()
-            .into_iter()
-            .for_each(|player| peers.act_on(netcode.update_client(player)));
+        for (slot, player) in netcode.clients_id_with_slots() {
+            peers.act_on(netcode.update_client(slot, player));
+            peers.act_on(netcode.generate_client_ping(slot, player));
+        }
         let events = peers.server.tick(rt, delta);
         let open: HashSet<_> = peers.server.connections().collect();
-        for (player, connection) in peers.by_player.clone() {
+        for (slot, player) in netcode.clients_id_with_slots() {
+            let Some(&connection) = peers.by_player.get(&player) else { continue };
             for packet in peers.server.packets(connection) {
                 _ = netcode
-                    .generate_payload_packet(player, &packet)
-                    .map(|(address, packet)| send(&socket, packet, address));
+                    .generate_payload_packet(slot, player, &packet)
+                    .map(|(_, address, packet)| send(&socket, packet, address));
             }
             if !open.contains(&connection) {
                 peers.act_on(netcode.disconnect(player));

@@ -106,7 +106,7 @@ pub(crate) fn package(rt: &mut Runtime, name: &str, options: LoadOptions) -> Res
 fn load_and_warn(rt: &mut Runtime, name: &str, only: Option<String>) -> Result<Obj<Package>> {
     let LoadedPackage { package, report } = load(rt, name, only, LoadOptions::new())?;
     if let Some(first) = report.unplaced.first() {
-        tracing::warn!(
+        uobject_core::warn!(
             "{} stored values have no place in this build, and are kept as they are; the first is {first}",
             report.unplaced.len()
         );

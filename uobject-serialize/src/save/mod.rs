@@ -38,7 +38,10 @@ pub(crate) fn check_report(report: &SaveReport, strict: bool) -> Result<()> {
         options::refuse(report.dropped.iter())?;
     }
     if let Some(first) = report.dropped.first() {
-        tracing::warn!("a save left out {} values; the first is {first}", report.dropped.len());
+        uobject_core::warn!(
+            "a save left out {} values; the first is {first}",
+            report.dropped.len()
+        );
     }
     Ok(())
 }

@@ -57,7 +57,7 @@ pub(crate) fn load_profile<T: UClass>(rt: &mut Runtime, path: &Path) -> Result<O
         let wrong =
             || error!(WrongClass, "it holds no `{}`", rt[rt.class::<T>()].path()).in_file(path);
         let profile = profile.ok_or_else(wrong)?;
-        applied.report.unplaced.iter().for_each(|problem| tracing::warn!("{problem}"));
+        applied.report.unplaced.iter().for_each(|problem| uobject_core::warn!("{problem}"));
         rt.add_flags(profile, ObjectFlags::STANDALONE).map(|()| profile)
     })
 }

@@ -124,7 +124,7 @@ fn restore(
 pub fn recall(rt: &mut Runtime, name: &str) -> Result<()> {
     for object in find(rt, name)? {
         let report = restore(rt, object, LoadOptions::new())?.report;
-        report.unplaced.iter().for_each(|problem| tracing::warn!("{problem}"));
+        report.unplaced.iter().for_each(|problem| uobject_core::warn!("{problem}"));
     }
     Ok(())
 }

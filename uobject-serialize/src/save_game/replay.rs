@@ -103,7 +103,7 @@ pub fn replay<R>(
         let versions = versions_of(rt, rt.view(starter).class());
         LinkerView(rt)
             .read_archive(starter, versions, fields)
-            .inspect_err(|error| tracing::warn!("{error}"))
+            .inspect_err(|error| uobject_core::warn!("{error}"))
             .ok();
     }
     let mut made = Vec::new();

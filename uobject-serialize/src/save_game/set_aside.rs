@@ -97,7 +97,7 @@ impl SetAside {
             if rt.inners(package).next().is_some() {
                 let name = rt.view(external).path();
                 crate::load::load_unreported(rt, &name)
-                    .inspect_err(|error| tracing::warn!("{error}"))
+                    .inspect_err(|error| uobject_core::warn!("{error}"))
                     .ok();
             }
         }

@@ -115,7 +115,7 @@ impl Replaced {
         levels
             .iter()
             .for_each(|&level| _ = rt[level].cluster.take().map(|it| rt.dissolve_cluster(it)));
-        failures.finish().unwrap_or_else(|error| tracing::warn!("{error}"));
+        failures.finish().unwrap_or_else(|error| uobject_core::warn!("{error}"));
     }
 
     /// Gives the old worlds that `goes_on` picks their successors' contents, and destroys the rest. Gives the former.

@@ -53,7 +53,7 @@ pub(crate) struct SavedPlay {
     pub(super) turns: Vec<Turn>,
     /// The components that are registered against their `auto_register`, or unregistered against it.
     #[uproperty(save_game)]
-    registrations: Vec<WeakObj<Component>>,
+    pub(super) registrations: Vec<WeakObj<Component>>,
 }
 
 #[umethods]
@@ -331,11 +331,11 @@ fn restore_timer(rt: &mut Runtime, world: Obj<World>, saved: SavedTimer, set_aga
                 .timers
                 .insert(order, Pending { object, due: *due, period: *period, order, action });
         }
-        None if function.is_empty() => tracing::warn!(
+        None if function.is_empty() => uobject_core::warn!(
             "a timer of `{}` is lost: no hook has set its closure again",
             rt.view(object)
         ),
-        None => tracing::warn!(
+        None => uobject_core::warn!(
             "a timer of `{}` is lost: there is no function `{function}`",
             rt.view(object)
         ),

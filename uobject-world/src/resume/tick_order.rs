@@ -106,6 +106,14 @@ pub(super) fn restore(
     world: Obj<World>,
     levels: &BTreeMap<Obj<Level>, SavedPlay>,
 ) {
+    // One that was unregistered had no turn, and so goes last when it is registered again.
+    let mut unregistered: foldhash::HashSet<_> =
+        levels.values().flat_map(|it| &it.registrations).filter_map(|it| it.get(rt)).collect();
+    unregistered.retain(|&it| !rt[it].is_registered());
+    unregistered.iter().for_each(|&it| rt[it].ticking = Default::default());
+    for [_, components] in &mut rt[world].schedule.arriving {
+        components.retain(|it| !unregistered.contains(&it.object.retype()));
+    }
     let turns = levels.values().flat_map(|it| &it.turns);
     let turns: foldhash::HashMap<_, _> =
         turns.filter_map(|it| Some((it.object.get(rt)?, it))).collect();

@@ -100,7 +100,7 @@ impl Runtime {
             if self.is_valid(object)
                 && let Err(error) = POST_REDEFINE.run(self, object)
             {
-                tracing::warn!("{error}");
+                crate::warn!("{error}");
             }
         }
     }
@@ -320,7 +320,7 @@ impl Runtime {
             let name = old.properties()[old.leaves()[*leaf].property()].name();
             match self.class_at(slot).find_property(name) {
                 Some(property) => by_property[property].push((*leaf, value)),
-                None => tracing::warn!(
+                None => crate::warn!(
                     "{}: an override was dropped: the property `{name}` is gone",
                     self.path_at(slot)
                 ),
@@ -351,7 +351,7 @@ impl Runtime {
                 }
                 for error in skipped.into_iter().chain(result.err()) {
                     let error = error.in_member(fields[0].name()).in_object(self.path_at(slot));
-                    tracing::warn!("{}", error.while_doing("an override was dropped"));
+                    crate::warn!("{}", error.while_doing("an override was dropped"));
                 }
             }
             self.write_revertibly(slot, property, staged.as_ref());

@@ -30,10 +30,7 @@ impl Runtime {
     pub(crate) fn rename_parts(&mut self, parts: Vec<Obj>, name: &Name) {
         for part in parts {
             if let Err(error) = self.rename(part, name) {
-                tracing::warn!(
-                    "{}",
-                    error.while_doing("a part does not follow its template's name")
-                );
+                crate::warn!("{}", error.while_doing("a part does not follow its template's name"));
             }
         }
     }
@@ -44,7 +41,7 @@ impl Runtime {
             if self.is_valid(part)
                 && let Err(error) = self.mark_as_garbage(part)
             {
-                tracing::warn!(
+                crate::warn!(
                     "{}",
                     error.while_doing("a part stays, although its template's is gone")
                 );

@@ -79,14 +79,14 @@ pub trait ConfigSource: Send + Sync + 'static {
 
 /// Sends the calls of `server`, `client` and `multicast` functions to other machines.
 pub trait CallRouter: Send + Sync + 'static {
-    /// Sends a call on its way, and says whether it runs here too.
+    /// Sends a call on its way, and says whether it runs here too. An error goes to the caller.
     fn route(
         &self,
         rt: &Runtime,
         object: Obj,
         function: &Function,
         arguments: Vec<OwnedValue>,
-    ) -> bool;
+    ) -> Result<bool>;
 }
 
 #[derive(Default)]

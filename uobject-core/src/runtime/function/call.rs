@@ -169,7 +169,7 @@ impl Runtime {
                 object,
                 function,
                 arguments.iter().enumerate().map(typed).collect::<Result<_>>()?,
-            ) {
+            )? {
                 return Ok(().into());
             }
         }

@@ -85,10 +85,9 @@ pub(crate) fn begin(
         let mut assembler = if changes.is_first { Assembler::default() } else { assembler? };
         let result =
             assembler.assemble(changes).and_then(|(bytes, report)| write(&bytes).map(|()| report));
-        _ = promise
-            .0
-            .0
-            .set(result.inspect_err(|error| tracing::warn!("an autosave has failed: {error}")));
+        _ = promise.0.0.set(
+            result.inspect_err(|error| uobject_core::warn!("an autosave has failed: {error}")),
+        );
         Some(assembler)
     };
     own.worker = Some((
