@@ -34,8 +34,7 @@
 #![forbid(unsafe_code)]
 
 pub use glam;
-#[doc(hidden)]
-pub use uobject_core::__private;
+
 #[cfg(feature = "serde")]
 pub use uobject_core::AsSerde;
 pub use uobject_core::{
@@ -48,6 +47,17 @@ pub use uobject_core::{
     Text, This, UClass, UEnum, UFlags, UStruct, Value, Via, WeakObj, extension, uinterface,
     umethods,
 };
+
+/// What generated code names.
+#[doc(hidden)]
+pub mod __private {
+    pub use uobject_core::__private::*;
+
+    pub const EXPECTS_LINK_MARK: bool = true;
+
+    // This crate has no code, so a linker that takes only what is called drops this, as it drops classes.
+    submit!(ClassEntry::Linked);
+}
 
 /// Descriptions of types, and values whose type is known only at run time.
 pub mod reflect {

@@ -41,6 +41,42 @@ fn by_hand() -> Engine {
 }
 
 pub fn run(bench: &Bench) {
+    loops(bench);
+    entries(bench, "script_entry");
+    // Its stack is too small for the deepest script, as most threads' are.
+    std::thread::scope(|scope| _ = scope.spawn(|| entries(bench, "script_entry_spawned")));
+}
+
+/// Calls from Rust into a short function.
+fn entries(bench: &Bench, workload: &'static str) {
+    const BODY: &str = "this.health += 1.0;";
+    let (calls, content) = (ROUNDS * bench.scale / 4, MemoryFolder::new());
+    content.insert("Ward.ubp", format!("extends Patient; fn run() {{ {BODY} }}").as_bytes());
+    let mut rt = Runtime::builder().mount("/Game", content).build().unwrap();
+    let class = rt.load_class("/Game/Ward").unwrap();
+    let mut ours = || {
+        let patient = rt.object::<Patient>().class(class).build().unwrap();
+        let (elapsed, ()) = time(|| (0..calls).for_each(|_| _ = rt.call_by_name(patient, "run", &[]).unwrap()));
+        assert_eq!(rt[patient].health, calls as f32);
+        elapsed
+    };
+    let engine = by_hand();
+    let ast = engine.compile(format!("fn run() {{ {BODY} }}")).unwrap();
+    let mut theirs = || {
+        let mut patient = Dynamic::from(Patient::default());
+        let mut call = || {
+            let options = CallFnOptions::new().eval_ast(false).bind_this_ptr(&mut patient);
+            engine.call_fn_with_options::<()>(options, &mut Scope::new(), &ast, "run", ()).unwrap()
+        };
+        let (elapsed, ()) = time(|| (0..calls).for_each(|_| call()));
+        assert_eq!(patient.cast::<Patient>().health, calls as f32);
+        elapsed
+    };
+    let subjects: &mut [crate::measure::Subject<'_>] = &mut [("uobject", &mut ours), ("rhai", &mut theirs)];
+    bench.compare(workload, Unit::Each(calls), Within(2.0, "rhai"), subjects);
+}
+
+fn loops(bench: &Bench) {
     let rounds = (ROUNDS * bench.scale) as i64;
     for (workload, body) in WORKLOADS {
         let content = MemoryFolder::new();

@@ -142,7 +142,10 @@ fn mistakes_are_reported_with_their_place_and_defaults_stay() -> Result<()> {
         .map(|problem| (problem.line().unwrap(), problem.property().map(String::from)))
         .collect();
     problems.sort();
-    assert_eq!(problems, [(2, Some("muted".into())), (4, Some("channels[1]".into())), (5, None)]);
+    assert_eq!(
+        problems,
+        [(2, Some("muted".into())), (4, Some("channels[1]".into())), (5, None), (6, None)]
+    );
     let unmatched = rt.unmatched_config()?;
     assert_eq!(
         unmatched

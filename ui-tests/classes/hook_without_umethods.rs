@@ -9,4 +9,9 @@ impl Lifecycle for Monster {
     }
 }
 
+#[uinterface]
+trait Hungry {}
+
+impl Hungry for Monster {}
+
 fn main() {}

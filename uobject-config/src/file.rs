@@ -1,6 +1,7 @@
 //! Reading text as people save it, and replacing files safely.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use uobject_core::{Error, Result, bail};
@@ -13,24 +14,24 @@ pub struct Decoded {
     has_bom: bool,
 }
 
-/// Goes by the byte order mark. Without one, zero bytes mean UTF-16, and what is not UTF-8 is
-/// the code page that Windows editors use.
+/// A byte order mark decides, and without one `chardetng` does.
 #[doc(hidden)]
 pub fn decode(bytes: &[u8]) -> Result<Decoded> {
-    let (encoding, bom) = Encoding::for_bom(bytes).unwrap_or_else(|| match bytes {
-        [1..=255, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=255, ..] => (UTF_16BE, 0),
-        _ if std::str::from_utf8(bytes).is_ok() => (UTF_8, 0),
-        _ => (WINDOWS_1252, 0),
-    });
-    let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(&bytes[bom..])
-    else {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    // A western domain has it take Windows-1252 for a text that is too short to tell.
+    let (text, encoding, is_damaged) =
+        detector.guess(Some(b"uk"), Utf8Detection::Allow).decode(bytes);
+    if is_damaged {
         bail!(Syntax, "the file starts as {} text, but does not go on as such", encoding.name());
-    };
-    if text.contains('\0') {
-        bail!(Syntax, "the file holds zero bytes: it is not text in UTF-8 or UTF-16");
     }
-    Ok(Decoded { text: text.into_owned(), encoding, has_bom: bom > 0 })
+    if text.contains('\0') {
+        bail!(
+            Syntax,
+            "the file holds zero bytes: it is not text, or it is UTF-16 without a byte order mark"
+        );
+    }
+    Ok(Decoded { text: text.into_owned(), encoding, has_bom: Encoding::for_bom(bytes).is_some() })
 }
 
 impl Decoded {

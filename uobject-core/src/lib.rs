@@ -51,8 +51,8 @@ pub mod extension {
 pub mod hooks {
     pub use crate::class::{Method, MethodImpl};
     pub use crate::runtime::{
-        Hook, POST_INIT_PROPERTIES, POST_LOAD, POST_RELOAD_CONFIG, PRE_SAVE, as_call, as_hook,
-        constructing, is_running_user_code, require_no_hook_running,
+        Creation, Hook, Interception, POST_INIT_PROPERTIES, POST_LOAD, POST_RELOAD_CONFIG,
+        PRE_SAVE, as_call, as_hook, constructing, is_running_user_code, require_no_hook_running,
     };
 }
 
@@ -87,11 +87,16 @@ pub mod __private {
         FromText, Holds, InMembers, MembersHold, Meta, NO_BASE, Opaque, Probe, Reflect, Rejected,
         Type, TypeEntry, TypeInfo, ValueMut, ValueRef, Variant, class_link, require_numeric,
     };
-    pub use crate::runtime::{Overridable, is_listed, require_functions};
+    pub use crate::runtime::{
+        Overridable, UMethodsMarker, WrittenByUMethods, is_listed, require_functions,
+    };
     pub use crate::{Function, FunctionRef, Obj, ObjectType, Receiver, Runtime, This};
     pub use crate::{IsA, Name, Object, OldValues, Property, Proxy, Result, UClass, UStruct};
     pub use bitflags::Flags;
     // A user's crate can make `::core` mean another crate, and a wrong offset is undefined behaviour.
     pub use core::mem::offset_of;
     pub use inventory::submit;
+
+    /// The crate `uobject` has its own, and vouches for a [`ClassEntry::Linked`].
+    pub const EXPECTS_LINK_MARK: bool = false;
 }

@@ -102,7 +102,7 @@ fn hooks(block: &mut ItemImpl, hook_trait: &syn::Path, root: &TokenStream) -> To
             hook.attrs.push(parse_quote!(#[inline(always)]));
         }
     }
-    block.items.push(parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static ::core::primitive::str] = &[#names];));
+    block.items.push(parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: #root::__private::WrittenByUMethods = #root::__private::WrittenByUMethods(&[#names]);));
     let class = &block.self_ty;
     let entry = quote!(__uobject::ClassEntry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS));
     emit::anonymous(root, quote!(__uobject::submit!(#entry);))
@@ -162,7 +162,7 @@ fn interface(
     let names = names(block.items.iter());
     let functions = take_functions(block, true, errors);
     let marker = emit::interface::marker();
-    block.items.push(parse_quote!(fn #marker() {}));
+    block.items.push(parse_quote!(type #marker = #root::__private::WrittenByUMethods;));
     emit::interface::implementation(
         &block.self_ty,
         interface,

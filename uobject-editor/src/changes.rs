@@ -228,11 +228,24 @@ impl Changes {
             self.killed.iter().copied().filter(|&it| Heap(rt).is_accessible(it)).collect();
         revived.iter().for_each(|&object| UndoView(rt).revive(object));
         self.restore_places(rt);
+        let is_back = |&object: &Obj| rt.view(object).and_outers().all(ObjectView::is_valid);
+        let (returned, orphans): (Vec<_>, Vec<_>) = revived.into_iter().partition(is_back);
+        if let Err(error) = UndoView(rt).migrate_revived(&returned) {
+            uobject_core::warn!("a restored object did not follow its redefined class: {error}");
+        }
         for (key @ &(object, ref name), old) in &self.values {
             let Ok(class) = rt.class_of(object) else { continue };
-            let fits = |&property: &usize| class.properties()[property].ty().has_shape_of(old.ty());
-            let Some(property) = class.find_property(name).filter(fits) else { continue };
-            let mut old = old.clone();
+            let Some(property) = class.find_property(name) else { continue };
+            let ty = class.properties()[property].ty();
+            // A redefinition may have changed its type.
+            let mut converted =
+                if ty.has_shape_of(old.ty()) { old.clone() } else { OwnedValue::default_of(ty) };
+            if !ty.has_shape_of(old.ty())
+                && rt.assign_value(converted.as_mut(), &old.as_ref().to_value()).is_err()
+            {
+                continue;
+            }
+            let mut old = converted;
             let older = self.older.get(key).map_or(&[][..], Vec::as_slice);
             old.as_mut().map_handles(PropertyFlags::empty(), &mut |edge| {
                 Some(edge.target).filter(|&target| Heap(rt).can_be_guarded(target))
@@ -242,8 +255,7 @@ impl Changes {
                 uobject_core::warn!("an undone default did not reach every instance: {error}");
             }
         }
-        let has_outers = |&object: &Obj| rt.view(object).and_outers().all(ObjectView::is_valid);
-        let (returned, orphans): (Vec<_>, Vec<_>) = revived.into_iter().partition(has_outers);
+
         note_revival(rt, &returned);
         orphans.into_iter().for_each(|object| LinkerView(rt).mark_garbage(object));
         for &object in &self.born {

@@ -8,7 +8,7 @@ use uobject_core::{
     Class, ClassId, Error, Function, FunctionFlags, Name, Obj, PropertyFlags, Result, Runtime,
     bail, error,
 };
-use uobject_world::{Actor, Component};
+use uobject_world::{Actor, Component, SceneComponent};
 
 /// The step to which floats are rounded.
 pub(crate) type Step = Option<f64>;
@@ -44,6 +44,10 @@ pub(crate) struct Layout {
     pub(crate) functions: Vec<Remote>,
     /// Equal on two sides that can understand each other.
     pub(crate) signature: u64,
+    /// Which of the properties are the transform and the attachment.
+    pub(crate) place: Option<[usize; 2]>,
+    /// Which of them are the game's own, and may hold objects.
+    pub(crate) holders: Vec<usize>,
 }
 
 /// FNV-1a, which is the same in every program.
@@ -103,7 +107,7 @@ fn describe<'a>(text: &mut String, ty: &'a Type, open: &mut Vec<&'a Type>) {
     };
     inner.into_iter().for_each(|inner| describe(text, inner.ty(), open));
     open.pop();
-    text.extend([&label, ")"]);
+    text.extend([label.as_str(), if ty.keeps_order() { " in order)" } else { ")" }]);
 }
 
 fn describe_field<'a>(text: &mut String, field: &'a Field, open: &mut Vec<&'a Type>) {
@@ -142,7 +146,7 @@ macro_rules! pick {
 }
 
 impl Layout {
-    fn of(class: &Class) -> Result<Self> {
+    fn of(rt: &Runtime, class: &Class) -> Result<Self> {
         let marked = class
             .properties()
             .iter()
@@ -194,7 +198,25 @@ impl Layout {
             )?;
             functions.push(Remote { name: function.name().clone(), flags, parameters, validation });
         }
-        Ok(Self { class: class.id(), properties, functions, signature: hash(&text) })
+        let bases = [rt.registered_class::<Actor>(), rt.registered_class::<SceneComponent>()];
+        let base = bases.into_iter().flatten().map(|it| &rt[it]).find(|it| class.derives_from(it));
+        let find = |name| {
+            let position = base?.find_property(name)?;
+            properties.iter().position(|it| it.position == position)
+        };
+        let place = find("transform").zip(find("attached_to")).map(Into::into);
+        let is_holder = |it: &Replicated| {
+            it.ty.may_hold_handles() && it.position >= base.map_or(0, |it| it.properties().len())
+        };
+        let holders = (0..properties.len()).filter(|&it| is_holder(&properties[it])).collect();
+        Ok(Self {
+            class: class.id(),
+            properties,
+            functions,
+            signature: hash(&text),
+            place,
+            holders,
+        })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -213,7 +235,7 @@ impl Layouts {
         use std::collections::hash_map::Entry;
         Ok(match self.by_class.entry(class) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Layout::of(&rt[class])?.into()),
+            Entry::Vacant(new) => new.insert(Layout::of(rt, &rt[class])?.into()),
         })
     }
 

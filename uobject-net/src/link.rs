@@ -12,7 +12,7 @@ pub(crate) const DOWN_BACKLOG: usize = 4 << 20;
 pub(crate) const UP_BACKLOG: usize = 256 << 10;
 /// What a server sends of one actor, and of one call. Actors keep to half of the backlog, and then one more.
 pub(crate) const LARGEST_ACTOR: usize = DOWN_BACKLOG / 2 - (64 << 10);
-pub(crate) const LARGEST_CALL: usize = DOWN_BACKLOG / 4;
+pub(crate) const LARGEST_CALL: usize = LARGEST_ACTOR;
 pub(crate) const LARGEST_PACKET: usize = renetcode2::NETCODE_MAX_PAYLOAD_BYTES;
 /// What a packet costs besides its bytes.
 pub(crate) const PER_PACKET: usize = 32;

@@ -75,7 +75,7 @@ impl Node {
                     .collect(),
             ),
             Kind::List(_) | Kind::Array(..) => Shape::List(Vec::new()),
-            Kind::Set(_) | Kind::Map(..) => {
+            Kind::Set(_) | Kind::Map(..) if !ty.keeps_order() => {
                 Shape::Map(Entries { known_since: now, ..Entries::default() }.into())
             }
             _ => Shape::Leaf(framing(ty, step), SmallVec::new()),

@@ -195,6 +195,7 @@ fn set(
     if staged.as_ref() != current {
         require_writable(class, field)?;
         require_instance(rt, object)?;
+        crate::memory::add(staged.as_ref().heap_bytes() as i64 - current.heap_bytes() as i64)?;
         rt.view_mut(object).value(property).copy_from(staged.as_ref());
     }
     Ok(())

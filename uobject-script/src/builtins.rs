@@ -173,7 +173,7 @@ fn spawn_actor(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dy
         .into_iter()
         .fold(builder, |builder, place| builder.at(place))
         .spawn()
-        .map(handle)
+        .and_then(|actor| crate::memory::add_object(rt, actor.erase()).map(|()| handle(actor)))
 }
 
 fn add_component(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dynamic> {
@@ -182,7 +182,9 @@ fn add_component(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<
     name.into_iter()
         .fold(rt.add_component::<Component>(actor).class(class), |builder, name| builder.name(name))
         .register()
-        .map(handle)
+        .and_then(|component| {
+            crate::memory::add_object(rt, component.erase()).map(|()| handle(component))
+        })
 }
 
 /// Says whether there were any.

@@ -47,7 +47,7 @@ pub(crate) fn to_script(rt: &Runtime, value: &Value, ty: &Type) -> Result<Dynami
         (Value::Char(character), _) => (*character).into(),
         (Value::String(text), _) => text.as_str().into(),
         (Value::Name(name) | Value::SoftPath(name) | Value::Class(name), _) => name.as_str().into(),
-        (Value::Text(text), _) => text.source.as_str().into(),
+        (Value::Text(text), _) => crate::texts::to_script(text),
         (Value::Duration(duration), _) => duration.as_secs_f64().into(),
         (Value::Path(path), _) => path.to_string_lossy().as_ref().into(),
         (Value::Guid(guid), _) => guid.to_string().into(),
@@ -91,7 +91,8 @@ pub(crate) fn to_script(rt: &Runtime, value: &Value, ty: &Type) -> Result<Dynami
             let pairs = entries.iter().map(|entry| {
                 Ok([to_script(rt, &entry.0, key.ty())?, to_script(rt, &entry.1, value.ty())?])
             });
-            match has_text_keys(key.ty()) {
+            // A script's map is sorted.
+            match has_text_keys(key.ty()) && !ty.keeps_order() {
                 true => pairs
                     .map(|pair| pair.map(|[key, value]| (key.to_string().into(), value)))
                     .collect::<Result<Map>>()?
@@ -167,6 +168,9 @@ fn read(rt: &Runtime, value: &Dynamic, ty: &Type, depth: usize) -> Result<Value>
         _ if let Ok(character) = value.as_char() => character.into(),
         _ if let Some(handle) = value.read_lock::<Handle>() => handle.0.into(),
         _ if let Some(vector) = value.read_lock::<Vec3>() => Value::of(&*vector),
+        Kind::Scalar(Scalar::Text) if let Some(text) = crate::texts::from_script(value) => {
+            Value::of(&text)
+        }
         Kind::Scalar(Scalar::Guid) if let Ok(text) = value.as_immutable_string_ref() => {
             Value::Guid(text.parse()?)
         }

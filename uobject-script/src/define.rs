@@ -389,6 +389,7 @@ fn body(
     let (code, name, line) = (code.clone(), body_name(&own.head.name), own.head.line);
     move |mut call| {
         let in_file = |error: Error| error.in_file(&code.file).at_line(line);
+        crate::texts::forget_between_runs();
         let arguments = call
             .arguments()
             .iter()

@@ -48,6 +48,7 @@ fn sandbox(settings: &ScriptSettings) -> Engine {
         .register_type_with_name::<access::DelegateRef>("Delegate")
         .register_type_with_name::<Error>("Error");
     crate::growth::guard(&mut engine, settings);
+    crate::memory::watch(&mut engine);
     engine
 }
 
@@ -67,12 +68,11 @@ pub(crate) fn compile(
             (true, false) => access::register_property(&mut engine, &member.name),
         }
     }
-    let ast = stacker::maybe_grow(stack, stack, || engine.compile(blueprint.code())).map_err(
-        |error| {
+    let ast =
+        crate::stack::with_stack(stack, || engine.compile(blueprint.code())).map_err(|error| {
             let message = error.0.to_string().replace(&body_name(""), "");
             error.1.line().into_iter().fold(error!(Syntax, "{message}"), Error::at_line)
-        },
-    )?;
+        })?;
     let mut captured = None;
     ast.walk(&mut |path| {
         if let Some(ASTNode::Stmt(Stmt::Share(variables))) = path.last() {

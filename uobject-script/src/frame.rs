@@ -10,8 +10,7 @@ use uobject_core::{Error, Obj, Result, Runtime, error};
 
 /// The operations between two looks at the clock.
 const STRIDE: u64 = 64;
-/// Asking the system for the size of the process takes microseconds.
-const BETWEEN_WEIGHINGS: Duration = Duration::from_millis(2);
+
 /// Generous bounds on the stack that Rhai takes for a level of calls, and for one of a nested value.
 const STACK_PER_CALL: usize = if cfg!(debug_assertions) { 512 << 10 } else { 16 << 10 };
 const STACK_PER_ELEMENT: usize = if cfg!(debug_assertions) { 4096 } else { 384 };
@@ -37,10 +36,7 @@ pub(crate) fn stack_for(settings: &ScriptSettings) -> usize {
 struct Budget {
     operations: u64,
     time: Duration,
-    memory: u64,
     started: Option<Instant>,
-    /// When the process was last weighed, and its size when it first was.
-    weighed: Option<(Duration, u64)>,
     /// Stays once it is set, so that no script outlives it with `try`.
     exceeded: Option<Error>,
 }
@@ -65,15 +61,7 @@ impl Budget {
         if elapsed > self.time {
             return Some(error!(LimitExceeded, "the script has run for more than {:?}", self.time));
         }
-        if elapsed < self.weighed.map_or(Duration::ZERO, |weighed| weighed.0) + BETWEEN_WEIGHINGS {
-            return None;
-        }
-        let size = memory_stats::memory_stats()?.physical_mem as u64;
-        let first =
-            self.weighed.insert((elapsed, self.weighed.map_or(size, |weighed| weighed.1))).1;
-        (size.saturating_sub(first) > self.memory).then(|| {
-            error!(LimitExceeded, "the script has taken more than {} bytes of memory", self.memory)
-        })
+        crate::memory::check(elapsed)
     }
 }
 
@@ -89,6 +77,12 @@ pub(crate) fn spend(operations: u64) -> Option<Error> {
         budget.exceeded = budget.exceeded.take().or_else(|| budget.check(left));
         budget.exceeded.clone().inspect(|_| OPERATIONS_LEFT.set(0))
     })
+}
+
+/// How many runs have started on this thread and not returned.
+#[inline]
+pub(crate) fn depth() -> usize {
+    DEPTH.get()
 }
 
 /// Makes a limit last, so that no `try` further out can outlive it.
@@ -140,7 +134,8 @@ pub(crate) fn run(
             max_operations: operations, max_time: time, max_memory: memory, ..
         } = ScriptSettings::of(rt);
         OPERATIONS_LEFT.set(operations);
-        BUDGET.set(Budget { operations, time, memory, ..Budget::default() });
+        BUDGET.set(Budget { operations, time, ..Budget::default() });
+        crate::memory::start(memory);
     }
     let mut this = Dynamic::from(Handle(object));
     let options = CallFnOptions::new().eval_ast(false).bind_this_ptr(&mut this);
@@ -153,7 +148,7 @@ pub(crate) fn run(
             Arguments(arguments),
         )
     };
-    let result = stacker::maybe_grow(code.stack, code.stack * 2, || RUNTIME.set(rt, call));
+    let result = crate::stack::with_stack(code.stack, || RUNTIME.set(rt, call));
     // Some of Rhai's functions, such as `sort`, swallow errors.
     let swallowed = || BUDGET.with_borrow(|budget| budget.exceeded.clone());
     let result = result

@@ -6,7 +6,7 @@ use rhai::{Array, Dynamic, Engine, INT, ImmutableString};
 use uobject_core::{Result, bail};
 
 /// The bytes of text in a value, with its maps' keys, which Rhai does not count.
-fn text_in(value: &Dynamic) -> usize {
+pub(crate) fn text_in(value: &Dynamic) -> usize {
     if let Ok(array) = value.as_array_ref() {
         array.iter().map(text_in).sum()
     } else if let Ok(map) = value.as_map_ref() {
@@ -18,7 +18,7 @@ fn text_in(value: &Dynamic) -> usize {
     }
 }
 
-fn elements_in(value: &Dynamic) -> usize {
+pub(crate) fn elements_in(value: &Dynamic) -> usize {
     let in_array = value.as_array_ref().map(|array| array.iter().map(elements_in).sum());
     1 + in_array
         .or_else(|_| value.as_map_ref().map(|map| map.values().map(elements_in).sum()))

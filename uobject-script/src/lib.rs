@@ -11,9 +11,12 @@ mod growth;
 mod hooks;
 mod library;
 mod listing;
+mod memory;
 mod settings;
 mod specifiers;
+mod stack;
 mod syntax;
+mod texts;
 mod types;
 mod vectors;
 

@@ -17,7 +17,7 @@ pub struct ScriptSettings {
     /// The longest time, since an operation on a large value counts as one too.
     #[uproperty(config, edit_defaults_only, default = Duration::from_secs(5))]
     pub max_time: Duration,
-    /// The most bytes by which the process may grow.
+    /// The most bytes in the scripts' variables, in the objects that they create, and in what they add to properties.
     #[uproperty(config, edit_defaults_only, default = 256 << 20)]
     pub max_memory: u64,
     /// How deep private functions may nest.

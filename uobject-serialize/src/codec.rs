@@ -38,7 +38,7 @@ pub(crate) struct VariantCodec {
 
 #[derive(Clone)]
 pub(crate) struct Node {
-    ty: Type,
+    pub(crate) ty: Type,
     pub(crate) stored_as: FileType,
     pub(crate) holds_handles: bool,
     /// A struct's or tuple's, in the file's order.

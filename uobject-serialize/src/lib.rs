@@ -18,6 +18,7 @@ mod load;
 mod mount;
 mod options;
 mod per_class;
+mod redefinition;
 mod save;
 mod save_game;
 #[cfg(feature = "serde")]
@@ -66,12 +67,12 @@ pub mod support {
     pub use crate::load::load_unreported;
     pub use crate::save_game::{
         Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, forget, forget_all,
-        has_changed, load_of, load_waiting_game, mark_changed, note_spawn_values, recall, remember,
-        replay, set_worlds,
+        has_changed, keep_archives, load_of, load_waiting_game, mark_changed, note_spawn_values,
+        recall, remember, replay, set_worlds,
     };
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{
-        edition_of, has_source, mounted_folders, mounted_packages, use_stand_ins,
+        edition_of, file_checksum, has_source, mounted_folders, mounted_packages, use_stand_ins,
     };
     pub use crate::unsaved::watch_for_changes;
 }

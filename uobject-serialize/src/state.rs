@@ -143,6 +143,11 @@ pub fn edition_of(package: uobject_core::extension::ObjectView<'_>) -> (Name, u3
     (package.name().to_name(), form, checksum)
 }
 
+/// The checksum of the file that the package was read from.
+pub fn file_checksum(rt: &Runtime, package: Obj) -> Option<u32> {
+    state(rt, package)?.checksum
+}
+
 /// The mount points.
 pub fn mounted_folders(rt: &Runtime) -> impl Iterator<Item = &str> {
     rt.plugin::<Packages>().into_iter().flat_map(|packages| packages.mounts.points())

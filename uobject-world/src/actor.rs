@@ -101,6 +101,8 @@ pub(crate) struct Rare {
     pub(crate) restored_components: Vec<WeakObj<Component>>,
     /// A hook that is running again has been given it as a deferred actor, and may yet finish it.
     pub(crate) is_claimed: bool,
+    /// A hook that is running again has been given it in place of one that the game does not have. It runs no hooks.
+    pub(crate) is_stand_in: bool,
     /// It goes on playing through a load, as a connection's controller does.
     pub(crate) outlasts_loads: bool,
 }
@@ -281,7 +283,7 @@ pub trait ActorHooks: UClass + IsA<Actor> {
 
     /// The names of the hooks in this impl. `#[umethods]` writes it.
     #[doc(hidden)]
-    const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static str];
+    const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: uobject_core::__private::WrittenByUMethods;
 
     #[doc(hidden)]
     const __METHODS: &'static [Option<MethodImpl>] = implemented!(

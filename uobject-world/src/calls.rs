@@ -192,6 +192,9 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn stream_out(&mut self, level: Obj<Level>) -> Result<()> {
+        if resume::is_removal_repeated(self, level.erase()) {
+            return Ok(());
+        }
         levels::stream_out(self, level)
     }
 
@@ -224,6 +227,9 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn destroy_actor(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()> {
+        if resume::is_removal_repeated(self, actor.erase()) {
+            return Ok(());
+        }
         teardown::destroy_actor(self, actor.upcast())
     }
 
@@ -252,6 +258,9 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn destroy_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()> {
+        if resume::is_removal_repeated(self, component.erase()) {
+            return Ok(());
+        }
         teardown::destroy_component(self, component.upcast())
     }
 

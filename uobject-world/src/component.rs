@@ -148,7 +148,7 @@ pub trait ComponentHooks: UClass + IsA<Component> {
 
     /// The names of the hooks in this impl. `#[umethods]` writes it.
     #[doc(hidden)]
-    const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static str];
+    const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: uobject_core::__private::WrittenByUMethods;
 
     #[doc(hidden)]
     const __METHODS: &'static [Option<MethodImpl>] = implemented!(

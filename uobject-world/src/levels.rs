@@ -226,9 +226,11 @@ fn start_actors(
         enter_level(rt, actor);
         attachment::note_child(rt, actor.erase());
     }
-    each(rt, &actors, failures, |rt, actor| register(rt, actor, world));
-    each(rt, &actors, failures, initialize);
-    each(rt, &actors, failures, startup::begin_play);
+    saves::keep_archives(rt, &resume::loads(rt, world), |rt| {
+        each(rt, &actors, failures, |rt, actor| register(rt, actor, world));
+        each(rt, &actors, failures, initialize);
+        each(rt, &actors, failures, startup::begin_play);
+    });
     resume::finish(rt, world, failures);
 }
 
@@ -245,7 +247,13 @@ fn register(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()
             let restored = script::Restored::hold(rt, actor);
             startup::enter_world(rt, actor, world)?;
             restored.map_or(Ok(()), |restored| restored.rebuild(rt, actor))?;
-            advance(rt, actor, Stage::Registering, Stage::Loaded);
+            let is_deferred = rt.get(world).is_some_and(|it| it.history.deferred.contains(&actor));
+            advance(
+                rt,
+                actor,
+                Stage::Registering,
+                if is_deferred { Stage::Deferred } else { Stage::Loaded },
+            );
             Ok(())
         }
         Stage::Ending => Ok(()),
@@ -306,7 +314,9 @@ pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     register_new_actors(rt, open_world_of(rt, world.erase())?, &mut failures);
     if rt[world].phase == Phase::Open {
         rt[world].phase = Phase::Playing;
-        each(rt, &actors_in(rt, &rt[world].levels), &mut failures, startup::begin_play);
+        saves::keep_archives(rt, &resume::loads(rt, world), |rt| {
+            each(rt, &actors_in(rt, &rt[world].levels), &mut failures, startup::begin_play);
+        });
         resume::finish(rt, world, &mut failures);
     }
     failures.finish()
@@ -318,6 +328,9 @@ pub(crate) fn stream_in(rt: &mut Runtime, world: Obj<World>, name: &str) -> Resu
         return Ok(level);
     }
     let (level, mut failures) = (link(rt, world, name)?, Failures::default());
+    if resume::note_streamed_in(rt, level) {
+        return Ok(level);
+    }
     start_actors(rt, world, &[level], &mut failures);
     failures.finish().map_err(|error| abandon(error, unlink(rt, level)))?;
     // A hook may have streamed it out again.
@@ -355,7 +368,7 @@ pub(crate) fn stream_out(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
     unlink(rt, level)
 }
 
-fn unlink(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
+pub(crate) fn unlink(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
     let own = rt.try_get(level)?;
     if own.is_leaving {
         return Ok(());

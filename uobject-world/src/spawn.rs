@@ -2,6 +2,7 @@
 
 use crate::actor::{POST_ACTOR_CREATED, Stage, components_in};
 use crate::failures::abandon;
+use crate::resume::Claim;
 use crate::startup::{self, advance, stage};
 use crate::world::{enclosing, open_world_of};
 use crate::{Actor, Component, Level, Role, Transform, World, resume, script, teardown};
@@ -107,7 +108,11 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
     /// Stops before the construction script, so that properties can be set for it.
     /// [`finish_spawning`](crate::RuntimeWorlds::finish_spawning) does the rest.
     pub fn deferred(self) -> Result<Obj<T>> {
-        self.begin().map(|(_, actor)| actor.retype())
+        let (rt, actor) = self.begin()?;
+        if let Some(world) = rt[actor].world.filter(|_| stage(rt, actor) == Stage::Deferred) {
+            rt[world].history.deferred.insert(actor);
+        }
+        Ok(actor.retype())
     }
 
     fn checked_place(&self) -> Result<(Obj<World>, Obj<Level>)> {
@@ -172,7 +177,8 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
         let is_saved = !flags.contains(ObjectFlags::TRANSIENT);
         let wanted =
             class.or(template.map(|it| rt.view(it).class().id())).or(rt.registered_class::<T>());
-        if let Some(actor) = is_saved.then(|| resume::claim(rt, wanted)).flatten() {
+        let claim = if is_saved { resume::claim(rt, wanted, level.erase()) } else { Claim::New };
+        if let Claim::Restored(actor) = claim {
             let actor = actor.retype::<Actor>();
             crate::levels::start_early(rt, actor, world)?;
             rt.try_get_mut(actor)?.rare_mut().is_claimed = true;
@@ -182,7 +188,7 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
         if let Some(class) = class {
             builder = builder.class(class);
         }
-        if let Some(name) = name {
+        if let Some(name) = name.filter(|_| claim != Claim::StandIn) {
             builder = builder.name(name);
         }
         if let Some(template) = template {
@@ -191,7 +197,7 @@ impl<'a, T: UClass + IsA<Actor>> SpawnBuilder<'a, T> {
         let actor = builder.build()?.upcast();
         rt[level].actors.push(actor);
         if is_saved {
-            resume::note_made(rt, actor.erase());
+            resume::note_made(rt, actor.erase(), claim);
         }
         let own = &mut rt[actor];
         own.is_in_level = true;
@@ -241,6 +247,9 @@ pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>, has_values: bool) -> R
         }
         bail!(InvalidOperation, "`{}` is not waiting to finish spawning", rt.view(actor).path());
     }
+    if let Some(world) = rt[actor].world.filter(|&it| !rt[it].history.deferred.is_empty()) {
+        rt[world].history.deferred.remove(&actor);
+    }
     if has_values {
         note_spawn_values(rt, actor.erase());
     }
@@ -255,7 +264,7 @@ pub(crate) fn finish(rt: &mut Runtime, actor: Obj<Actor>, has_values: bool) -> R
             .try_get(actor)?
             .world
             .filter(is_heard)
-            .filter(|_| stage(rt, actor) != Stage::Ending)
+            .filter(|_| stage(rt, actor) != Stage::Ending && !resume::is_stand_in(&rt[actor]))
         {
             Some(world) => rt.broadcast(world, |world| &mut world.on_actor_spawned, (actor,)),
             None => Ok(()),
@@ -324,20 +333,21 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
         let is_recorded = !rt[actor].is_running_script
             && !rt.view(actor).flags().contains(ObjectFlags::TRANSIENT);
         let wanted = class.or(rt.registered_class::<T>());
-        if let Some(restored) = is_recorded.then(|| resume::claim(rt, wanted)).flatten() {
+        let claim = if is_recorded { resume::claim(rt, wanted, actor.erase()) } else { Claim::New };
+        if let Claim::Restored(restored) = claim {
             return Ok((rt, restored.retype()));
         }
         let mut builder = rt.object::<T>().outer(actor);
         if let Some(class) = class {
             builder = builder.class(class);
         }
-        if let Some(name) = name {
+        if let Some(name) = name.filter(|_| claim != Claim::StandIn) {
             builder = builder.name(name);
         }
         let component = builder.build()?.upcast();
         rt[component].is_script_made = rt[actor].is_running_script;
         if is_recorded {
-            resume::note_made(rt, component.erase());
+            resume::note_made(rt, component.erase(), claim);
         }
         let parts: smallvec::SmallVec<[_; 4]> = components_in(rt, component.erase()).collect();
         for part in std::iter::once(component).chain(parts) {

@@ -9,3 +9,5 @@ mod objects;
 mod reflection;
 mod runtime_classes;
 mod scale;
+#[cfg(all(feature = "indexmap", feature = "smallvec"))]
+mod standard_types;

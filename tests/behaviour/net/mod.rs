@@ -1,5 +1,6 @@
 //! Replication and remote calls.
 
+mod attachment;
 mod datagrams;
 mod model;
 mod remote_calls;

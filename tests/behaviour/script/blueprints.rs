@@ -245,3 +245,33 @@ fn the_listing_has_what_is_marked_with_its_docs() -> Result<()> {
     assert!(!listing.contains("secret"), "{listing}");
     Ok(())
 }
+
+#[test]
+fn a_copied_text_keeps_its_key_and_a_changed_one_does_not() -> Result<()> {
+    let text = r#"extends Critter; var title: Text; var copy: Text; var list: Vec<Text>; var changed: Text;
+        fn same(text: Text) -> Text { text }
+        fn go() { let own = this.title; this.copy = this.same(own); this.list.push(own); this.list.push("b"); own += "!"; this.changed = own; }"#;
+    let mut zoo = Zoo::new(&[("Sign", text)]);
+    let (sign, title) = (zoo.spawn("Sign")?, Text::new("Menu", "Start", "Go"));
+    zoo.rt.set_property(sign, "title", title.clone())?;
+    zoo.run(sign, "go")?;
+    let texts =
+        ["copy", "list[0]", "changed"].map(|it| zoo.rt.get_property::<Text>(sign, it).unwrap());
+    assert_eq!(texts, [title.clone(), title, Text::invariant("Go!")]);
+    Ok(())
+}
+
+#[test]
+fn a_near_miss_of_a_hook_and_a_ninth_parameter_are_errors() {
+    let nine = (0..9).map(|it| format!("p{it}: i32, ")).collect::<String>();
+    let cases = [
+        ("begin_paly()", "`begin_play`"),
+        ("on_begin_play()", "`begin_play`"),
+        ("tik(delta: f32)", "`tick`"),
+        (&format!("many({nine})"), "8"),
+    ];
+    for (head, advice) in cases {
+        let mut zoo = Zoo::new(&[("Slip", &format!("extends Critter;\nfn {head} {{}}"))]);
+        assert_fails_at(zoo.spawn("Slip"), "Slip", 2, advice);
+    }
+}

@@ -159,3 +159,112 @@ fn a_moved_blueprint_is_found_by_levels_and_by_other_blueprints() -> Result<()> 
     );
     Ok(())
 }
+
+const CHEST: &str =
+    "extends Critter; component sting: Sting; #[edit_anywhere, save_game] var code: i32 = 1;";
+
+fn reload(zoo: &mut Zoo, text: &str) {
+    zoo.write("Chest", text);
+    zoo.rt.reload_blueprints().unwrap();
+}
+
+#[test]
+fn a_typo_that_is_fixed_costs_nothing() -> Result<()> {
+    for (right, wrong) in [("code", "cdoe"), ("i32 = 1", "Vec3"), ("sting:", "stnig:")] {
+        let mut zoo = Zoo::new(&[("Chest", CHEST)]);
+        let chest = zoo.spawn("Chest")?;
+        zoo.rt.set_property(chest, "code", 4711)?;
+        zoo.rt.set_property(zoo.rt.component::<Sting>(chest).unwrap(), "venom", 7)?;
+        reload(&mut zoo, &CHEST.replace(right, wrong));
+        reload(&mut zoo, &(CHEST.replace(right, wrong) + " var more: bool;"));
+        zoo.rt.collect_garbage()?;
+        reload(&mut zoo, CHEST);
+        assert_eq!(
+            (zoo.text(chest, "code"), zoo.rt[zoo.rt.component::<Sting>(chest).unwrap()].venom),
+            ("4711".into(), 7),
+            "{wrong}"
+        );
+        assert_eq!(zoo.rt.dump(chest)?.matches("4711").count(), 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_value_without_a_place_is_saved_and_placed_by_a_later_reload() -> Result<()> {
+    let mut zoo = Zoo::new(&[("Chest", CHEST)]);
+    let (class, package) =
+        (zoo.rt.load_class("/Game/Chest")?, zoo.rt.create_package("/Game/Loot")?);
+    let chest = zoo
+        .rt
+        .object::<Critter>()
+        .class(class)
+        .outer(package)
+        .name("Box")
+        .flags(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
+        .build()?;
+    zoo.rt.set_property(chest, "code", 4711)?;
+    reload(&mut zoo, &CHEST.replace("code", "cdoe"));
+    zoo.rt.save_package(package)?;
+    zoo.rt = mounted(&zoo.content);
+    let chest = zoo.rt.load_object::<Critter>("/Game/Loot.Box")?;
+    reload(&mut zoo, CHEST);
+    assert_eq!(zoo.text(chest, "code"), "4711");
+    Ok(())
+}
+
+#[test]
+fn a_reload_brings_back_no_destroyed_component() -> Result<()> {
+    for collects in [false, true] {
+        let mut zoo = Zoo::new(&[("Chest", CHEST)]);
+        let chest = zoo.spawn("Chest")?;
+        zoo.rt.destroy_component(zoo.rt.component::<Sting>(chest).unwrap())?;
+        collects.then(|| zoo.rt.collect_garbage()).transpose()?;
+        reload(&mut zoo, &format!("{CHEST} component fang: Sting;"));
+        assert_eq!(
+            Vec::from_iter(zoo.rt.inners(chest).map(|it| zoo.rt.name(it).unwrap())),
+            ["fang"]
+        );
+        assert_eq!(zoo.rt.get_property::<Option<Obj<Sting>>>(chest, "sting")?, None);
+    }
+    Ok(())
+}
+
+#[test]
+fn undo_and_redo_work_across_reloads() -> Result<()> {
+    let mut zoo = Zoo::new(&[("Chest", CHEST)]);
+    let (class, package) =
+        (zoo.rt.load_class("/Game/Chest")?, zoo.rt.create_package("/Game/Loot")?);
+    let chest = zoo
+        .rt
+        .object::<Critter>()
+        .class(class)
+        .outer(package)
+        .flags(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
+        .build()?;
+    zoo.rt.apply_edit(chest, "code", 5)?;
+    zoo.rt.apply_edit(chest, "code", 4711)?;
+    zoo.rt.set_property(
+        zoo.rt.component::<Sting>(chest).or(zoo.rt.find_inner(chest, "sting")).unwrap(),
+        "venom",
+        7,
+    )?;
+    zoo.rt.delete_object(chest)?;
+    reload(&mut zoo, &format!("{CHEST} var more: i32 = 2;"));
+    zoo.rt.collect_garbage()?;
+    reload(
+        &mut zoo,
+        &format!("{} var more: i32 = 3; component fang: Sting;", CHEST.replace("i32", "i64")),
+    );
+    for _ in 0..2 {
+        zoo.rt.undo()?;
+        assert_eq!(
+            ["code", "more", "sting.venom", "fang.venom"].map(|it| zoo.text(chest, it)),
+            ["4711", "3", "7", "1"]
+        );
+        zoo.rt.redo()?;
+        assert!(!zoo.rt.is_valid(chest));
+    }
+    zoo.rt.undo().and_then(|_| zoo.rt.undo())?;
+    assert_eq!(zoo.text(chest, "code"), "5");
+    Ok(())
+}

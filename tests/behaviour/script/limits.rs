@@ -95,3 +95,34 @@ fn time_and_memory_have_limits_of_their_own() -> Result<()> {
     assert_fails_at(zoo.run(hog, "spin"), "Hog", 2, "1ms");
     Ok(())
 }
+
+#[test]
+fn only_a_scripts_own_memory_counts() -> Result<()> {
+    #[derive(UClass)]
+    #[uclass(blueprintable)]
+    struct Glutton {
+        #[uclass(base)]
+        base: Critter,
+        belly: Vec<u8>,
+    }
+
+    #[umethods]
+    impl Glutton {
+        #[ufunction(blueprint_callable)]
+        fn let_others_allocate(&mut self) {
+            self.belly = std::thread::spawn(|| vec![1; 32 << 20]).join().unwrap();
+        }
+    }
+
+    let text = r#"extends Glutton; var text: String;
+        fn calm() { let text = "x"; text.pad(200000, "x"); for n in 0..200 { this.text = text + n; if n == 100 { this.let_others_allocate(); } } }
+        fn hoard() { fill(0); }
+        private fn fill(depth) { let a = []; a.pad(9000, 1); let b = a; let c = a; for n in 0..3000 { a[0] = n; } if depth < 30 { fill(depth + 1); } }"#;
+    let mut zoo = Zoo::new(&[("Hog", text)]);
+    let hog = zoo.spawn("Hog")?;
+    let settings = zoo.settings();
+    (settings.max_memory, settings.max_time) = (2 << 20, Duration::MAX);
+    zoo.run(hog, "calm")?;
+    assert_fails(zoo.run(hog, "hoard"), ErrorKind::LimitExceeded, &["memory"]);
+    Ok(())
+}

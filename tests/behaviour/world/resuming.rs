@@ -309,3 +309,192 @@ fn a_missing_level_is_reported_and_its_state_waits_for_it() -> Result<()> {
     assert_eq!((first.gold, first.ally), (7, Some(find(&rt, world, "Hero"))));
     Ok(())
 }
+
+fn load(rt: &mut Runtime, saved: &[u8]) {
+    let report = rt.load_game_from_bytes(saved, LoadOptions::new()).unwrap();
+    assert!(report.is_clean(), "{report}");
+}
+
+/// Has the tower with this name do something in `begin_play`.
+fn on_begin_play(
+    name: &'static str,
+    work: impl Fn(&mut Runtime, Obj<Tower>) -> Result<()> + 'static,
+) {
+    react(move |rt, object, hook| match rt.cast::<Tower>(object) {
+        Some(tower) if hook == "begin_play" && rt.name(tower)? == name => work(rt, tower),
+        _ => Ok(()),
+    });
+}
+
+#[test]
+fn a_save_with_removals_loads_twice_into_an_open_world() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["A", "B", "C"])]);
+    let (mut rt, world, _) = play(&content, None);
+    rt.destroy_actor(find(&rt, world, "B"))?;
+    let (saved, mut rt) = (snapshot(&mut rt), mounted(&content));
+    for _ in 0..3 {
+        load(&mut rt, &saved);
+        let world = rt.load_world("/Game/Hub")?;
+        rt.collect_garbage()?;
+        assert_eq!(roll_call(&rt, world), ["A", "C"]);
+    }
+    Ok(())
+}
+
+#[derive(UClass)]
+struct Bounty {
+    #[uproperty(save_game)]
+    target: LazyObj<Tower>,
+}
+
+#[test]
+fn a_lazy_reference_finds_its_actor_after_a_load_during_play() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["A"])]);
+    let (mut rt, world, _) = play(&content, None);
+    let (born, bounty) = (
+        tower(&mut rt, world, "Born"),
+        rt.object::<Bounty>().flags(ObjectFlags::STANDALONE).build()?,
+    );
+    rt[bounty].target = LazyObj::to(&mut rt, born)?;
+    let saved = snapshot(&mut rt);
+    load(&mut rt, &saved);
+    assert_eq!(rt[bounty].target.get(&rt), Some(find(&rt, world, "Born")));
+    Ok(())
+}
+
+#[test]
+fn a_hook_that_runs_again_spawns_destroys_and_streams_nothing() -> Result<()> {
+    let content =
+        with_towers(&[("/Game/Hub", &["Boss"]), ("/Game/Cave", &["C"]), ("/Game/Attic", &["D"])]);
+    on_begin_play("Boss", |rt, boss| {
+        let world = rt[boss].world().unwrap();
+        rt.spawn_actor::<Tower>(world).name("Guard").spawn()?;
+        (0..rt[boss].gold).try_for_each(|_| rt.spawn_actor::<Tower>(world).spawn().map(drop))?;
+        rt.stream_in(world, "/Game/Cave")?;
+        let mut others = rt.actors::<Tower>(world);
+        others.retain(|&it| rt[it].gold == 99);
+        others.into_iter().try_for_each(|it| rt.destroy_actor(it))
+    });
+    let (mut rt, world, _) = play(&content, None);
+    let (boss, guard) = (find(&rt, world, "Boss"), find(&rt, world, "Guard"));
+    rt.destroy_actor(guard)?;
+    let (namesake, cave) = (tower(&mut rt, world, "Guard"), rt.stream_in(world, "/Game/Cave")?);
+    rt.stream_out(cave)?;
+    (rt[boss].gold, rt[namesake].gold) = (2, 99);
+    for _ in 0..2 {
+        let (saved, world);
+        (saved, _) = (snapshot(&mut rt), take_log());
+        (rt, world, _) = play(&content, Some(&saved));
+        assert_eq!(roll_call(&rt, world), ["Boss", "Guard"]);
+        let hooks = logged("_play").into_iter().filter(|it| !it.starts_with("Lamp"));
+        assert_eq!(Vec::from_iter(hooks), ["Boss.begin_play", "Guard.begin_play"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_actor_that_a_patch_adds_starts_up_for_the_first_time() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["A"])]);
+    let saved = snapshot(&mut play(&content, None).0);
+    author(&content, "/Game/Hub", |rt, world| _ = tower(rt, world, "Nest"));
+    on_begin_play("Nest", |rt, nest| rt.spawn_actor::<Tower>(nest).name("Chick").spawn().map(drop));
+    let (rt, world, _) = play(&content, Some(&saved));
+    assert_eq!(roll_call(&rt, world), ["A", "Chick", "Nest"]);
+    Ok(())
+}
+
+#[derive(UClass)]
+struct Fog {
+    seen: Vec<u32>,
+}
+
+#[umethods]
+impl Lifecycle for Fog {
+    fn serialize(&mut self, archive: &mut Archive) -> Result<()> {
+        archive.field("seen", &mut self.seen)
+    }
+}
+
+#[test]
+fn a_hook_gets_back_the_plain_objects_that_it_made() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["A"])]);
+    on_begin_play("A", |rt, tower| {
+        let flags = ObjectFlags::STANDALONE;
+        let (quest, fog) = (
+            rt.object::<Quest>().outer(tower).name("Main").flags(flags).build()?,
+            rt.object::<Fog>().flags(flags).build()?,
+        );
+        rt[quest].title = "Rebuilt".into();
+        rt[quest].stage += 1;
+        rt[fog].seen.push(1);
+        Ok(())
+    });
+    let (mut rt, ..) = play(&content, None);
+    for is_in_play in [false, true, true] {
+        let saved = snapshot(&mut rt);
+        match is_in_play {
+            true => load(&mut rt, &saved),
+            false => rt = play(&content, Some(&saved)).0,
+        }
+        assert_eq!(
+            Vec::from_iter(rt.iter::<Quest>().map(|it| (it.1.stage, &*it.1.title))),
+            [(1, "Rebuilt")]
+        );
+        assert_eq!(Vec::from_iter(rt.iter::<Fog>().map(|it| &it.1.seen)), [&[1]]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_deferred_actor_still_waits_after_a_load() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &[])]);
+    let (mut rt, world, _) = play(&content, None);
+    let late = rt.spawn_actor::<Tower>(world).name("Late").deferred()?;
+    rt[late].floors = 2;
+    let (mut rt, _, _) = play(&content, Some(&snapshot(&mut rt)));
+    assert_eq!(logged("Late.begin_play"), [""; 0]);
+    let late = rt.find_object::<Tower>("/Game/Hub.Hub:PersistentLevel.Late").unwrap();
+    rt.finish_spawning(late)?;
+    assert_eq!((logged("Late.begin_play").len(), rt[late].components().len()), (1, 3));
+    Ok(())
+}
+
+#[test]
+fn a_reference_into_a_missing_level_returns_with_it() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["Hero"]), ("/Game/Mod", &["A"])]);
+    let (mut rt, world, _) = play(&content, None);
+    rt.stream_in(world, "/Game/Mod")?;
+    let (hero, friend, without) =
+        (find(&rt, world, "Hero"), find(&rt, world, "A"), MemoryFolder::new());
+    (rt[hero].ally, rt[friend].gold) = (Some(friend), 3);
+    without.insert("Hub", content.get("Hub").unwrap().to_vec());
+    let mut saved = snapshot(&mut rt);
+    for _ in 0..2 {
+        saved = snapshot(&mut play(&without, Some(&saved)).0);
+    }
+    let (rt, world, _) = play(&content, Some(&saved));
+    assert_eq!(rt[find(&rt, world, "Hero")].ally.map(|it| rt[it].gold), Some(3));
+    Ok(())
+}
+
+#[test]
+fn a_remembered_reference_does_not_load_a_level_that_is_out() -> Result<()> {
+    let content =
+        with_towers(&[("/Game/Hub", &[]), ("/Game/Cave", &["C"]), ("/Game/Attic", &["D"])]);
+    for stays in [true, false] {
+        let (mut rt, world, _) = play(&content, None);
+        let (cave, attic) =
+            (rt.stream_in(world, "/Game/Cave")?, rt.stream_in(world, "/Game/Attic")?);
+        let (first, second) = (find(&rt, world, "C"), find(&rt, world, "D"));
+        rt[first].ally = Some(second);
+        rt.stream_out(cave)?;
+        (!stays).then(|| rt.stream_out(attic)).transpose()?;
+        let (mut rt, world, _) = play(&content, Some(&snapshot(&mut rt)));
+        rt.stream_in(world, "/Game/Cave")?;
+        assert_eq!(
+            (rt[find(&rt, world, "C")].ally.is_some(), rt.find_package("/Game/Attic").is_some()),
+            (stays, stays)
+        );
+    }
+    Ok(())
+}

@@ -21,6 +21,8 @@ pub enum ClassEntry {
     Unreflected(Info, &'static [&'static str]),
     /// An interface that the class implements.
     Interface(Info, Info),
+    /// Nothing refers to this entry, so if it is there, the linker has kept them all.
+    Linked,
 }
 
 inventory::collect!(ClassEntry);
@@ -39,6 +41,7 @@ pub(crate) struct LinkedIn {
     /// All but the `manual` ones.
     pub(crate) classes: Vec<&'static ClassInfo>,
     code: foldhash::HashMap<usize, Code>,
+    is_whole: bool,
 }
 
 pub(crate) static LINKED_IN: Lazy<LinkedIn> = Lazy::new(|| {
@@ -54,6 +57,7 @@ pub(crate) static LINKED_IN: Lazy<LinkedIn> = Lazy::new(|| {
             ClassEntry::Functions(class, functions) => {
                 all.code_mut(class).functions.extend_from_slice(functions)
             }
+            ClassEntry::Linked => all.is_whole = true,
             ClassEntry::Unreflected(class, names) => all.code_mut(class).unreflected.extend(names),
             ClassEntry::Interface(class, interface) => {
                 all.code_mut(class).interfaces.push(interface())
@@ -68,6 +72,16 @@ pub(crate) static LINKED_IN: Lazy<LinkedIn> = Lazy::new(|| {
 });
 
 impl LinkedIn {
+    /// Fails if the linker may have dropped classes or hooks of the program that has this class.
+    pub(crate) fn require_whole(&self, class: &ClassInfo) -> crate::Result<()> {
+        if class.details.expects_link_mark && !self.is_whole {
+            crate::bail!(
+                InvalidOperation,
+                "the linker has dropped classes and hooks from a static library: link all of it, with `-force_load` on Apple's platforms, `/WHOLEARCHIVE` with MSVC, and `--whole-archive` elsewhere"
+            );
+        }
+        Ok(())
+    }
     fn code_mut(&mut self, class: Info) -> &mut Code {
         self.code.entry(class().native().index).or_default()
     }

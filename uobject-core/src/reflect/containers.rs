@@ -30,8 +30,8 @@ pub(crate) trait List: Send + Sync {
 }
 
 macro_rules! growable {
-    ($($list:ident: $swap:expr),*) => {$(
-        impl<T: Reflect> List for $list<T> {
+    ($([$($generics:tt)*] $list:ty: $swap:expr),*) => {$(
+        impl<T: Reflect, $($generics)*> List for $list {
             fn len(&self) -> usize {
                 self.len()
             }
@@ -78,7 +78,7 @@ macro_rules! growable {
 
             /// Spares each element a call, which a list of a million cannot afford within a frame.
             fn remove_emptied(&mut self) {
-                self.retain(|element| !ValueRef::new(element).is_emptied_element());
+                self.retain_mut(|element| !ValueRef::new(element).is_emptied_element());
             }
 
             fn retain(&mut self, keep: &mut dyn FnMut(ValueMut<'_>) -> bool) {
@@ -88,7 +88,9 @@ macro_rules! growable {
     )*};
 }
 
-growable!(Vec: <[T]>::swap, VecDeque: VecDeque::swap);
+growable!([] Vec<T>: <[T]>::swap, [] VecDeque<T>: VecDeque::swap);
+#[cfg(feature = "smallvec")]
+growable!([A: smallvec::Array<Item = T> + Send + Sync] smallvec::SmallVec<A>: <[T]>::swap);
 
 impl<T: Reflect, const N: usize> List for [T; N] {
     fn len(&self) -> usize {
@@ -123,6 +125,11 @@ pub(crate) type EditEntry<'f> = &'f mut dyn FnMut(ValueMut<'_>, ValueMut<'_>) ->
 pub(crate) trait Entries: Send + Sync {
     fn len(&self) -> usize;
     fn clear(&mut self);
+
+    fn keeps_order(&self) -> bool {
+        false
+    }
+
     /// Skipping is far quicker than iterating.
     fn iter_from(&self, start: usize) -> EntryIter<'_>;
     /// Unlike an iterator, this allocates nothing.
@@ -141,7 +148,7 @@ fn unit<'a>() -> ValueMut<'a> {
 }
 
 macro_rules! entries {
-    ($([$($generics:tt)*] $map:ty),* => $split:expr, $join:expr, $get:expr, $get_mut:expr, $value:ty) => {$(
+    ($([$($generics:tt)*] $map:ty: $remove:ident, $keeps_order:literal),* => $split:expr, $join:expr, $get:expr, $get_mut:expr, $value:ty) => {$(
         impl<$($generics)*> Entries for $map {
             fn len(&self) -> usize {
                 self.len()
@@ -149,6 +156,10 @@ macro_rules! entries {
 
             fn clear(&mut self) {
                 self.clear();
+            }
+
+            fn keeps_order(&self) -> bool {
+                $keeps_order
             }
 
             fn iter_from(&self, start: usize) -> EntryIter<'_> {
@@ -169,7 +180,7 @@ macro_rules! entries {
 
             fn remove(&mut self, key: ValueRef<'_>) -> bool {
                 let before = self.len();
-                key.get::<K>().map(|key| self.remove(key));
+                key.get::<K>().map(|key| self.$remove(key));
                 self.len() < before
             }
 
@@ -209,13 +220,24 @@ impl<K> Owned<K, ()> for K {
 }
 
 entries!(
-    [K: Reflect + Ord, V: Reflect] BTreeMap<K, V>,
-    [K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync] HashMap<K, V, S>
+    [K: Reflect + Ord, V: Reflect] BTreeMap<K, V>: remove, false,
+    [K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync] HashMap<K, V, S>: remove, false
     => |entry| entry, |key, value| (key, value), ValueRef::new, (|map, key| Self::get_mut(map, key).map(ValueMut::new)), V
 );
 entries!(
-    [K: Reflect + Ord] BTreeSet<K>,
-    [K: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync] HashSet<K, S>
+    [K: Reflect + Ord] BTreeSet<K>: remove, false,
+    [K: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync] HashSet<K, S>: remove, false
+    => |key| (key, &()), |key, ()| key, |_| ValueRef::new(&()), (|set, key| Self::contains(set, key).then(unit)), ()
+);
+
+#[cfg(feature = "indexmap")]
+entries!(
+    [K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync] indexmap::IndexMap<K, V, S>: shift_remove, true
+    => |entry| entry, |key, value| (key, value), ValueRef::new, (|map, key| Self::get_mut(map, key).map(ValueMut::new)), V
+);
+#[cfg(feature = "indexmap")]
+entries!(
+    [K: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync] indexmap::IndexSet<K, S>: shift_remove, true
     => |key| (key, &()), |key, ()| key, |_| ValueRef::new(&()), (|set, key| Self::contains(set, key).then(unit)), ()
 );
 

@@ -94,6 +94,14 @@ answer!(Either<K::Handle<D>, V::Handle<D>>;
     [K: Holds, V: Holds, S] HashMap<K, V, S>, [K: Holds, V: Holds] BTreeMap<K, V>,
 );
 
+answer!(T::Handle<D>; [T: Holds] std::ops::Range<T>);
+#[cfg(feature = "smallvec")]
+answer!(<A::Item as Holds>::Handle<D>; [A: smallvec::Array<Item: Holds>] smallvec::SmallVec<A>);
+#[cfg(feature = "indexmap")]
+answer!(T::Handle<D>; [T: Holds, S] indexmap::IndexSet<T, S>);
+#[cfg(feature = "indexmap")]
+answer!(Either<K::Handle<D>, V::Handle<D>>; [K: Holds, V: Holds, S] indexmap::IndexMap<K, V, S>);
+
 macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {

@@ -5,6 +5,7 @@ use crate::base::Result;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
+use std::num::NonZero;
 use std::ops::{Deref, DerefMut};
 
 /// Lets another crate's type `T` be a property, by converting it to one that is.
@@ -98,6 +99,53 @@ impl<T: Hash, P> Hash for Via<T, P> {
         self.0.hash(state);
     }
 }
+
+/// Converts the standard library's types that are another one with a rule or another owner.
+pub(crate) struct Standard;
+
+macro_rules! texts {
+    ($($type:ty),*) => {$(
+        impl Proxy<$type> for Standard {
+            type Repr = String;
+
+            fn initial() -> $type {
+                Default::default()
+            }
+
+            fn to_repr(value: &$type) -> String {
+                value.to_string()
+            }
+
+            fn from_repr(repr: String) -> Result<$type> {
+                Ok(repr.into())
+            }
+        }
+    )*};
+}
+
+texts!(std::sync::Arc<str>, Box<str>, std::borrow::Cow<'static, str>);
+
+macro_rules! non_zero {
+    ($($type:ty),*) => {$(
+        impl Proxy<NonZero<$type>> for Standard {
+            type Repr = $type;
+
+            fn initial() -> NonZero<$type> {
+                const { NonZero::new(1).unwrap() }
+            }
+
+            fn to_repr(value: &NonZero<$type>) -> $type {
+                value.get()
+            }
+
+            fn from_repr(repr: $type) -> Result<NonZero<$type>> {
+                NonZero::new(repr).ok_or_else(|| crate::error!(TypeMismatch, "the number cannot be zero"))
+            }
+        }
+    )*};
+}
+
+non_zero!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 
 /// The [`Proxy`] for any type that has serde's traits and a default. It stores the value as RON.
 ///

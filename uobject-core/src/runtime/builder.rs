@@ -68,6 +68,11 @@ impl RuntimeBuilder {
             soft_references: Default::default(),
         };
         rt.classes.runtime = id;
+        LINKED_IN
+            .classes
+            .iter()
+            .chain(&self.classes)
+            .try_for_each(|it| LINKED_IN.require_whole(it))?;
         self.set_up.into_iter().try_for_each(|set_up| set_up(&mut rt))?;
         // The library's own classes are always there.
         let is_listed = |path: &str| {

@@ -68,7 +68,7 @@ pub fn impls(item: &Item) -> TokenStream {
             let __fields: &'static [__uobject::Field] = #descriptors;
             let __details = __uobject::ClassDetails {
                 flags: #flags,
-                manual: #manual,
+                manual: #manual, expects_link_mark: __uobject::EXPECTS_LINK_MARK,
                 config: #config,
                 within: #within,
                 meta: #meta,

@@ -10,9 +10,9 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Attribute, Ident, ItemTrait, TraitItem, TraitItemFn, Type, parse_quote};
 
-/// A function that every impl must have, and that only the attribute writes.
+/// A type that every impl must have, and that only the attribute writes.
 pub fn marker() -> Ident {
-    format_ident!("add_the_umethods_attribute_to_this_impl")
+    format_ident!("AddTheUMethodsAttributeToThisImpl")
 }
 
 pub fn declaration(
@@ -50,7 +50,7 @@ pub fn declaration(
         member.attrs.push(parse_quote!(#[doc(hidden)]));
         item.items.push(TraitItem::Fn(member));
     }
-    item.items.push(parse_quote!(#[doc(hidden)] fn #marker() where Self: ::core::marker::Sized;));
+    item.items.push(parse_quote!(#[doc(hidden)] type #marker: #private::UMethodsMarker where Self: ::core::marker::Sized;));
 
     let docs = item.attrs.iter().filter(|attribute| attribute.path().is_ident("doc"));
     let entry = functions::submit(&class, descriptors.into_iter());
@@ -62,8 +62,8 @@ pub fn declaration(
             #class_attribute
             struct #class;
 
-            impl #ident for #class { fn #marker() {} }
-            impl<__Receiver: #receiver> #ident for __Receiver { fn #marker() {} }
+            impl #ident for #class { type #marker = __uobject::WrittenByUMethods; }
+            impl<__Receiver: #receiver> #ident for __Receiver { type #marker = __uobject::WrittenByUMethods; }
             #[diagnostic::do_not_recommend] impl __uobject::IsA<#owner> for #class {}
             #[diagnostic::do_not_recommend] impl __uobject::IsA<#owner> for #owner {}
             #[diagnostic::do_not_recommend] impl __uobject::IsA<__uobject::Object> for #owner {}

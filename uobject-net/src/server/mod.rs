@@ -4,6 +4,7 @@ mod connection;
 mod ids;
 mod incoming;
 mod outbox;
+mod parts;
 mod replica;
 mod replicas;
 mod view;
@@ -283,7 +284,7 @@ impl Server {
         for connection in self.connections.values_mut() {
             connection.announce_new_levels(rt, world);
             if let Some(view) = &mut connection.view {
-                view.review(rt, &self.replicas, &self.rule, clock);
+                view.review(rt, &mut self.replicas, &self.rule, clock);
                 view.send(rt, &mut self.replicas, &mut connection.out, clock.now);
             }
         }

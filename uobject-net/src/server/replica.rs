@@ -1,8 +1,9 @@
 //! The server's record of one actor and the objects inside it, which all connections share.
 
 use super::ids::Ids;
+use super::parts::Found;
 use crate::calls::log_failure;
-use crate::codec::{ValueWriter, placed_name};
+use crate::codec::{ValueWriter, has_stable_path, placed_name};
 use crate::layout::{Layout, Layouts};
 use crate::players::Controller;
 use crate::protocol::{NetId, Stamp};
@@ -10,9 +11,9 @@ use crate::tree::Node;
 use crate::wire::Put;
 use glam::Vec3;
 use std::sync::Arc;
-use uobject_core::{Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime};
-use uobject_world::support::is_replicated;
-use uobject_world::{Actor, Component, Replication};
+use uobject_core::reflect::ValueRef;
+use uobject_core::{Name, Obj, ObjectFlags, PropertyFlags, Result, Runtime, WeakObj};
+use uobject_world::{Actor, Replication, RuntimeWorlds, SceneComponent, Transform};
 
 /// An actor, or an object inside it.
 pub(super) struct Part {
@@ -20,7 +21,11 @@ pub(super) struct Part {
     pub(super) id: NetId,
     pub(super) layout: Arc<Layout>,
     /// One for each replicated property, unless its condition is false.
-    trees: Vec<Option<Node>>,
+    pub(super) trees: Vec<Option<Node>>,
+    /// Its transform and attachment for a client that lacks what the actor is attached to.
+    detached: Option<Box<[Node; 2]>>,
+    /// `OWNER_ONLY` or `SKIP_OWNER`, if only such a property holds it.
+    restriction: PropertyFlags,
     changed: Stamp,
     pub(super) created: Stamp,
     /// The part that it is inside. Zero for the actor.
@@ -36,6 +41,8 @@ pub(super) struct Audience {
     pub(super) since: Stamp,
     pub(super) is_owner: bool,
     pub(super) is_initial: bool,
+    /// It lacks one of the actor's `parents`.
+    pub(super) is_detached: bool,
 }
 
 /// The last changes that were encoded, which the next connection mostly wants too.
@@ -63,6 +70,12 @@ pub(super) struct Replica {
     pub(super) owner: Option<Obj<Controller>>,
     pub(super) settings: Replication,
     pub(super) position: Vec3,
+    /// What its parts are attached to outside it, unless every client has that from a file.
+    pub(super) parents: Vec<Obj>,
+    /// The nearest replicated actor that it is attached to, whose relevancy it follows.
+    pub(super) base: Option<Obj<Actor>>,
+    /// When its parts' `detached` values were last refreshed.
+    detached_at: Stamp,
     pub(super) next_update: f64,
     pub(super) is_dead: bool,
     changes: Changes,
@@ -88,6 +101,8 @@ impl Part {
             id: ids.of(object),
             layout,
             trees,
+            detached: None,
+            restriction: PropertyFlags::empty(),
             changed: now,
             created: now,
             outer,
@@ -115,13 +130,34 @@ impl Part {
         }
     }
 
+    /// Whether a client gets the part, given whether it owns the actor.
+    #[inline]
+    pub(super) fn is_for(&self, is_owner: bool) -> bool {
+        !self.restriction.intersects(hidden_from(is_owner))
+    }
+
+    pub(super) fn is_restricted(&self) -> bool {
+        !self.restriction.is_empty()
+    }
+
+    /// Its own transform, and what it has been attached to.
+    fn place(&self, rt: &Runtime) -> Option<(Transform, WeakObj)> {
+        let [transform, parent] = self.layout.place?.map(|it| self.layout.properties[it].position);
+        let own = rt.valid_view(self.object).ok()?;
+        Some((*own.value(transform).get()?, *own.value(parent).get()?))
+    }
+
     fn selected(&self, audience: Audience) -> impl ExactSizeIterator<Item = Option<&Node>> + Clone {
-        let mut hidden =
-            if audience.is_owner { PropertyFlags::SKIP_OWNER } else { PropertyFlags::OWNER_ONLY };
+        let mut hidden = hidden_from(audience.is_owner);
         hidden.set(PropertyFlags::INITIAL_ONLY, !audience.is_initial);
-        let all = self.trees.iter().zip(&self.layout.properties);
-        all.map(move |(tree, property)| {
-            tree.as_ref()
+        let detached =
+            self.detached.as_deref().zip(self.layout.place).filter(|_| audience.is_detached);
+        let all = self.trees.iter().zip(&self.layout.properties).enumerate();
+        all.map(move |(index, (tree, property))| {
+            let detached = detached
+                .and_then(|(trees, place)| Some(&trees[place.iter().position(|&it| it == index)?]));
+            detached
+                .or(tree.as_ref())
                 .filter(|tree| tree.changed > audience.since && !property.flags.intersects(hidden))
         })
     }
@@ -135,20 +171,8 @@ impl Part {
     }
 }
 
-/// The objects inside `outer` that travel with it, each with its own outer and before its own inners.
-fn travelling(rt: &Runtime, outer: Obj, layouts: &mut Layouts) -> Result<Vec<(Obj, Obj)>> {
-    let (mut found, mut next, mut visited) = (Vec::new(), Some(outer), 0);
-    while let Some(outer) = next {
-        for inner in rt.inners(outer).filter(|&inner| rt.is_valid(inner)) {
-            let travels = match rt.get(inner.retype::<Component>()) {
-                Some(component) => is_replicated(component),
-                None => layouts.get(rt, rt.class_of(inner)?.id())?.len() > 0,
-            };
-            found.extend(travels.then_some((inner, outer)));
-        }
-        (next, visited) = (found.get(visited).map(|found| found.0), visited + 1);
-    }
-    Ok(found)
+fn hidden_from(is_owner: bool) -> PropertyFlags {
+    if is_owner { PropertyFlags::SKIP_OWNER } else { PropertyFlags::OWNER_ONLY }
 }
 
 impl Replica {
@@ -179,6 +203,9 @@ impl Replica {
             owner: None,
             settings: Replication::default(),
             position: Vec3::ZERO,
+            parents: Vec::new(),
+            base: None,
+            detached_at: 0,
             next_update: 0.0,
             is_dead: false,
             changes: Changes::default(),
@@ -190,22 +217,23 @@ impl Replica {
     pub(super) fn gather(
         &mut self,
         rt: &Runtime,
-        called: &foldhash::HashSet<Obj>,
+        (found, called): (Vec<Found>, &foldhash::HashSet<Obj>),
         ids: &mut Ids,
         layouts: &mut Layouts,
         now: Stamp,
     ) -> Result<Vec<Part>> {
-        let found = travelling(rt, self.actor.erase(), layouts)?;
-        if found.iter().map(|found| found.0).eq(self.parts[1..].iter().map(|part| part.object)) {
+        let old = self.parts[1..].iter().map(|part| (part.object, part.restriction));
+        if found.iter().map(|found| (found.object, found.restriction)).eq(old) {
             return Ok(Vec::new());
         }
         let mut old: foldhash::HashMap<_, _> =
             self.parts.drain(1..).map(|part| (part.object, part)).collect();
-        for (object, outer) in found {
+        for Found { object, outer, restriction } in found {
             let part = old
                 .remove(&object)
+                .filter(|part| part.restriction == restriction)
                 .map_or_else(|| Part::new(rt, object, ids.of(outer), ids, layouts, now), Ok)?;
-            self.parts.push(part);
+            self.parts.push(Part { restriction, ..part });
         }
         self.parts
             .extend(old.extract_if(|object, _| called.contains(object)).map(|(_, part)| part));
@@ -230,6 +258,52 @@ impl Replica {
         self.changes.key = None;
     }
 
+    pub(super) fn find_parents(&mut self, rt: &Runtime) {
+        let parents = self.parts.iter().filter_map(|part| part.place(rt)?.1.get(rt));
+        let is_foreign =
+            |&it: &Obj| self.parts.iter().all(|part| part.object != it) && !has_stable_path(rt, it);
+        self.parents = parents.filter(is_foreign).collect();
+    }
+
+    /// Works out where the parts are without their `parents`.
+    pub(super) fn refresh_detached(
+        &mut self,
+        rt: &Runtime,
+        ids: &mut Ids,
+        scratch: &mut Vec<u8>,
+        now: Stamp,
+    ) {
+        if std::mem::replace(&mut self.detached_at, now) == now {
+            return;
+        }
+        let origin = rt.world_transform(self.actor).unwrap_or_default();
+        for part in &mut self.parts {
+            let Some(((mut transform, mut parent), place)) = part.place(rt).zip(part.layout.place)
+            else {
+                continue;
+            };
+            if parent.get(rt).is_some_and(|it| self.parents.contains(&it)) {
+                let own = rt
+                    .cast::<SceneComponent>(part.object)
+                    .and_then(|it| rt.world_transform(it).ok());
+                (transform, parent) =
+                    (own.map_or(origin, |it| it.relative_to(origin)), WeakObj::default());
+            }
+            let properties = place.map(|it| &part.layout.properties[it]);
+            let trees = part
+                .detached
+                .get_or_insert_with(|| properties.map(|it| Node::new(&it.ty, it.step, now)).into());
+            let encoder = &mut ValueWriter { rt, id_of: &mut |object| Some(ids.of(object)) };
+            for (index, value) in
+                [ValueRef::new(&transform), ValueRef::new(&parent)].into_iter().enumerate()
+            {
+                if trees[index].refresh(value, properties[index].step, encoder, scratch, now) {
+                    (part.changed, self.changed, self.changes.key) = (now, now, None);
+                }
+            }
+        }
+    }
+
     #[inline]
     pub(super) fn changes(&mut self, audience: Audience) -> &Changes {
         if self.changes.key != Some(audience) {
@@ -243,7 +317,9 @@ impl Replica {
         *key = Some(audience);
         bytes.clear();
         for part in self.parts.iter().filter(|part| {
-            part.changed > audience.since && part.selected(audience).any(|tree| tree.is_some())
+            part.changed > audience.since
+                && part.is_for(audience.is_owner)
+                && part.selected(audience).any(|tree| tree.is_some())
         }) {
             match bytes.is_empty() {
                 true => *first = part.id,

@@ -2,6 +2,7 @@
 
 use super::Clock;
 use super::ids::Ids;
+use super::parts;
 use super::replica::{Part, Replica};
 use crate::RuntimePlayers;
 use crate::calls::actor_of;
@@ -30,6 +31,8 @@ pub(super) struct Replicas {
     waiting: Vec<Index>,
     /// Those whose relevancy or parts can change without a write to them.
     restless: HashSet<Index>,
+    /// Those that have `parents` or a `base`.
+    pub(super) attached: HashSet<Index>,
     /// Each actor that owns a replicated one, with its own owner.
     owners: HashMap<Obj<Actor>, Option<Obj<Actor>>>,
     /// Of this tick, and in order.
@@ -55,6 +58,12 @@ impl Replicas {
         };
         let known = self.by_slot.get(&object.slot()).filter(|known| known.0 == object);
         known.map_or_else(|| self.dead.iter().copied().find_map(has), |known| has(known.1))
+    }
+
+    pub(super) fn refresh_detached(&mut self, rt: &Runtime, index: Index, clock: Clock) {
+        if let Some(replica) = &mut self.all[index as usize] {
+            replica.refresh_detached(rt, &mut self.ids, &mut self.scratch, clock.now);
+        }
     }
 
     pub(super) fn scan(
@@ -156,7 +165,25 @@ impl Replicas {
             replica.position = rt.world_transform(actor).unwrap_or(rt[actor].transform).translation;
         }
 
-        let gone = replica.gather(rt, &self.called, &mut self.ids, &mut self.layouts, clock.now)?;
+        let is_taken = |object: Obj| {
+            self.by_slot.get(&object.slot()).is_some_and(|it| it.0 == object && it.1 != index)
+        };
+        let (found, is_incomplete) = parts::travelling(rt, replica, &mut self.layouts, &is_taken)?;
+        let gone = replica.gather(
+            rt,
+            (found, &self.called),
+            &mut self.ids,
+            &mut self.layouts,
+            clock.now,
+        )?;
+        replica.find_parents(rt);
+        let (parent, had_base) = (rt.attach_parent(actor), replica.base.is_some());
+        replica.base = parts::base_of(rt, actor, &mut self.layouts)?;
+        if replica.base.is_some() || !replica.parents.is_empty() {
+            self.attached.insert(index);
+        } else if had_base || !self.attached.is_empty() {
+            self.attached.remove(&index);
+        }
         if replica.restructured == clock.now {
             gone.iter().for_each(|part| forget_slot(&mut self.by_slot, part, index));
             // It may have moved to another actor.
@@ -167,7 +194,8 @@ impl Replicas {
             );
         }
         let is_restless = replica.settings.relevancy == Relevancy::Custom
-            || is_ranged && rt.attach_parent(actor).is_some()
+            || is_incomplete
+            || parent.is_some_and(|it| is_ranged || actor_of(rt, it) != replica.base)
             || replica.parts[1..].iter().any(|part| rt.cast::<Component>(part.object).is_none());
         if is_restless {
             self.restless.insert(index)
@@ -210,6 +238,7 @@ impl Replicas {
             replica.parts.iter().for_each(|part| forget_slot(&mut self.by_slot, part, index));
             self.new_objects.extend(replica.parts.iter().map(|part| part.object));
             self.restless.remove(&index);
+            self.attached.remove(&index);
             self.free.push(index);
         }
         self.ids.tidy(rt);

@@ -7,7 +7,7 @@ use super::replicas::{Index, Replicas};
 use crate::players::Controller;
 use crate::protocol::{NetId, Stamp, down};
 use crate::wire::Put;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use glam::Vec3;
 use uobject_core::{ClassId, Name, Obj, Runtime};
 use uobject_world::{Actor, Level, Relevancy, RuntimeWorlds};
@@ -30,11 +30,18 @@ struct Seen {
     is_relevant: bool,
     /// It has been told of nothing but that, since it lost the actor.
     is_disowned: bool,
+    /// It lacks what the actor is attached to.
+    is_detached: bool,
+    /// The same, when it was last told of its parts.
+    was_detached: bool,
 }
 
 impl Seen {
     fn needs_describing(self, replica: &Replica, is_owner: bool) -> bool {
-        self.described < replica.restructured || self.is_owner != is_owner || self.is_disowned
+        self.described < replica.restructured
+            || self.is_owner != is_owner
+            || self.is_disowned
+            || self.is_detached != self.was_detached
     }
 }
 
@@ -45,6 +52,10 @@ pub(super) struct View {
     seen: Vec<Seen>,
     queue: Vec<Index>,
     disowned: Vec<NetId>,
+    /// The actors that it gets without their attachments, which move whenever their parents do.
+    detached: HashSet<Index>,
+    /// Whether any actor's relevancy has changed in this review.
+    has_changed: bool,
     /// Since when each actor that the client has has been irrelevant.
     leaving: HashMap<Index, f64>,
     /// Each class's number, by its id and signature.
@@ -64,6 +75,8 @@ impl View {
             seen: Vec::new(),
             queue: Vec::new(),
             disowned: Vec::new(),
+            detached: HashSet::default(),
+            has_changed: false,
             leaving,
             classes,
             levels: Vec::new(),
@@ -76,7 +89,13 @@ impl View {
     }
 
     /// Queues what has changed, and what has come into range.
-    pub(super) fn review(&mut self, rt: &Runtime, replicas: &Replicas, rule: &Rule, clock: Clock) {
+    pub(super) fn review(
+        &mut self,
+        rt: &Runtime,
+        replicas: &mut Replicas,
+        rule: &Rule,
+        clock: Clock,
+    ) {
         self.seen.resize(replicas.all.len(), Seen::default());
         let (is_new, before) = (std::mem::take(&mut self.is_new), self.point);
         if is_new || clock.is_sweep {
@@ -87,32 +106,32 @@ impl View {
             let eye = pawn.map_or(self.controller.upcast::<Actor>(), Obj::upcast);
             self.point = rt.world_transform(eye).map_or(before, |transform| transform.translation);
         }
-        if is_new || self.point != before {
-            replicas
-                .iter()
-                .for_each(|(index, replica)| self.review_one(rt, index, replica, rule, clock));
+        self.has_changed = !replicas.dead.is_empty();
+        let point = self.point;
+        let mut attached = Vec::new();
+        let mut review =
+            |index, replica: &Replica| match replica.base.is_none() && replica.parents.is_empty() {
+                true => {
+                    self.seen[index as usize].is_detached = false;
+                    self.review_one(index, replica, self.is_relevant(rt, replica, rule), clock);
+                }
+                false => attached.push(index),
+            };
+        if is_new || point != before {
+            replicas.iter().for_each(|(index, replica)| review(index, replica));
         } else {
             let touched =
                 replicas.touched.iter().filter_map(|&index| Some((index, replicas.get(index)?)));
-            touched.for_each(|(index, replica)| self.review_one(rt, index, replica, rule, clock));
+            touched.for_each(|(index, replica)| review(index, replica));
+        }
+        if !replicas.attached.is_empty() {
+            self.review_attached(rt, replicas, attached, rule, clock);
         }
     }
 
     #[inline]
-    fn review_one(
-        &mut self,
-        rt: &Runtime,
-        index: Index,
-        replica: &Replica,
-        rule: &Rule,
-        clock: Clock,
-    ) {
-        if replica.is_dead {
-            return;
-        }
-        let seen = &mut self.seen[index as usize];
-        let is_owner = replica.owner == Some(self.controller);
-        let is_relevant = is_owner
+    fn is_relevant(&self, rt: &Runtime, replica: &Replica, rule: &Rule) -> bool {
+        replica.owner == Some(self.controller)
             || match replica.settings.relevancy {
                 Relevancy::Always => true,
                 Relevancy::Distance => {
@@ -121,8 +140,92 @@ impl View {
                 }
                 Relevancy::Custom => rule(rt, replica.actor, self.controller),
                 _ => false,
-            };
-        if is_relevant && !seen.is_relevant {
+            }
+    }
+
+    /// Looks at these attached actors, and at all of them if one of their parents may have come or gone.
+    fn review_attached(
+        &mut self,
+        rt: &Runtime,
+        replicas: &mut Replicas,
+        mut some: Vec<Index>,
+        rule: &Rule,
+        clock: Clock,
+    ) {
+        let mut known = HashMap::default();
+        let has_flipped = |view: &Self, index: Index, known: &mut _| {
+            view.follow_base(rt, replicas, index, rule, known)
+                != view.seen[index as usize].is_relevant
+        };
+        let has_new_parts =
+            |&index: &Index| replicas.get(index).is_some_and(|it| it.restructured == clock.now);
+        if self.has_changed
+            || some.iter().any(|&it| has_flipped(self, it, &mut known))
+            || replicas.touched.iter().any(has_new_parts)
+        {
+            some = replicas.attached.iter().copied().collect();
+        }
+        self.detached.retain(|it| replicas.attached.contains(it));
+        some.extend(&self.detached);
+        some.sort_unstable();
+        some.dedup();
+        for index in some {
+            let mut has = |index| self.follow_base(rt, replicas, index, rule, &mut known);
+            let mut parents = replicas.get(index).into_iter().flat_map(|it| &it.parents);
+            let is_relevant = has(index);
+            let is_detached =
+                is_relevant && parents.any(|&it| !replicas.find(it).is_some_and(|it| has(it.0)));
+            self.seen[index as usize].is_detached = is_detached;
+            if is_detached {
+                self.detached.insert(index);
+                replicas.refresh_detached(rt, index, clock);
+            } else {
+                self.detached.remove(&index);
+            }
+            replicas.get(index).inspect(|it| self.review_one(index, it, is_relevant, clock));
+        }
+    }
+
+    /// Whether the actor is relevant, which unless it has a rule of its own is whether its base is.
+    fn follow_base(
+        &self,
+        rt: &Runtime,
+        replicas: &Replicas,
+        mut index: Index,
+        rule: &Rule,
+        known: &mut HashMap<Index, bool>,
+    ) -> bool {
+        let mut chain = Vec::new();
+        let is_relevant = loop {
+            let Some(replica) = replicas.get(index).filter(|it| !it.is_dead) else { break false };
+            // Only a damaged file can hold a circle.
+            if let Some(&known) =
+                known.get(&index).or((chain.len() > replicas.all.len()).then_some(&true))
+            {
+                break known;
+            }
+            chain.push(index);
+            let follows =
+                matches!(replica.settings.relevancy, Relevancy::Always | Relevancy::Distance)
+                    && replica.owner != Some(self.controller);
+            match replica.base.filter(|_| follows).and_then(|it| replicas.find(it.erase())) {
+                Some((base, _)) => index = base,
+                None => break self.is_relevant(rt, replica, rule),
+            }
+        };
+        known.extend(chain.into_iter().map(|it| (it, is_relevant)));
+        is_relevant
+    }
+
+    #[inline]
+    fn review_one(&mut self, index: Index, replica: &Replica, is_relevant: bool, clock: Clock) {
+        if replica.is_dead {
+            return;
+        }
+        let seen = &mut self.seen[index as usize];
+        let is_owner = replica.owner == Some(self.controller);
+        if is_relevant != seen.is_relevant {
+            self.has_changed = true;
             self.leaving.remove(&index);
         }
         seen.is_relevant = is_relevant;
@@ -183,6 +286,9 @@ impl View {
         while let Some(&index) = queue.get(served).filter(|_| out.has_room()) {
             served += 1;
             self.seen[index as usize].queued = 0;
+            if !replicas.attached.is_empty() {
+                self.introduce_parents(rt, index, replicas, out, now);
+            }
             if let Some(replica) =
                 replicas.all[index as usize].as_mut().filter(|replica| !replica.is_dead)
             {
@@ -191,6 +297,33 @@ impl View {
         }
         queue.drain(..served);
         self.queue = queue;
+    }
+
+    /// Without them, the actor would have no place.
+    fn introduce_parents(
+        &mut self,
+        rt: &Runtime,
+        index: Index,
+        replicas: &Replicas,
+        out: &mut Outbox,
+        now: Stamp,
+    ) {
+        let (mut missing, mut seen, mut next) = (vec![index], HashSet::default(), 0);
+        while let Some(replica) = missing.get(next).and_then(|&it| replicas.get(it)) {
+            for (parent, part) in replica.parents.iter().filter_map(|&it| replicas.find(it)) {
+                missing.extend(
+                    (self.seen[parent as usize].described < part.created && seen.insert(parent))
+                        .then_some(parent),
+                );
+            }
+            next += 1;
+        }
+        for &parent in missing[1..].iter().rev() {
+            replicas
+                .get(parent)
+                .filter(|it| !it.is_dead)
+                .map(|it| self.introduce(rt, parent, it, out, now));
+        }
     }
 
     #[inline]
@@ -211,6 +344,7 @@ impl View {
                 since: seen.acknowledged,
                 is_owner: seen.is_owner,
                 is_initial: false,
+                is_detached: seen.is_detached,
             });
             seen.sent = now;
             if changes.bytes.is_empty() {
@@ -264,9 +398,12 @@ impl View {
         });
         let sent = out.actor(|out| {
             out.extend([down::ACTOR, is_owner.into()]);
-            out.count(replica.parts.len());
-            for part in &replica.parts {
-                let is_initial = part.created > seen.described;
+            let (is_detached, has_new_role) = (seen.is_detached, seen.is_owner != is_owner);
+            let parts = replica.parts.iter().filter(|it| it.is_for(is_owner));
+            out.count(parts.clone().count());
+            for part in parts {
+                let is_initial =
+                    part.created > seen.described || has_new_role && part.is_restricted();
                 out.number(part.id);
                 out.push(is_initial.into());
                 if is_initial {
@@ -276,9 +413,9 @@ impl View {
                     out.blob(part.name.as_str());
                     out.push(part.is_fixed.into());
                 }
-                let since =
-                    if is_initial || seen.is_owner != is_owner { 0 } else { seen.acknowledged };
-                part.write_changes(out, Audience { since, is_owner, is_initial });
+                let is_whole = is_initial || has_new_role || is_detached != seen.was_detached;
+                let since = if is_whole { 0 } else { seen.acknowledged };
+                part.write_changes(out, Audience { since, is_owner, is_initial, is_detached });
             }
             out.count(replica.lost.len());
             for (outer, name) in &replica.lost {
@@ -291,7 +428,7 @@ impl View {
             return false;
         }
         (seen.described, seen.acknowledged, seen.sent, seen.is_owner) = (now, now, now, is_owner);
-        seen.is_disowned = false;
+        (seen.is_disowned, seen.was_detached) = (false, seen.is_detached);
         true
     }
 

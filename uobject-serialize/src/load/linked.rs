@@ -62,6 +62,8 @@ pub(super) struct Linked {
     pub(super) import_paths: Vec<Option<Name>>,
     pub(super) imports: Vec<Option<Obj>>,
     is_import_wanted: Vec<bool>,
+    /// The paths of a save game's exports whose package is missing, so that references to them are kept.
+    pub(super) left_out: foldhash::HashMap<u32, Name>,
     pub(super) classes: Vec<LinkedClass>,
     /// The file's own, with members and variants under today's names.
     pub(super) schema: Arc<Schema>,
@@ -200,6 +202,7 @@ impl Linked {
             soft_paths: Default::default(),
             is_copy,
             import_paths: Vec::new(),
+            left_out: Default::default(),
             imports: vec![None; file.imports.len()],
             is_import_wanted: vec![true; file.imports.len()],
             classes: file.classes.iter().map(class).collect::<Result<_>>()?,
@@ -451,6 +454,9 @@ impl Resolve for Objects<'_> {
             (None, Ref::Import(index)) => self.0.import_paths[index as usize]
                 .clone()
                 .map_or(Value::Object(None), Value::SoftPath),
+            (None, Ref::Export(index)) if let Some(path) = self.0.left_out.get(&index) => {
+                Value::SoftPath(path.clone())
+            }
             (found, _) => Value::Object(found),
         })
     }

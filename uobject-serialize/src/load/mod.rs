@@ -274,7 +274,10 @@ pub(crate) fn overlay(
     let mut linker =
         Linker::new(rt, request, Default::default(), LoadOptions { cluster: false, ..options })?;
     let own = &mut linker.batch[0];
-    left_out.into_iter().for_each(|export| own.status[export] = linked::Status::Unwanted);
+    for export in left_out {
+        own.status[export] = linked::Status::Unwanted;
+        own.left_out.insert(export as u32, own.file.stored_path_of(export).into());
+    }
     for (import, path) in own.file.imports.iter().enumerate() {
         if let Some(link) = crate::save_game::link_at(path) {
             own.imports[import] = links.get(link).copied().flatten().filter(|&it| rt.is_valid(it));

@@ -120,8 +120,16 @@ impl References<'_> {
             }
             Target::Import => {
                 let Selection { scope, links, .. } = &mut *self.selection;
+                // A path into another level would load that again once it is out.
+                let is_link = |part: Obj, own: ObjectView<'_>| {
+                    let package = own.package().handle();
+                    !is_provided(own)
+                        || package != part
+                            && own.flags().contains(uobject_core::ObjectFlags::LOADED)
+                            && crate::save_game::is_level(rt, package)
+                };
                 let path = match scope {
-                    Scope::PartOfGame(_) if !is_provided(rt.view(target)) => {
+                    Scope::PartOfGame(part) if is_link(*part, rt.view(target)) => {
                         links.push(target);
                         crate::save_game::link_path(links.len() - 1)
                     }

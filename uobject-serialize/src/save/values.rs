@@ -127,7 +127,7 @@ impl Encoding<'_, '_> {
             (out.references.holder.rt(), codecs[codec].inner, below(depth)?);
         let literal = |key: ValueRef<'_>| rt.to_literal(&key.to_value());
         // Handles are ordered by their slots, which differ from run to run. Paths do not.
-        if all.len() > 1 && codecs[keys].holds_handles {
+        if all.len() > 1 && codecs[keys].holds_handles && !codecs[codec].ty.keeps_order() {
             all.sort_by_cached_key(|&entry| literal(split(entry).0));
         }
         out.writer.data.put_len(all.len());

@@ -115,7 +115,9 @@ fn refill(rt: &mut Runtime, package: Obj, objects: &[Obj], has_removals: bool) -
             let (own, flags) =
                 (rt.view(object), rt.view(object).class().properties()[property].flags());
             let is_state = flags.contains(PropertyFlags::SAVE_GAME);
-            let may_refer = has_removals && own.value(property).ty().holds_handles();
+            let may_refer = has_removals
+                && !flags.intersects(crate::codec::NOT_SAVED)
+                && own.value(property).ty().holds_handles();
             others.extend((!is_state).then(|| (object, property, own.value(property).to_owned())));
             if (is_state || may_refer) && own.source_of(property).is_some() {
                 LinkerView(rt).inherit(object, property)?;

@@ -30,13 +30,13 @@ pub(crate) use notes::{Notes, lacks_parts};
 pub use profile::Profile;
 pub(crate) use profile::{is_profile, load_profile, save_profile};
 pub use remembered::{adopt_remembered, forget, forget_all, recall, remember};
-pub use replay::{Replay, replay};
+pub use replay::{Replay, keep_archives, replay};
 pub use set_aside::SetAside;
 pub use slots::{SaveSlot, SaveSlots};
 pub use spawn_values::note_spawn_values;
 pub(crate) use spawn_values::{has_spawn_values, restore_spawn_values, spawn_values};
 pub use worlds::{Handover, WorldUse, Worlds, set_worlds};
-pub(crate) use worlds::{Spared, is_playing, spared_in_save};
+pub(crate) use worlds::{Spared, is_level, is_playing, spared_in_save};
 
 use crate::save::{self, Saved, Scope, is_left_out_of_games};
 use crate::{Encoding, SaveOptions, SaveReport};

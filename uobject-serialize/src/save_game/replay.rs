@@ -9,7 +9,7 @@ use crate::codec::versions_of;
 use crate::save::is_provided;
 use uobject_core::reflect::{OwnedValue, Properties};
 use uobject_core::views::{Heap, LinkerView, Placement, Recorder, StoredHooks, UndoView};
-use uobject_core::{Obj, PropertyFlags, Runtime};
+use uobject_core::{Class, Obj, PropertyFlags, Runtime};
 
 /// Which objects keep their `save_game` values.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,8 @@ pub enum Replay<'a> {
         starter: Obj,
         /// Whether the load was of a whole game, rather than of a level.
         is_whole_game: bool,
+        /// Whether the starter is known to have run before, rather than being new in a patch.
+        has_run: bool,
     },
     /// All, apart from those in these packages.
     KeepAll(&'a Spared),
@@ -69,15 +71,7 @@ pub fn replay<R>(
     if UndoView::is_recording(rt) {
         return (hooks(rt), Vec::new());
     }
-    let archive = match policy {
-        Replay::KeepRestored { load, starter, .. }
-            if load_of(rt, starter) == Some(load)
-                && StoredHooks::of(rt.view(starter).class()).serialize =>
-        {
-            LinkerView(rt).write_archive(starter).ok().map(|fields| (starter, fields))
-        }
-        _ => None,
-    };
+
     let existed = matches!(policy, Replay::KeepAll(_))
         .then(|| (Heap(rt).occupied().clone(), Heap(rt).allocations()));
     UndoView(rt).start_recording(Writes {
@@ -97,15 +91,7 @@ pub fn replay<R>(
             note_change(rt, object, &mut Vec::new());
         }
     }
-    if let Some((starter, fields)) = archive.filter(|it| rt.is_valid(it.0)) {
-        let fields =
-            fields.into_iter().map(|(name, value)| (name, value.as_ref().to_value())).collect();
-        let versions = versions_of(rt, rt.view(starter).class());
-        LinkerView(rt)
-            .read_archive(starter, versions, fields)
-            .inspect_err(|error| uobject_core::warn!("{error}"))
-            .ok();
-    }
+
     let mut made = Vec::new();
     if let (Replay::KeepAll(spared), Some((existed, _))) =
         (policy, existed.filter(|it| it.1 != Heap(rt).allocations()))
@@ -116,19 +102,47 @@ pub fn replay<R>(
     (result, made)
 }
 
+/// Runs `hooks`, and takes back what they do to the `serialize` state of the objects that these loads restored.
+pub fn keep_archives<R>(
+    rt: &mut Runtime,
+    loads: &[LoadId],
+    hooks: impl FnOnce(&mut Runtime) -> R,
+) -> R {
+    let has_hook = |class: &Class| StoredHooks::of(class).serialize;
+    let classes = rt.classes().take_while(|_| !loads.is_empty()).filter(|it| has_hook(it));
+    let firsts = classes.filter(|it| it.parent().is_none_or(|parent| !has_hook(&rt[parent])));
+    let mut objects: Vec<_> = firsts.flat_map(|class| rt.objects_of(class.id())).collect();
+    objects.retain(|&it| load_of(rt, it).is_some_and(|load| loads.contains(&load)));
+    let archive = |it| Some((it, LinkerView(rt).write_archive(it).ok()?));
+    let archives: Vec<_> = objects.into_iter().filter_map(archive).collect();
+    let result = hooks(rt);
+    for (object, fields) in archives {
+        if rt.is_valid(object)
+            && LinkerView(rt).write_archive(object).is_ok_and(|now| now != fields)
+        {
+            let fields =
+                fields.into_iter().map(|(name, value)| (name, value.as_ref().to_value())).collect();
+            let versions = versions_of(rt, rt.view(object).class());
+            _ = LinkerView(rt)
+                .read_archive(object, versions, fields)
+                .inspect_err(|error| uobject_core::warn!("{error}"));
+        }
+    }
+    result
+}
+
 fn keeps(policy: Replay<'_>, object: uobject_core::extension::ObjectView<'_>) -> bool {
     let rt = object.rt();
     match policy {
         Replay::KeepNone => false,
         Replay::KeepAll(spared) => !is_spared(object, spared),
-        Replay::KeepRestored { load, starter, is_whole_game } => {
-            // A starter that the save does not have may be new in a patch, and so start for the first time.
+        Replay::KeepRestored { load, starter, is_whole_game, has_run } => {
             let is_covered = || {
                 is_whole_game
                     || rt.try_view(starter).is_ok_and(|it| it.package() == object.package())
             };
             load_of(rt, object.handle()) == Some(load)
-                || load_of(rt, starter) == Some(load)
+                || (has_run || load_of(rt, starter) == Some(load))
                     && is_provided(object)
                     && !object.is_template()
                     && is_covered()

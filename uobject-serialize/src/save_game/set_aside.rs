@@ -111,6 +111,10 @@ impl SetAside {
         }
         pairs.into_iter().for_each(|(old, new)| take_over(rt, old, new));
         for package in self.packages {
+            // The old objects have answered to these GUIDs so far.
+            let members = rt.valid_view(package).into_iter().flat_map(ObjectView::descendants);
+            let guids: Vec<_> = members.filter_map(|it| Some((it.handle(), it.guid()?))).collect();
+            guids.into_iter().for_each(|(object, guid)| LinkerView(rt).set_guid(object, guid));
             if rt.is_valid(package) && rt.inners(package).next().is_none() {
                 _ = crate::load::unload(rt, package.retype());
             }

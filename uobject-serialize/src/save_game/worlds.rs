@@ -62,6 +62,11 @@ pub(super) fn packages(rt: &Runtime) -> Vec<(Obj, WorldUse)> {
     installed(rt).map_or(Vec::new(), |worlds| worlds.packages(rt))
 }
 
+/// Whether the package is that of an open world or of one of its levels.
+pub(crate) fn is_level(rt: &Runtime, package: Obj) -> bool {
+    packages(rt).iter().any(|it| it.0 == package)
+}
+
 pub(crate) fn is_playing(rt: &Runtime, package: Obj) -> bool {
     packages(rt).contains(&(package, WorldUse::Playing))
 }

@@ -5,16 +5,20 @@
 //! up again, and those hooks are given back what they made the first time.
 
 mod handover;
+mod made;
 mod saved_play;
 mod start_up;
 mod tick_order;
 
 pub(crate) use handover::Installed;
 pub use handover::{never_remember, outlast_loads, restart};
-pub(crate) use saved_play::{SavedPlay, begin, finish};
-pub(crate) use start_up::{claim, note_made, note_timer, start_up};
+pub(crate) use made::{
+    Claim, claim, is_removal_repeated, is_stand_in, note_made, note_streamed_in,
+};
+pub(crate) use saved_play::{SavedPlay, begin, finish, loads};
+pub(crate) use start_up::{note_timer, start_up};
 
-use crate::{Component, World};
+use crate::{Actor, Component, World};
 use saved_play::Resuming;
 use start_up::{StartUp, Step};
 use uobject_core::{Obj, Runtime};
@@ -26,6 +30,10 @@ pub(crate) struct History {
     start_ups: foldhash::HashMap<(Obj, Step), StartUp>,
     /// The components that the game has registered or unregistered by itself.
     registrations: foldhash::HashSet<Obj<Component>>,
+    /// The actors that wait for `finish_spawning`.
+    pub(crate) deferred: foldhash::HashSet<Obj<Actor>>,
+    /// The timers of objects whose class is missing, each with the time that it had left.
+    dormant: Vec<saved_play::SavedTimer>,
     /// The count at which those of dead objects are next dropped.
     next_tidy: usize,
     /// One for each load whose levels have yet to catch up.

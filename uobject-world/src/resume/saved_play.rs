@@ -1,6 +1,6 @@
 //! What a level's play consists of besides properties, on its way into a save and out again.
 
-use super::start_up::{StartUp, Step};
+use super::start_up::{Rerun, StartUp, Step};
 use super::tick_order::{self, Turn};
 use crate::failures::Failures;
 use crate::timers::{self, Action, Pending};
@@ -13,13 +13,13 @@ use uobject_core::{
     umethods,
 };
 use uobject_serialize::SaveReport;
-use uobject_serialize::support::{LoadId, load_of};
+use uobject_serialize::support::{LoadId, file_checksum, load_of};
 
 const NAME: &str = "__SavedPlay";
 
 #[derive(UStruct, Clone, Default)]
 #[ustruct(module = "Engine")]
-struct SavedTimer {
+pub(super) struct SavedTimer {
     #[uproperty]
     object: WeakObj,
     /// Its place among all the world's timers, which orders those that are due together.
@@ -42,6 +42,14 @@ pub(crate) struct SavedPlay {
     pub(super) has_begun: bool,
     #[uproperty(save_game)]
     pub(super) is_persistent: bool,
+    /// No start-up hook was running, so all of them had run.
+    #[uproperty(save_game)]
+    is_settled: bool,
+    /// Of the level's file, to tell whether a patch can have added actors.
+    #[uproperty(save_game)]
+    checksum: Option<u32>,
+    #[uproperty(save_game)]
+    deferred: Vec<WeakObj<Actor>>,
     /// What the timers' clock said.
     #[uproperty(save_game)]
     clock: f64,
@@ -90,6 +98,10 @@ pub(super) fn describe(
     made: &mut Vec<Obj>,
     report: &mut SaveReport,
 ) -> Result<()> {
+    let mut deferred = std::mem::take(&mut rt[world].history.deferred);
+    deferred.retain(|&it| crate::startup::stage(rt, it) == crate::actor::Stage::Deferred);
+    deferred.iter().for_each(|it| spawn::note_spawn_values(rt, it.erase()));
+    rt[world].history.deferred = deferred;
     let own = &rt[world];
     let (has_begun, clock) = (own.phase == Phase::Playing, own.timers.time);
     let new = |level| {
@@ -99,6 +111,8 @@ pub(super) fn describe(
                 has_begun,
                 clock,
                 is_persistent: level == own.persistent_level(),
+                is_settled: !super::start_up::is_running(rt),
+                checksum: file_checksum(rt, rt.view(level).package().handle()),
                 ..SavedPlay::default()
             },
         )
@@ -106,6 +120,14 @@ pub(super) fn describe(
     let mut all: BTreeMap<_, _> =
         levels.into_iter().filter(|&it| waiting(rt, it).is_none()).map(new).collect();
     let level_of = |object: Obj| level_of(rt.valid_view(object).ok()?);
+
+    let mut deferred = Vec::from_iter(own.history.deferred.iter().copied());
+    ObjectView::sort_by_name(&mut deferred, |it| rt.view(it));
+    for actor in deferred {
+        level_of(actor.erase())
+            .and_then(|it| all.get_mut(&it))
+            .map(|it| it.deferred.push_mut(actor.into()));
+    }
 
     let start_ups = own.history.start_ups.iter().filter(|it| timers::is_alive(rt, it.0.0));
     let mut start_ups: Vec<_> =
@@ -138,6 +160,12 @@ pub(super) fn describe(
             due: *due,
             period: *period,
             function,
+        });
+    }
+    for (timer, rank) in own.history.dormant.iter().zip(ranks.len() as u64..) {
+        let play = timer.object.get(rt).and_then(level_of).and_then(|it| all.get_mut(&it));
+        play.map(|it| {
+            it.timers.push_mut(SavedTimer { rank, due: clock + timer.due, ..timer.clone() })
         });
     }
     for (level, _, start_up) in start_ups {
@@ -182,6 +210,11 @@ pub(super) struct Resuming {
     timers: BTreeMap<u64, (SavedTimer, Option<u64>)>,
 }
 
+/// The loads whose levels are starting up.
+pub(crate) fn loads(rt: &Runtime, world: Obj<World>) -> Vec<LoadId> {
+    rt[world].history.resuming.iter().map(|it| it.load).collect()
+}
+
 /// Takes up the saved play of these levels.
 pub(crate) fn begin(rt: &mut Runtime, world: Obj<World>, levels: &[Obj<Level>]) {
     for &level in levels {
@@ -202,7 +235,9 @@ pub(crate) fn begin(rt: &mut Runtime, world: Obj<World>, levels: &[Obj<Level>]) 
             .start_ups
             .iter()
             .filter_map(|it| Some(((it.object.get(rt)?, it.step), it.clone())));
+        let deferred: Vec<_> = play.deferred.iter().filter_map(|it| it.get(rt)).collect();
         let (start_ups, own): (Vec<_>, _) = (start_ups.collect(), &mut rt[world]);
+        own.history.deferred.extend(deferred);
         // With the same clock, the times round as they would have.
         if is_persistent && level == own.persistent_level() && clock >= 0.0 && clock.is_finite() {
             own.timers.set_time(clock);
@@ -229,26 +264,43 @@ pub(crate) fn begin(rt: &mut Runtime, world: Obj<World>, levels: &[Obj<Level>]) 
     }
 }
 
-/// If the hook has run before the save: the load, whether that was of the whole game, and what the hook did.
+/// What the hook did, if it has run before the save.
 pub(super) fn take_start_up(
     rt: &mut Runtime,
     world: Obj<World>,
     (actor, object): (Obj<Actor>, Obj),
     step: Step,
-) -> Option<((LoadId, bool), StartUp)> {
+) -> Option<(Rerun, StartUp)> {
     let level =
         rt[world].history.resuming.first().and_then(|_| enclosing::<Level>(rt, actor.erase()))?;
     let (is_placed, restored_by) =
         (rt.view(object).flags().contains(ObjectFlags::LOADED), load_of(rt, object));
+    let play = &rt[waiting(rt, level)?];
+    let checksum = file_checksum(rt, rt.view(level).package().handle());
+    let has_run =
+        play.is_settled && (!is_placed || checksum.is_some() && play.checksum == checksum);
     let resuming = rt[world].history.resuming.iter_mut().find(|it| it.levels.contains(&level))?;
-    let has_run = (is_placed || restored_by == Some(resuming.load))
-        && (resuming.has_begun || step != Step::BeginPlay);
-    has_run.then(|| {
-        (
-            (resuming.load, resuming.is_whole_game),
-            resuming.start_ups.remove(&(object, step)).unwrap_or_default(),
-        )
-    })
+    let Resuming { load, is_whole_game, has_begun, .. } = *resuming;
+    let is_rerun =
+        (is_placed || restored_by == Some(load)) && (has_begun || step != Step::BeginPlay);
+    let saved = is_rerun.then(|| resuming.start_ups.remove(&(object, step)).unwrap_or_default())?;
+    Some((Rerun { load, is_whole_game, has_run }, saved))
+}
+
+/// Clears a timer that a hook did not set the first time. A closure stays, since it may rebuild what
+/// the save has lost, and so does a repeating timer that the save lacks, since new code may set it.
+pub(super) fn drop_extra_timer(rt: &mut Runtime, world: Obj<World>, rerun: Rerun, number: u64) {
+    let World { timers, history, .. } = &mut rt[world];
+    let Some(timer) = timers.by_number.get(&number) else { return };
+    let Some(function) = timer.action.function() else { return };
+    let resuming = history.resuming.iter().filter(|it| it.load == rerun.load);
+    let mut saved = resuming.flat_map(|it| it.timers.values());
+    let is_saved = saved.any(|(it, set_again)| {
+        set_again.is_none() && it.object == timer.object.into() && it.function == *function
+    });
+    if is_saved || rerun.has_run && timer.period.is_none() {
+        timers.remove(number);
+    }
 }
 
 /// Has a timer that a hook has set again stand for the saved one with this rank, or end if that has.
@@ -270,7 +322,7 @@ pub(super) fn resume_timer(
 /// Puts back what the start-up hooks have not, for the levels that have come as far as they had.
 pub(crate) fn finish(rt: &mut Runtime, world: Obj<World>, failures: &mut Failures) {
     let Some(World { history, phase, .. }) = rt.get_mut(world) else { return };
-    let (is_playing, mut done) = (*phase == Phase::Playing, std::mem::take(&mut history.resuming));
+    let (is_playing, done) = (*phase == Phase::Playing, std::mem::take(&mut history.resuming));
     // A hook may have streamed in another level while these are still starting.
     let has_caught_up = |&level: &Obj<Level>| {
         !rt.is_valid(level)
@@ -286,8 +338,22 @@ pub(crate) fn finish(rt: &mut Runtime, world: Obj<World>, failures: &mut Failure
             !it.has_begun
         }
     };
-    let later = done.extract_if(.., |it| !is_due(it)).collect();
-    rt[world].history.resuming = later;
+    let due: Vec<_> = done.iter().filter(|it| is_due(it)).map(|it| it.load).collect();
+    let levels = done.iter().filter(|it| due.contains(&it.load)).flat_map(|it| &it.levels);
+    let plays = levels.filter_map(|&it| waiting(rt, it));
+    let components: Vec<_> = plays.flat_map(|it| &rt[it].registrations).copied().collect();
+    // Their hooks run again too.
+    rt[world].history.resuming = done;
+    for component in components {
+        let Some(component) = component.get(rt) else { continue };
+        super::note_registration(rt, component);
+        match rt[component].auto_register {
+            true => teardown::unregister(rt, component, failures),
+            false => failures.note(spawn::register(rt, component)),
+        }
+    }
+    let Some(World { history, .. }) = rt.get_mut(world) else { return };
+    let done: Vec<_> = history.resuming.extract_if(.., |it| due.contains(&it.load)).collect();
     for Resuming { mut levels, timers, start_ups, .. } in done {
         timers.into_values().for_each(|(saved, number)| restore_timer(rt, world, saved, number));
         // Hooks that have not run again, such as a placed actor's construction script.
@@ -300,14 +366,6 @@ pub(crate) fn finish(rt: &mut Runtime, world: Obj<World>, failures: &mut Failure
             let object = rt[level].saved_play.take().expect("it is waiting").handle();
             all.insert(level, std::mem::take(&mut rt[object]));
             failures.note(rt.mark_as_garbage(object));
-        }
-        for component in all.values().flat_map(|it| &it.registrations) {
-            let Some(component) = component.get(rt) else { continue };
-            super::note_registration(rt, component);
-            match rt[component].auto_register {
-                true => teardown::unregister(rt, component, failures),
-                false => failures.note(spawn::register(rt, component)),
-            }
         }
         tick_order::restore(rt, world, &all);
     }
@@ -330,6 +388,10 @@ fn restore_timer(rt: &mut Runtime, world: Obj<World>, saved: SavedTimer, set_aga
             rt[world]
                 .timers
                 .insert(order, Pending { object, due: *due, period: *period, order, action });
+        }
+        None if is_valid && rt.cast::<uobject_serialize::UnknownObject>(object).is_some() => {
+            let World { timers, history, .. } = &mut rt[world];
+            history.dormant.push(SavedTimer { due: due - timers.time, ..saved.clone() });
         }
         None if function.is_empty() => uobject_core::warn!(
             "a timer of `{}` is lost: no hook has set its closure again",

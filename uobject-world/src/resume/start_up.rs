@@ -1,17 +1,16 @@
-//! Notes what each start-up hook makes, and gives that back when the hook runs again after a load.
+//! Runs a start-up hook, and records what it does so that a load can run it again without doubling that.
 
+use super::made::{self, Made};
 use crate::actor::{
     BEGIN_PLAY, CONSTRUCTION_SCRIPT, ON_CONSTRUCTION, POST_INITIALIZE, PRE_INITIALIZE,
 };
 use crate::component::{INITIALIZE, ON_REGISTER};
 use crate::failures::Failures;
-use crate::{Actor, Timer, World, teardown};
+use crate::{Actor, Timer, World};
 use uobject_core::extension::Plugin;
-use uobject_core::hooks::Hook;
-use uobject_core::{
-    ClassId, Name, Obj, Object, ObjectFlags, Result, Runtime, SubclassOf, UEnum, UStruct, WeakObj,
-};
-use uobject_serialize::support::{Replay, replay};
+use uobject_core::hooks::{Hook, Interception};
+use uobject_core::{Name, Obj, ObjectFlags, Result, Runtime, UEnum, UStruct, WeakObj};
+use uobject_serialize::support::{LoadId, Replay, replay};
 
 /// The hooks that run on a restored object too.
 #[derive(UEnum, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,16 +39,6 @@ impl Step {
         ];
         all.into_iter().find(|it| std::ptr::eq(it.0, hook)).map(|it| it.1)
     }
-}
-
-/// An actor or component that a hook has made.
-#[derive(UStruct, Clone, Default)]
-#[ustruct(module = "Engine", name = "StartUpObject")]
-pub(super) struct Made {
-    #[uproperty]
-    object: WeakObj,
-    #[uproperty]
-    class: SubclassOf<Object>,
 }
 
 /// A timer that a hook has set.
@@ -82,14 +71,25 @@ pub(super) struct StartUp {
     pub(super) timers: Vec<Set>,
 }
 
-struct Running {
+/// The load after which a hook runs again.
+#[derive(Clone, Copy)]
+pub(super) struct Rerun {
+    pub(super) load: LoadId,
+    /// Otherwise it has restored one level, and the hook is news to the others.
+    pub(super) is_whole_game: bool,
+    /// False if the level has been patched, so that the hook may be running for the first time.
+    pub(super) has_run: bool,
+}
+
+pub(super) struct Running {
     world: Obj<World>,
-    record: StartUp,
+    pub(super) starter: Obj,
+    pub(super) rerun: Option<Rerun>,
+    pub(super) record: StartUp,
     /// What it made the first time and has not asked for again, the last one first.
-    unclaimed: Vec<Made>,
-    /// The next object that it makes stands for one that has been destroyed since.
-    is_next_destroyed: bool,
-    to_destroy: Vec<Obj>,
+    pub(super) unclaimed: Vec<Made>,
+    /// What it has been given only until it returns.
+    pub(super) stand_ins: Vec<Obj>,
 }
 
 /// The start-up hooks that are running, the innermost last. `None` for one that never runs again.
@@ -98,17 +98,19 @@ struct Stack(Vec<Option<Running>>);
 
 impl Plugin for Stack {}
 
-fn running(rt: &mut Runtime) -> Option<&mut Running> {
+#[inline]
+pub(super) fn running(rt: &mut Runtime) -> Option<&mut Running> {
     rt.plugin::<Stack>()?.0.last()?.as_ref()?;
     rt.plugin_mut::<Stack>().0.last_mut()?.as_mut()
 }
 
 /// Takes a hook off the stack even if it panics.
-struct Entered<'a>(&'a mut Runtime, usize);
+struct Entered<'a>(&'a mut Runtime, usize, Interception);
 
 impl Drop for Entered<'_> {
     fn drop(&mut self) {
         self.0.plugin_mut::<Stack>().0.truncate(self.1);
+        self.2.install(self.0);
     }
 }
 
@@ -121,41 +123,46 @@ pub(crate) fn start_up(
     run: impl FnOnce(&mut Runtime) -> Result<()>,
 ) -> Result<()> {
     let flags = rt.flags(actor)?;
+    if made::is_stand_in(&rt[actor]) {
+        return Ok(());
+    }
     let world =
         rt[actor].world.filter(|&it| rt.is_valid(it) && !flags.contains(ObjectFlags::TRANSIENT));
     let Some((world, step)) = world.zip(Step::of(hook)) else {
         return enter(rt, None, run).0;
     };
-    let (resuming, saved) =
-        super::saved_play::take_start_up(rt, world, (actor, object), step).unzip();
+    let (rerun, saved) = super::saved_play::take_start_up(rt, world, (actor, object), step).unzip();
     let StartUp { made: mut unclaimed, timers: saved_timers, .. } = saved.unwrap_or_default();
     unclaimed.reverse();
     let record = StartUp { object: object.into(), step, ..StartUp::default() };
     let running =
-        Running { world, record, unclaimed, is_next_destroyed: false, to_destroy: Vec::new() };
+        Running { world, starter: object, rerun, record, unclaimed, stand_ins: Vec::new() };
     let work = |rt: &mut Runtime| {
         let (result, running) = enter(rt, Some(running), run);
         let mut failures = Failures::default();
         failures.note(result);
-        for &made in running.iter().flat_map(|it| &it.to_destroy) {
-            failures.note(match rt.cast(made) {
-                Some(actor) => teardown::destroy_actor(rt, actor),
-                None => teardown::destroy_component(rt, made.retype()),
-            });
+        for &stand_in in running.iter().flat_map(|it| it.stand_ins.iter().rev()) {
+            failures.note(made::discard(rt, stand_in));
         }
         (failures.finish(), running)
     };
-    let (result, running) = match resuming {
-        Some((load, is_whole_game)) => {
-            replay(rt, Replay::KeepRestored { load, starter: object, is_whole_game }, work).0
+    let (result, running) = match rerun {
+        Some(Rerun { load, is_whole_game, has_run }) => {
+            replay(rt, Replay::KeepRestored { load, starter: object, is_whole_game, has_run }, work)
+                .0
         }
         None if flags.contains(ObjectFlags::LOADED) => replay(rt, Replay::KeepNone, work).0,
         None => work(rt),
     };
     if let Some(Running { mut record, unclaimed, .. }) = running.filter(|_| rt.is_valid(world)) {
-        if let Some((load, _)) = resuming {
+        if let Some(rerun) = rerun {
             for (new, saved) in pair(&record.timers, saved_timers) {
-                super::saved_play::resume_timer(rt, (world, load), new, saved);
+                match saved {
+                    Some(saved) => {
+                        super::saved_play::resume_timer(rt, (world, rerun.load), new, saved.timer)
+                    }
+                    None => super::saved_play::drop_extra_timer(rt, world, rerun, new),
+                }
             }
         }
         record.made.extend(unclaimed.into_iter().rev());
@@ -172,16 +179,18 @@ fn enter(
     running: Option<Running>,
     run: impl FnOnce(&mut Runtime) -> Result<()>,
 ) -> (Result<()>, Option<Running>) {
+    let own = running.as_ref().map(|_| Interception::of_next_hook(rt, made::intercept));
+    let outer = own.unwrap_or_default().install(rt);
     let stack = &mut rt.plugin_mut::<Stack>().0;
     stack.push(running);
     let depth = stack.len() - 1;
-    let entered = Entered(rt, depth);
+    let entered = Entered(rt, depth, outer);
     let result = run(entered.0);
     (result, entered.0.plugin_mut::<Stack>().0.get_mut(depth).and_then(Option::take))
 }
 
-/// The number of each timer that stands for one which the hook set the first time, with that one's rank.
-fn pair(new: &[Set], mut saved: Vec<Set>) -> Vec<(u64, Option<u64>)> {
+/// The number of each new timer, with the one that the hook set in its place the first time.
+fn pair(new: &[Set], mut saved: Vec<Set>) -> Vec<(u64, Option<Set>)> {
     let is_like =
         |a: &Set, b: &Set| a.function == b.function && a.period.is_some() == b.period.is_some();
     // Delays may be random. But a hook that sets other timers now may have left any of them out.
@@ -192,39 +201,9 @@ fn pair(new: &[Set], mut saved: Vec<Set>) -> Vec<(u64, Option<u64>)> {
         let is_same = |it: &Set| {
             is_same_series || is_like(it, new) && (it.delay, it.period) == (new.delay, new.period)
         };
-        Some((new.timer?, saved.remove(saved.iter().rposition(is_same)?).timer))
+        Some((new.timer?, saved.iter().rposition(is_same).map(|it| saved.remove(it))))
     };
     new.iter().filter_map(pair).collect()
-}
-
-/// The restored object that the running hook made when it first asked for one of this class.
-#[inline]
-pub(crate) fn claim(rt: &mut Runtime, class: Option<ClassId>) -> Option<Obj> {
-    let mut unclaimed = std::mem::take(&mut running(rt)?.unclaimed);
-    let class_of = |it: &Made| {
-        it.object.get(rt).map(|it| rt.view(it).class().id()).or_else(|| it.class.resolve(rt).ok())
-    };
-    let made = unclaimed
-        .iter()
-        .rposition(|it| class_of(it) == class)
-        .map(|position| unclaimed.remove(position));
-    let object = made.as_ref().and_then(|it| it.object.get(rt));
-    let running = running(rt)?;
-    (running.unclaimed, running.is_next_destroyed) =
-        (unclaimed, made.is_some() && object.is_none());
-    running.record.made.extend(made.filter(|_| object.is_some()));
-    object
-}
-
-#[inline]
-pub(crate) fn note_made(rt: &mut Runtime, object: Obj) {
-    if running(rt).is_some()
-        && let class = SubclassOf::new(rt, rt.view(object).class().id()).unwrap_or_default()
-        && let Some(running) = running(rt)
-    {
-        running.record.made.push(Made { object: object.into(), class });
-        running.to_destroy.extend(std::mem::take(&mut running.is_next_destroyed).then_some(object));
-    }
 }
 
 pub(crate) fn note_timer(

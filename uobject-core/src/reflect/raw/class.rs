@@ -36,6 +36,7 @@ type Base = Option<(fn() -> &'static ClassInfo, usize)>;
 pub struct ClassDetails {
     pub flags: u32,
     pub manual: bool,
+    pub expects_link_mark: bool,
     pub config: Option<&'static str>,
     pub within: Option<fn() -> &'static ClassInfo>,
     pub meta: &'static [Meta],
@@ -195,6 +196,7 @@ impl Object {
     pub(crate) const DETAILS: ClassDetails = ClassDetails {
         flags: 0,
         manual: false,
+        expects_link_mark: false,
         config: Some("Game"),
         within: None,
         meta: &[],

@@ -5,12 +5,14 @@ use crate::base::{Guid, Name, Obj, Text};
 use crate::reflect::{
     ClassLink, Declaration, Depth, Field, Holds, Inner, InstancedStruct, Is, Kind, LazyObj, Meta,
     ObjectType, Probe, Property, Proxy, ReferenceKind, ReferenceType, Reflect, Scalar, SoftObj,
-    SubclassOf, Type, TypeInfo, UClass, ValueMut, ValueRef, Via, WeakObj,
+    Standard, SubclassOf, Type, TypeInfo, UClass, ValueMut, ValueRef, Via, WeakObj,
 };
 use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 use std::mem::offset_of;
+use std::num::NonZero;
+use std::ops::Range;
 
 /// Describes a type that has a `Default`, and makes it a property.
 macro_rules! describe {
@@ -120,6 +122,65 @@ describe!([K: Reflect + Ord, V: Reflect] BTreeMap<K, V>
 describe!([K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync + 'static] HashMap<K, V, S>
     => Kind::Map(Inner::lazy::<K>(), Inner::lazy::<V>()), through!(Entries), HANDLES, empty if Self::is_empty);
 describe!([T: Clone + Send + Sync + 'static, P: Proxy<T>] Via<T, P> => proxy_kind::<T, P>(), through!(Proxied), 0);
+
+#[cfg(feature = "smallvec")]
+describe!([A: smallvec::Array<Item: Reflect> + Send + Sync + 'static] smallvec::SmallVec<A> => Kind::List(Inner::lazy::<A::Item>()), through!(List), HANDLES, empty if Self::is_empty);
+#[cfg(feature = "indexmap")]
+describe!([T: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync + 'static] indexmap::IndexSet<T, S> => Kind::Set(Inner::lazy::<T>()), through!(Entries), HANDLES | super::ORDERED, empty if Self::is_empty);
+#[cfg(feature = "indexmap")]
+describe!([K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync + 'static] indexmap::IndexMap<K, V, S> => Kind::Map(Inner::lazy::<K>(), Inner::lazy::<V>()), through!(Entries), HANDLES | super::ORDERED, empty if Self::is_empty);
+
+/// Makes a property of each type that [`Standard`] converts.
+macro_rules! converted {
+    ($($type:ty),*) => {$(
+        // SAFETY: `Via` transparently wraps a `Self`.
+        unsafe impl Reflect for $type {
+            const INFO: &'static TypeInfo = &TypeInfo::native::<Self>(
+                proxy_kind::<Self, Standard>(),
+                Access::Proxied(|address| address.cast::<Via<Self, Standard>>()),
+                0,
+            );
+
+            fn initial() -> Self {
+                Standard::initial()
+            }
+        }
+
+        impl Holds for $type {
+            type Handle<D: Depth> = Is<false>;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Property for $type {}
+    )*};
+}
+
+converted!(std::sync::Arc<str>, Box<str>, std::borrow::Cow<'static, str>);
+converted!(NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<u128>, NonZero<usize>);
+converted!(NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<i128>, NonZero<isize>);
+
+// SAFETY: the offsets and types are the range's own.
+unsafe impl<T: Property> Reflect for Range<T> {
+    const INFO: &'static TypeInfo = &{
+        let fields: &'static [Field] = const {
+            &[
+                Field::native::<T>("start", offset_of!(Self, start), 0, &[]),
+                Field::native::<T>("end", offset_of!(Self, end), 0, &[]),
+            ]
+        };
+        // SAFETY: as above.
+        unsafe {
+            TypeInfo::structure::<Self>(Declaration::new("/Script/std.Range", &[]), fields, false)
+        }
+    };
+
+    fn initial() -> Self {
+        T::initial()..T::initial()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Property> Property for Range<T> {}
 
 const fn proxy_kind<T, P: Proxy<T>>() -> Kind {
     assert!(

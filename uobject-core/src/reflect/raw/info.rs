@@ -45,6 +45,9 @@ pub(super) const PLAIN: u8 = 1;
 /// A handle may be inside, as far as is known without following a heap container.
 pub(super) const HANDLES: u8 = 2;
 
+/// It is a set or map whose order is part of its value.
+pub(super) const ORDERED: u8 = 4;
+
 /// Whether a value holds nothing, and so equals every other such value of its type.
 pub(super) type IsEmpty = unsafe fn(*const u8) -> bool;
 
@@ -228,6 +231,11 @@ impl Type {
     /// Whether it is a Rust type, rather than one made at run time.
     pub fn is_native(&self) -> bool {
         self.info().id != MADE_AT_RUN_TIME
+    }
+
+    /// Whether it is a set or map whose order is part of its value, as that of an `IndexMap` is.
+    pub fn keeps_order(&self) -> bool {
+        matches!(self.form(), Form::Set | Form::Map) && self.info().traits & ORDERED != 0
     }
 
     /// Whether it is a scalar, a reference or a set of flags, and so has no parts.

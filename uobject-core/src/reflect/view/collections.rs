@@ -137,7 +137,8 @@ impl<'a> MapRef<'a> {
         self.0.iter_from(0)
     }
 
-    /// Each key with its value, in the order of the keys, whatever the hasher.
+    /// Each key with its value, in the order of the keys, whatever the hasher. A map that
+    /// [keeps its order](Type::keeps_order) has that.
     pub fn sorted(self) -> Vec<(ValueRef<'a>, ValueRef<'a>)> {
         self.sorted_inline().into_vec()
     }
@@ -145,7 +146,9 @@ impl<'a> MapRef<'a> {
     pub(crate) fn sorted_inline(self) -> smallvec::SmallVec<[(ValueRef<'a>, ValueRef<'a>); 8]> {
         let mut entries = smallvec::SmallVec::<[_; 8]>::new();
         self.0.for_each(&mut |key, value| entries.push((key, value)));
-        entries.sort_by(|a, b| a.0.order(b.0));
+        if entries.len() > 1 && !self.0.keeps_order() {
+            entries.sort_by(|a, b| a.0.order(b.0));
+        }
         entries
     }
 }

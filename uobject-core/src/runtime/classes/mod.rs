@@ -1,6 +1,7 @@
 //! Finding classes, structs and enums, and adding them to a runtime.
 
 mod define;
+mod migrate;
 mod redefine;
 mod register;
 
@@ -53,6 +54,9 @@ impl Runtime {
     pub(crate) fn native_class(&self, info: &'static ClassInfo) -> Result<ClassId> {
         let fix = "pass it to `RuntimeBuilder::class` or `Runtime::register_class`";
         self.classes.native(info).ok_or_else(|| {
+            if let Err(cause) = crate::class::LINKED_IN.require_whole(info) {
+                return cause;
+            }
             error!(
                 UnknownClass,
                 "the class `{}` is not registered in this runtime: {fix}", info.path

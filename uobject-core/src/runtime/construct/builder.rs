@@ -29,6 +29,9 @@ impl Runtime {
     /// Creates an object with a generated name in the transient package.
     #[inline]
     pub fn new_object<T: UClass>(&mut self) -> Result<Obj<T>> {
+        if self.construction.interception.is_on() {
+            return self.object().build();
+        }
         let (class, outer) = (self.native_class(T::info())?, self.transient_package().slot());
         self.create_checked(
             class,
@@ -204,6 +207,18 @@ impl<'a, T: UClass> ObjectBuilder<'a, T> {
             .transpose()?;
         let options =
             Options { graph, transients_from_defaults, external_package, class_defaults: &[] };
+        if rt.construction.interception.is_on() {
+            return rt
+                .create_intercepted(
+                    class,
+                    outer,
+                    (name, replace_existing),
+                    template,
+                    flags,
+                    options,
+                )
+                .map(Obj::retype);
+        }
         rt.create_checked(class, outer, (name, replace_existing), template, flags, options)
             .map(Obj::retype)
     }

@@ -12,10 +12,11 @@ mod fresh_values;
 #[allow(unsafe_code, reason = "one cast, which changes the class that the guard is lent as")]
 mod initializer;
 mod instancing;
+mod intercept;
 mod replace;
 mod subobjects;
 
-pub use {builder::*, initializer::*, instancing::*};
+pub use {builder::*, initializer::*, instancing::*, intercept::*};
 
 use crate::base::{Obj, Slot};
 
@@ -27,6 +28,7 @@ pub(crate) struct Construction {
     /// The subobject choices that constructors have consulted since a default object was started.
     consulted_choices: Vec<String>,
     pub(crate) fresh_values: fresh_values::FreshValues,
+    interception: Interception,
 }
 
 #[derive(Clone, Copy)]

@@ -35,6 +35,21 @@ pub trait Observer: Send + Sync + 'static {
     /// The object has gained the parts that its template has.
     fn after_parts_added(&self, rt: &mut Runtime, object: Obj) {}
 
+    /// A redefinition has left no place for an override of the object, which is all or part of a value of
+    /// `field`. Says whether this keeps it.
+    fn keep_value(
+        &self,
+        rt: &mut Runtime,
+        object: Obj,
+        field: &crate::reflect::Field,
+        value: &crate::Value,
+    ) -> bool {
+        false
+    }
+
+    /// The object's class has been redefined, and may have a place for values that were kept.
+    fn place_kept_values(&self, rt: &mut Runtime, object: Obj) {}
+
     /// The object is about to get this outer and name. A package has no outer.
     fn before_move(&self, rt: &mut Runtime, object: Obj, outer: Option<Obj>, name: &Name) {}
 

@@ -54,6 +54,11 @@ impl UndoView<'_> {
         self.0.table.revive(object.slot());
     }
 
+    /// Brings revived objects up to date with the redefinitions of their classes.
+    pub fn migrate_revived(self, objects: &[Obj]) -> Result<()> {
+        self.0.migrate_revived(objects)
+    }
+
     /// Replaces the object's side data, its pins and GUID included.
     pub fn restore_side_data(self, object: Obj, side: SideEntry) {
         self.0.table.replace_side(object.slot(), side);

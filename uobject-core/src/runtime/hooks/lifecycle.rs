@@ -88,7 +88,7 @@ pub trait Lifecycle: UClass {
 
     /// The names of the hooks in this impl. `#[umethods]` writes it.
     #[doc(hidden)]
-    const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: &'static [&'static str];
+    const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: WrittenByUMethods;
 
     #[doc(hidden)]
     const __METHODS: &'static [Option<MethodImpl>] = crate::implemented!(
@@ -114,11 +114,25 @@ pub trait Lifecycle: UClass {
     );
 }
 
+/// The names of the hooks in an impl. It has no value that the compiler could suggest in the attribute's place.
+#[doc(hidden)]
+pub struct WrittenByUMethods(pub &'static [&'static str]);
+
+/// The same for an interface, which has to stay a `dyn` type and so can have no constant.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "put `#[umethods]` above this impl, and remove this type from it"
+)]
+pub trait UMethodsMarker {}
+
+#[diagnostic::do_not_recommend]
+impl UMethodsMarker for WrittenByUMethods {}
+
 /// The value of a hook trait's `__METHODS`: the shims of only those hooks that the impl defines.
 #[macro_export]
 macro_rules! implemented {
     ($($hook:ident: $method:ident = $shim:expr,)*) => {
-        &[$(if $crate::__private::is_listed(stringify!($hook), Self::ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL) {
+        &[$(if $crate::__private::is_listed(stringify!($hook), Self::ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL.0) {
             Some($method.implement($shim))
         } else {
             None
