@@ -15,6 +15,7 @@ use uobject::Result;
 use uobject::prelude::*;
 
 thread_local!(static COUNT: Cell<usize> = const { Cell::new(0) });
+thread_local!(static LARGEST: Cell<usize> = const { Cell::new(0) });
 
 struct Counting;
 
@@ -22,6 +23,7 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         COUNT.set(COUNT.get() + 1);
+        LARGEST.set(LARGEST.get().max(layout.size()));
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
     }
@@ -75,5 +77,24 @@ fn an_actor_takes_few_allocations_beyond_its_own_data() -> Result<()> {
         println!("{operation}: {each:.2}");
         assert!(each <= limit, "`{operation}` allocates {each:.2} times for each actor");
     }
+    Ok(())
+}
+#[test]
+fn a_large_file_that_is_no_package_is_refused_from_its_start() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let mut rt = Runtime::builder().mount("/Game", folder.path()).build()?;
+    for name in
+        ["Film.uobj", "Clip.uasset"].into_iter().take(1 + usize::from(cfg!(feature = "unreal")))
+    {
+        let file = folder.path().join(name);
+        std::fs::write(&file, "RIFF")?;
+        std::fs::File::options().write(true).open(&file)?.set_len(500 << 20)?;
+        let errors = [
+            rt.load_package(&format!("/Game/{}", &name[..4])).unwrap_err(),
+            rt.load_game(&file).unwrap_err(),
+        ];
+        assert!(errors.iter().all(|it| it.to_string().contains(name)), "{errors:?}");
+    }
+    assert!(LARGEST.get() < 4 << 20);
     Ok(())
 }

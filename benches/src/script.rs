@@ -56,7 +56,8 @@ fn entries(bench: &Bench, workload: &'static str) {
     let class = rt.load_class("/Game/Ward").unwrap();
     let mut ours = || {
         let patient = rt.object::<Patient>().class(class).build().unwrap();
-        let (elapsed, ()) = time(|| (0..calls).for_each(|_| _ = rt.call_by_name(patient, "run", &[]).unwrap()));
+        let (elapsed, ()) =
+            time(|| (0..calls).for_each(|_| _ = rt.call_by_name(patient, "run", &[]).unwrap()));
         assert_eq!(rt[patient].health, calls as f32);
         elapsed
     };
@@ -72,7 +73,8 @@ fn entries(bench: &Bench, workload: &'static str) {
         assert_eq!(patient.cast::<Patient>().health, calls as f32);
         elapsed
     };
-    let subjects: &mut [crate::measure::Subject<'_>] = &mut [("uobject", &mut ours), ("rhai", &mut theirs)];
+    let subjects: &mut [crate::measure::Subject<'_>] =
+        &mut [("uobject", &mut ours), ("rhai", &mut theirs)];
     bench.compare(workload, Unit::Each(calls), Within(2.0, "rhai"), subjects);
 }
 

@@ -27,7 +27,8 @@ fn play(edits: &[u8]) -> uobject::Result<()> {
     let loopback = SocketAddr::from(([127, 0, 0, 1], 0));
     let (relay, key) = (UdpSocket::bind(loopback)?, uobject::net::PrivateKey::from_bytes([7; 32]));
     relay.set_nonblocking(true)?;
-    let mut server = UdpServer::secure(&mut host, world, loopback, Some(relay.local_addr()?), &key)?;
+    let mut server =
+        UdpServer::secure(&mut host, world, loopback, Some(relay.local_addr()?), &key)?;
     let token = key.token(1, relay.local_addr()?, std::time::Duration::from_secs(60))?;
     let (mut client, mut client_address) = (UdpClient::secure(&mut guest, copy, token)?, loopback);
     let mut buffer = [0; 2000];

@@ -362,3 +362,44 @@ fn a_config_folder_that_is_not_there_is_warned_of() {
     assert_eq!(warnings_for(folder.path()), [""; 0]);
     assert_mentions(warnings_for(&folder.path().join("Confg")).concat(), &["Confg", "not exist"]);
 }
+
+#[test]
+fn a_slip_gets_the_value_that_was_meant_or_a_message() {
+    let cases = [
+        ("Url=C:\\Games\\\nRate=7", "C:\\Games\\", 0),
+        ("Url=\"C:\\new\"\nRate=7", "C:\\new", 0),
+        ("Url=\"Hello\",\nRate=7", "Hello", 0),
+        ("Url=\"Hello\" # greeting\nRate=7 ; seven", "Hello", 0),
+        ("Url=Hello # greeting\nRate=7", "Hello # greeting", 1),
+        ("Uurl=Hello\nRate=7", "", 1),
+    ];
+    for (lines, url, problems) in cases {
+        let rt = with_text(lines);
+        let sound = &rt[rt.default_object::<Sound>()];
+        let lines_of_problems = Vec::from_iter(rt.config_problems().iter().map(|it| it.line()));
+        assert_eq!(
+            (&*sound.url, sound.rate, lines_of_problems),
+            (url, 7, vec![Some(2); problems]),
+            "{lines}"
+        );
+    }
+}
+
+#[test]
+fn every_letter_of_windows_1252_is_read_as_that() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for letter in '\u{A1}'..='\u{FF}' {
+        let text = format!("{SOUND}Url=a{letter}b");
+        std::fs::write(
+            folder.path().join("DefaultAudio.ini"),
+            Vec::from_iter(text.chars().map(|it| it as u8)),
+        )?;
+        let rt = Runtime::builder()
+            .only_listed_classes()
+            .class::<Sound>()
+            .config_dir(folder.path())
+            .build()?;
+        assert_eq!(rt[rt.default_object::<Sound>()].url, format!("a{letter}b"));
+    }
+    Ok(())
+}

@@ -129,23 +129,21 @@ pub fn convert(input: &Path, output: &Path, to: Option<Form>, compress: bool) ->
 pub fn deps(files: &[PathBuf]) -> Result<Outcome> {
     let (mut progress, mut hard, mut soft) =
         (Progress::new(files.len()), BTreeSet::new(), BTreeSet::new());
+    let mut problems = Vec::new();
     for file in files {
         progress.step("reading", file);
-        let (needed, named) = if UnrealFile::is_unreal(file) {
-            UnrealFile::read(file)?.dependencies()
-        } else {
-            Document::dependencies_of(file)?
+        let read = match UnrealFile::is_unreal(file) {
+            true => UnrealFile::read(file).map(|it| it.dependencies()),
+            false => Document::dependencies_of(file),
         };
+        let (needed, named) = read.map_err(|error| problems.push(error)).unwrap_or_default();
         hard.extend(needed);
         soft.extend(named);
     }
     let soft = soft.difference(&hard).map(|package| format!("{} (soft)\n", Printable(package)));
-    Ok(hard
-        .iter()
-        .map(|package| format!("{}\n", Printable(package)))
-        .chain(soft)
-        .collect::<String>()
-        .into())
+    let output =
+        hard.iter().map(|package| format!("{}\n", Printable(package))).chain(soft).collect();
+    Ok(Outcome { output, problems, ..Outcome::default() })
 }
 
 pub fn diff(a: &Path, b: &Path, exit_code: bool) -> Result<Outcome> {
@@ -160,11 +158,15 @@ pub fn diff(a: &Path, b: &Path, exit_code: bool) -> Result<Outcome> {
 
 pub fn codegen(files: &[PathBuf]) -> Result<Outcome> {
     let (mut progress, mut theirs, mut ours) = (Progress::new(files.len()), Vec::new(), Vec::new());
+    let mut problems = Vec::new();
     for file in files {
-        match Input::read(&mut progress, file)? {
-            Input::Ours(document) => ours.push(document),
-            Input::Theirs(file) => theirs.push(*file),
+        match Input::read(&mut progress, file) {
+            Ok(Input::Ours(document)) => ours.push(document),
+            Ok(Input::Theirs(file)) => theirs.push(*file),
+            Err(error) => problems.push(error),
         }
     }
-    Ok(generate_classes(&theirs, &ours).into())
+    let output =
+        if problems.len() < files.len() { generate_classes(&theirs, &ours) } else { String::new() };
+    Ok(Outcome { output, problems, ..Outcome::default() })
 }

@@ -252,6 +252,7 @@ fn unreals_files_are_dumped_compared_and_converted() -> Result<()> {
         ("diff a.uobj b.UASSET", 0, "Gun:Damage: 1 -> 2"),
         ("dump a.uobj --json", 0, "\"Damage\": 1"),
         ("codegen a.uasset", 0, "pub damage: i32"),
+        ("codegen absent.uasset a.uasset", 1, "pub damage: i32"),
         ("merge a.uasset a.uasset b.UASSET", 1, "convert them first"),
     ] {
         let (actual, output) = run(folder.path(), COMMAND, arguments);

@@ -54,14 +54,34 @@ impl Decoded {
 /// `None` if there is no such file.
 #[doc(hidden)]
 pub fn read_limited(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    read_checked(path, limit, |_| Ok(()))
+}
+
+/// As [`read_limited`], but `check` can refuse a large file by its first bytes.
+#[doc(hidden)]
+pub fn read_checked(
+    path: &Path,
+    limit: u64,
+    check: impl FnOnce(&[u8]) -> Result<()>,
+) -> Result<Option<Vec<u8>>> {
+    const START: u64 = 64 << 10;
     let read = || -> Result<_> {
         let file = match std::fs::File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             opened => opened?,
         };
         let size = file.metadata()?.len();
-        let mut bytes = Vec::with_capacity(if size <= limit { size as usize } else { 0 });
-        if size > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        let (mut file, mut bytes) = (file.take(limit + 1), Vec::new());
+        if (START + 1..=limit).contains(&size) {
+            (&mut file).take(START).read_to_end(&mut bytes)?;
+            check(&bytes)?;
+        }
+        bytes.reserve_exact(if size <= limit {
+            (size as usize).saturating_sub(bytes.len())
+        } else {
+            0
+        });
+        if size > limit || file.read_to_end(&mut bytes).map(|_| bytes.len() as u64)? > limit {
             bail!(LimitExceeded, "the file is larger than {} MiB", limit >> 20);
         }
         Ok(Some(bytes))

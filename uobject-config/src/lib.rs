@@ -21,7 +21,9 @@ use uobject_core::{Error, Obj, Result, Runtime, RuntimeBuilder};
 
 /// Redirects and the handling of files, which packages and Blueprints share with config.
 pub mod support {
-    pub use crate::file::{decode, join_ignoring_case, read_limited, write_atomically};
+    pub use crate::file::{
+        decode, join_ignoring_case, read_checked, read_limited, write_atomically,
+    };
     pub use crate::redirects::{Redirected, Redirects};
 }
 

@@ -25,7 +25,12 @@ pub(crate) fn list(rt: &Runtime, folder: &str, base: ClassId) -> Result<Vec<Asse
     let mounts = rt.plugin::<Packages>().map_or(&no_mounts, |packages| &packages.mounts);
     let (redirects, mut assets, mut derives) = (Redirects::of(rt)?, Vec::new(), NameMap::default());
     for package in mounts.list(folder)? {
-        let file = mounts.read_tables(&package)?;
+        let file = mounts.read_tables(&package);
+        let Ok(file) =
+            file.inspect_err(|error| uobject_core::warn!("its assets are not listed: {error}"))
+        else {
+            continue;
+        };
         let redirects = crate::load::redirects_for(rt, &file, &package, &redirects)?;
         let is_asset = |export: &&crate::format::Export| {
             export.outer == Ref::Package

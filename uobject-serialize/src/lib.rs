@@ -54,8 +54,8 @@ pub mod support {
         own_package, schema_of, with_present_paths,
     };
     pub use crate::foreign::{
-        CHANGES, Foreign, ForeignKind, assign_foreign, changed_container, class_for_foreign,
-        load_foreign, set_foreign_kind, swap_guid_bytes,
+        CHANGES, FOREIGN_MODULE, Foreign, ForeignKind, assign_foreign, changed_container,
+        class_for_foreign, load_foreign, set_foreign_kind, swap_guid_bytes,
     };
     pub use crate::format::{Definition, FileType, Members, Put, Reader, Schema, unsuffixed};
     pub use crate::identity::tombstones::{note_move, note_removal, note_revival, note_successor};
@@ -186,6 +186,7 @@ pub trait RuntimePackages: sealed::Sealed {
     fn unload_package(&mut self, package: Obj<Package>) -> Result<()>;
 
     /// The assets of `class` and its subclasses under a folder such as `/Game/Items`, read from the packages' tables alone.
+    /// A package that cannot be read is passed over with a warning.
     fn list_assets(&self, folder: &str, class: ClassId) -> Result<Vec<Asset>>;
 }
 

@@ -1,13 +1,13 @@
 //! Where packages are kept: `/Game/Lair` is `Lair.uobj` in whatever is mounted at `/Game`.
 
 use crate::foreign::ForeignKind;
-use crate::format::{History, LARGEST_FILE, PackageFile, read_summary};
+use crate::format::{History, LARGEST_FILE, PackageFile, read_file, read_summary};
 use crate::identity::Index;
 use crate::sources::{Source, SourceKind};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use uobject_config::support::{join_ignoring_case, read_limited, write_atomically};
+use uobject_config::support::{join_ignoring_case, read_checked, write_atomically};
 use uobject_core::support::{check_package_name, nearest};
 use uobject_core::{Error, Name, Result, bail, error};
 
@@ -189,12 +189,11 @@ impl Mounts {
             Location::Memory(memory, name) => {
                 memory.get(name).map(|bytes| PackageFile::parse(&bytes, package.as_ref()))
             }
-            Location::File(file) => read_limited(&file, LARGEST_FILE)?.map(|bytes| {
-                match self.foreign.filter(|_| self.is_foreign(&file)) {
-                    Some(kind) => kind.parse(&bytes, package, &file),
-                    None => PackageFile::parse(&bytes, &file),
-                }
-            }),
+            Location::File(file) => match self.foreign.filter(|_| self.is_foreign(&file)) {
+                Some(kind) => read_checked(&file, LARGEST_FILE, kind.check_start)?
+                    .map(|it| kind.parse(&it, package, &file)),
+                None => read_file(&file)?.map(|bytes| PackageFile::parse(&bytes, &file)),
+            },
         };
         own.map_or_else(|| self.read_foreign(package), |own| own.map(Some))
     }
@@ -205,10 +204,9 @@ impl Mounts {
 
     fn read_foreign(&self, package: &str) -> Result<Option<PackageFile>> {
         let Some(kind) = self.foreign else { return Ok(None) };
-        let found = kind
-            .extensions
-            .iter()
-            .find_map(|extension| self.read_other(package, extension, LARGEST_FILE).transpose());
+        let found = kind.extensions.iter().find_map(|extension| {
+            self.read_other(package, extension, LARGEST_FILE, kind.check_start).transpose()
+        });
         found
             .map(|source| {
                 source.and_then(|Source { file, bytes }| kind.parse(&bytes, package, &file))
@@ -217,15 +215,16 @@ impl Mounts {
     }
 
     pub(crate) fn read_source(&self, package: &str) -> Result<Option<Source>> {
-        self.source
-            .map_or(Ok(None), |kind| self.read_other(package, kind.extension, LARGEST_SOURCE))
+        self.source.map_or(Ok(None), |kind| {
+            self.read_other(package, kind.extension, LARGEST_SOURCE, |_| Ok(()))
+        })
     }
 
     /// The package's file in our own format.
     pub(crate) fn read_bytes(&self, package: &str) -> Result<Option<Vec<u8>>> {
         match self.location(package)? {
             Location::Memory(memory, name) => Ok(memory.get(name).map(|bytes| bytes.to_vec())),
-            Location::File(file) => read_limited(&file, LARGEST_FILE),
+            Location::File(file) => read_file(&file),
         }
     }
 
@@ -247,9 +246,12 @@ impl Mounts {
                 self.read_source(package).transpose()?.map_or(Vec::new(), |it| it.former_names());
             Some(History { former_names: former_names.into_iter().collect(), ..History::default() })
         };
-        let mut extensions = self.foreign.iter().flat_map(|kind| kind.extensions);
-        let foreign = || extensions.any(|it| self.has_other(package, it)).then(History::default);
+        let foreign = || self.has_foreign(package).then(History::default);
         summary.map(|it| it.unwrap_or_default().history).or_else(of_source).or_else(foreign)
+    }
+
+    pub(crate) fn has_foreign(&self, package: &str) -> bool {
+        self.foreign.iter().flat_map(|kind| kind.extensions).any(|it| self.has_other(package, it))
     }
 
     fn other_location(&self, package: &str, extension: &str) -> Option<(&Mount, String)> {
@@ -274,7 +276,13 @@ impl Mounts {
         .replace(bytes)
     }
 
-    fn read_other(&self, package: &str, extension: &str, limit: u64) -> Result<Option<Source>> {
+    fn read_other(
+        &self,
+        package: &str,
+        extension: &str,
+        limit: u64,
+        check_start: fn(&[u8]) -> Result<()>,
+    ) -> Result<Option<Source>> {
         let Some((mount, name)) = self.other_location(package, extension) else { return Ok(None) };
         Ok(match mount {
             Mount::Memory(memory) => memory.get(&name).map(|bytes| Source {
@@ -283,7 +291,7 @@ impl Mounts {
             }),
             Mount::Folder(folder) => {
                 let file = folder_below(folder, name.split('/'));
-                read_limited(&file, limit)?.map(|bytes| Source { file, bytes })
+                read_checked(&file, limit, check_start)?.map(|bytes| Source { file, bytes })
             }
         })
     }

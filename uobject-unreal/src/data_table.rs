@@ -75,7 +75,14 @@ impl Lifecycle for DataTable {
                 }
                 parsed => parsed.into_file(bytes).map(|file| (file.document, file.foreign)),
             };
-            set_foreign_kind(this.rt_mut(), ForeignKind { extensions: &["uasset", "umap"], read });
+            set_foreign_kind(
+                this.rt_mut(),
+                ForeignKind {
+                    extensions: &["uasset", "umap"],
+                    read,
+                    check_start: crate::refusals::check_start,
+                },
+            );
         }
         Ok(())
     }

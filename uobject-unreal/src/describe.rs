@@ -10,8 +10,7 @@ use uobject_core::{Error, Name, Value, error};
 use uobject_serialize::support::{CHANGES, Definition, FileType, Members, Schema};
 
 const OBJECT: &str = "/Script/CoreUObject.Object";
-/// The module of types whose own is not in the file, and of those whose paths are taken here.
-pub(crate) const MODULE: &str = "/Script/UnrealEngine";
+pub(crate) const MODULE: &str = uobject_serialize::support::FOREIGN_MODULE;
 /// uobject has these too, with other members and rules.
 const SHADOWED: [&str; 10] = [
     "/Script/CoreUObject.Package",

@@ -6,7 +6,7 @@ use crate::refusals::{self, PACKAGE_MAGIC, SAVE_MAGIC};
 use crate::types::{Tag, leaf};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use uobject_config::support::read_limited;
+use uobject_config::support::read_checked;
 use uobject_core::{Error, Guid, Name, ObjectFlags, Result, Value, error};
 use uobject_serialize::support::{
     Foreign, Report, ReportedExport, assemble_document, dependencies, unsuffixed,
@@ -50,7 +50,7 @@ pub struct UnrealFile {
 }
 
 pub(crate) fn read_bytes(file: &Path) -> Result<Vec<u8>> {
-    read_limited(file, LARGEST_FILE)?
+    read_checked(file, LARGEST_FILE, refusals::check_start)?
         .ok_or_else(|| error!(NotFound, "there is no such file").in_file(file))
 }
 
@@ -146,8 +146,22 @@ impl Parsed {
             }
             _ => None,
         };
+        // A map that has one file for each actor keeps those under its mount point.
+        let map = self
+            .package
+            .as_ref()
+            .filter(|_| self.exports.iter().any(|it| it.class == "/Script/Engine.World"));
+        let folders = |(point, below)| {
+            ["Actors", "Objects"].map(|it| format!("/{point}/__External{it}__/{below}").into())
+        };
+        let external_folders = map
+            .and_then(|it| it.strip_prefix('/')?.split_once('/'))
+            .into_iter()
+            .flat_map(folders)
+            .collect();
         let foreign = Foreign {
             parents,
+            external_folders,
             forwards: self.exports.iter().zip(&exports).filter_map(forward).collect(),
             skipped: describer.notes,
             is_converted: false,

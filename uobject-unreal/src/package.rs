@@ -185,6 +185,29 @@ fn rows(input: &mut Input<'_>, row_struct: &Name) -> Result<Tag> {
     Ok(added_tag("Rows", Ty::Map(Ty::Name.into(), Ty::Instanced.into()), node))
 }
 
+/// A count, and then each key with its value.
+fn map(input: &mut Input<'_>, ty: &Ty) -> Result<Node> {
+    let (start, Ty::Map(key, value)) = (input.at, ty) else { return values::node(input, ty) };
+    let added = input.list(|input| Ok((values::node(input, key)?, Some(map(input, value)?))))?;
+    Ok(Node {
+        content: Content::Entries { removed: Some(Vec::new()), added },
+        span: start..input.at,
+    })
+}
+
+fn string_table(input: &mut Input<'_>) -> Result<Vec<Tag>> {
+    let by_key = |value: Ty| Ty::Map(Ty::String.into(), value.into());
+    let parts = [
+        ("Namespace", Ty::String),
+        ("Entries", by_key(Ty::String)),
+        ("MetaData", by_key(Ty::Map(Ty::Name.into(), Ty::String.into()))),
+    ];
+    let read = |(name, ty): (&'static str, Ty)| {
+        map(input, &ty).map(|node| added_tag(name, ty, node)).map_err(|error| error.in_member(name))
+    };
+    parts.into_iter().map(read).collect()
+}
+
 /// Whether a list of tags starts here.
 fn has_tags(mut input: Input<'_>) -> bool {
     tags::skip_control(&mut input).and_then(|()| tags::header(&mut input)).is_ok()
@@ -235,6 +258,9 @@ fn read_data(mut input: Input<'_>, entry: &ExportEntry, export: &mut Export) -> 
             Ty::Object,
             values::node(&mut input, &Ty::Object)?,
         )),
+        ("StringTable", _) if !input.rest().is_empty() => {
+            export.tags.extend(string_table(&mut input)?)
+        }
         (class, Some(row_struct)) if class.ends_with("DataTable") && !input.rest().is_empty() => {
             export
                 .tags

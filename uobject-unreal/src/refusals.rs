@@ -26,6 +26,13 @@ pub(crate) fn compression(bytes: &[u8]) -> Option<&'static str> {
     })
 }
 
+/// Refuses a file that starts as nothing that can be read.
+pub(crate) fn check_start(start: &[u8]) -> uobject_core::Result<()> {
+    let is_package = start.starts_with(&PACKAGE_MAGIC) && compression(start).is_none();
+    let is_save = start.starts_with(SAVE_MAGIC) || crate::save::Wrapper::of(start).is_some();
+    if is_package || is_save { Ok(()) } else { Err(unmarked(start)) }
+}
+
 /// Why bytes with neither format's mark are refused.
 pub(crate) fn unmarked(bytes: &[u8]) -> Error {
     match bytes {

@@ -75,13 +75,15 @@ pub fn run(bench: &Bench) {
             let rt = &mut **game.borrow_mut();
             let moving: Vec<_> = rt.iter::<Actor>().step_by(100).map(|it| it.0).collect();
             moving.into_iter().for_each(|actor| rt[actor].transform.translation.y += 1.0);
-            let (snapshot, pending) = time(|| rt.autosave(&file, &SaveHeader::new("Town")).unwrap());
+            let (snapshot, pending) =
+                time(|| rt.autosave(&file, &SaveHeader::new("Town")).unwrap());
             let (rest, report) = time(|| pending.wait().unwrap());
             assert!(report.exports > count * 4);
             (snapshot, rest)
         };
         autosave();
-        let subjects: &mut [Subject<'_>] = &mut [("uobject", &mut || autosave().0), (PLAIN, &mut || save_plain())];
+        let subjects: &mut [Subject<'_>] =
+            &mut [("uobject", &mut || autosave().0), (PLAIN, &mut || save_plain())];
         bench.compare("autosave", Unit::Milliseconds, Faster(1.0, PLAIN), subjects);
         println!("  The worker then takes {:.1} ms.", autosave().1 * 1e3);
         std::fs::remove_file(file).unwrap();

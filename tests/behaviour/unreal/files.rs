@@ -387,6 +387,16 @@ pub fn package((ue4, ue5): (i32, i32), name: &str, exports: &[Export]) -> Vec<u8
     file.out
 }
 
+/// The native data of a string table whose entries have no metadata.
+pub fn string_table(namespace: &str, entries: &[[&str; 2]]) -> V {
+    let mut data = Writer::default();
+    data.string(namespace);
+    data.ints(&[entries.len() as i32]);
+    entries.as_flattened().iter().for_each(|text| data.string(text));
+    data.ints(&[0]);
+    V::Raw("", data.out)
+}
+
 pub fn stack(item: &'static str, count: i32) -> V {
     V::Struct(
         "ItemStack",

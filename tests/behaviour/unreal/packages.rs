@@ -28,6 +28,7 @@ fn content(version: (i32, i32), packages: &[(&str, Vec<Export>)]) -> (tempfile::
     let folder = tempfile::tempdir().unwrap();
     for (name, exports) in packages {
         let extension = if name.ends_with("Map") { "umap" } else { "uasset" };
+        std::fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
         std::fs::write(
             folder.path().join(name).with_extension(extension),
             package(version, &format!("/Game/{name}"), exports),
@@ -300,5 +301,125 @@ fn a_converted_package_loads_as_its_original_and_can_be_saved() -> Result<()> {
             rt = Runtime::builder().mount("/Game", folder.path()).build()?;
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_map_brings_its_external_actors() -> Result<()> {
+    const FIRST: &str = "/Game/IsleMap.IsleMap.PersistentLevel.Rifle_UAID_1";
+    const SECOND: &str = "/Game/IsleMap.IsleMap.PersistentLevel.Rifle_UAID_2";
+    for version in &VERSIONS[3..] {
+        let map = vec![
+            export("/Script/Engine.World", "IsleMap", vec![]),
+            export("/Script/Engine.Level", "IsleMap.PersistentLevel", vec![]),
+        ];
+        let scope = "/Game/IsleMap.IsleMap.PersistentLevel.Rifle_UAID_1.Scope";
+        let first = vec![
+            export(
+                RIFLE,
+                FIRST,
+                vec![
+                    ("Upgrade", V::Object(SECOND)),
+                    ("Attachments", V::Array(vec![V::Object(scope)])),
+                ],
+            ),
+            export("/Script/Optics.Scope", scope, vec![("Zoom", V::Float(4.0))]),
+        ];
+        let second =
+            vec![export(RIFLE, SECOND, vec![("Damage", V::Int(9)), ("Upgrade", V::Object(FIRST))])];
+        let files = [
+            ("IsleMap", map),
+            ("__ExternalActors__/IsleMap/0/AB/ONE", first),
+            ("__ExternalActors__/IsleMap/C/D9/TWO", second),
+        ];
+        let (_folder, mut rt) = content(*version, &files);
+        let report = rt.load_package("/Game/IsleMap")?.report;
+        assert!(report.unplaced.is_empty(), "{report}");
+        let first = rt.find_object::<Rifle>(FIRST).unwrap();
+        let second = &rt[rt[first].upgrade.unwrap()];
+        assert_eq!(
+            (second.damage, second.upgrade, &*rt.export_text(rt[first].attachments[0], "Zoom")?),
+            (9, Some(first), "4.0")
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_string_table_has_its_entries() -> Result<()> {
+    for version in VERSIONS {
+        let native =
+            Some(super::files::string_table("Menu", &[["Start", "Démarrer"], ["Quit", "Go"]]));
+        let (_folder, mut rt) = content(
+            version,
+            &[(
+                "Texts",
+                vec![Export { native, ..export("/Script/Engine.StringTable", "Texts", vec![]) }],
+            )],
+        );
+        assert!(rt.load_package("/Game/Texts")?.report.skipped.is_empty());
+        let table = rt.load_object::<Object>("/Game/Texts.Texts")?;
+        let entries: std::collections::BTreeMap<String, String> =
+            rt.get_property(table, "Entries")?;
+        assert_eq!(
+            (&*entries["Start"], entries.len(), &*rt.get_property::<String>(table, "Namespace")?),
+            ("Démarrer", 2, "Menu")
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn files_from_before_and_since_5_4_share_their_structs_in_any_order() -> Result<()> {
+    let crate_with = |name, tags: Vec<_>| {
+        let inside = V::Struct("Lining", tags.clone());
+        let body = V::Struct("Body", [tags, vec![("Inside", inside.clone())]].concat());
+        vec![export(
+            "/Script/Docks.Crate",
+            name,
+            vec![("Body", body), ("Spares", V::Map(vec![], vec![(V::Int(1), inside)]))],
+        )]
+    };
+    let content = MemoryFolder::new();
+    content.insert(
+        "Old.uasset",
+        package((522, 1009), "/Game/Old", &crate_with("Old", vec![("Mass", V::Int(3))])),
+    );
+    content.insert(
+        "New.uasset",
+        package((522, 1012), "/Game/New", &crate_with("New", vec![("Drag", V::Int(4))])),
+    );
+    for order in [["Old", "New"], ["New", "Old"]] {
+        let mut rt = mounted(&content);
+        for name in order {
+            assert_eq!(rt.load_package(&format!("/Game/{name}"))?.report.unplaced.len(), 0);
+        }
+        for (path, member, value) in
+            [("/Game/Old.Old", "Mass", "3"), ("/Game/New.New", "Drag", "4")]
+        {
+            let object = rt.load_object::<Object>(path)?;
+            for holder in ["Body", "Body.Inside", "Spares[1]"] {
+                assert_eq!(rt.export_text(object, &format!("{holder}.{member}"))?, value);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn one_bad_file_takes_no_other_with_it() -> Result<()> {
+    let good = vec![export(
+        RIFLE,
+        "Good",
+        vec![("Damage", V::Int(9)), ("Upgrade", V::Object("/Game/Bad.Bad"))],
+    )];
+    let (folder, mut rt) = content(VERSIONS[2], &[("Good", good)]);
+    std::fs::write(
+        folder.path().join("Bad.uasset"),
+        &package(VERSIONS[2], "/Game/Bad", &[])[..60],
+    )?;
+    assert_eq!(rt.list_assets("/Game", rt.class::<Rifle>())?.len(), 1);
+    assert_mentions(rt.load_package("/Game/Good")?.report, &["Bad.uasset", "counts as missing"]);
+    assert_eq!(rt.load_object::<Rifle>("/Game/Good.Good").map(|it| rt[it].damage)?, 9);
     Ok(())
 }

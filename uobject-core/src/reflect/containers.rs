@@ -192,11 +192,17 @@ macro_rules! entries {
             }
 
             fn rebuild(&mut self, keep: EditEntry<'_>) {
+                // A key whose `Hash` or `Ord` panics must not take the others with it.
+                let mut panic = None;
                 for (mut key, mut value) in std::mem::take(self).into_iter().map(Owned::<K, $value>::entry) {
-                    if keep(ValueMut::new(&mut key), ValueMut::new(&mut value)) {
-                        self.extend([$join(key, value)]);
-                    }
+                    let put_back = std::panic::AssertUnwindSafe(|| {
+                        if keep(ValueMut::new(&mut key), ValueMut::new(&mut value)) {
+                            self.extend([$join(key, value)]);
+                        }
+                    });
+                    panic = panic.or(std::panic::catch_unwind(put_back).err());
                 }
+                panic.into_iter().for_each(|panic| std::panic::resume_unwind(panic));
             }
         }
     )*};

@@ -22,7 +22,7 @@ use crate::format::*;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
-use uobject_config::support::{read_limited, write_atomically};
+use uobject_config::support::write_atomically;
 use uobject_core::extension::ObjectName;
 use uobject_core::support::{Caseless, NameMap, check_object_name, compare_caseless};
 use uobject_core::{Guid, Name, ObjectFlags, Result, Value, bail, error};
@@ -111,7 +111,7 @@ impl DocumentExport {
 }
 
 fn read_existing(file: &Path) -> Result<Vec<u8>> {
-    read_limited(file, LARGEST_FILE)?
+    crate::format::read_file(file)?
         .ok_or_else(|| error!(NotFound, "there is no such file").in_file(file))
 }
 

@@ -12,6 +12,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use uobject_core::{ClassId, Error, Name, Result, Runtime};
 
+/// The module of the types whose own is not in their file, and of those whose paths are taken here.
+pub const FOREIGN_MODULE: &str = "/Script/UnrealEngine";
+
 /// What such a file says beyond its document.
 #[derive(Clone, Default)]
 pub struct Foreign {
@@ -19,6 +22,8 @@ pub struct Foreign {
     pub parents: BTreeMap<Name, Name>,
     /// The exports that only stand for another object, each with the path of that.
     pub forwards: Vec<(Name, Name)>,
+    /// The folders whose packages hold more of this one's objects.
+    pub external_folders: Vec<Name>,
     pub skipped: Vec<Error>,
     /// It is in our format now, and may be saved over.
     pub is_converted: bool,
@@ -54,6 +59,8 @@ pub struct ForeignKind {
     /// Without the dot.
     pub extensions: &'static [&'static str],
     pub read: Read,
+    /// May refuse a large file by its first bytes.
+    pub check_start: fn(&[u8]) -> Result<()>,
 }
 
 /// Has packages be looked for in this format too.

@@ -45,6 +45,11 @@ fn classes_used(file: &PackageFile, redirects: &Redirects) -> Result<Vec<Name>> 
         .collect()
 }
 
+fn external_packages(mounts: &Mounts, file: &PackageFile) -> Vec<Name> {
+    let folders = file.foreign.iter().flat_map(|it| &it.external_folders);
+    folders.flat_map(|folder| mounts.list(folder).unwrap_or_default()).collect()
+}
+
 fn is_loadable(package: &str) -> bool {
     check_package_name(package).is_ok() && !package.starts_with("/Script/")
 }
@@ -88,14 +93,27 @@ pub(super) fn gather(
             .flat_map(|path| [crate::foreign::forwarded(rt, &path), path])
             .map(|path| PackageFile::package_of(&path).into())
             .collect();
-        crate::state::packages(rt).forwards.extend(forwards);
+        let packages = crate::state::packages(rt);
+        packages.forwards.extend(forwards);
+        needed.extend(external_packages(&packages.mounts, &linked.file));
+        let is_foreign = linked.file.foreign.is_some();
         needed.retain(|package| is_loadable(package) && seen.insert(package.clone()));
         for name in needed {
             let is_untouched =
                 rt.find_package(&name).is_none_or(|it| state(rt, it.erase()).is_none());
             let file = match prefetched.remove(&name).filter(|_| is_untouched) {
                 Some(file) => Some(file),
-                None => super::file_to_link(rt, &name)?,
+                None => match super::file_to_link(rt, &name) {
+                    Ok(file) => file,
+                    // Another engine's project holds much that cannot be read here.
+                    Err(error)
+                        if is_foreign || crate::state::packages(rt).mounts.has_foreign(&name) =>
+                    {
+                        batch[next].unreadable.push(error.while_doing("it counts as missing"));
+                        None
+                    }
+                    Err(error) => return Err(error),
+                },
             };
             if let Some(file) = file {
                 batch.push(Linked::new(rt, Request::new(name, file, Mode::Load), redirects)?);
@@ -125,7 +143,9 @@ pub(super) fn prefetch(
         if !(is_loadable(&name) && mounts.is_mounted(&name) && known.insert(name.clone())) {
             continue;
         }
-        let Some(file) = mounts.read(&name)? else { continue };
+        // The linker reads one that fails again, and knows whether it can do without.
+        let Ok(Some(file)) = mounts.read(&name) else { continue };
+        next.extend(external_packages(mounts, &file));
         let imports = file
             .imports
             .iter()

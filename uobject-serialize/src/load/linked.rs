@@ -62,6 +62,8 @@ pub(super) struct Linked {
     pub(super) import_paths: Vec<Option<Name>>,
     pub(super) imports: Vec<Option<Obj>>,
     is_import_wanted: Vec<bool>,
+    /// Why some of the packages that it needs count as missing.
+    pub(super) unreadable: Vec<uobject_core::Error>,
     /// The paths of a save game's exports whose package is missing, so that references to them are kept.
     pub(super) left_out: foldhash::HashMap<u32, Name>,
     pub(super) classes: Vec<LinkedClass>,
@@ -202,6 +204,7 @@ impl Linked {
             soft_paths: Default::default(),
             is_copy,
             import_paths: Vec::new(),
+            unreadable: Vec::new(),
             left_out: Default::default(),
             imports: vec![None; file.imports.len()],
             is_import_wanted: vec![true; file.imports.len()],

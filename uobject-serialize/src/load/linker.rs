@@ -92,6 +92,7 @@ impl Linker {
             .flat_map(|linked| &linked.file.foreign)
             .flat_map(|foreign| foreign.skipped.clone())
             .collect();
+        let unplaced = batch.iter_mut().flat_map(|it| std::mem::take(&mut it.unreadable)).collect();
         let mut pending = Vec::with_capacity(batch.iter().map(|linked| linked.status.len()).sum());
         for (linked, package) in batch.iter().zip(0..) {
             let wanted =
@@ -112,7 +113,7 @@ impl Linker {
             fresh: Vec::with_capacity(pending.len()),
             objects: Vec::with_capacity(pending.len()),
             batch,
-            report: LoadReport { skipped, ..LoadReport::default() },
+            report: LoadReport { skipped, unplaced, ..LoadReport::default() },
             options,
             pending,
             first_round_end: usize::MAX,

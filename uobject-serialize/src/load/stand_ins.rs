@@ -239,7 +239,9 @@ pub(super) fn define(
     }
     let (mut schema, mut classes) = (rt.plugin_mut::<Known>().0.clone(), BTreeMap::new());
     // No class can change under running code, so what is new to one then has no place.
-    let types_grew = files().filter(|linked| schema.absorb_types(&linked.schema)).count() > 0;
+    let mut types_grew = files().filter(|linked| schema.absorb_types(&linked.schema)).count() > 0;
+    let foreign = files().filter(|it| it.file.foreign.is_some()).map(|it| &*it.schema);
+    types_grew |= schema.unite_alike(foreign, crate::foreign::FOREIGN_MODULE);
     let can_grow = !is_running_user_code(rt);
     for (path, theirs) in
         files().flat_map(classes_needed).filter(|needed| !defined.contains(&needed.0))

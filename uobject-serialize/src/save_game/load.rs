@@ -7,11 +7,10 @@ use super::notes::Notes;
 use super::replay::{Replay, replay};
 use super::worlds::{self, Spared, WorldUse};
 use super::{abandon, apply, game_state, load_of, remembered};
-use crate::format::{LARGEST_FILE, PackageFile};
+use crate::format::PackageFile;
 use crate::identity::Identities;
 use crate::{LoadOptions, LoadReport, copies, save};
 use std::path::Path;
-use uobject_config::support::read_limited;
 use uobject_core::extension::Plugin;
 use uobject_core::hooks::require_no_hook_running;
 use uobject_core::{Obj, Result, Runtime, bail, error};
@@ -26,7 +25,7 @@ impl Plugin for Waiting {}
 
 pub(crate) fn from_file(rt: &mut Runtime, file: &Path, options: LoadOptions) -> Result<LoadReport> {
     save::autosave::wait(rt);
-    let bytes = read_limited(file, LARGEST_FILE)?
+    let bytes = crate::format::read_file(file)?
         .ok_or_else(|| error!(NotFound, "there is no such save game").in_file(file))?;
     from_bytes(rt, &bytes, file, options)
 }

@@ -1,11 +1,10 @@
 //! What belongs to the player rather than to one game.
 
 use super::{SaveHeader, apply, encode, write_file};
-use crate::format::{LARGEST_FILE, PackageFile};
+use crate::format::PackageFile;
 use crate::save::Scope;
 use crate::{LoadOptions, SaveOptions, SaveReport};
 use std::path::Path;
-use uobject_config::support::read_limited;
 use uobject_core::extension::ObjectView;
 use uobject_core::{Obj, ObjectFlags, Result, Runtime, UClass, bail, error};
 
@@ -41,7 +40,7 @@ pub(crate) fn save_profile(rt: &mut Runtime, profile: Obj, file: &Path) -> Resul
 
 pub(crate) fn load_profile<T: UClass>(rt: &mut Runtime, path: &Path) -> Result<Obj<T>> {
     let existing = rt.iter::<T>().next().map(|it| it.0);
-    let Some(bytes) = read_limited(path, LARGEST_FILE)? else {
+    let Some(bytes) = crate::format::read_file(path)? else {
         let name = rt[rt.class::<T>()].name().clone();
         return existing.map_or_else(
             || rt.object::<T>().name(name).flags(ObjectFlags::STANDALONE).build(),

@@ -1,13 +1,13 @@
 //! A folder of save games, as a menu shows them.
 
 use super::{SaveHeader, from_bytes, to_bytes};
-use crate::format::{LARGEST_FILE, PackageFile};
+use crate::format::PackageFile;
 use crate::save::autosave::{self, PendingSave};
 use crate::{LoadOptions, LoadReport, SaveOptions, SaveReport};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use uobject_config::support::{read_limited, write_atomically};
+use uobject_config::support::write_atomically;
 use uobject_core::{Error, Result, Runtime, bail, error};
 
 /// It leaves room for an ending within the 255 bytes that file systems allow.
@@ -36,7 +36,7 @@ pub struct SaveSlots {
 
 /// The bytes of a file that is whole.
 fn read_intact(file: &Path) -> Result<Vec<u8>> {
-    let bytes = read_limited(file, LARGEST_FILE)?;
+    let bytes = crate::format::read_file(file)?;
     let bytes =
         bytes.ok_or_else(|| error!(NotFound, "there is no such save game").in_file(file))?;
     PackageFile::parse(&bytes, file).map(|_| bytes)
