@@ -12,7 +12,7 @@ use uobject_unreal::{UnrealFile, generate_classes};
 
 /// A file in either format.
 enum Input {
-    Ours(Document),
+    Ours(Box<Document>),
     Theirs(Box<UnrealFile>),
 }
 
@@ -22,7 +22,7 @@ impl Input {
         if UnrealFile::is_unreal(file) {
             UnrealFile::read(file).map(|file| Self::Theirs(file.into()))
         } else {
-            Document::read(file).map(Self::Ours)
+            Document::read(file).map(|it| Self::Ours(it.into()))
         }
     }
 
@@ -161,7 +161,7 @@ pub fn codegen(files: &[PathBuf]) -> Result<Outcome> {
     let mut problems = Vec::new();
     for file in files {
         match Input::read(&mut progress, file) {
-            Ok(Input::Ours(document)) => ours.push(document),
+            Ok(Input::Ours(document)) => ours.push(*document),
             Ok(Input::Theirs(file)) => theirs.push(*file),
             Err(error) => problems.push(error),
         }

@@ -18,11 +18,12 @@ impl Plugin for Keeper {
     }
 }
 
-/// Every runtime builds this class's default object, and so gets the observer.
+/// Every runtime builds this class's default object, and so gets this crate's observers.
 #[umethods]
 impl Lifecycle for UnknownObject {
     fn post_init_properties(mut this: This<Self>) -> Result<()> {
         this.rt_mut().plugin_mut::<Keeper>();
+        this.rt_mut().plugin_mut::<crate::identity::tombstones::Tombstones>();
         Ok(())
     }
 }

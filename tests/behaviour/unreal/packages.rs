@@ -375,7 +375,7 @@ fn files_from_before_and_since_5_4_share_their_structs_in_any_order() -> Result<
         let inside = V::Struct("Lining", tags.clone());
         let body = V::Struct("Body", [tags, vec![("Inside", inside.clone())]].concat());
         vec![export(
-            "/Script/Docks.Crate",
+            "/Script/Docks.SeaChest",
             name,
             vec![("Body", body), ("Spares", V::Map(vec![], vec![(V::Int(1), inside)]))],
         )]
@@ -392,7 +392,7 @@ fn files_from_before_and_since_5_4_share_their_structs_in_any_order() -> Result<
     for order in [["Old", "New"], ["New", "Old"]] {
         let mut rt = mounted(&content);
         for name in order {
-            assert_eq!(rt.load_package(&format!("/Game/{name}"))?.report.unplaced.len(), 0);
+            assert_eq!(rt.load_package(&format!("/Game/{name}"))?.report.to_string(), "");
         }
         for (path, member, value) in
             [("/Game/Old.Old", "Mass", "3"), ("/Game/New.New", "Drag", "4")]

@@ -195,12 +195,9 @@ fn an_untouched_actor_costs_no_bytes_and_follows_a_patch() -> Result<()> {
 #[test]
 fn a_value_that_begin_play_changed_is_saved_even_if_it_has_changed_back() -> Result<()> {
     let content = with_towers(&[("/Game/Hub", &["A"])]);
-    react(|rt, object, hook| {
-        Ok(rt
-            .cast::<Tower>(object)
-            .filter(|_| hook == "begin_play")
-            .into_iter()
-            .for_each(|it| rt[it].gold = 100))
+    on_begin_play("A", |rt, tower| {
+        rt[tower].gold = 100;
+        Ok(())
     });
     let (mut rt, world, _) = play(&content, None);
     let first = find(&rt, world, "A");
@@ -495,6 +492,28 @@ fn a_remembered_reference_does_not_load_a_level_that_is_out() -> Result<()> {
             (rt[find(&rt, world, "C")].ally.is_some(), rt.find_package("/Game/Attic").is_some()),
             (stays, stays)
         );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_destroyed_default_component_stays_destroyed_in_a_file_and_in_a_copy() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["Old", "Whole"])]);
+    author(&content, "/Game/Hub", |rt, world| {
+        for tower in [find(rt, world, "Old"), tower(rt, world, "New")] {
+            rt.destroy_component(rt[tower].lamp.unwrap()).unwrap();
+        }
+    });
+    author(&content, "/Game/Hub", |rt, world| {
+        rt.rename(find(rt, world, "Old"), "Renamed").unwrap()
+    });
+    let mut rt = mounted(&content);
+    let world = rt.load_world("/Game/Hub")?;
+    for world in [world, rt.duplicate_world(world, "/Temp/Copy")?] {
+        let lamps = ["Renamed", "New", "Whole"]
+            .map(|name| &rt[find(&rt, world, name)])
+            .map(|it| (it.components().len(), it.lamp.is_some()));
+        assert_eq!(lamps, [(0, false), (0, false), (1, true)]);
     }
     Ok(())
 }

@@ -209,14 +209,23 @@ pub(super) fn unpack(file: &[u8], count: usize) -> Result<(Vec<Cow<'_, [u8]>>, b
     Ok((sections, entries.iter().any(|entry| entry.stored != entry.plain)))
 }
 
+/// Whether a file that starts with these bytes can be a package's text form, in any encoding.
+pub(super) fn may_be_text(start: &[u8]) -> bool {
+    let first = start.iter().find(|byte| byte.is_ascii_graphic());
+    first.is_none_or(|&it| it == b'{') && start.iter().any(|&it| it != 0)
+}
+
 /// Reads no further than the end of the first `count` sections. A text file is read whole.
 pub(super) fn read_start(mut source: impl Read, count: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.by_ref().take(HEADER_BYTES as u64).read_to_end(&mut bytes)?;
     let wanted = if is_binary(&bytes) {
         read_header(&bytes)?[..count].iter().map(|entry| entry.stored as u64).sum()
-    } else {
+    } else if may_be_text(&bytes) {
         LARGEST_FILE
+    } else {
+        // Enough to say what it is instead.
+        4096
     };
     source.take(wanted).read_to_end(&mut bytes)?;
     Ok(bytes)

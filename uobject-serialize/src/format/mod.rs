@@ -22,10 +22,7 @@ pub(crate) use writer::{Row, Writer};
 /// A file that is meant to be a package or a save game. `None` if there is none.
 pub(crate) fn read_file(path: &std::path::Path) -> uobject_core::Result<Option<Vec<u8>>> {
     uobject_config::support::read_checked(path, LARGEST_FILE, |start| {
-        let first = start.iter().find(|byte| byte.is_ascii_graphic());
-        match is_binary(start)
-            || first.is_none_or(|&it| it == b'{') && start.iter().any(|&it| it != 0)
-        {
+        match is_binary(start) || container::may_be_text(start) {
             true => Ok(()),
             false => PackageFile::parse(start, path).map(drop),
         }

@@ -122,6 +122,7 @@ impl Recorded {
         for (package, key, target) in moved.into_iter().filter_map(target).collect::<Vec<_>>() {
             history_mut(rt, package).moves.insert(key, Some(target));
         }
+        record_lost_parts(rt, group);
         Ok(recorded)
     }
 
@@ -150,6 +151,23 @@ impl Recorded {
         recorded.extend(dead.map(|(file, key, it)| (it.object, (file.clone(), key.clone()))));
         recorded.retain(|&object, _| Heap(rt).is_accessible(object));
         rt.plugin_mut::<Tombstones>().recorded = recorded;
+    }
+}
+
+fn record_lost_parts(rt: &mut Runtime, group: &[Obj]) {
+    let ids = Identities::in_memory(rt);
+    let key = |(owner, name): &(Obj, Name)| {
+        let owner =
+            rt.valid_view(*owner).ok().filter(|it| group.contains(&it.package().handle()))?;
+        let has = |it: ObjectView<'_>| it.find_inner(ObjectName::Given(name)).is_some();
+        let (header, key) = ids.key_of(owner);
+        let is_lost = !has(owner) && owner.archetype().is_some_and(has) && !is_transient(owner);
+        (is_lost && Some(&header.file_name) == file_of(owner.package()))
+            .then(|| (owner.package().handle(), join_key(&key, name)))
+    };
+    let lost = rt.plugin::<super::tombstones::LostParts>().into_iter().flat_map(|it| &it.0);
+    for (package, key) in lost.filter_map(key).collect::<Vec<_>>() {
+        history_mut(rt, package).moves.entry(key.into()).or_default();
     }
 }
 

@@ -35,8 +35,32 @@ impl Plugin for Tombstones {
     }
 }
 
+/// The parts that objects have lost since their packages were saved, and that loading would make again.
+#[derive(Default)]
+pub(super) struct LostParts(pub(super) Vec<(Obj, Name)>);
+
+impl Plugin for LostParts {}
+
+fn note_lost_part(rt: &mut Runtime, object: Obj) {
+    let own = rt.view(object);
+    let is_part =
+        own.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) || own.is_instanced_subobject();
+    if let Some(lost) =
+        own.outer().filter(|_| is_part).map(|it| (it.handle(), own.name().to_name()))
+    {
+        let mut all = std::mem::take(&mut rt.plugin_mut::<LostParts>().0);
+        if all.len() == all.capacity() {
+            all.retain(|it| rt.is_valid(it.0));
+            all.reserve(all.len());
+        }
+        all.push(lost);
+        rt.plugin_mut::<LostParts>().0 = all;
+    }
+}
+
 impl Observer for Tombstones {
     fn before_removal(&self, rt: &mut Runtime, object: Obj) {
+        note_lost_part(rt, object);
         note_destruction(rt, object);
     }
 

@@ -41,7 +41,9 @@ impl Linked {
             return Ok(None);
         }
         let mut present = name();
-        if let Ref::Export(owner) = export.outer {
+        if let Ref::Export(owner) = export.outer
+            && !self.redirects.is_empty()
+        {
             let stored = &self.file.classes[self.file.exports[owner as usize].class as usize].key;
             let owners = super::plan::owners(outer, unsuffixed(stored));
             present = self.redirects.value(Redirected::Class, &owners, &present)?;
@@ -66,9 +68,34 @@ impl Linker {
         }
     }
 
+    /// Removes the parts that construction has made, where the file says that they were destroyed.
+    fn remove_lost_parts(&self, rt: &mut Runtime) {
+        for linked in self.batch.iter().filter(|it| it.mode != Mode::Overlay) {
+            let history = &linked.file.summary.history;
+            let lost = |(key, target): (&Name, &Option<Name>)| {
+                let (owner, name) = key.rsplit_once('.').filter(|_| target.is_none())?;
+                let path = path_in(
+                    &rt.view(linked.package).path(),
+                    &plain(&join_key(&history.follow(owner)?, name)),
+                );
+                let part = rt.view(rt.find_object::<uobject_core::Object>(&path)?);
+                let is_part = part.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT)
+                    || part.is_instanced_subobject();
+                (is_part && !part.is_built_in() && self.touched.contains(part.slot()))
+                    .then(|| part.handle())
+            };
+            let mut lost: foldhash::HashSet<_> = history.moves.iter().filter_map(lost).collect();
+            let exported =
+                linked.objects.iter().flatten().take(if lost.is_empty() { 0 } else { usize::MAX });
+            exported.for_each(|it| _ = lost.remove(it));
+            lost.into_iter().for_each(|part| LinkerView(rt).retire(part));
+        }
+    }
+
     /// Construction has given each instance all parts of its template. Of those that the file
     /// lacks, the ones that the instance had removed go again, and the others are new.
     pub(super) fn reconcile_parts(&mut self, rt: &mut Runtime) -> Result<()> {
+        self.remove_lost_parts(rt);
         let mut exported = None;
         for &(package, index) in &self.fresh {
             let linked = &self.batch[package as usize];

@@ -119,7 +119,7 @@ pub(super) fn restore(
         turns.filter_map(|it| Some((it.object.get(rt)?, it))).collect();
     let (mut lists, mut places) =
         (std::mem::take(&mut rt[world].schedule.arriving), Places::default());
-    for kind in 0..2 {
+    for kind in [0, 1] {
         let mut resumed = Vec::<(Obj<Level>, Place<'_>, TickGroup, Entry)>::new();
         for group in GROUPS {
             for entry in std::mem::take(&mut lists[group as usize][kind]) {

@@ -83,6 +83,13 @@ impl Runtime {
             for (&source, copy) in sources.iter().zip(&copies) {
                 rt.copy_data(source, rt.slot(*copy)?, &copy_of, outside);
             }
+            let mut is_copy = Bitmap::default();
+            copies.iter().for_each(|it| is_copy.insert(it.slot()));
+            let inners = copies.iter().flat_map(|it| rt.table.inners(it.slot()));
+            // Construction has made them, and their sources have been destroyed.
+            let unwanted: Vec<_> =
+                inners.filter(|&it| !is_copy.contains(it) && rt.is_copied_part(it)).collect();
+            unwanted.into_iter().for_each(|part| rt.retire(part));
             for copy in &copies {
                 if !rt.class_at(copy.slot()).plan().with_named_targets().is_empty() {
                     rt.retarget_to_copies(copy.slot(), &copy_of);
@@ -93,6 +100,12 @@ impl Runtime {
             }
             Ok(copies)
         })
+    }
+
+    fn is_copied_part(&self, slot: Slot) -> bool {
+        let flags = self.table.flags(slot);
+        !flags.contains(ObjectFlags::TRANSIENT)
+            && (flags.contains(ObjectFlags::DEFAULT_SUBOBJECT) || self.is_instanced_subobject(slot))
     }
 
     /// The class, template and flags of a copy.
