@@ -97,6 +97,9 @@ fn what_is_too_large_is_an_error_that_disconnects_nobody() -> Result<()> {
     sea.rt[huge].cargo = vec![u32::MAX; 500_000];
     assert_fails(sea.server.tick(&mut sea.rt, FRAME), ErrorKind::LimitExceeded, &["Huge"]);
     sea.run(4);
+    (sea.rt[huge].hull, sea.rt[own].hull) = (1, 2);
+    sea.run(2);
+    assert_eq!(sea.peers[0].get("Own").hull, 2);
     let copy = sea.peers[0].ship("Own").unwrap();
     assert_fails(
         copy.load("x".repeat(20_000), &mut sea.peers[0].rt),

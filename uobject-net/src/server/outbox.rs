@@ -66,8 +66,10 @@ impl Outbox {
     }
 
     pub(super) fn structure(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
-        self.required = self.reliable_count + 1;
         self.reliably(write);
+        if !self.reliable.is_empty() {
+            self.required = self.reliable_count + 1;
+        }
     }
 
     /// As [`structure`](Self::structure), unless that is more than one actor may take. Gives the size then.

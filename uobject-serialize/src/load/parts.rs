@@ -139,8 +139,12 @@ impl Linker {
 impl Linked {
     /// The parts of the export's template that the file says it has no instance of.
     fn removed_parts(&self, object: ObjectView<'_>, index: usize) -> Vec<Obj> {
-        let (ids, history) = (Identities::in_memory(object.rt()), &self.file.summary.history);
-        let Some(template) = object.archetype() else { return Vec::new() };
+        let history = &self.file.summary.history;
+        // The package that the template has left is not in memory.
+        let Some((template, ids)) = object.archetype().zip(Identities::new(object.rt()).ok())
+        else {
+            return Vec::new();
+        };
         let (key, (header, template)) =
             (history.key_at(&self.file.key_of(index)), ids.key_of(template));
         // The part's former names are recorded under the path that the template had then.
