@@ -34,18 +34,19 @@
 #![forbid(unsafe_code)]
 
 pub use glam;
+pub use uobject_config::TagQuery;
 
 #[cfg(feature = "serde")]
 pub use uobject_core::AsSerde;
 pub use uobject_core::{
     Accessor, Archive, Binding, BindingId, Broadcast, Call, Class, ClassFlags, ClassId,
     ClassMemory, Delegate, Difference, Dying, DynamicDelegate, DynamicMulticast, Error, ErrorKind,
-    Execute, Function, FunctionFlags, FunctionRef, Guid, InstancedStruct, InstancingGraph, IsA,
-    LazyObj, MemoryUse, Name, Object, ObjectBuilder, ObjectFlags, ObjectInitializer, ObjectType,
-    OldValues, Outcome, Package, Parent, Property, PropertyChange, PropertyFlags, Proxy, Receiver,
-    ReflectedSignature, Result, RuntimeBuilder, Signature, SoftObj, SubclassOf, SubobjectChoices,
-    Text, This, UClass, UEnum, UFlags, UStruct, Value, Via, WeakObj, extension, uinterface,
-    umethods,
+    Execute, Function, FunctionFlags, FunctionRef, GameplayTag, GameplayTags, Guid,
+    InstancedStruct, InstancingGraph, IsA, LazyObj, MemoryUse, Name, Object, ObjectBuilder,
+    ObjectFlags, ObjectInitializer, ObjectType, OldValues, Outcome, Package, Parent, Property,
+    PropertyChange, PropertyFlags, Proxy, Receiver, ReflectedSignature, Result, RuntimeBuilder,
+    Signature, SoftObj, SubclassOf, SubobjectChoices, Text, This, UClass, UEnum, UFlags, UStruct,
+    Value, Via, WeakObj, extension, gameplay_tags, uinterface, umethods,
 };
 
 /// What generated code names.
@@ -310,9 +311,11 @@ pub mod unreal {
 /// ```
 pub mod world {
     pub use uobject_world::{
-        Actor, ActorHooks, Component, ComponentBuilder, ComponentHooks, EndPlayReason, InWorld,
-        Keep, Level, Relevancy, Replication, Role, RuntimeWorlds, SceneComponent, Spatial,
-        SpawnBuilder, ThisInWorld, Tick, TickGroup, Timer, TimerId, Transform, World,
+        Actor, ActorHooks, Component, ComponentBuilder, ComponentHooks, EndPlayReason,
+        GameSubsystem, InWorld, Keep, Level, LevelSource, PlaySettings, RandomStream, Relevancy,
+        Replication, Role, RuntimeWorlds, SceneComponent, Sequence, Spatial, SpawnBuilder,
+        StreamingState, Subsystem, ThisInWorld, Tick, TickGroup, Timer, TimerId, Transform, Travel,
+        World, WorldSubsystem,
     };
 }
 
@@ -323,7 +326,7 @@ pub mod prelude {
     pub use crate::editor::RuntimeEditor;
     pub use crate::gc::{Budget, RuntimeGc};
     #[cfg(feature = "net")]
-    pub use crate::net::{Controller, Pawn, RuntimePlayers};
+    pub use crate::net::{Controller, Pawn, PlayerSubsystem, RuntimePlayers};
     #[cfg(feature = "serde")]
     pub use crate::package::RuntimeSerde;
     pub use crate::package::{
@@ -334,15 +337,16 @@ pub mod prelude {
     #[cfg(feature = "script")]
     pub use crate::script::RuntimeBlueprints;
     pub use crate::world::{
-        Actor, ActorHooks, Component, ComponentHooks, EndPlayReason, Keep, Level, RuntimeWorlds,
-        SceneComponent, ThisInWorld, TickGroup, Timer, Transform, World,
+        Actor, ActorHooks, Component, ComponentHooks, EndPlayReason, GameSubsystem, Keep, Level,
+        LevelSource, RuntimeWorlds, SceneComponent, StreamingState, ThisInWorld, TickGroup, Timer,
+        Transform, Travel, World, WorldSubsystem,
     };
     pub use crate::{
         Archive, ClassBuilder, ClassId, Delegate, Dying, DynamicDelegate, DynamicMulticast,
-        Function, InstancedStruct, LazyObj, Lifecycle, Multicast, Name, Obj, Object, ObjectFlags,
-        ObjectInitializer, OldValues, Package, PropertyChange, PropertyFlags, Root, Runtime,
-        SoftObj, SubclassOf, SubobjectChoices, Text, This, UClass, UEnum, UFlags, UStruct, Value,
-        WeakObj, uinterface, umethods,
+        Function, GameplayTag, GameplayTags, InstancedStruct, LazyObj, Lifecycle, Multicast, Name,
+        Obj, Object, ObjectFlags, ObjectInitializer, OldValues, Package, PropertyChange,
+        PropertyFlags, Root, Runtime, SoftObj, SubclassOf, SubobjectChoices, TagQuery, Text, This,
+        UClass, UEnum, UFlags, UStruct, Value, WeakObj, gameplay_tags, uinterface, umethods,
     };
     pub use glam::{Quat, Vec3};
 }

@@ -16,6 +16,7 @@ mod script;
 mod seams;
 mod serialize;
 mod support;
+mod tags;
 #[cfg(feature = "unreal")]
 mod unreal;
 mod world;

@@ -121,6 +121,23 @@ impl ActorHooks for Rover {
 #[umethods]
 impl Rover {
     #[ufunction]
+    fn patrol(mut this: This<Self>) -> Result<()> {
+        let roll = |mut this: This<Self>| {
+            let world = this.world().expect("it plays");
+            let roll = this.rt_mut()[world].random.integer(1..100);
+            this.steps += roll as u32;
+        };
+        this.sequence(Self::PATROL_FN)
+            .label("start")
+            .wait(0.25)
+            .then(roll)
+            .wait_until(|this| this.steps % 2 == 0)
+            .then(Self::chime)
+            .jump("start")
+            .end()
+    }
+
+    #[ufunction]
     fn chime(mut this: This<Self>) {
         let (id, steps) = (this.id, this.steps);
         this.trail.push(steps);
@@ -159,6 +176,10 @@ enum Step {
     Forget(usize),
     Undo(usize),
     Reload,
+    Instance(usize),
+    ChangeLevel(usize, usize),
+    Travel(usize),
+    Patrol(usize),
     Autosave,
     /// Only the second game does this: it saves, plays steps of this seed, and loads.
     Load(Load, u64),
@@ -176,7 +197,7 @@ fn steps(seed: u64, count: usize, may_load: bool) -> Vec<Step> {
     let rng = &mut fastrand::Rng::with_seed(seed);
     let step = |_| {
         let (a, b) = (rng.usize(..100), rng.usize(..100));
-        match rng.u8(..if may_load { 29 } else { 24 }) {
+        match rng.u8(..if may_load { 33 } else { 28 }) {
             0..3 => Step::Spawn { kind: rng.u8(..5), level: a },
             3 | 4 => Step::Destroy(a),
             5 => Step::Rename(a),
@@ -193,7 +214,11 @@ fn steps(seed: u64, count: usize, may_load: bool) -> Vec<Step> {
             21 => Step::Forget(a),
             22 => Step::Undo(a),
             23 => Step::Reload,
-            24 => Step::Autosave,
+            24 => Step::Instance(a),
+            25 => Step::ChangeLevel(a, b),
+            26 => Step::Travel(a),
+            27 => Step::Patrol(a),
+            28 => Step::Autosave,
             _ => Step::Load(
                 [Load::Restart, Load::AfterPatch, Load::Quick, Load::FromHook][a % 4],
                 rng.u64(..1000),
@@ -207,10 +232,12 @@ fn author() -> Result<MemoryFolder> {
     let content = MemoryFolder::new();
     content.insert("Dog.ubp", blueprint(0).into_bytes());
     let mut rt = mounted(&content);
-    for (level, package) in LEVELS.into_iter().enumerate() {
+    for (level, package) in LEVELS.into_iter().chain(["/Game/Room", "/Game/Isle"]).enumerate() {
         let world = rt.create_world(package)?;
         for (kind, name) in ["A", "B", "C", "D", "E"].into_iter().enumerate() {
             let class = if kind == 4 { rt.load_class("/Game/Dog")? } else { rt.class::<Rover>() };
+            // A patch would change which names collide when an actor changes level, and so their order.
+            let name = format!("{name}{}", level.min(LEVELS.len()));
             let rover = rt.spawn_actor::<Rover>(world).class(class).name(name).deferred()?;
             (rt[rover].kind, rt[rover].speed, rt[rover].id) =
                 (kind as u8, kind as u32 % 2, (level * 10 + kind) as u32);
@@ -383,6 +410,28 @@ impl Game {
                 })?;
                 rt.undo()?;
             }
+            Step::Instance(a) => {
+                let room = LevelSource::instance("/Game/Room", "Room", Vec3::X * 500.0);
+                match rt.streaming_state(world, &room)? {
+                    StreamingState::In(level) => rt.stream_out(level)?,
+                    _ if a % 2 == 0 => _ = rt.stream_in(world, &room)?,
+                    _ => rt.begin_stream_in(world, &room)?,
+                }
+                while let StreamingState::Loading(_) = rt.streaming_state(world, &room)? {
+                    rt.advance_streaming(world, std::time::Duration::ZERO)?;
+                }
+            }
+            Step::ChangeLevel(a, b) if let Some((a, b)) = pick(a).zip(level(rt, LEVELS[b % 3])) => {
+                rt.move_to_level(a, b)?
+            }
+            // Only the hub has streamed levels, so the party comes back at once.
+            Step::Travel(a) => {
+                rt.travel(world, Travel::to("/Game/Isle").with(pick(a)))?;
+                rt.tick_world(world, FRAME)?;
+                let party = rovers(rt, world).into_iter().skip(a % 4).step_by(3);
+                rt.travel(world, Travel::to(LEVELS[0]).with(party))?;
+            }
+            Step::Patrol(a) if let Some(a) = pick(a) => _ = rt.call_by_name(a, "patrol", &[])?,
             Step::Reload => {
                 self.reloads += 1;
                 self.content.insert("Dog.ubp", blueprint(self.reloads).into_bytes());

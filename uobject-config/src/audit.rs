@@ -9,12 +9,12 @@ use uobject_core::{Class, ClassFlags, Error, Name, PropertyFlags, Result, Runtim
 pub(crate) fn unmatched(rt: &Runtime, sources: &Sources) -> Result<Vec<Error>> {
     let mut found = Vec::new();
     for category in sources.categories() {
-        for section in sources
-            .category(&category)?
-            .all
-            .sections()
-            .filter(|section| !section.name().eq_ignore_ascii_case("CoreRedirects"))
-        {
+        for section in sources.category(&category)?.all.sections().filter(|section| {
+            ["CoreRedirects"]
+                .iter()
+                .chain(&crate::tags::SECTIONS)
+                .all(|it| !section.name().eq_ignore_ascii_case(it))
+        }) {
             match class_of(rt, section, &category) {
                 Ok(class) => found.extend(unmatched_keys(class, section)),
                 Err(error) => found.push(section.place.locate(error)),

@@ -170,9 +170,17 @@ impl Sources {
         if let Some(category) = self.cache().categories.get(&Caseless(name)) {
             return Ok(category.clone());
         }
+        // The values of any other may have tags.
+        let has_tags = name.eq_ignore_ascii_case(crate::tags::CATEGORY);
+        if !has_tags {
+            self.category(crate::tags::CATEGORY)?;
+        }
         let category = Arc::new(self.read(name)?);
         category.all.problems().iter().for_each(|problem| self.report(problem.clone()));
         redirects::unknown_kinds(&category.all).for_each(|problem| self.report(problem));
+        if has_tags {
+            crate::tags::declare_all(self, &category.all);
+        }
         self.cache().categories.insert(name.into(), category.clone());
         Ok(category)
     }

@@ -10,9 +10,11 @@ mod layers;
 mod merged;
 mod redirects;
 mod save;
+mod tags;
 mod typing;
 
 pub use merged::{Config, Section};
+pub use tags::TagQuery;
 
 use layers::Sources;
 use std::path::PathBuf;

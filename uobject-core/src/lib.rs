@@ -21,8 +21,8 @@ pub use class::{
 #[cfg(feature = "serde")]
 pub use reflect::AsSerde;
 pub use reflect::{
-    Archive, InstancedStruct, LazyObj, ObjectType, OldValues, Property, Proxy, Root, SoftObj,
-    SubclassOf, UClass, UStruct, Value, Via, WeakObj,
+    Archive, GameplayTag, GameplayTags, InstancedStruct, LazyObj, ObjectType, OldValues, Property,
+    Proxy, Root, SoftObj, SubclassOf, UClass, UStruct, Value, Via, WeakObj,
 };
 pub use runtime::{
     Accessor, Binding, BindingId, Broadcast, Call, ClassMemory, Delegate, Difference, Dying,
@@ -85,7 +85,8 @@ pub mod __private {
     pub use crate::reflect::{
         Checked, ClassDetails, ClassInfo, Declaration, Depth, Enum, EnumType, Field, FieldDefault,
         FromText, Holds, InMembers, MembersHold, Meta, NO_BASE, Opaque, Probe, Reflect, Rejected,
-        Type, TypeEntry, TypeInfo, ValueMut, ValueRef, Variant, class_link, require_numeric,
+        TagEntry, Type, TypeEntry, TypeInfo, ValueMut, ValueRef, Variant, class_link,
+        require_numeric,
     };
     pub use crate::runtime::{
         Overridable, UMethodsMarker, WrittenByUMethods, is_listed, require_functions,

@@ -18,6 +18,7 @@ const SERVER: u32 = 1 << 4;
 const REMOTE: u32 = 0b111 << 4;
 const RELIABLE: u32 = 1 << 7;
 const CALL_IN_EDITOR: u32 = 1 << 9;
+const PREDICTED: u32 = 1 << 10;
 /// Has no bit of its own in `FunctionFlags`.
 const UNRELIABLE: u32 = 1 << 31;
 const FLAGS: &[(&str, u32)] = &[
@@ -26,6 +27,7 @@ const FLAGS: &[(&str, u32)] = &[
     ("server", SERVER),
     ("client", 1 << 5),
     ("multicast", 1 << 6),
+    ("predicted", PREDICTED),
     ("reliable", RELIABLE),
     ("unreliable", UNRELIABLE),
     ("exec", 1 << 8),
@@ -263,6 +265,12 @@ fn remote_mistake(function: &Function) -> Option<&'static str> {
     Some(match (sides, delivery) {
         _ if function.validate.is_some() && function.flags & SERVER == 0 => {
             "only a `server` function is validated"
+        }
+        _ if function.flags & PREDICTED != 0
+            && (function.flags & (SERVER | RELIABLE) != SERVER
+                || function.parameters.is_empty()) =>
+        {
+            "a `predicted` function is `server` and not `reliable`, and its last parameter is the frame's seconds as an `f32`"
         }
         (0, 0) => return None,
         (0 | 2.., _) => "a remote function is one of `server`, `client` and `multicast`",

@@ -293,6 +293,19 @@ impl Collector {
         })
     }
 
+    pub(crate) fn add_to_cluster(
+        &mut self,
+        rt: &mut Runtime,
+        cluster: ClusterId,
+        members: Vec<Slot>,
+    ) {
+        self.read_writes(rt);
+        with_clusters(rt, |clusters, rt| {
+            clusters.add(rt, cluster, members);
+            self.marking.iter_mut().for_each(|marking| marking.note_new_members(clusters, cluster));
+        })
+    }
+
     pub(crate) fn make_permanent(&mut self, rt: &mut Runtime, objects: Vec<Slot>) -> usize {
         self.read_writes(rt);
         let reached = graph::reachable_from(rt, objects);

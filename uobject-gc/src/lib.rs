@@ -66,6 +66,13 @@ pub trait RuntimeGc: sealed::Sealed {
         members: impl IntoIterator<Item = Obj<T>>,
     ) -> Result<ClusterId>;
 
+    /// Adds those of the objects that are in no cluster yet.
+    fn add_to_cluster<T: ?Sized>(
+        &mut self,
+        cluster: ClusterId,
+        members: impl IntoIterator<Item = Obj<T>>,
+    ) -> Result<()>;
+
     /// Lets the members of a cluster live and die alone again. Says whether the cluster still existed.
     fn dissolve_cluster(&mut self, cluster: ClusterId) -> bool;
 
@@ -128,6 +135,19 @@ impl RuntimeGc for Runtime {
         let cluster = with_collector(self, |collector, rt| collector.create_cluster(rt, slots));
         self.on_rollback(move |rt| _ = rt.dissolve_cluster(cluster));
         Ok(cluster)
+    }
+
+    fn add_to_cluster<T: ?Sized>(
+        &mut self,
+        cluster: ClusterId,
+        members: impl IntoIterator<Item = Obj<T>>,
+    ) -> Result<()> {
+        let slots = members
+            .into_iter()
+            .map(|it| self.valid_view(it).map(ObjectView::slot))
+            .collect::<Result<Vec<_>>>()?;
+        with_collector(self, |collector, rt| collector.add_to_cluster(rt, cluster, slots));
+        Ok(())
     }
 
     fn dissolve_cluster(&mut self, cluster: ClusterId) -> bool {

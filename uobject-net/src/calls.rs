@@ -102,9 +102,18 @@ fn route(
         own.find_map(|endpoint| Some((endpoint.is_server, Mailbox(endpoint.mail.upgrade()?))));
     let (flags, role, owner) = (function.flags(), rt[actor].role(), rt.owning_controller(actor));
     let is_for_server = flags.contains(FunctionFlags::SERVER);
+    let is_predicted = flags.contains(FunctionFlags::PREDICTED);
+    if is_predicted && rt.cast::<crate::Pawn>(actor).is_none() {
+        bail!(
+            WrongClass,
+            "`{}` is `predicted`, which only a function of a pawn or of its parts can be",
+            function.name()
+        );
+    }
     let (is_sent, runs_here) = match &endpoint {
         _ if role != Role::Authority => {
-            (is_for_server && role == Role::AutonomousProxy, !is_for_server)
+            let is_sent = is_for_server && role == Role::AutonomousProxy;
+            (is_sent, !is_for_server || is_sent && is_predicted)
         }
         Some((true, _)) if flags.contains(FunctionFlags::MULTICAST) => (true, true),
         Some((true, mailbox))

@@ -184,6 +184,7 @@ impl Layout {
                 & (FunctionFlags::SERVER
                     | FunctionFlags::CLIENT
                     | FunctionFlags::MULTICAST
+                    | FunctionFlags::PREDICTED
                     | FunctionFlags::RELIABLE);
             write!(text, ";{}:{}", function.name(), flags.bits()).expect("a string grows");
             let parameters: Vec<_> =

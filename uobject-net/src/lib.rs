@@ -6,6 +6,7 @@ mod client;
 mod codec;
 mod layout;
 mod link;
+mod player_subsystems;
 mod players;
 mod protocol;
 mod server;
@@ -16,6 +17,7 @@ mod udp;
 mod wire;
 
 pub use client::Client;
+pub use player_subsystems::PlayerSubsystem;
 pub use players::{Controller, Pawn, RuntimePlayers};
 pub use server::{ConnectionId, Server, ServerEvent};
 pub use settings::NetSettings;

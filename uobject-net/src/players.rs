@@ -1,9 +1,12 @@
 //! Controllers, pawns and the chain of owners.
 
+use crate::{PlayerSubsystem, player_subsystems};
+use std::time::Duration;
 use uobject_core::{
-    Archive, IsA, Lifecycle, Name, Obj, ObjectInitializer, Result, Runtime, UClass, umethods,
+    Archive, IsA, Lifecycle, Name, Obj, ObjectInitializer, Result, Runtime, SubclassOf, This,
+    UClass, umethods,
 };
-use uobject_world::{Actor, Relevancy, RuntimeWorlds};
+use uobject_world::{Actor, ActorHooks, EndPlayReason, Relevancy, RuntimeWorlds};
 
 /// Owners can form a circle.
 const LONGEST_CHAIN: usize = 64;
@@ -17,6 +20,9 @@ pub struct Controller {
     #[uproperty(visible_instance_only, blueprint_read_only, save_game, replicated)]
     pawn: Option<Obj<Pawn>>,
     player: Name,
+    /// The game has said who its player is, so they can come back.
+    pub(crate) is_identified: bool,
+    pub(crate) round_trip: Duration,
 }
 
 /// An actor that a [`Controller`] can possess.
@@ -27,7 +33,57 @@ pub struct Pawn {
     actor: Actor,
     #[uproperty(visible_instance_only, blueprint_read_only, save_game, replicated)]
     controller: Option<Obj<Controller>>,
+    /// The number of the last of its client's predicted calls that the server has run.
+    #[uproperty(transient, owner_only)]
+    pub(crate) last_move: u32,
+    pub(crate) is_replaying: bool,
     player: Name,
+}
+
+#[umethods]
+impl Controller {
+    /// The time that a message takes to the other side and back. Zero without a connection.
+    #[ufunction(blueprint_callable)]
+    pub fn round_trip(&self) -> Duration {
+        self.round_trip
+    }
+
+    /// This player's one instance of a class.
+    #[ufunction(blueprint_callable)]
+    fn player_subsystem(mut this: This<Self>, class: Name) -> Result<Option<Obj<PlayerSubsystem>>> {
+        let (controller, class) = (this.handle(), this.rt_mut().load_class(&class)?);
+        SubclassOf::<PlayerSubsystem>::new(this.rt(), class)?;
+        player_subsystems::of(this.rt_mut(), controller, class).map(Some)
+    }
+}
+
+#[umethods]
+impl Pawn {
+    /// Whether a `predicted` function is running a second time, after a message from the server. It should then play no sound.
+    #[ufunction(blueprint_callable)]
+    pub fn is_replaying(&self) -> bool {
+        self.is_replaying
+    }
+}
+
+#[umethods]
+impl ActorHooks for Controller {
+    fn begin_play(mut this: This<Self>) -> Result<()> {
+        let controller = this.handle();
+        if this.has_authority() {
+            player_subsystems::provide(this.rt_mut(), controller)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn end_play(mut this: This<Self>, reason: EndPlayReason) -> Result<()> {
+        let (controller, can_return) = (this.handle(), this.is_identified);
+        match reason == EndPlayReason::Destroyed && this.has_authority() {
+            true => player_subsystems::release(this.rt_mut(), controller, can_return),
+            false => Ok(()),
+        }
+    }
 }
 
 impl Controller {
@@ -110,6 +166,12 @@ pub trait RuntimePlayers: sealed::Sealed {
         player: impl Into<Name>,
     ) -> Result<Option<Obj<Pawn>>>;
 
+    /// The player's one instance of `T`. A client has only its own player's, once the server has sent that.
+    fn player_subsystem<T: UClass + IsA<PlayerSubsystem>>(
+        &mut self,
+        controller: Obj<impl IsA<Controller>>,
+    ) -> Result<Obj<T>>;
+
     /// The first controller in the chain of the actor and its owners.
     fn owning_controller(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<Controller>>;
 }
@@ -130,7 +192,7 @@ impl RuntimePlayers for Runtime {
         self[controller].pawn = Some(pawn);
         (self[pawn].controller, self[pawn].player) =
             (Some(controller), self[controller].player.clone());
-        self[pawn].owner = Some(controller.upcast());
+        (self[pawn].owner, self[pawn].last_move) = (Some(controller.upcast()), 0);
         Ok(())
     }
 
@@ -148,7 +210,12 @@ impl RuntimePlayers for Runtime {
     ) -> Result<Option<Obj<Pawn>>> {
         let (controller, player) = (controller.upcast::<Controller>(), player.into());
         let world = self.world_of(controller)?;
-        self[controller].player = player.clone();
+        if self[controller].is_identified && self[controller].player.as_str() != player.as_str() {
+            player_subsystems::release(self, controller, true)?;
+        }
+        (self[controller].player, self[controller].is_identified) =
+            (player.clone(), !player.is_empty());
+        player_subsystems::provide(self, controller)?;
         // Ids may differ in letter case alone.
         let is_waiting = |&pawn: &Obj<Pawn>| {
             let is_free =
@@ -158,6 +225,14 @@ impl RuntimePlayers for Runtime {
         let waiting = self.actors::<Pawn>(world).into_iter().find(is_waiting);
         let own = self[controller].pawn.filter(|&it| self.is_valid(it));
         waiting.or(own).map_or(Ok(()), |pawn| self.possess(controller, pawn)).map(|()| waiting)
+    }
+
+    fn player_subsystem<T: UClass + IsA<PlayerSubsystem>>(
+        &mut self,
+        controller: Obj<impl IsA<Controller>>,
+    ) -> Result<Obj<T>> {
+        let class = self.try_class::<T>()?;
+        player_subsystems::of(self, controller.upcast(), class).map(Obj::retype)
     }
 
     fn owning_controller(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<Controller>> {

@@ -5,16 +5,19 @@ pub(crate) const VERSION: u32 = 3;
 
 /// An object's number, which a server never gives out twice.
 pub(crate) type NetId = u64;
+/// How many units of the server's clock make a second.
+pub(crate) const CLOCK_RATE: f64 = 4000.0;
+
 /// Counts a server's ticks, from 1.
 pub(crate) type Stamp = u32;
 
-/// From a server. A reliable message is a tick and any number of these.
+/// From a server. A reliable message is a tick, the clock and any number of these.
 pub(crate) mod down {
     /// The id of the client's controller.
     pub(crate) const WELCOME: u8 = 0;
     /// A class's path and signature. Classes are numbered in this order.
     pub(crate) const CLASS: u8 = 1;
-    /// A level's package, empty for the persistent one, the name, form and checksum of its file, and the names of its placed actors that live.
+    /// A level's package, empty for the persistent one, the name, form and checksum of its file, any instance's source, name and offset, and the names of its placed actors that live.
     pub(crate) const LEVEL: u8 = 2;
     /// A level's package. The persistent level starts anew.
     pub(crate) const STREAM_OUT: u8 = 3;
@@ -29,9 +32,11 @@ pub(crate) mod down {
     pub(crate) const CALL: u8 = 7;
     /// The id of an actor that the client no longer owns, and may learn no more of.
     pub(crate) const DISOWN: u8 = 8;
+    /// The time of the world, less the clock.
+    pub(crate) const WORLD_TIME: u8 = 9;
 }
 
-/// From a server, unreliably. The first two start with a sequence number, a tick, and the number of
+/// From a server, unreliably. The first two start with a sequence number, a tick, the clock, and the number of
 /// reliable messages that must have come.
 pub(crate) mod loose {
     /// For each object, its id less the one before, and its changes with their length.
@@ -50,4 +55,6 @@ pub(crate) mod up {
     pub(crate) const ACKNOWLEDGE: u8 = 1;
     /// As `down::CALL`.
     pub(crate) const CALL: u8 = 2;
+    /// The number of the move before them, and predicted calls with their lengths.
+    pub(crate) const MOVES: u8 = 3;
 }

@@ -30,6 +30,12 @@ pub struct NetSettings {
     /// How long an actor stays on a client to which it is no longer relevant.
     #[uproperty(config, edit_defaults_only, default = Duration::from_secs(5))]
     pub irrelevant_lifetime: Duration,
+    /// How far in the past a client draws other actors, at least. `None` draws them where they are.
+    #[uproperty(config, edit_defaults_only, default = Some(Duration::from_millis(100)))]
+    pub interpolation_delay: Option<Duration>,
+    /// An actor that moves further than this at once is drawn at its new place at once.
+    #[uproperty(config, edit_defaults_only, default = 150.0, clamp = 0.0..)]
+    pub snap_distance: f32,
 }
 
 impl NetSettings {

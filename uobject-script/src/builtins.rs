@@ -4,7 +4,7 @@ use crate::access::{Parent, callable, living};
 use crate::convert::{Handle, from_script, to_script};
 use crate::define::load_blueprintable;
 use crate::frame::{self, with_runtime};
-use crate::listing;
+use crate::{gameplay, listing};
 use rhai::{Array, Dynamic, ImmutableString, Module};
 use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{OwnedValue, Type};
@@ -30,7 +30,7 @@ macro_rules! methods {
     };
 }
 
-pub(crate) static METHODS: [Method; 17] = methods! {
+pub(crate) static METHODS: [Method; 26] = methods! {
     /// False for a destroyed object, and for `()`.
     is_valid "() -> bool" 0..=0 => |rt, this, _| Ok(rt.is_valid(this).into());
     /// The object's name.
@@ -84,7 +84,29 @@ pub(crate) static METHODS: [Method; 17] = methods! {
     detach "()" 0..=0 => |rt, this, _| rt.detach(spatial(rt, this)?, Keep::World).map(Dynamic::from);
     /// Calls a function of this object after so many seconds of play, once or again and again.
     set_timer "(seconds, function, [repeats])" 2..=3 => set_timer;
-    /// Stops this object's timer for a function.
+    /// The game's or this world's one instance of a class.
+    subsystem "(class) -> Obj" 1..=1 => gameplay::subsystem;
+    /// Takes this object's world to another map at the end of the frame, with an array of actors, to the actor with a tag.
+    travel "(map, [party], [entrance])" 1..=3 => gameplay::travel;
+    /// Streams a level in over the next frames, or an instance of it with a name and a place.
+    stream_in "(package, [instance], [place])" 1..=3 => |rt, this, given| {
+        rt.begin_stream_in(world(rt, this)?, gameplay::level(rt, given)?).map(Dynamic::from)
+    };
+    /// Streams a level out, or stops it from streaming in.
+    stream_out "(package, [instance])" 1..=2 => |rt, this, given| {
+        rt.cancel_stream_in(world(rt, this)?, gameplay::level(rt, given)?).map(Dynamic::from)
+    };
+    /// How far a level has streamed in. It is 1 once it is in play.
+    streaming_progress "(package, [instance]) -> f64" 1..=2 => gameplay::streaming_progress;
+    /// Moves an actor to the level that another is in.
+    move_to_level_of "(other)" 1..=1 => gameplay::move_to_level_of;
+    /// The next number from 0 up to 1 in this world's random stream, which a save game holds.
+    random "() -> f64" 0..=0 => |rt, this, _| world(rt, this).map(|world| rt[world].random.fraction().into());
+    /// The same for a whole number, which may be either of the two.
+    random_int "(least, most) -> i64" 2..=2 => gameplay::random_int;
+    /// On a client, the `world_time` of its server.
+    server_time "() -> f64" 0..=0 => |rt, this, _| Ok(rt[world(rt, this)?].server_time().into());
+    /// Stops this object's timer for a function, or a sequence.
     clear_timer "(function)" 1..=1 => |rt, this, given| {
         argument(rt, given[0]).map(|function| clear_timers(rt, this, &function).into())
     };
@@ -132,7 +154,7 @@ fn describe(rt: &Runtime, object: Obj) -> String {
         .unwrap_or_else(|| "(destroyed)".into())
 }
 
-fn handle<T>(object: Obj<T>) -> Dynamic {
+pub(crate) fn handle<T>(object: Obj<T>) -> Dynamic {
     Dynamic::from(Handle(object.erase()))
 }
 
@@ -140,7 +162,7 @@ fn handles(actors: Vec<Obj<Actor>>) -> Dynamic {
     actors.into_iter().map(handle).collect::<Array>().into()
 }
 
-fn argument<T: Property>(rt: &Runtime, given: &Dynamic) -> Result<T> {
+pub(crate) fn argument<T: Property>(rt: &Runtime, given: &Dynamic) -> Result<T> {
     let mut value = OwnedValue::default_of(&Type::of::<T>());
     rt.assign_value(value.as_mut(), &from_script(rt, given, &Type::of::<T>())?)?;
     value.as_ref().to()
@@ -151,7 +173,12 @@ fn spatial(rt: &Runtime, object: Obj) -> Result<Obj<Actor>> {
     rt.cast::<SceneComponent>(object).map_or_else(|| rt.try_cast(object), |_| Ok(object.retype()))
 }
 
-fn world(rt: &Runtime, object: Obj) -> Result<Obj<World>> {
+/// A `Vec3` or a transform.
+pub(crate) fn place(rt: &Runtime, given: &Dynamic) -> Result<Transform> {
+    given.read_lock::<glam::Vec3>().map_or_else(|| argument(rt, given), |at| Ok((*at).into()))
+}
+
+pub(crate) fn world(rt: &Runtime, object: Obj) -> Result<Obj<World>> {
     rt.world_of(object.retype::<Actor>())
 }
 
@@ -162,11 +189,7 @@ fn class_to_create(rt: &mut Runtime, given: &Dynamic) -> Result<uobject_core::Cl
 
 fn spawn_actor(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) -> Result<Dynamic> {
     let (class, world) = (class_to_create(rt, given[0])?, world(rt, this)?);
-    let place = given.get(1).map(|place| {
-        place
-            .read_lock::<glam::Vec3>()
-            .map_or_else(|| argument::<Transform>(rt, place), |at| Ok((*at).into()))
-    });
+    let place = given.get(1).map(|it| place(rt, it));
     let builder = rt.spawn_actor::<Actor>(world).class(class);
     place
         .transpose()?

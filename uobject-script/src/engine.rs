@@ -18,8 +18,13 @@ const DEEPEST_EXPRESSION: usize = 48;
 static MODULES: LazyLock<[Shared<Module>; 2]> = LazyLock::new(|| {
     let mut own = Module::new();
     builtins::register(&mut own);
+    crate::gameplay::register(&mut own);
     vectors::register(&mut own);
-    let refusal = || Err::<(), Box<EvalAltResult>>("a script cannot wait: set a timer".into());
+    let refusal = || {
+        Err::<(), Box<EvalAltResult>>(
+            "a script cannot sleep: set a timer, or `wait` in a `sequence`".into(),
+        )
+    };
     own.set_native_fn("sleep", move |_: rhai::INT| refusal());
     own.set_native_fn("sleep", move |_: rhai::FLOAT| refusal());
     own.build_index();

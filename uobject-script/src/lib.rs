@@ -7,6 +7,7 @@ mod convert;
 mod define;
 mod engine;
 mod frame;
+mod gameplay;
 mod growth;
 mod hooks;
 mod library;

@@ -30,7 +30,8 @@ const FLAGS: [(&str, PropertyFlags); 19] = {
     ]
 };
 
-const FUNCTION_FLAGS: [(&str, FunctionFlags); 7] = [
+const FUNCTION_FLAGS: [(&str, FunctionFlags); 8] = [
+    ("predicted", FunctionFlags::PREDICTED),
     ("server", FunctionFlags::SERVER),
     ("client", FunctionFlags::CLIENT),
     ("multicast", FunctionFlags::MULTICAST),

@@ -52,6 +52,8 @@ pub(crate) fn resolve(rt: &mut Runtime, TypeName { name, arguments }: &TypeName)
         ("DynamicMulticast", [signature]) if signature.name == "fn" => {
             Type::new_multicast(all(rt, &signature.arguments)?)
         }
+        ("GameplayTag", []) => Type::of::<uobject_core::GameplayTag>(),
+        ("GameplayTags", []) => Type::of::<uobject_core::GameplayTags>(),
         ("InstancedStruct", []) => Type::of::<InstancedStruct>(),
         (_, []) if rt.find_class(name).is_ok() && rt.find_type(name).is_err() => {
             bail!(TypeMismatch, "`{name}` is a class: write `Option<Obj<{name}>>`")

@@ -35,10 +35,30 @@ fn copy_in<'a>(rt: &'a Runtime, family: &Name, source: Name) -> Option<ObjectVie
     rt.valid_view(copy).ok().filter(|_| origin_of(rt, copy) == Some(&origin))
 }
 
+/// Starts the names of the copies that come from their sources' files, whatever has happened in memory.
+pub const INSTANCES: &str = "/Instances";
+
+/// Has a load of the package `name` read the file of `source`.
+pub fn prepare_instance(rt: &mut Runtime, name: &Name, source: &str) -> Result<()> {
+    let source = crate::identity::present_package_name(rt, source)?;
+    packages(rt).mounts.instances.insert(name.clone(), source);
+    Ok(())
+}
+
+fn load_instance(rt: &mut Runtime, (name, origin): &(Name, CopyOrigin)) -> Result<()> {
+    prepare_instance(rt, name, &origin.source)?;
+    let package = load::load_unreported(rt, name)?.erase();
+    packages(rt).known.entry(package).or_default().copy_of = Some(origin.clone());
+    Ok(())
+}
+
 /// Makes each package, as a copy. A source that is not in memory is loaded for the while.
 pub fn copy_packages(rt: &mut Runtime, copies: &[(Name, CopyOrigin)]) -> Result<()> {
-    let mut left: Vec<_> = copies.iter().collect();
-    let sources = copies.iter().map(|copy| &copy.1.source);
+    let (instances, mut left): (Vec<_>, Vec<_>) = copies
+        .iter()
+        .partition(|it| it.0.strip_prefix(INSTANCES).is_some_and(|it| it.starts_with('/')));
+    instances.into_iter().try_for_each(|it| load_instance(rt, it))?;
+    let sources = left.iter().map(|copy| &copy.1.source);
     let names: foldhash::HashSet<_> = copies.iter().map(|copy| &copy.0).collect();
     let borrowed: Vec<_> = sources
         .filter(|source| rt.find_package(source).is_none() && !names.contains(source))

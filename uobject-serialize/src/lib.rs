@@ -47,7 +47,7 @@ use uobject_core::{ClassId, IsA, Obj, Package, Result, Runtime, RuntimeBuilder, 
 /// What the library's other crates build on: copies of packages, other kinds of file, and the
 /// primitives of the binary format. The facade does not export it.
 pub mod support {
-    pub use crate::copies::{CopyOrigin, copy_packages, origin_of};
+    pub use crate::copies::{CopyOrigin, INSTANCES, copy_packages, origin_of, prepare_instance};
     pub use crate::definitions::scalar_type;
     pub use crate::document::{
         Report, ReportedExport, assemble_document, dependencies, fix_redirects, move_content,
@@ -67,8 +67,9 @@ pub mod support {
     pub use crate::load::load_unreported;
     pub use crate::save_game::{
         Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, forget, forget_all,
-        has_changed, keep_archives, load_of, load_waiting_game, mark_changed, note_spawn_values,
-        recall, remember, replay, set_worlds,
+        has_changed, keep_archives, load_of, load_waiting_game, mark_changed, move_object,
+        note_spawn_values, recall, release_from_package, remember, replay, set_worlds,
+        take_baseline,
     };
     pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{

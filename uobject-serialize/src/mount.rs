@@ -92,6 +92,8 @@ pub(crate) struct Mounts {
     points: Vec<(String, Mount)>,
     /// The packages that were loaded from a file of their own.
     files: BTreeMap<Name, PathBuf>,
+    /// The packages that are read from another's file, and cannot be written.
+    pub(crate) instances: BTreeMap<Name, Name>,
     pub(crate) foreign: Option<ForeignKind>,
     pub(crate) source: Option<SourceKind>,
     pub(crate) index: Arc<Mutex<Index>>,
@@ -180,11 +182,17 @@ impl Mounts {
     }
 
     pub(crate) fn is_mounted(&self, package: &str) -> bool {
-        self.locate(package).is_ok() || self.files.contains_key(&Name::new(package))
+        let name = Name::new(package);
+        self.locate(package).is_ok()
+            || self.files.contains_key(&name)
+            || self.instances.contains_key(&name)
     }
 
     /// `None` if there is no such package.
     pub(crate) fn read(&self, package: &str) -> Result<Option<PackageFile>> {
+        if let Some(source) = self.instances.get(&Name::new(package)) {
+            return self.read(source)?.ok_or_else(|| self.not_found(source)).map(Some);
+        }
         let own = match self.location(package)? {
             Location::Memory(memory, name) => {
                 memory.get(name).map(|bytes| PackageFile::parse(&bytes, package.as_ref()))

@@ -105,6 +105,7 @@ pub(crate) struct Rare {
     pub(crate) is_stand_in: bool,
     /// It goes on playing through a load, as a connection's controller does.
     pub(crate) outlasts_loads: bool,
+    pub(crate) drawn: Option<crate::attachment::Drawn>,
 }
 
 impl Actor {

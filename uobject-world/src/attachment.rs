@@ -81,6 +81,32 @@ pub(crate) fn world_transform(rt: &Runtime, object: Obj) -> Result<Transform> {
     chain(rt, object).map(|chain| compose(&chain))
 }
 
+/// How a client draws an actor, in place of its `transform`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Drawn {
+    /// On its way between two of the server's transforms.
+    At(Transform),
+    /// This far from where it is, after a correction.
+    Shifted(glam::Vec3),
+}
+
+/// With `None`, it is drawn where it is.
+pub fn set_drawn(actor: &mut Actor, drawn: Option<Drawn>) {
+    actor.rare_mut().drawn = drawn;
+}
+
+pub(crate) fn drawn_transform(rt: &Runtime, object: Obj) -> Result<Transform> {
+    let mut chain = chain(rt, object)?;
+    for (part, transform) in &mut chain {
+        match rt.get(part.retype::<Actor>()).and_then(|it| it.rare.as_ref()?.drawn) {
+            Some(Drawn::At(drawn)) => *transform = drawn,
+            Some(Drawn::Shifted(shift)) => transform.translation += shift,
+            None => {}
+        }
+    }
+    Ok(compose(&chain))
+}
+
 pub(crate) fn set_world_transform(
     rt: &mut Runtime,
     object: Obj,

@@ -8,6 +8,11 @@ use crate::{
     TimerId, Transform, World, attachment, levels, resume, script, spawn, startup, teardown, tick,
     timers,
 };
+use crate::{
+    GameSubsystem, LevelSource, Sequence, StreamingState, Subsystem, Travel, WorldSubsystem,
+    streaming, subsystems, travel,
+};
+use std::time::Duration;
 use uobject_core::{
     ClassId, FunctionRef, IsA, Obj, ObjectType, Outcome, Result, Runtime, This, UClass,
 };
@@ -42,14 +47,48 @@ pub trait RuntimeWorlds: sealed::Sealed {
     fn end_world(&mut self, world: Obj<World>) -> Result<()>;
 
     /// Adds the level of another world's package, as one cluster. If it is there already, gives it.
-    fn stream_in(&mut self, world: Obj<World>, package: &str) -> Result<Obj<Level>>;
+    fn stream_in(&mut self, world: Obj<World>, level: impl Into<LevelSource>)
+    -> Result<Obj<Level>>;
+
+    /// As [`stream_in`](Self::stream_in), spread over the next frames. `tick_world` returns any error.
+    fn begin_stream_in(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<()>;
+
+    /// Works on the levels that are streaming in for about `budget`, as each frame does. It is for a loading screen.
+    fn advance_streaming(&mut self, world: Obj<World>, budget: Duration) -> Result<()>;
+
+    /// Whether a level is in the world, and how far it has come if it is on its way.
+    fn streaming_state(
+        &self,
+        world: Obj<World>,
+        level: impl Into<LevelSource>,
+    ) -> Result<StreamingState>;
+
+    /// Stops a level from streaming in, and streams it out if it has begun to come into play.
+    fn cancel_stream_in(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<()>;
+
+    /// Moves an actor to another level of its world, with those of its level that it owns or that are attached to it.
+    fn move_to_level(&mut self, actor: Obj<impl IsA<Actor>>, level: Obj<Level>) -> Result<()>;
+
+    /// Leaves the world's map for another, and remembers it. The world and those who travel keep their handles.
+    /// From a hook, it happens at the end of the frame. If the map cannot be loaded, nothing changes.
+    fn travel(&mut self, world: Obj<impl IsA<InWorld>>, travel: Travel) -> Result<()>;
+
+    /// The game's one instance of `T`, which is created if there is none.
+    fn game_subsystem<T: UClass + IsA<Subsystem> + IsA<GameSubsystem>>(&mut self)
+    -> Result<Obj<T>>;
+
+    /// The one instance of `T` in `world`, for which any level, actor or component of it can stand.
+    fn world_subsystem<T: UClass + IsA<Subsystem> + IsA<WorldSubsystem>>(
+        &mut self,
+        world: Obj<impl IsA<InWorld>>,
+    ) -> Result<Obj<T>>;
 
     /// Ends play for a streamed level's actors, and unloads its package. A world that is playing
     /// remembers what has happened in the level, until it ends.
     fn stream_out(&mut self, level: Obj<Level>) -> Result<()>;
 
     /// Drops what is remembered of a level that is streamed out, and says whether there was anything.
-    fn forget_level(&mut self, world: Obj<World>, package: &str) -> Result<bool>;
+    fn forget_level(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<bool>;
 
     /// The open worlds, such as those that a load has resumed.
     fn worlds(&self) -> Vec<Obj<World>>;
@@ -124,6 +163,10 @@ pub trait RuntimeWorlds: sealed::Sealed {
     /// Where an actor or scene component is in the world.
     fn world_transform(&self, object: Obj<impl IsA<Spatial>>) -> Result<Transform>;
 
+    /// Where to draw an actor or scene component. On a client, this moves smoothly between the server's
+    /// updates. Anywhere else it is the [`world_transform`](Self::world_transform).
+    fn drawn_transform(&self, object: Obj<impl IsA<Spatial>>) -> Result<Transform>;
+
     /// Sets the object's `transform` so that it is here in the world.
     fn set_world_transform(
         &mut self,
@@ -187,8 +230,65 @@ impl RuntimeWorlds for Runtime {
         levels::end(self, world)
     }
 
-    fn stream_in(&mut self, world: Obj<World>, package: &str) -> Result<Obj<Level>> {
-        levels::stream_in(self, world, package)
+    fn stream_in(
+        &mut self,
+        world: Obj<World>,
+        level: impl Into<LevelSource>,
+    ) -> Result<Obj<Level>> {
+        levels::stream_in(self, world, &level.into())
+    }
+
+    fn begin_stream_in(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<()> {
+        streaming::request(self, world, level.into())
+    }
+
+    fn advance_streaming(&mut self, world: Obj<World>, budget: Duration) -> Result<()> {
+        uobject_core::hooks::require_no_hook_running(self, "streaming cannot advance")?;
+        streaming::advance(self, world, budget)
+    }
+
+    fn streaming_state(
+        &self,
+        world: Obj<World>,
+        level: impl Into<LevelSource>,
+    ) -> Result<StreamingState> {
+        streaming::state(self, world, &level.into())
+    }
+
+    fn cancel_stream_in(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<()> {
+        let key = self.try_get(world).and_then(|_| level.into().key(self))?;
+        match levels::streamed_level(self, world, &key) {
+            Some(level) => self.stream_out(level),
+            None => {
+                streaming::cancel(self, world, &key);
+                Ok(())
+            }
+        }
+    }
+
+    fn move_to_level(&mut self, actor: Obj<impl IsA<Actor>>, level: Obj<Level>) -> Result<()> {
+        travel::move_to_level(self, actor.upcast(), level)
+    }
+
+    fn travel(&mut self, world: Obj<impl IsA<InWorld>>, travel: Travel) -> Result<()> {
+        travel::request(self, world.erase(), travel)
+    }
+
+    fn game_subsystem<T: UClass + IsA<Subsystem> + IsA<GameSubsystem>>(
+        &mut self,
+    ) -> Result<Obj<T>> {
+        subsystems::typed(self, None)
+    }
+
+    fn world_subsystem<T: UClass + IsA<Subsystem> + IsA<WorldSubsystem>>(
+        &mut self,
+        world: Obj<impl IsA<InWorld>>,
+    ) -> Result<Obj<T>> {
+        subsystems::typed(self, Some(world.erase()))
+    }
+
+    fn drawn_transform(&self, object: Obj<impl IsA<Spatial>>) -> Result<Transform> {
+        attachment::drawn_transform(self, object.erase())
     }
 
     fn stream_out(&mut self, level: Obj<Level>) -> Result<()> {
@@ -198,8 +298,8 @@ impl RuntimeWorlds for Runtime {
         levels::stream_out(self, level)
     }
 
-    fn forget_level(&mut self, world: Obj<World>, package: &str) -> Result<bool> {
-        levels::forget(self, world, package)
+    fn forget_level(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<bool> {
+        levels::forget(self, world, &level.into())
     }
 
     fn worlds(&self) -> Vec<Obj<World>> {
@@ -400,6 +500,15 @@ pub trait ThisInWorld<T>: sealed::Sealed {
     where
         T: IsA<C>;
 
+    /// The game's or this world's one instance of `S`.
+    fn subsystem<S: UClass + IsA<Subsystem>>(&mut self) -> Result<Obj<S>>;
+
+    /// Makes the function that this is called in a sequence, which can wait. Give that function's own constant.
+    /// Calling the function starts the sequence anew, and its first step runs when timers next fire.
+    fn sequence<C: ?Sized, R>(&mut self, function: FunctionRef<C, fn() -> R>) -> Sequence<'_, T>
+    where
+        T: IsA<C>;
+
     /// Destroys this actor. It can still be read and written until the hook returns.
     fn destroy(&mut self) -> Result<()>
     where
@@ -439,6 +548,19 @@ impl<T: UClass + IsA<InWorld>> ThisInWorld<T> for This<'_, T> {
     {
         let object = self.handle();
         self.rt_mut().call_later(object, timer, function)
+    }
+
+    fn subsystem<S: UClass + IsA<Subsystem>>(&mut self) -> Result<Obj<S>> {
+        let context = self.handle().erase();
+        subsystems::typed(self.rt_mut(), Some(context))
+    }
+
+    fn sequence<C: ?Sized, R>(&mut self, function: FunctionRef<C, fn() -> R>) -> Sequence<'_, T>
+    where
+        T: IsA<C>,
+    {
+        let object = self.handle();
+        Sequence::new(self.rt_mut(), object, function)
     }
 
     fn destroy(&mut self) -> Result<()>

@@ -4,7 +4,10 @@ use crate::actor::{Stage, enter_level};
 use crate::failures::{Failures, abandon};
 use crate::startup::{self, advance};
 use crate::world::{Phase, inners_of, open_world_of};
-use crate::{Actor, EndPlayReason, Level, World, attachment, resume, script, teardown};
+use crate::{
+    Actor, EndPlayReason, Level, LevelSource, World, attachment, resume, script, streaming,
+    subsystems, teardown,
+};
 use uobject_core::extension::ObjectView;
 use uobject_core::{
     ErrorKind, Lifecycle, Name, Obj, ObjectFlags, Result, Runtime, This, bail, error, umethods,
@@ -13,8 +16,7 @@ use uobject_gc::RuntimeGc;
 use uobject_serialize::RuntimePackages;
 use uobject_serialize::support as saves;
 use uobject_serialize::support::{
-    CopyOrigin, copy_packages, current_stored_name, load_unreported, origin_of,
-    present_package_name, stored_package_name,
+    CopyOrigin, copy_packages, load_unreported, origin_of, present_package_name,
 };
 
 #[umethods]
@@ -58,7 +60,7 @@ pub(crate) fn create_closed(rt: &mut Runtime, name: &str) -> Result<Obj<World>> 
 }
 
 /// The world in a package, which is loaded if need be, and its own level.
-fn find(rt: &mut Runtime, name: &str) -> Result<(Obj<World>, Obj<Level>)> {
+pub(crate) fn find(rt: &mut Runtime, name: &str) -> Result<(Obj<World>, Obj<Level>)> {
     // What is in memory without being from the file was created, duplicated or restored there.
     let is_made = |world: Obj<World>| !rt.view(world).flags().contains(ObjectFlags::LOADED);
     let in_memory = rt.find_package(name).filter(|&package| inners_of(rt, package).any(is_made));
@@ -109,58 +111,98 @@ pub(crate) fn start(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     failures.finish()
 }
 
-fn streamed_level(rt: &Runtime, world: Obj<World>, name: &str) -> Option<Obj<Level>> {
+pub(crate) fn streamed_level(rt: &Runtime, world: Obj<World>, name: &str) -> Option<Obj<Level>> {
     rt[world].levels.iter().copied().find(|&level| {
         rt.is_valid(level) && rt[level].streamed_as.as_ref().is_some_and(|own| own == name)
     })
 }
 
 /// The package in which a duplicated world has its own copy of a level.
-fn copy_in(family: &Name, source: &str) -> (Name, CopyOrigin) {
+pub(crate) fn copy_in(family: &Name, source: &str) -> (Name, CopyOrigin) {
     (
         format!("{family}{source}").into(),
         CopyOrigin { source: source.into(), family: family.clone() },
     )
 }
 
-fn copy_for(rt: &Runtime, world: Obj<World>, name: &str) -> Result<Option<(Name, CopyOrigin)>> {
-    Ok(origin_of(rt, rt.package(world)?).map(|origin| copy_in(&origin.family, name)))
+/// The package in which the world has, or would have, a level, and what that is a copy of.
+fn package_for(rt: &Runtime, world: Obj<World>, key: &str) -> Result<(Name, Option<CopyOrigin>)> {
+    let own = rt.package(world)?;
+    if let Some(instance) = key.strip_prefix(saves::INSTANCES) {
+        let package = Name::from(format!("{}{}{instance}", saves::INSTANCES, rt.view(own)));
+        let source = rt[world].instances.get(&Name::new(key)).map(|it| it.package.clone());
+        return Ok((package.clone(), source.map(|source| CopyOrigin { source, family: package })));
+    }
+    let name = present_package_name(rt, key)?;
+    let (package, copy_of) = origin_of(rt, own).map(|it| copy_in(&it.family, &name)).unzip();
+    Ok((package.unwrap_or(name), copy_of))
 }
 
-/// The package in which the world has, or would have, a level.
-fn package_for(rt: &Runtime, world: Obj<World>, stored: &str) -> Result<Name> {
-    let name = present_package_name(rt, stored)?;
-    Ok(copy_for(rt, world, &name)?.map_or(name, |copy| copy.0))
+/// The package to load ahead of [`link`], unless it is in memory or is copied from there.
+pub(crate) fn package_to_load(
+    rt: &mut Runtime,
+    world: Obj<World>,
+    key: &str,
+) -> Result<Option<Name>> {
+    Ok(match package_for(rt, world, key)? {
+        (package, _)
+            if rt
+                .find_package(&package)
+                .is_some_and(|it| inners_of::<World>(rt, it).next().is_some()) =>
+        {
+            None
+        }
+        (package, Some(origin)) if key.starts_with(saves::INSTANCES) => {
+            saves::prepare_instance(rt, &package, &origin.source).map(|()| Some(package))?
+        }
+        (package, copy_of) => copy_of.is_none().then_some(package),
+    })
 }
 
-pub(crate) fn forget(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<bool> {
-    let package = package_for(rt, world, &stored_package_name(rt, name)?)?;
+pub(crate) fn forget(rt: &mut Runtime, world: Obj<World>, source: &LevelSource) -> Result<bool> {
+    let package = package_for(rt, world, &source.key(rt)?)?.0;
     saves::forget(rt, &package)
 }
 
-/// Makes the level of a package part of the world, as one cluster. None of its hooks runs yet.
-fn link(rt: &mut Runtime, world: Obj<World>, stored: &str) -> Result<Obj<Level>> {
+/// Makes the level of a package part of the world. None of its hooks runs yet. Unless it `is_whole`,
+/// the caller adds each actor to its cluster and gives it its offset.
+pub(crate) fn link(
+    rt: &mut Runtime,
+    world: Obj<World>,
+    stored: &str,
+    is_whole: bool,
+) -> Result<Obj<Level>> {
     if let Some(level) = streamed_level(rt, world, stored) {
         return Ok(level);
     }
-    let name = &*present_package_name(rt, stored)?;
-    let package = match copy_for(rt, world, name)? {
-        Some(copy) if rt.find_package(&copy.0).is_none() => {
-            copy_packages(rt, std::slice::from_ref(&copy)).map(|()| copy.0)?
-        }
-        Some(copy) => copy.0,
-        None => name.into(),
-    };
+    let ((package, copy_of), instance) =
+        (package_for(rt, world, stored)?, rt[world].instances.get(&Name::new(stored)).cloned());
+    if let Some(origin) =
+        copy_of.filter(|_| instance.is_some() || rt.find_package(&package).is_none())
+    {
+        copy_packages(rt, &[(package.clone(), origin)])?;
+    }
     let (source, level) = find(rt, &package)?;
     if let Some(user) = rt[level].world {
         bail!(
             InvalidOperation,
-            "`{name}` is in use by `{}`: stream it out there, or end that world",
+            "`{package}` is in use by `{}`: stream it out there, or end that world",
             rt.view(user).path()
         );
     }
+
     saves::recall(rt, &package)?;
-    let members: Vec<_> = rt.descendants(source).chain([source.erase()]).collect();
+    rt[level].source = instance.map(Box::new);
+    if is_whole && rt[level].source.is_some() {
+        Vec::from_iter(inners_of(rt, level))
+            .into_iter()
+            .for_each(|actor| streaming::apply_offset(rt, level, actor));
+    }
+    let members: Vec<_> = if is_whole {
+        rt.descendants(source).chain([source.erase()]).collect()
+    } else {
+        vec![source.erase(), level.erase()]
+    };
     rt[level].cluster = Some(rt.create_cluster(members)?);
     (rt[level].world, rt[level].streamed_as) = (Some(world), Some(stored.into()));
     rt[world].levels.push(level);
@@ -172,6 +214,10 @@ fn link(rt: &mut Runtime, world: Obj<World>, stored: &str) -> Result<Obj<Level>>
 
 /// Brings the names of the streamed levels up to date, after their packages have been renamed.
 fn follow_renames(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
+    let current_stored_name = |rt: &Runtime, name: &Name| match name.starts_with(saves::INSTANCES) {
+        true => Ok(name.clone()),
+        false => saves::current_stored_name(rt, name),
+    };
     let present = rt[world].streamed.iter().map(|name| current_stored_name(rt, name));
     let present: Vec<_> = present.collect::<Result<_>>()?;
     if present != rt[world].streamed {
@@ -189,8 +235,8 @@ fn link_streamed(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     follow_renames(rt, world)?;
     for name in rt[world].streamed.clone() {
         let (package, is_new) =
-            (package_for(rt, world, &name)?, streamed_level(rt, world, &name).is_none());
-        match link(rt, world, &name) {
+            (package_for(rt, world, &name)?.0, streamed_level(rt, world, &name).is_none());
+        match link(rt, world, &name, true) {
             // A load has reported it. It stays on the list, and so comes back with its package.
             Err(error)
                 if error.kind() == ErrorKind::NotFound
@@ -222,10 +268,7 @@ fn start_actors(
 ) {
     let actors = actors_in(rt, levels);
     resume::begin(rt, world, levels);
-    for &actor in &actors {
-        enter_level(rt, actor);
-        attachment::note_child(rt, actor.erase());
-    }
+    actors.iter().for_each(|&actor| enter(rt, actor));
     saves::keep_archives(rt, &resume::loads(rt, world), |rt| {
         each(rt, &actors, failures, |rt, actor| register(rt, actor, world));
         each(rt, &actors, failures, initialize);
@@ -234,7 +277,12 @@ fn start_actors(
     resume::finish(rt, world, failures);
 }
 
-fn register(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
+pub(crate) fn enter(rt: &mut Runtime, actor: Obj<Actor>) {
+    enter_level(rt, actor);
+    attachment::note_child(rt, actor.erase());
+}
+
+pub(crate) fn register(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
     match startup::stage(rt, actor) {
         Stage::Data => {
             let own = rt.view(actor);
@@ -261,7 +309,7 @@ fn register(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()
     }
 }
 
-fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
+pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     match advance(rt, actor, Stage::Loaded, Stage::Registered) {
         true => startup::initialize(rt, actor),
         false => Ok(()),
@@ -290,6 +338,7 @@ pub(crate) fn register_new_actors(rt: &mut Runtime, world: Obj<World>, failures:
     if !std::mem::take(&mut rt[world].has_new_actors) {
         return;
     }
+    streaming::finish_starting(rt, world, failures);
     failures.note(follow_renames(rt, world));
     for level in rt[world].levels.clone() {
         for actor in rt[level]
@@ -313,8 +362,10 @@ pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     let mut failures = Failures::default();
     register_new_actors(rt, open_world_of(rt, world.erase())?, &mut failures);
     if rt[world].phase == Phase::Open {
+        streaming::finish_starting(rt, world, &mut failures);
         rt[world].phase = Phase::Playing;
         saves::keep_archives(rt, &resume::loads(rt, world), |rt| {
+            subsystems::begin(rt, world, &mut failures);
             each(rt, &actors_in(rt, &rt[world].levels), &mut failures, startup::begin_play);
         });
         resume::finish(rt, world, &mut failures);
@@ -322,22 +373,37 @@ pub(crate) fn begin_play(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
     failures.finish()
 }
 
-pub(crate) fn stream_in(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<Level>> {
-    let name = &*stored_package_name(rt, name)?;
-    if let Some(level) = streamed_level(rt, open_world_of(rt, world.erase())?, name) {
+pub(crate) fn stream_in(
+    rt: &mut Runtime,
+    world: Obj<World>,
+    source: &LevelSource,
+) -> Result<Obj<Level>> {
+    let (name, mut failures) =
+        (&source.enlist(rt, open_world_of(rt, world.erase())?)?, Failures::default());
+    streaming::finish_starting(rt, world, &mut failures);
+    failures.finish()?;
+    streaming::cancel(rt, world, name);
+    if let Some(level) = streamed_level(rt, world, name) {
         return Ok(level);
     }
-    let (level, mut failures) = (link(rt, world, name)?, Failures::default());
+
+    let (level, mut failures) = (link(rt, world, name, true)?, Failures::default());
     if resume::note_streamed_in(rt, level) {
         return Ok(level);
     }
     start_actors(rt, world, &[level], &mut failures);
     failures.finish().map_err(|error| abandon(error, unlink(rt, level)))?;
+    welcome(rt, world, level).map(|()| level)
+}
+
+/// The last step of streaming a level in.
+pub(crate) fn welcome(rt: &mut Runtime, world: Obj<World>, level: Obj<Level>) -> Result<()> {
     // A hook may have streamed it out again.
     if rt.get(level).is_some_and(|it| !it.is_leaving) {
         saves::forget(rt, &rt.name(rt.package(level)?)?)?;
+        rt.broadcast(world, |world| &mut world.on_level_streamed_in, (level,))?;
     }
-    Ok(level)
+    Ok(())
 }
 
 /// Ends play in the levels, all before any is unloaded.
@@ -346,6 +412,12 @@ fn leave(rt: &mut Runtime, levels: &[Obj<Level>], reason: EndPlayReason) -> Resu
     levels.iter().for_each(|&level| rt[level].is_leaving = true);
     for actor in actors_in(rt, levels) {
         teardown::leave_world(rt, actor, reason, &mut failures);
+    }
+    // Play in a copy is a game of its own.
+    if reason == EndPlayReason::WorldEnded
+        && rt.package(levels[0]).is_ok_and(|it| origin_of(rt, it).is_none())
+    {
+        subsystems::take_out(rt, levels[0]);
     }
     for &level in levels {
         rt.try_get_mut(level)?.cluster.take().map(|cluster| rt.dissolve_cluster(cluster));
@@ -357,9 +429,15 @@ fn leave(rt: &mut Runtime, levels: &[Obj<Level>], reason: EndPlayReason) -> Resu
 }
 
 pub(crate) fn stream_out(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
+    let mut failures = Failures::default();
+    rt.try_get(level)?
+        .world
+        .into_iter()
+        .for_each(|world| streaming::finish_starting(rt, world, &mut failures));
+    failures.finish()?;
     let own = rt.try_get(level)?;
     if let Some(world) = own.world.filter(|_| own.streamed_as.is_some() && !own.is_leaving)
-        && !rt[world].never_remembers
+        && !rt[world].follows_server()
         // While it is only open for editing, what happens in a level is no play.
         && (rt[world].phase == Phase::Playing || own.saved_play.is_some())
     {
@@ -383,6 +461,7 @@ pub(crate) fn unlink(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
     let own = rt.try_get_mut(world)?;
     own.levels.retain(|&own| own != level);
     own.streamed.retain(|own| *own != name);
+    own.instances.remove(&name);
     leave(rt, &[level], EndPlayReason::StreamedOut)
 }
 
@@ -393,7 +472,7 @@ pub(crate) fn end(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
         Phase::Open | Phase::Playing => {}
     }
     let own = &mut rt[world];
-    own.phase = Phase::Ending;
+    (own.phase, own.arrival) = (Phase::Ending, None);
     let levels = own.levels.clone();
     saves::forget_all(rt, world.erase());
     leave(rt, &levels, EndPlayReason::WorldEnded)
@@ -402,7 +481,8 @@ pub(crate) fn end(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
 pub(crate) fn duplicate(rt: &mut Runtime, world: Obj<World>, name: &str) -> Result<Obj<World>> {
     let (world, family) = (open_world_of(rt, world.erase())?, Name::new(name));
     let mut copies = Vec::new();
-    for &level in &rt[world].levels {
+    // The copy makes its own instances.
+    for &level in rt[world].levels.iter().filter(|&&it| rt[it].source.is_none()) {
         let streamed =
             rt[level].streamed_as.as_ref().map(|it| present_package_name(rt, it)).transpose()?;
         let own = streamed.map_or(family.clone(), |streamed| copy_in(&family, &streamed).0);

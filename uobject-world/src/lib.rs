@@ -10,15 +10,20 @@ mod component;
 mod component_list;
 mod failures;
 mod levels;
+mod random;
 mod replication;
 mod resume;
 mod script;
+mod sequence;
 mod spawn;
 mod startup;
+mod streaming;
+mod subsystems;
 mod teardown;
 mod tick;
 mod timers;
 mod transform;
+mod travel;
 mod world;
 
 /// What Blueprints, replication and the editor need of actors: their hooks' tables, and a few
@@ -28,20 +33,33 @@ pub mod support {
         BEGIN_PLAY, CONSTRUCTION_SCRIPT, END_PLAY, ON_CONSTRUCTION, POST_ACTOR_CREATED,
         POST_INITIALIZE, PRE_INITIALIZE, TICK,
     };
+    pub use crate::attachment::{Drawn, set_drawn};
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
-    pub use crate::replication::{is_replicated, set_role, streamed_as};
-    pub use crate::resume::{never_remember, outlast_loads, restart};
+    pub use crate::replication::{
+        follow_server, instance_source, is_replicated, set_role, set_server_time, streamed_as,
+    };
+    pub use crate::resume::outlast_loads;
+    pub use crate::sequence::steps;
+    pub use crate::subsystems::{
+        automatic_classes, class_to_create, spawn_subsystem, subsystem_of,
+    };
     pub use crate::teardown::has_left_play;
     pub use crate::timers::{function_timers, set_function_timer};
+    pub use crate::travel::{follow_to_level, follow_to_map, travel_count};
 }
 
 pub use actor::{Actor, ActorHooks, EndPlayReason};
 pub use attachment::{Keep, Spatial};
 pub use calls::{RuntimeWorlds, ThisInWorld};
 pub use component::{Component, ComponentHooks, SceneComponent};
+pub use random::RandomStream;
 pub use replication::{Relevancy, Replication, Role};
+pub use sequence::Sequence;
 pub use spawn::{ComponentBuilder, SpawnBuilder};
+pub use streaming::{LevelSource, StreamingState};
+pub use subsystems::{GameSubsystem, PlaySettings, Subsystem, WorldSubsystem};
 pub use tick::{Tick, TickGroup};
 pub use timers::{Timer, TimerId};
 pub use transform::Transform;
+pub use travel::Travel;
 pub use world::{InWorld, Level, World};

@@ -79,6 +79,23 @@ pub fn is_replicated(component: &Component) -> bool {
     component.replicates && !component.is_script_made
 }
 
+/// Has a client's world leave it to the server to travel, and to remember its levels, while the result lives.
+pub fn follow_server(world: &mut crate::World) -> std::sync::Arc<()> {
+    let client = std::sync::Arc::new(());
+    world.client = std::sync::Arc::downgrade(&client);
+    client
+}
+
+/// Tells a client's world what time it is on its server.
+pub fn set_server_time(world: &mut crate::World, time: f64) {
+    world.server_time_offset = time - world.time;
+}
+
+/// What an instance of a level was made from.
+pub fn instance_source(level: &Level) -> Option<&crate::LevelSource> {
+    level.source.as_deref()
+}
+
 /// The package that was streamed in. Empty for a persistent level.
 pub fn streamed_as(level: &Level) -> Name {
     level.streamed_as.clone().unwrap_or_default()

@@ -132,7 +132,8 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    fn begin_frame(&mut self) -> Arc<Lists> {
+    /// Gives those that are arriving their turns, ahead of any that come later.
+    pub(crate) fn admit(&mut self) {
         let lists = Arc::get_mut(&mut self.current).expect("no other frame is running");
         let has_gaps = std::mem::take(&mut self.has_gaps);
         for (list, arriving) in
@@ -143,6 +144,10 @@ impl Schedule {
             }
             list.append(arriving);
         }
+    }
+
+    fn begin_frame(&mut self) -> Arc<Lists> {
+        self.admit();
         self.current.clone()
     }
 }
@@ -297,6 +302,8 @@ pub(crate) fn tick_world(rt: &mut Runtime, world: Obj<World>, delta: f32) -> Res
     rt.announce_frame();
     let mut failures = Failures::default();
     levels::register_new_actors(rt, world, &mut failures);
+    let budget = rt[rt.default_object::<crate::PlaySettings>()].streaming_budget;
+    failures.note(crate::streaming::advance(rt, world, budget));
     as_hook(rt, world.erase(), |rt| {
         let own = rt.try_get_mut(world)?;
         own.time += f64::from(delta);
@@ -313,6 +320,7 @@ pub(crate) fn tick_world(rt: &mut Runtime, world: Obj<World>, delta: f32) -> Res
         Ok(())
     })?;
     failures.note(uobject_serialize::support::load_waiting_game(rt));
+    failures.note(crate::travel::go_if_requested(rt, world));
     failures.note(rt.gc_tick().map(drop));
     failures.finish()
 }

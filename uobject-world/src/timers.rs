@@ -52,7 +52,8 @@ type Callback = Box<dyn FnMut(&mut Runtime) -> Result<()> + Send>;
 pub(crate) enum Action {
     /// Absent while it runs. The mutex is never locked: it only spares users a `Sync` bound.
     Closure(Option<Mutex<Callback>>),
-    Function(Name),
+    /// A sequence has a cursor.
+    Function(Name, Option<crate::sequence::Cursor>),
 }
 
 impl Action {
@@ -63,7 +64,7 @@ impl Action {
     }
 
     pub(crate) fn function(&self) -> Option<&Name> {
-        if let Self::Function(name) = self { Some(name) } else { None }
+        if let Self::Function(name, _) = self { Some(name) } else { None }
     }
 }
 
@@ -100,6 +101,11 @@ impl Timers {
         self.queue.remove(&(timer.due.to_bits(), timer.order));
         timer.action.function().map(|_| self.with_function.remove(&(timer.object, number)));
         Some(timer)
+    }
+
+    /// The time at which so many seconds will have passed.
+    pub(crate) fn after(&self, seconds: f32) -> f64 {
+        self.time + f64::from(seconds) * (1.0 - ROUNDING)
     }
 
     /// Sets the clock, and leaves each timer the time that it has left.
@@ -147,7 +153,7 @@ pub(crate) fn set(rt: &mut Runtime, object: Obj, timer: Timer, action: Action) -
         timers.next_tidy = timers.by_number.len() * 2 + 16;
     }
     let (number, own) = (next_number(), &mut rt[world]);
-    let due = own.timers.time + f64::from(delay) * (1.0 - ROUNDING);
+    let due = own.timers.after(delay);
     let function = action.function().cloned().unwrap_or_default();
     own.timers.insert(number, Pending { object, due, period, order: number, action });
     crate::resume::note_timer(rt, world, (timer, function), number);
@@ -162,7 +168,7 @@ pub fn set_function_timer(
     function: Name,
 ) -> Result<TimerId> {
     let function = rt.require_function(rt.class_of(object)?, &function)?.name().clone();
-    set(rt, object, timer, Action::Function(function))
+    set(rt, object, timer, Action::Function(function, None))
 }
 
 /// The object's timers that will call this function, the earliest first.
@@ -203,13 +209,17 @@ pub(crate) fn fire_due(rt: &mut Runtime, world: Obj<World>, failures: &mut Failu
         let mut timer = timers.remove(number).expect("every queued timer has its entry");
         let (object, mut action) = match &mut timer.action {
             Action::Closure(callback) => (timer.object, Action::Closure(callback.take())),
-            Action::Function(name) => (timer.object, Action::Function(name.clone())),
+            Action::Function(name, cursor) => {
+                (timer.object, Action::Function(name.clone(), cursor.clone()))
+            }
         };
         if let Some(period) = timer.period.map(f64::from) {
             let due = (timer.due + period * (1.0 - ROUNDING))
                 .max(time - period * MOST_FIRINGS_IN_A_FRAME)
                 .max(timer.due.next_up());
             timers.insert(number, Pending { due, ..timer });
+        } else if let Action::Function(_, Some(_)) = action {
+            timers.insert(number, Pending { due: time, order: next_number(), ..timer });
         }
         match &mut action {
             Action::Closure(Some(callback)) if is_alive(rt, object) => {
@@ -222,12 +232,14 @@ pub(crate) fn fire_due(rt: &mut Runtime, world: Obj<World>, failures: &mut Failu
                 }
             }
             // A reload may have taken the function away.
-            Action::Function(name)
+            Action::Function(name, cursor)
                 if is_alive(rt, object)
                     && rt.require_function(rt.view(object).class(), name).is_ok() =>
             {
-                failures
-                    .note(as_hook(rt, object, |rt| rt.call_by_name(object, name, &[]).map(drop)));
+                failures.note(as_hook(rt, object, |rt| match cursor {
+                    Some(_) => crate::sequence::resume(rt, (world, number), object, name),
+                    None => rt.call_by_name(object, name, &[]).map(drop),
+                }));
             }
             _ => _ = rt[world].timers.remove(number),
         }

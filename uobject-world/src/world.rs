@@ -1,9 +1,11 @@
 //! Worlds and levels.
 
 use crate::resume::{History, SavedPlay};
+use crate::streaming::Arrival;
 use crate::tick::Schedule;
 use crate::timers::Timers;
-use crate::{Actor, Component};
+use crate::{Actor, Component, LevelSource, RandomStream, Travel};
+use std::collections::BTreeMap;
 use uobject_core::views::Heap;
 use uobject_core::{IsA, Multicast, Name, Obj, Result, Root, Runtime, UClass, bail, error};
 use uobject_gc::ClusterId;
@@ -44,19 +46,37 @@ pub struct World {
     /// The packages of the levels that are streamed in.
     #[uproperty(visible_anywhere, save_game)]
     pub(crate) streamed: Vec<Name>,
+    /// The instances among them.
+    #[uproperty(visible_anywhere, save_game)]
+    pub(crate) instances: BTreeMap<Name, LevelSource>,
+    /// The levels that are streaming in in the background, in order.
+    #[uproperty(visible_anywhere, save_game)]
+    pub(crate) arriving: Vec<LevelSource>,
+    /// The random numbers that scripts draw. Give it a new seed for a game that differs from the last.
+    #[uproperty(edit_anywhere, save_game)]
+    pub random: RandomStream,
+    /// For a copy that has travelled, the map that it was first a copy of.
+    #[uproperty(save_game)]
+    pub(crate) first_map: Name,
     /// The levels that are in play, the persistent one first.
     #[uproperty(transient)]
     pub(crate) levels: Vec<Obj<Level>>,
     /// Broadcast as the last step of each spawn.
     pub on_actor_spawned: Multicast<fn(Obj<Actor>)>,
+    /// Broadcast when a streamed level has come into play.
+    pub on_level_streamed_in: Multicast<fn(Obj<Level>)>,
+    pub(crate) arrival: Option<Arrival>,
+    pub(crate) next_travel: Option<Travel>,
+    pub(crate) travels: u32,
     pub(crate) phase: Phase,
     /// A restore or a duplication has changed the open world, which has yet to catch up.
     pub(crate) has_new_actors: bool,
     pub(crate) schedule: Schedule,
     pub(crate) timers: Timers,
     pub(crate) history: History,
-    /// It follows a server, which knows what has happened in its levels.
-    pub(crate) never_remembers: bool,
+    /// While it lives, a server decides on the world's travels and knows what has happened in its levels.
+    pub(crate) client: std::sync::Weak<()>,
+    pub(crate) server_time_offset: f64,
 }
 
 impl World {
@@ -78,6 +98,15 @@ impl World {
         self.time
     }
 
+    /// On a client, the [`time`](Self::time) of the server's world at this moment. Anywhere else, its own.
+    pub fn server_time(&self) -> f64 {
+        self.time + if self.follows_server() { self.server_time_offset } else { 0.0 }
+    }
+
+    pub(crate) fn follows_server(&self) -> bool {
+        self.client.strong_count() > 0
+    }
+
     /// Whether play has begun, and not ended.
     pub fn has_begun_play(&self) -> bool {
         self.phase == Phase::Playing
@@ -95,6 +124,8 @@ pub struct Level {
     pub(crate) world: Option<Obj<World>>,
     /// The stored name of a streamed level's package, or of the one that it is a copy of.
     pub(crate) streamed_as: Option<Name>,
+    /// For an instance.
+    pub(crate) source: Option<Box<LevelSource>>,
     pub(crate) cluster: Option<ClusterId>,
     pub(crate) is_leaving: bool,
     /// What a load has restored of its play, until that is resumed.

@@ -372,3 +372,14 @@ fn the_visible_specifiers_show_a_value_only_where_they_say() {
         assert_eq!((session.has("Maker"), session.has("Cast number")), (is_default, !is_default));
     }
 }
+
+#[test]
+fn a_gameplay_tag_is_picked_from_those_that_are_declared() {
+    let mut rt = runtime();
+    let hazard = asset::<crate::tags::Hazard>(&mut rt, "/Game/Traps", "Pit");
+    let mut session = Session::with(Editor::new(), rt, &[hazard.erase()]);
+    session.click("kind").click("Harm.Fire.Ember");
+    assert_eq!(session.rt()[hazard].kind.name(), "Harm.Fire.Ember");
+    session.rt().undo().unwrap();
+    assert!(session.rt()[hazard].kind.is_none());
+}

@@ -6,4 +6,6 @@ mod model;
 mod remote_calls;
 mod replication;
 mod saves;
+mod smoothness;
 pub mod support;
+mod travel;

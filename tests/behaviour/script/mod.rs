@@ -1,6 +1,7 @@
 //! Blueprints.
 
 mod blueprints;
+mod gameplay;
 mod hot_reload;
 mod limits;
 #[cfg(feature = "editor")]

@@ -7,4 +7,8 @@ mod patches;
 mod prefabs;
 mod restoring;
 mod resuming;
+mod sequences;
+mod streaming;
+mod subsystems;
 pub mod support;
+mod travel;

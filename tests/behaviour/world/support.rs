@@ -166,3 +166,42 @@ pub fn roll_call(rt: &Runtime, world: Obj<World>) -> Vec<String> {
     names.sort();
     names
 }
+
+pub fn snapshot(rt: &mut Runtime) -> Vec<u8> {
+    rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new().strict()).unwrap().0
+}
+
+pub fn find(rt: &Runtime, world: Obj<World>, name: &str) -> Obj<Tower> {
+    rt.actors::<Tower>(world).into_iter().find(|&it| rt.name(it).unwrap() == name).expect(name)
+}
+
+/// Creates or changes a level's file.
+pub fn author(
+    content: &MemoryFolder,
+    package: &str,
+    change: impl FnOnce(&mut Runtime, Obj<World>),
+) {
+    let mut rt = mounted(content);
+    let world = rt.load_world(package).or_else(|_| rt.create_world(package)).unwrap();
+    change(&mut rt, world);
+    save(&mut rt, package);
+}
+
+pub fn with_towers(levels: &[(&str, &[&str])]) -> MemoryFolder {
+    let content = MemoryFolder::new();
+    for (package, names) in levels {
+        author(&content, package, |rt, world| {
+            names.iter().for_each(|name| _ = tower(rt, world, name))
+        });
+    }
+    content
+}
+
+pub fn play(content: &MemoryFolder, saved: Option<&[u8]>) -> (Runtime, Obj<World>, String) {
+    let mut rt = mounted(content);
+    let report =
+        saved.map(|bytes| rt.load_game_from_bytes(bytes, LoadOptions::new()).unwrap().to_string());
+    let world = rt.load_world("/Game/Hub").unwrap();
+    rt.begin_play(world).unwrap();
+    (rt, world, report.unwrap_or_default())
+}

@@ -100,6 +100,8 @@ bitflags::bitflags! {
         const EXEC = 1 << 8;
         /// A details panel has a button for it.
         const CALL_IN_EDITOR = 1 << 9;
+        /// A `server` function of a pawn that also runs at once on the owning client.
+        const PREDICTED = 1 << 10;
     }
 }
 

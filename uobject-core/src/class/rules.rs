@@ -107,6 +107,12 @@ fn function_mistake(function: &Function) -> Option<&'static str> {
             "a remote function is one of `server`, `client` and `multicast`",
         ),
         (
+            flags.contains(F::PREDICTED)
+                && !(flags & (F::SERVER | F::RELIABLE) == F::SERVER
+                    && function.parameters().last().is_some_and(|it| it.ty().is::<f32>())),
+            "a `predicted` function is `server` and not `reliable`, and its last parameter is the frame's seconds as an `f32`",
+        ),
+        (
             sides == 1 && !function.output().is::<()>(),
             "a remote call returns nothing: answer with another call, or a replicated property",
         ),

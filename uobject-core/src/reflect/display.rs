@@ -65,6 +65,7 @@ impl fmt::Display for Type {
             Kind::Set(inner) => write!(f, "Set<{}>", inner.ty()),
             Kind::Map(key, value) => write!(f, "Map<{}, {}>", key.ty(), value.ty()),
             Kind::Instanced => f.write_str("InstancedStruct"),
+            Kind::Proxy(_) if self.is::<super::GameplayTag>() => f.write_str("GameplayTag"),
             Kind::Proxy(inner) => write!(f, "Via<{}>", inner.ty()),
         }
     }

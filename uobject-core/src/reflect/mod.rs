@@ -28,6 +28,7 @@ mod native_types;
 mod proxy;
 mod raw;
 mod references;
+mod tags;
 mod traverse;
 mod types;
 mod value;
@@ -38,4 +39,4 @@ pub use {archive::*, assign::*, decode::*, encode::*, field::*, handles::*, inst
 pub use {containers::*, derive_support::*, holds::*};
 pub(crate) use {copy::*, display::debug_by_name, dynamic::*};
 pub use {leaf_set::*, literal::*, native_types::*, proxy::*, raw::*, references::*};
-pub use {traverse::*, types::*, value::*, view::*};
+pub use {tags::*, traverse::*, types::*, value::*, view::*};

@@ -6,7 +6,7 @@ use egui::{Color32, DragValue, RichText, Ui};
 use glam::{EulerRot, Quat};
 use std::time::Duration;
 use uobject_core::reflect::{Kind, OwnedValue, Scalar, ValueRef, View, ViewMut};
-use uobject_core::{InstancedStruct, Name, Runtime, Text, Value};
+use uobject_core::{GameplayTag, InstancedStruct, Name, Runtime, Text, Value};
 
 pub(super) const MIXED: &str = "Multiple values";
 const WIDEST: f32 = 280.0;
@@ -137,6 +137,15 @@ impl Control<'_> {
                     target.set(text)
                 });
                 Some(change.into_gesture())
+            }
+            _ if let Some(tag) = value.get::<GameplayTag>() => {
+                let label =
+                    |tag: &GameplayTag| if tag.is_none() { "None".into() } else { tag.to_string() };
+                let choices = |_: &Ui| {
+                    [GameplayTag::default()].into_iter().chain(GameplayTag::all()).collect()
+                };
+                pick(ui, self.name, &self.shown(label(tag)), choices, label)
+                    .map(|it| Change::copy(OwnedValue::new(it)))
             }
             (View::Enum(_), _) => self.variant(ui, value),
             (View::Flags(bits, ty), _) => self.flags(ui, bits, ty),

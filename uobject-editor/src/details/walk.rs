@@ -203,6 +203,7 @@ impl<'a> Walk<'a> {
         let reprs: Vec<_> = node
             .values
             .iter()
+            .take_while(|value| !value.ty().is::<uobject_core::GameplayTag>())
             .map_while(|value| {
                 if let View::Proxy(proxy) = value.view() { Some(proxy.to_repr()) } else { None }
             })

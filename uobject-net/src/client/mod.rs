@@ -1,14 +1,17 @@
 //! The side that follows. It does no I/O.
 
+mod clock;
+mod interpolation;
+mod prediction;
 mod proxies;
 mod scene;
 
-use crate::calls::{self, Call, Mailbox};
+use crate::calls::Call;
 use crate::codec::ValueWriter;
 use crate::link::{
     DOWN_BACKLOG, HEARTBEAT, Link, RELIABLE, UNRELIABLE, UP_BACKLOG, Window, checked_delta,
 };
-use crate::protocol::{Stamp, VERSION, loose, up};
+use crate::protocol::{CLOCK_RATE, Stamp, VERSION, loose, up};
 use crate::wire::{Put, Reader, malformed};
 use crate::{Controller, NetSettings};
 use scene::Scene;
@@ -26,6 +29,7 @@ const ACKNOWLEDGEMENTS_PER_MESSAGE: usize = 100;
 struct Early {
     kind: u8,
     stamp: Stamp,
+    time: f64,
     required: u64,
     body: Vec<u8>,
 }
@@ -34,7 +38,6 @@ struct Early {
 pub struct Client {
     scene: Scene,
     link: Link,
-    mailbox: Mailbox,
     timeout: Duration,
     window: Window,
     /// By their sequence numbers.
@@ -47,10 +50,10 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts a connection for a world that has the server's map, or an empty one. The actors that an
-    /// earlier connection has spawned in it are destroyed.
+    /// Starts a connection for a world, which travels to the server's map if it has another. The actors
+    /// that an earlier connection has spawned in it are destroyed.
     pub fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
-        let (mailbox, mut scene) = (calls::attach(rt, world, false)?, Scene::new(rt, world)?);
+        let mut scene = Scene::new(rt, world)?;
         let NetSettings { timeout, max_call_size, max_incoming_bytes, .. } = NetSettings::of(rt);
         // Well under what a server takes for a flood, however much has to be resent.
         let link = Link::new(
@@ -74,7 +77,6 @@ impl Client {
         Ok(Self {
             scene,
             link,
-            mailbox,
             timeout,
             window,
             early,
@@ -88,6 +90,16 @@ impl Client {
     /// This client's controller, once the server has accepted it and sent that.
     pub fn controller(&self) -> Option<Obj<Controller>> {
         self.scene.proxies.object(self.scene.controller?).map(Obj::retype)
+    }
+
+    /// The time that a message takes to the server and back.
+    pub fn round_trip(&self) -> Duration {
+        Duration::try_from_secs_f64(self.link.channels.rtt()).unwrap_or_default()
+    }
+
+    /// How often the server has put the predicted pawn elsewhere than this client had.
+    pub fn corrections(&self) -> u64 {
+        self.scene.prediction.corrections
     }
 
     /// Takes a packet from the server. The next tick acts on it.
@@ -111,7 +123,7 @@ impl Client {
             self.failure = self.exchange(rt, delta).err();
         }
         self.failure.clone().map_or(Ok(()), |failure| {
-            self.mailbox.open().calls.clear();
+            self.scene.mailbox.open().calls.clear();
             Err(failure)
         })
     }
@@ -119,6 +131,8 @@ impl Client {
     fn exchange(&mut self, rt: &mut Runtime, delta: Duration) -> Result<()> {
         self.link.advance(delta, self.timeout)?;
         self.scene.follow_redefinitions(rt)?;
+        let delay = self.scene.settings.interpolation_delay.unwrap_or_default();
+        self.scene.clock.advance(delta.as_secs_f64(), delay.as_secs_f64());
         // First, while the objects that they name still have their ids.
         self.send_calls(rt)?;
         while let Some(message) = self.link.next_message(RELIABLE) {
@@ -129,6 +143,7 @@ impl Client {
         self.scene.resolve_pending(rt)?;
         self.send_calls(rt)?;
 
+        self.pass_time(rt, delta.as_secs_f64());
         self.quiet += delta.as_secs_f64();
         let heartbeat = (applied.is_empty() && self.quiet >= HEARTBEAT).then_some(&[][..]);
         for sequences in applied.chunks(ACKNOWLEDGEMENTS_PER_MESSAGE).chain(heartbeat) {
@@ -140,6 +155,22 @@ impl Client {
         Ok(())
     }
 
+    fn pass_time(&mut self, rt: &mut Runtime, delta: f64) {
+        let (round_trip, Scene { world, clock, interpolation, .. }) =
+            (self.round_trip(), &mut self.scene);
+        interpolation.advance(rt, clock, delta);
+        if let Some((world, time)) =
+            rt.get_mut(*world).zip(clock.world_time(round_trip.as_secs_f64()))
+        {
+            uobject_world::support::set_server_time(world, time);
+        }
+        self.controller()
+            .and_then(|it| rt.get_mut(it))
+            .into_iter()
+            .for_each(|it| it.round_trip = round_trip);
+        self.scene.prediction.advance(rt, delta).inspect(|moves| self.send_unreliably(moves));
+    }
+
     /// Gives the sequence numbers of the changes that it has applied.
     fn read_unreliable(&mut self, rt: &mut Runtime) -> Result<Vec<u64>> {
         while let Some(message) = self.link.next_message(UNRELIABLE) {
@@ -148,17 +179,21 @@ impl Client {
             if kind == loose::BYE {
                 bail!(Io, "the server has ended the connection: {}", input.text()?);
             }
-            let (sequence, stamp, required) = (input.number()?, input.number()?, input.number()?);
+            let (sequence, stamp) = (input.number()?, input.number()?);
+            let (time, required) = (input.number::<u64>()? as f64 / CLOCK_RATE, input.number()?);
+            self.scene.clock.note(stamp, time);
             // Changes do no harm when they are doubled or late.
             if kind == loose::CHANGES || self.window.is_new(sequence) {
-                self.early.insert(sequence, Early { kind, stamp, required, body: input.0.into() });
+                self.early
+                    .insert(sequence, Early { kind, stamp, time, required, body: input.0.into() });
             }
         }
         let mut applied = Vec::new();
-        for (sequence, Early { kind, stamp, body, .. }) in
+        for (sequence, Early { kind, stamp, time, body, .. }) in
             self.early.extract_if(.., |_, early| early.required <= self.reliable_count)
         {
             let (mut input, mut id) = (Reader(&body), 0_u64);
+            self.scene.proxies.time = time;
             match kind {
                 loose::CALL => self.scene.read_call(rt, &mut input)?,
                 loose::CHANGES => {
@@ -179,8 +214,8 @@ impl Client {
         Ok(applied)
     }
 
-    fn send_calls(&mut self, rt: &Runtime) -> Result<()> {
-        let calls = std::mem::take(&mut self.mailbox.open().calls);
+    fn send_calls(&mut self, rt: &mut Runtime) -> Result<()> {
+        let calls = std::mem::take(&mut self.scene.mailbox.open().calls);
         for Call { object, function, arguments, .. } in calls {
             let proxies = &self.scene.proxies;
             let Some((id, proxy)) =
@@ -193,11 +228,25 @@ impl Client {
             else {
                 continue;
             };
-            let mut message = vec![up::CALL];
-            message.extend(
-                ValueWriter { rt, id_of: &mut |object| proxies.ids.get(&object).copied() }
-                    .call(id, position, &arguments),
-            );
+            let bytes = ValueWriter { rt, id_of: &mut |object| proxies.ids.get(&object).copied() }
+                .call(id, position, &arguments);
+            if remote.flags.contains(FunctionFlags::PREDICTED) {
+                let Some(pawn) = proxies
+                    .object(proxy.actor)
+                    .and_then(|it| Some((proxy.actor, rt.cast::<crate::Pawn>(it)?)))
+                else {
+                    continue;
+                };
+                let arguments = arguments.iter().map(|it| it.as_ref().to_value()).collect();
+                self.scene.interpolation.stop(rt, pawn.1.upcast());
+                self.scene.prediction.add(
+                    rt,
+                    pawn,
+                    prediction::Move { object, function, arguments, bytes },
+                );
+                continue;
+            }
+            let message = [&[up::CALL], &bytes[..]].concat();
             match remote.flags.contains(FunctionFlags::RELIABLE) {
                 true => self.link.send_reliably(message)?,
                 false => self.send_unreliably(&message),

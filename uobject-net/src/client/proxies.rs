@@ -1,5 +1,6 @@
 //! A client's copies of the server's objects, and the values that it was sent for them.
 
+use super::interpolation::Update;
 use crate::calls::log_failure;
 use crate::codec::{Target, ValueReader};
 use crate::layout::Layout;
@@ -17,6 +18,8 @@ pub(super) struct Proxy {
     /// The server's values, which neither a missing object nor a local write disturbs.
     pub(super) trees: Vec<Option<Node>>,
     pub(super) stamp: Stamp,
+    /// The server's clock at that. `None` until the first values have been written.
+    pub(super) time: Option<f64>,
     /// The actor that it is, or is part of.
     pub(super) actor: NetId,
     /// An actor's other parts.
@@ -36,14 +39,24 @@ pub(super) struct Proxies {
     pub(super) ids: HashMap<Obj, NetId>,
     /// Those whose trees are ahead of their objects.
     stale: BTreeSet<Place>,
+    /// The server's clock in the message that is being read, and in the last about each stale object.
+    pub(super) time: f64,
+    times: HashMap<NetId, f64>,
+    /// The actors that have been given a place since these were last taken.
+    pub(super) updates: Vec<Update>,
     /// The ids in each property, and the reverse.
     mentions: HashMap<Place, Vec<NetId>>,
     mentioned_in: HashMap<NetId, HashSet<Place>>,
 }
 
-pub(super) struct Notice(Obj, Name, Value);
+/// An object, the function to call, the old value, and which property that is of.
+pub(super) struct Notice(Obj, Name, Value, usize);
 
 impl Notice {
+    /// Whether the property differs, now that moves have been replayed.
+    pub(super) fn still_holds(&self, rt: &Runtime) -> bool {
+        rt.valid_view(self.0).is_ok_and(|it| it.value(self.3).to_value() != self.2)
+    }
     pub(super) fn give(self, rt: &mut Runtime) {
         if rt.is_valid(self.0) {
             log_failure(rt.call_by_name(self.0, &self.1, &[self.2]));
@@ -112,6 +125,7 @@ impl Proxies {
         };
         let mut input = Reader(bytes);
         proxy.stamp = stamp;
+        self.times.insert(id, self.time);
         for position in input.mask(proxy.trees.len())? {
             let property = &proxy.layout.properties[position];
             let tree = proxy.trees[position]
@@ -120,6 +134,20 @@ impl Proxies {
             self.stale.insert((id, position));
         }
         input.finish()
+    }
+
+    /// If any property of the actor or its parts is stale, makes all so. Says whether it has.
+    pub(super) fn renew_whole(&mut self, actor: NetId) -> bool {
+        let parts =
+            self.by_id.get(&actor).into_iter().flat_map(|it| &it.parts).copied().chain([actor]);
+        let is_stale =
+            parts.clone().any(|id| self.stale.range((id, 0)..(id, usize::MAX)).next().is_some());
+        for (id, part) in
+            parts.filter_map(|id| Some((id, self.by_id.get(&id).filter(|_| is_stale)?)))
+        {
+            self.stale.extend((0..part.trees.len()).map(|position| (id, position)));
+        }
+        is_stale
     }
 
     /// Writes the stale properties, and gives the notifies that are due.
@@ -143,17 +171,33 @@ impl Proxies {
                 .map_err(|_| malformed("a reference has destroyed its holder"))?;
             let old = rt.view(object).value(property.position);
             if old != new.as_ref() {
+                if let Some((actor, [transform, parent])) = rt.cast(object).zip(proxy.layout.place)
+                    && (position == transform || position == parent)
+                {
+                    // The parent comes first, in the order of the names.
+                    let is_reattached = position == parent
+                        || self.updates.last().is_some_and(|it| it.actor == actor);
+                    let before =
+                        old.get().copied().filter(|_| proxy.time.is_some() && !is_reattached);
+                    self.updates.push(Update {
+                        actor,
+                        time: self.times.get(&id).copied().unwrap_or(self.time),
+                        before,
+                    });
+                }
                 notices.extend(
-                    property
-                        .notify
-                        .clone()
-                        .map(|notify| Notice(proxy.object, notify, old.to_value())),
+                    property.notify.clone().map(|notify| {
+                        Notice(proxy.object, notify, old.to_value(), property.position)
+                    }),
                 );
                 rt.view_mut(object).value(property.position).copy_from(new.as_ref());
             }
             if property.ty.may_hold_handles() {
                 self.note_mentions(place, ids);
             }
+        }
+        for (id, time) in self.times.drain() {
+            self.by_id.entry(id).and_modify(|it| it.time = Some(time));
         }
         Ok(notices)
     }

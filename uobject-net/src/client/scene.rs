@@ -1,7 +1,11 @@
 //! Makes levels, actors and their parts come and go as the server says.
 
+use super::clock::ServerClock;
+use super::interpolation::Interpolation;
+use super::prediction::Prediction;
 use super::proxies::{Proxies, Proxy};
-use crate::calls::log_failure;
+use crate::NetSettings;
+use crate::calls::{Mailbox, log_failure};
 use crate::codec::{Target, ValueReader, is_placed, placed_name};
 use crate::layout::{Layout, Layouts, mismatch};
 use crate::protocol::{NetId, Stamp, down};
@@ -10,12 +14,25 @@ use foldhash::HashSet;
 use std::sync::Arc;
 use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime, bail};
 use uobject_world::support::{
-    is_replicated, never_remember, outlast_loads, restart, set_role, streamed_as,
+    follow_server, follow_to_level, follow_to_map, is_replicated, set_role, streamed_as,
+    subsystem_of,
 };
-use uobject_world::{Actor, Component, Level, Role, RuntimeWorlds, World};
+use uobject_world::{
+    Actor, Component, GameSubsystem, Level, LevelSource, Role, RuntimeWorlds, Transform, World,
+    WorldSubsystem,
+};
 
 pub(super) struct Scene {
-    world: Obj<World>,
+    pub(super) world: Obj<World>,
+    /// The world follows for as long as this lives.
+    _following: Arc<()>,
+    pub(super) mailbox: Mailbox,
+    pub(super) settings: NetSettings,
+    pub(super) clock: ServerClock,
+    pub(super) interpolation: Interpolation,
+    pub(super) prediction: Prediction,
+    /// The server's persistent level has been replaced, and it is about to say by which.
+    must_restart: bool,
     pub(super) layouts: Layouts,
     pub(super) proxies: Proxies,
     pub(super) controller: Option<NetId>,
@@ -40,20 +57,25 @@ fn living_inner(rt: &Runtime, outer: Obj, name: &str) -> Option<Obj> {
     uobject_serialize::support::find_saved_inner(rt.valid_view(outer).ok()?, name)
 }
 
-/// A world that has no file is an empty one, which can follow any server.
-fn require_same_level(
+fn read_instance(input: &mut Reader<'_>) -> Result<LevelSource> {
+    let (package, instance, mut numbers) = (input.text()?, input.text()?, [0.0; 10]);
+    numbers
+        .iter_mut()
+        .try_for_each(|it| input.array().map(|bytes| *it = f32::from_le_bytes(bytes)))?;
+    let offset = Transform {
+        translation: glam::Vec3::from_slice(&numbers),
+        rotation: glam::Quat::from_slice(&numbers[3..]),
+        scale: glam::Vec3::from_slice(&numbers[7..]),
+    };
+    Ok(LevelSource::instance(package, instance, offset))
+}
+
+fn require_same_version(
     rt: &Runtime,
     level: Obj<Level>,
     (name, form, checksum): (&str, u32, u32),
 ) -> Result<()> {
     let own = uobject_serialize::support::edition_of(rt.view(level).package());
-    if rt.view(level).flags().contains(ObjectFlags::LOADED) && own.0 != name {
-        bail!(
-            InvalidOperation,
-            "the server plays `{name}`, and this client has `{}`: load that world, and connect again",
-            own.0
-        );
-    }
     if form != 0 && own.1 == form && own.2 != checksum {
         bail!(
             InvalidOperation,
@@ -76,11 +98,19 @@ fn destroy(rt: &mut Runtime, object: Obj) {
 impl Scene {
     /// Clears away what an earlier connection has left.
     pub(super) fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
+        let mailbox = crate::calls::attach(rt, world, false)?;
         let (mut layouts, proxies) = (Layouts::default(), Proxies::default());
         layouts.expire(rt);
-        never_remember(&mut rt[world]);
+        let (clock, interpolation, prediction) = Default::default();
         let mut scene = Self {
             world,
+            _following: follow_server(&mut rt[world]),
+            mailbox,
+            settings: NetSettings::of(rt),
+            clock,
+            interpolation,
+            prediction,
+            must_restart: false,
             layouts,
             proxies,
             controller: None,
@@ -144,12 +174,18 @@ impl Scene {
 
     pub(super) fn read_reliable(&mut self, rt: &mut Runtime, mut input: Reader<'_>) -> Result<()> {
         let stamp = input.number()?;
+        self.proxies.time = input.number::<u64>()? as f64 / crate::protocol::CLOCK_RATE;
         while !input.is_empty() {
             match input.byte()? {
                 down::WELCOME => self.controller = Some(input.number()?),
                 down::CLASS => self.read_class(rt, &mut input)?,
                 down::LEVEL => self.read_level(rt, &mut input)?,
-                down::STREAM_OUT => self.stream_out(rt, input.text()?)?,
+                down::STREAM_OUT => match input.text()? {
+                    "" => self.must_restart = true,
+                    package => {
+                        _ = self.level(rt, package).map(|level| log_failure(rt.stream_out(level)))
+                    }
+                },
                 down::ACTOR => self.read_actor(rt, &mut input, stamp)?,
                 down::REMOVE => self.remove(rt, input.number()?),
                 down::DESTROY_PLACED => {
@@ -160,21 +196,37 @@ impl Scene {
                 }
                 down::DISOWN => self.set_role(rt, input.number()?, Role::SimulatedProxy),
                 down::CALL => self.read_call(rt, &mut input)?,
+                down::WORLD_TIME => {
+                    let offset =
+                        Some(f64::from_le_bytes(input.array()?)).filter(|it| it.is_finite());
+                    self.clock.world_offset =
+                        offset.ok_or_else(|| malformed("its time is no number"))?;
+                }
                 _ => return Err(malformed("it is of no known kind")),
             }
         }
         Ok(())
     }
 
-    fn stream_out(&mut self, rt: &mut Runtime, package: &str) -> Result<()> {
-        if !package.is_empty() {
-            self.level(rt, package).map(|level| log_failure(rt.stream_out(level)));
-            return Ok(());
+    /// Goes to the server's map. The server says for itself which of the actors that it has spawned are gone.
+    fn follow_map(&mut self, rt: &mut Runtime, map: &str) -> Result<()> {
+        let spawned = self.proxies.by_id.values().filter(|it| !it.is_fixed);
+        let party: Vec<_> = spawned.filter_map(|it| rt.cast::<Actor>(it.object)).collect();
+        let (own, must_restart) =
+            (rt.valid_view(self.world)?, std::mem::take(&mut self.must_restart));
+        let has_file = own.flags().contains(ObjectFlags::LOADED);
+        if own.package().name().to_name() != map {
+            match follow_to_map(rt, self.world, Some(map), &party) {
+                // An empty world can follow any server.
+                Err(error) if !has_file && error.kind() == uobject_core::ErrorKind::NotFound => {}
+                result => {
+                    return result.map_err(|error| {
+                        error.while_doing(format_args!("the server plays `{map}`"))
+                    });
+                }
+            }
         }
-        let controller = self.controller.and_then(|id| self.proxies.object(id));
-        controller.and_then(|it| rt.get_mut(it.retype::<Actor>())).map(outlast_loads);
-        // The server goes on to name each that is streamed in.
-        restart(rt, self.world)
+        if must_restart { follow_to_map(rt, self.world, None, &party) } else { Ok(()) }
     }
 
     fn set_role(&self, rt: &mut Runtime, id: NetId, role: Role) {
@@ -201,6 +253,10 @@ impl Scene {
 
     fn read_level(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
         let (package, edition) = (input.text()?, (input.text()?, input.number()?, input.number()?));
+        let source = if input.flag()? { read_instance(input)? } else { package.into() };
+        if package.is_empty() {
+            self.follow_map(rt, edition.0)?;
+        }
         let (mut names, mut living) = (Reader(input.blob()?), HashSet::default());
         while !names.is_empty() {
             living.insert(names.text()?.to_lowercase());
@@ -212,9 +268,8 @@ impl Scene {
                 log_failure(rt.stream_out(level));
             }
         }
-        let level =
-            self.level(rt, package).map_or_else(|| rt.stream_in(self.world, package), Ok)?;
-        require_same_level(rt, level, edition)?;
+        let level = self.level(rt, package).map_or_else(|| rt.stream_in(self.world, source), Ok)?;
+        require_same_version(rt, level, edition)?;
         for actor in
             rt.inners(level).filter_map(|inner| rt.cast::<Actor>(inner)).collect::<Vec<_>>()
         {
@@ -305,6 +360,17 @@ impl Scene {
         };
         // It can have gone and come back on the server between two messages.
         let known = self.proxies.remove(id).map(|proxy| (proxy.object, proxy.is_fixed));
+        let is_subsystem = [rt.class::<GameSubsystem>(), rt.class::<WorldSubsystem>()]
+            .into_iter()
+            .any(|it| rt[layout.class].derives_from(&rt[it]));
+        // This side has made one too.
+        let subsystem = is_subsystem
+            .then(|| log_failure(subsystem_of(rt, layout.class, Some(self.world.erase()))))
+            .flatten();
+        subsystem
+            .and_then(|it| self.proxies.ids.get(&it.erase()).copied())
+            .map(|former| self.proxies.remove(former));
+        let known = subsystem.map(|it| (it.erase(), true)).or(known);
         let fixed = || {
             living_inner(rt, outer, origin.name)
                 .filter(|own| origin.is_fixed && !self.proxies.ids.contains_key(own))
@@ -319,7 +385,10 @@ impl Scene {
             return Ok(());
         };
         if rt.outer(object)? != Some(outer) {
-            log_failure(rt.set_outer(object, outer));
+            match rt.cast(object).zip(rt.cast(outer)) {
+                Some((actor, level)) => follow_to_level(rt, actor, level),
+                None => _ = log_failure(rt.set_outer(object, outer)),
+            }
         }
         let is_held = rt.cast::<Actor>(object).is_some() || rt.cast::<Component>(object).is_some();
         let trees = layout.properties.iter().map(|_| None).collect();
@@ -331,6 +400,7 @@ impl Scene {
                 layout,
                 trees,
                 stamp: 0,
+                time: None,
                 actor: origin.actor,
                 parts: Vec::new(),
                 is_fixed,
@@ -348,6 +418,20 @@ impl Scene {
         outer: Obj,
         origin: &Origin<'_>,
     ) -> Result<Obj> {
+        // The server has renamed or destroyed one that it had given the name before.
+        if let Some(former) = rt.find_inner::<Object>(outer, origin.name)
+            && self
+                .proxies
+                .ids
+                .get(&former.erase())
+                .is_some_and(|id| !self.proxies.by_id[id].is_fixed)
+        {
+            uobject_core::views::LinkerView(rt).relocate(
+                former.erase(),
+                Some(outer),
+                uobject_core::views::NewName::Generated,
+            );
+        }
         let name = rt.find_inner::<Object>(outer, origin.name).is_none().then_some(origin.name);
         let class = layout.class;
         let is_component = rt[layout.class].derives_from(&rt[rt.class::<Component>()]);
@@ -427,7 +511,20 @@ impl Scene {
 
     /// Writes every value that has come, then runs the notifies, and then lets new objects begin.
     pub(super) fn resolve_pending(&mut self, rt: &mut Runtime) -> Result<()> {
-        self.proxies.store(rt)?.into_iter().for_each(|notice| notice.give(rt));
+        let predicted = self.prediction.rewind(rt, &mut self.proxies);
+        let (mut notices, snap_distance) = (self.proxies.store(rt)?, self.settings.snap_distance);
+        if let Some(predicted) = predicted {
+            self.prediction.replay(rt, predicted, &self.mailbox, snap_distance);
+            notices.retain(|it| it.still_holds(rt));
+        }
+        for update in std::mem::take(&mut self.proxies.updates) {
+            if self.settings.interpolation_delay.is_some()
+                && self.prediction.pawn.is_none_or(|it| it.1.upcast() != update.actor)
+            {
+                self.interpolation.note(rt, update, &self.clock, snap_distance);
+            }
+        }
+        notices.into_iter().for_each(|notice| notice.give(rt));
         let (actors, parts): (Vec<_>, Vec<_>) =
             self.unfinished.drain(..).partition(|&object| rt.cast::<Actor>(object).is_some());
         for object in parts.into_iter().chain(actors) {

@@ -2,6 +2,7 @@
 
 use super::Clock;
 use super::incoming::{self, Meter};
+use super::moves::Moves;
 use super::outbox::Outbox;
 use super::replicas::Replicas;
 use super::view::View;
@@ -11,12 +12,14 @@ use crate::link::{DOWN_BACKLOG, Link, RELIABLE, UNRELIABLE, UP_BACKLOG};
 use crate::protocol::{down, loose, up};
 use crate::wire::{Put, Reader, malformed};
 use uobject_core::{Error, Obj, Result, Runtime, bail};
-use uobject_world::support::streamed_as;
-use uobject_world::{Actor, World};
+use uobject_world::support::{instance_source, streamed_as};
+use uobject_world::{Actor, LevelSource, World};
 
 /// How often the reason is sent, since any packet may be lost.
 const FAREWELLS: u8 = 12;
 const LONGEST_REASON: usize = 250;
+/// The seconds by which the world's time may drift from the clock before a client is told.
+const LARGEST_DRIFT: f64 = 0.02;
 
 pub(super) struct Connection {
     pub(super) link: Link,
@@ -28,6 +31,9 @@ pub(super) struct Connection {
     pub(super) failure: Option<Error>,
     pub(super) farewells: u8,
     opened: f64,
+    moves: Moves,
+    /// The time of the world less the clock, as the client was last told.
+    world_offset: f64,
 }
 
 fn link(settings: &NetSettings) -> Link {
@@ -47,6 +53,8 @@ impl Connection {
             failure: None,
             farewells: 0,
             opened: time,
+            moves: Moves::default(),
+            world_offset: 0.0,
         }
     }
 
@@ -61,6 +69,7 @@ impl Connection {
     ) -> Result<()> {
         self.meter.drain(settings, delta.as_secs_f64())?;
         self.link.advance(delta, settings.timeout)?;
+        self.moves.advance(delta.as_secs_f64());
         self.out.earn(&self.link, settings.bandwidth, delta.as_secs_f64());
         Ok(())
     }
@@ -107,9 +116,10 @@ impl Connection {
                 match input.byte()? {
                     up::CALL if is_new => {
                         self.meter.call(settings, message.len())?;
-                        incoming::call(rt, replicas, view, input)?;
+                        incoming::call(rt, replicas, view, input, None)?;
                     }
                     up::CALL => {}
+                    up::MOVES => self.moves.receive(input, &mut self.meter, settings)?,
                     up::ACKNOWLEDGE => {
                         while !input.is_empty() {
                             self.out
@@ -120,6 +130,18 @@ impl Connection {
                     _ => return Err(malformed("it is of no known kind")),
                 }
             }
+        }
+        while let Some(next) = self.moves.next() {
+            incoming::call(rt, replicas, view, Reader(&next.call), Some(next.number))?;
+        }
+        let round_trip =
+            std::time::Duration::try_from_secs_f64(self.link.channels.rtt()).unwrap_or_default();
+        if clock.is_sweep
+            && rt
+                .get(view.controller)
+                .is_some_and(|it| it.round_trip.abs_diff(round_trip).as_millis() > 0)
+        {
+            rt[view.controller].round_trip = round_trip;
         }
         let patience = (self.link.channels.rtt() * 1.5 + 0.1).min(settings.timeout.as_secs_f64());
         while let Some(flight) = self.out.overdue(clock.time - patience) {
@@ -149,9 +171,30 @@ impl Connection {
                     uobject_serialize::support::edition_of(rt.view(level).package());
                 out.blob(file.as_str());
                 [form, checksum].into_iter().for_each(|number| out.number(number));
+                let instance = instance_source(&rt[level]);
+                out.push(instance.is_some().into());
+                if let Some(LevelSource { package, instance, offset, .. }) = instance {
+                    [package, instance].into_iter().for_each(|it| out.blob(it.as_str()));
+                    let numbers = [
+                        &offset.translation.to_array()[..],
+                        &offset.rotation.to_array(),
+                        &offset.scale.to_array(),
+                    ]
+                    .concat();
+                    out.extend(numbers.into_iter().flat_map(f32::to_le_bytes));
+                }
                 out.framed(|out| placed.for_each(|name| out.blob(name.as_str())));
             });
             view.levels.push((level, name));
+        }
+    }
+
+    pub(super) fn announce_time(&mut self, world_offset: f64) {
+        if self.view.is_some() && (world_offset - self.world_offset).abs() > LARGEST_DRIFT {
+            self.world_offset = world_offset;
+            self.out.reliably(|out| {
+                out.extend([down::WORLD_TIME].into_iter().chain(world_offset.to_le_bytes()))
+            });
         }
     }
 

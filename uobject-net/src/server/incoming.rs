@@ -100,6 +100,7 @@ pub(super) fn call(
     replicas: &Replicas,
     view: &View,
     mut input: Reader<'_>,
+    move_number: Option<u32>,
 ) -> Result<()> {
     let (id, position, bytes) = (input.number()?, input.number::<usize>()?, input.blob()?);
     input.finish()?;
@@ -114,7 +115,9 @@ pub(super) fn call(
         .ok_or_else(|| malformed("there is no such function"))?;
     let refuse =
         |why: &str| -> Error { error!(InvalidOperation, "a call of `{}` {why}", function.name) };
-    if !function.flags.contains(FunctionFlags::SERVER) {
+    if !function.flags.contains(FunctionFlags::SERVER)
+        || function.flags.contains(FunctionFlags::PREDICTED) != move_number.is_some()
+    {
         return Err(refuse("is not for a client to make"));
     }
     if replicas.get(index).and_then(|replica| rt.owning_controller(replica.actor))
@@ -122,6 +125,12 @@ pub(super) fn call(
     {
         return Ok(());
     }
+    if let Some((number, pawn)) =
+        move_number.zip(replicas.get(index).and_then(|it| rt.cast::<crate::Pawn>(it.actor)))
+    {
+        rt[pawn].last_move = number;
+    }
+
     // A client can name only what it has been shown, and assets that are loaded.
     let mut resolve = |rt: &mut Runtime, target: Target<'_>| match target {
         Target::Id(id) => known(id).map(|(_, part)| part.object),

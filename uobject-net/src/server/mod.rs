@@ -3,6 +3,7 @@
 mod connection;
 mod ids;
 mod incoming;
+mod moves;
 mod outbox;
 mod parts;
 mod replica;
@@ -21,7 +22,7 @@ use std::collections::BTreeMap;
 use uobject_core::hooks::require_no_hook_running;
 use uobject_core::views::{HeapMut, WriteCursor};
 use uobject_core::{ClassId, Error, FunctionFlags, Guid, Obj, Result, Runtime, bail, error};
-use uobject_world::support::outlast_loads;
+use uobject_world::support::{outlast_loads, travel_count};
 use uobject_world::{Actor, Level, RuntimeWorlds, World};
 use view::{Rule, View};
 
@@ -43,6 +44,8 @@ pub enum ServerEvent {
     /// A save game has replaced the world's actors. The client keeps this controller, which possesses
     /// the pawn that the save has for its player, if there is one.
     GameLoaded(ConnectionId, Obj<Controller>),
+    /// The world has travelled to another map, and this client follows with its controller and all that it owns.
+    Travelled(ConnectionId, Obj<Controller>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,11 +55,19 @@ struct Clock {
     is_sweep: bool,
 }
 
+impl Clock {
+    /// The time as messages have it.
+    fn units(self) -> u64 {
+        (self.time * crate::protocol::CLOCK_RATE).round() as u64
+    }
+}
+
 /// Replicates a world. It takes and gives packets: [`UdpServer`](crate::UdpServer) carries them.
 pub struct Server {
     world: Obj<World>,
     /// The persistent level, which a load replaces.
     level: Obj<Level>,
+    travels: u32,
     settings: NetSettings,
     controller_class: ClassId,
     rule: Box<Rule>,
@@ -82,6 +93,7 @@ impl Server {
         Ok(Self {
             world,
             level: rt[world].persistent_level(),
+            travels: travel_count(&rt[world]),
             settings: NetSettings::of(rt),
             controller_class: rt.class::<Controller>(),
             rule: Box::new(|_, _, _| false),
@@ -219,14 +231,30 @@ impl Server {
         if std::mem::replace(&mut self.level, level) == level {
             return Ok(());
         }
+        let has_travelled =
+            std::mem::replace(&mut self.travels, travel_count(&rt[self.world])) != self.travels;
         for (&id, connection) in &self.connections {
-            if let Some(controller) =
+            let Some(controller) =
                 connection.view.as_ref().map(|it| it.controller).filter(|&it| rt.is_valid(it))
+            else {
+                continue;
+            };
+            // A load may have come in the same frame, so each looks for its pawn either way.
+            let is_identified = rt[controller].is_identified;
+            if rt[controller]
+                .pawn()
+                .is_none_or(|it| rt.get(it).is_none_or(|it| it.controller() != Some(controller)))
+                || !has_travelled
             {
                 players::release(rt, controller)?;
                 rt.identify_player(controller, rt[controller].player().clone())?;
-                self.events.push(ServerEvent::GameLoaded(id, controller));
             }
+            rt[controller].is_identified = is_identified;
+            self.events.push(if has_travelled {
+                ServerEvent::Travelled
+            } else {
+                ServerEvent::GameLoaded
+            }(id, controller));
         }
         Ok(())
     }
@@ -247,6 +275,7 @@ impl Server {
                 .deferred()?;
             outlast_loads(&mut rt[controller]);
             rt.identify_player(controller, Guid::random().to_string())?;
+            rt[controller].is_identified = false;
             connection.view = Some(View::new(controller));
             connection.out.reliably(|out| {
                 out.push(down::WELCOME);
@@ -283,6 +312,7 @@ impl Server {
         let Self { world, clock, .. } = *self;
         for connection in self.connections.values_mut() {
             connection.announce_new_levels(rt, world);
+            connection.announce_time(rt[world].time() - clock.time);
             if let Some(view) = &mut connection.view {
                 view.review(rt, &mut self.replicas, &self.rule, clock);
                 view.send(rt, &mut self.replicas, &mut connection.out, clock.now);

@@ -125,6 +125,7 @@ impl Outbox {
         if !self.reliable.is_empty() {
             let mut message = Vec::new();
             message.number(clock.now);
+            message.number(clock.units());
             message.extend(std::mem::take(&mut self.reliable));
             self.reliable_count += 1;
             link.send_reliably(message)?;
@@ -136,7 +137,7 @@ impl Outbox {
             (self.sequence, self.last_sent) = (self.sequence + 1, clock.time);
             let mut message = Vec::with_capacity(body.len() + 16);
             message.push(kind);
-            [self.sequence, clock.now.into(), self.required]
+            [self.sequence, clock.now.into(), clock.units(), self.required]
                 .into_iter()
                 .for_each(|number| message.number(number));
             message.extend_from_slice(&body);

@@ -153,10 +153,26 @@ impl Replicas {
             return Ok(());
         };
         let actor = replica.actor;
-        if !rt.is_valid(actor) || !self.layouts.is_replicated(rt, actor)? {
+        let has_moved =
+            rt.is_valid(actor) && rt.view(actor).outer().map(|it| it.handle()) != replica.outer;
+        // One that has left its level's file goes, and comes back as a spawned one.
+        let is_released =
+            has_moved && replica.parts[0].is_fixed && !crate::codec::is_placed(rt, actor);
+        if !rt.is_valid(actor) || is_released || !self.layouts.is_replicated(rt, actor)? {
             replica.is_dead = true;
             self.dead.push(index);
             return Ok(());
+        }
+        if has_moved {
+            replica.outer = rt.outer(actor)?;
+            replica.level = replica
+                .outer
+                .and_then(|it| rt.get(it.retype::<Level>()))
+                .map(streamed_as)
+                .unwrap_or_default();
+            // A client may have lost it with its old level, so it is sent whole.
+            replica.parts.iter_mut().for_each(|part| part.created = clock.now);
+            replica.restructured = clock.now;
         }
         (replica.settings, replica.owner) = (rt[actor].replication, rt.owning_controller(actor));
         self.owners.extend(owners(rt, actor).skip(1).map(|owner| (owner, rt[owner].owner)));

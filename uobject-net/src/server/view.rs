@@ -466,10 +466,9 @@ impl View {
                     out.number(own.id);
                 });
             }
-            if own.is_fixed
-                && !rt.is_valid(own.object)
-                && replica.outer.is_some_and(|it| rt.is_valid(it))
-            {
+            let is_gone = !rt.is_valid(own.object)
+                || rt.outer(own.object).is_ok_and(|it| it != replica.outer);
+            if own.is_fixed && is_gone && replica.outer.is_some_and(|it| rt.is_valid(it)) {
                 out.reliably(|out| {
                     out.push(down::DESTROY_PLACED);
                     out.blob(replica.level.as_str());

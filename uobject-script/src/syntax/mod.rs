@@ -1,14 +1,15 @@
 //! Reads the declarations of a Blueprint, and leaves its functions as Rhai code on the same lines.
 
 mod scan;
+mod sequence;
 
 pub(crate) use scan::Member;
 
 use scan::Scanner;
 use uobject_core::{Result, error};
 
-const KEYWORDS: [&str; 7] =
-    ["extends", "implements", "var", "component", "default", "fn", "private"];
+const KEYWORDS: [&str; 8] =
+    ["extends", "implements", "var", "component", "default", "fn", "private", "sequence"];
 const DEEPEST_TYPE: usize = 32;
 
 /// What every declaration has.
@@ -137,7 +138,7 @@ impl Blueprint {
                     scanner.expect("fn")?;
                 }
                 let head = head(scanner.word("a name", "")?);
-                self.functions.push(function(scanner, head, is_private)?);
+                self.functions.push(function(scanner, head, is_private, keyword == "sequence")?);
                 scanner.docs.clear();
                 return Ok(());
             }
@@ -207,16 +208,33 @@ fn type_name(scanner: &mut Scanner<'_>, depth: usize) -> Result<TypeName> {
     Ok(TypeName { name: name.into(), arguments })
 }
 
-fn function(scanner: &mut Scanner<'_>, head: Head, is_private: bool) -> Result<Function> {
-    scanner.expect("(")?;
-    let parameters = list(scanner, ")", |scanner| {
+fn function(
+    scanner: &mut Scanner<'_>,
+    head: Head,
+    is_private: bool,
+    is_sequence: bool,
+) -> Result<Function> {
+    let has_list =
+        if is_sequence { scanner.eat("(")? } else { scanner.expect("(").map(|()| true)? };
+    let parameter = |scanner: &mut Scanner<'_>| {
         let name = scanner.word("a parameter", "")?.into();
         Ok((name, scanner.eat(":")?.then(|| type_name(scanner, 0)).transpose()?))
-    })?;
+    };
+    let parameters = if has_list { list(scanner, ")", parameter)? } else { Vec::new() };
     let output = scanner.eat("->")?.then(|| type_name(scanner, 0)).transpose()?;
+    if is_sequence && !(parameters.is_empty() && output.is_none()) {
+        return Err(error!(Syntax, "a sequence has no parameters and no result: use a `var`")
+            .at_line(head.line));
+    }
     scanner.expect("{")?;
     let (body_line, start, mut members) = (scanner.line, scanner.rest(), Vec::new());
     scanner.code(&mut members, 0)?;
-    let body = start[..start.len() - scanner.rest().len()].into();
+    let (body, marks) =
+        (&start[..start.len() - scanner.rest().len()], std::mem::take(&mut scanner.marks));
+    let body = if is_sequence {
+        sequence::expand(&head.name, body, &marks, scanner.rest().len())?
+    } else {
+        body.into()
+    };
     Ok(Function { head, parameters, output, is_private, body, body_line, members })
 }

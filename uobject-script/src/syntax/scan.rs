@@ -13,7 +13,19 @@ pub(crate) struct Member {
     pub(crate) is_of_this: bool,
 }
 
+/// A `;`, or a call of one of a sequence's keywords.
+pub(super) struct Mark<'a> {
+    pub(super) text: &'a str,
+    pub(super) line: usize,
+    /// The bytes of the file that follow it.
+    pub(super) left: usize,
+    /// It ends or starts a statement that is in no block but the function's.
+    pub(super) is_outermost: bool,
+}
+
 pub(super) struct Scanner<'a> {
+    /// Those in the code that was passed since they were last taken.
+    pub(super) marks: Vec<Mark<'a>>,
     rest: &'a str,
     pub(super) line: usize,
     /// The doc comments that were passed since they were last taken.
@@ -26,7 +38,7 @@ fn is_in_word(character: char) -> bool {
 
 impl<'a> Scanner<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        Self { rest: text, line: 1, docs: Vec::new() }
+        Self { rest: text, line: 1, docs: Vec::new(), marks: Vec::new() }
     }
 
     pub(super) fn rest(&self) -> &'a str {
@@ -94,7 +106,7 @@ impl<'a> Scanner<'a> {
         if self.eat(symbol)? {
             Ok(())
         } else {
-            Err(Self { rest: self.rest, line, docs: Vec::new() }.expected(&format!("`{symbol}`")))
+            Err(Self { line, ..Self::new(self.rest) }.expected(&format!("`{symbol}`")))
         }
     }
 
@@ -148,7 +160,7 @@ impl<'a> Scanner<'a> {
 
     /// Passes Rhai code up to the `}` that matches one which was just read.
     pub(super) fn code(&mut self, members: &mut Vec<Member>, nesting: usize) -> Result<()> {
-        let (line, mut depth, mut last_word) = (self.line, 1, "");
+        let (line, mut depth, mut last_word, mut is_between) = (self.line, 1, "", true);
         if nesting > DEEPEST {
             return Err(
                 error!(LimitExceeded, "strings are nested more than {DEEPEST} deep").at_line(line)
@@ -157,10 +169,30 @@ impl<'a> Scanner<'a> {
         while depth > 0 {
             self.skip()?;
             let before = std::mem::replace(&mut last_word, self.take_while(is_in_word));
+            let is_outermost = depth == 1 && nesting == 0;
+            let starts_statement = std::mem::take(&mut is_between) && is_outermost;
+            if super::sequence::KEYWORDS.contains(&last_word)
+                && self.rest.trim_start().starts_with('(')
+            {
+                self.marks.push(Mark {
+                    text: last_word,
+                    line: self.line,
+                    left: self.rest.len(),
+                    is_outermost: starts_statement,
+                });
+            }
             if !last_word.is_empty() {
                 continue;
             }
-            match self.take_character().ok_or_else(|| never_closed('{', line))? {
+            let character = self.take_character().ok_or_else(|| never_closed('{', line))?;
+            is_between = matches!(character, ';' | '}');
+            match character {
+                ';' => self.marks.push(Mark {
+                    text: ";",
+                    line: self.line,
+                    left: self.rest.len(),
+                    is_outermost,
+                }),
                 '{' => depth += 1,
                 '}' => depth -= 1,
                 quote @ ('"' | '\'') => self.pass_quoted(quote)?,

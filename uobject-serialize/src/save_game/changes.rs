@@ -64,7 +64,7 @@ fn hash_of(rt: &mut Runtime, object: Obj) -> u64 {
 
 /// Notes the object's state as its package's, and says whether it has any.
 #[inline]
-pub(crate) fn take_baseline(rt: &mut Runtime, object: Obj) -> bool {
+pub fn take_baseline(rt: &mut Runtime, object: Obj) -> bool {
     let is_wanted = rt.valid_view(object).is_ok_and(|it| has_state(it) && !it.is_template());
     if is_wanted {
         let hash = hash_of(rt, object);

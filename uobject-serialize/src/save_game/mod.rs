@@ -2,6 +2,7 @@
 
 mod abandon;
 mod apply;
+mod carry;
 mod changes;
 mod game_state;
 mod header;
@@ -21,8 +22,9 @@ pub use apply::{LoadId, load_of};
 pub(crate) use apply::{
     keep_tombstones_for_rollback, link_at, link_path, note_saved, remove, was_saved,
 };
-pub(crate) use changes::{Baselines, has_state, note_change, note_changes, take_baseline};
-pub use changes::{has_changed, mark_changed};
+pub use carry::{move_object, release_from_package};
+pub(crate) use changes::{Baselines, has_state, note_change, note_changes};
+pub use changes::{has_changed, mark_changed, take_baseline};
 pub use header::SaveHeader;
 pub use load::load_waiting_game;
 pub(crate) use load::{from_bytes, from_file, take_load_report};

@@ -90,9 +90,9 @@ impl SetAside {
         (is_same && own.class().id() == new.class().id()).then(|| new.handle())
     }
 
-    /// Destroys the old objects, and turns the references to each to its successor. Those that are
-    /// to `stay` keep their handles, and take over all that their successors have.
-    pub fn finish(self, rt: &mut Runtime, stay: &[Obj]) {
+    /// Destroys the old objects, and turns the references to each to its successor. The first of each
+    /// of the `pairs` keeps its handle, and takes over all that the second has.
+    pub fn finish(self, rt: &mut Runtime, pairs: Vec<(Obj, Obj)>) {
         for &(package, external) in &self.external {
             if rt.inners(package).next().is_some() {
                 let name = rt.view(external).path();
@@ -101,8 +101,7 @@ impl SetAside {
                     .ok();
             }
         }
-        let pairs: Vec<_> =
-            stay.iter().filter_map(|&old| Some((old, self.successor(rt, old)?))).collect();
+
         self.turn_references(rt, &pairs);
         for Top { object, .. } in
             self.tops.iter().filter(|top| pairs.iter().all(|it| it.0 != top.object))

@@ -52,6 +52,9 @@ impl Worlds for Installed {
         report: &mut SaveReport,
     ) -> Result<()> {
         for world in open_worlds(rt) {
+            let mut failures = Failures::default();
+            crate::streaming::finish_starting(rt, world, &mut failures);
+            failures.finish()?;
             let mut levels = levels_of(rt, world);
             levels.retain(|&it| packages.contains(&package_of(rt, it)));
             if levels.contains(&rt[world].persistent_level()) {
@@ -79,28 +82,36 @@ impl Worlds for Installed {
     }
 }
 
-/// The worlds that a load has set aside.
-struct Replaced {
+/// The worlds that a load or a travel has set aside.
+pub(crate) struct Replaced {
+    /// Those that go on, each with the world whose contents it is to get.
+    pub(crate) successors: Vec<(Obj<World>, Obj<World>)>,
     /// Each with the phase that it was in.
     worlds: Vec<(Obj<World>, Phase)>,
     set_aside: SetAside,
 }
 
 impl Replaced {
-    fn new(rt: &mut Runtime, worlds: Vec<Obj<World>>) -> Self {
+    pub(crate) fn new(rt: &mut Runtime, worlds: Vec<Obj<World>>) -> Self {
         let levels = worlds.iter().flat_map(|&it| levels_of(rt, it)).map(|it| package_of(rt, it));
         let mut packages: Vec<_> =
             levels.chain(worlds.iter().map(|&it| package_of(rt, it))).collect();
         packages.sort_unstable();
         packages.dedup();
         let worlds = worlds.into_iter().map(|world| (world, rt[world].phase)).collect();
-        Self { worlds, set_aside: SetAside::new(rt, packages) }
+        Self { worlds, successors: Vec::new(), set_aside: SetAside::new(rt, packages) }
     }
 
     /// The world that has been loaded in the place of an old one.
     fn successor(&self, rt: &Runtime, old: Obj<World>) -> Option<Obj<World>> {
         let new = self.set_aside.successor(rt, old.erase())?.retype::<World>();
         rt[new].persistent_level.filter(|&it| rt.is_valid(it)).map(|_| new)
+    }
+
+    pub(crate) fn end_play(&self, rt: &mut Runtime) {
+        for &(world, _) in &self.worlds {
+            Self::end_play_in(rt, world, self.successors.iter().any(|it| it.0 == world));
+        }
     }
 
     fn end_play_in(rt: &mut Runtime, world: Obj<World>, is_replaced: bool) {
@@ -118,15 +129,11 @@ impl Replaced {
         failures.finish().unwrap_or_else(|error| uobject_core::warn!("{error}"));
     }
 
-    /// Gives the old worlds that `goes_on` picks their successors' contents, and destroys the rest. Gives the former.
-    fn finish(
-        self,
-        rt: &mut Runtime,
-        goes_on: impl Fn(&Runtime, Obj<World>) -> bool,
-    ) -> Vec<(Obj<World>, Phase)> {
+    /// Gives the old worlds that go on their successors' contents, and destroys the rest. Gives the former.
+    pub(crate) fn finish(self, rt: &mut Runtime) -> Vec<(Obj<World>, Phase)> {
         let mut staying = Vec::new();
         for &(old, phase) in &self.worlds {
-            let Some(new) = self.successor(rt, old).filter(|&it| goes_on(rt, it)) else { continue };
+            let Some(&(_, new)) = self.successors.iter().find(|it| it.0 == old) else { continue };
             let (levels, level) = (levels_of(rt, old), rt[new].persistent_level());
             for actor in levels::actors_in(rt, &levels)
                 .into_iter()
@@ -138,23 +145,25 @@ impl Replaced {
             }
             staying.push((old, phase));
         }
-        self.set_aside.finish(rt, &Vec::from_iter(staying.iter().map(|it| it.0.erase())));
+        self.set_aside
+            .finish(rt, self.successors.iter().map(|it| (it.0.erase(), it.1.erase())).collect());
         for &(world, _) in &staying {
             let own = &mut rt[world];
             (own.phase, own.has_new_actors, own.history) =
                 (Phase::Closed, false, Default::default());
+            (own.arrival, own.next_travel) = (None, None);
         }
         staying
     }
 }
 
-fn is_outlasting(actor: &Actor) -> bool {
+pub(crate) fn is_outlasting(actor: &Actor) -> bool {
     actor.rare.as_ref().is_some_and(|it| it.outlasts_loads)
         && actor.stage != crate::actor::Stage::Ending
 }
 
 /// Brings a closed world as far as `phase`. It stays open if a hook fails.
-fn bring_to(rt: &mut Runtime, world: Obj<World>, phase: Phase) -> Result<()> {
+pub(crate) fn bring_to(rt: &mut Runtime, world: Obj<World>, phase: Phase) -> Result<()> {
     let mut failures = Failures::default();
     if phase != Phase::Closed && rt[world].phase == Phase::Closed {
         failures.note(levels::start(rt, world));
@@ -165,27 +174,38 @@ fn bring_to(rt: &mut Runtime, world: Obj<World>, phase: Phase) -> Result<()> {
     failures.finish()
 }
 
+/// The worlds that were playing in the save.
+fn played_in(rt: &Runtime, load: LoadId) -> Vec<Obj<World>> {
+    let has_played = |(world, own): &(Obj<World>, &World)| {
+        let play = own.persistent_level.and_then(|it| waiting(rt, it)).map(|it| &rt[it]);
+        play.is_some_and(|it| it.is_persistent && it.has_begun)
+            && load_of(rt, world.erase()) == Some(load)
+    };
+    rt.iter::<World>().filter(has_played).map(|it| it.0).collect()
+}
+
 impl Handover for Replaced {
     fn end_play(&mut self, rt: &mut Runtime, load: LoadId) {
-        for &(world, _) in &self.worlds {
-            let is_replaced =
-                self.successor(rt, world).is_some_and(|it| load_of(rt, it.erase()) == Some(load));
-            Self::end_play_in(rt, world, is_replaced);
+        let restored =
+            |old| self.successor(rt, old).filter(|it| load_of(rt, it.erase()) == Some(load));
+        self.successors =
+            self.worlds.iter().filter_map(|it| Some((it.0, restored(it.0)?))).collect();
+        // The save is from another map.
+        let (mut old, mut new) = (self.worlds.clone(), played_in(rt, load));
+        old.retain(|old| old.1 == Phase::Playing && self.successors.iter().all(|it| it.0 != old.0));
+        new.retain(|&new| self.successors.iter().all(|it| it.1 != new));
+        if let ([(old, _)], [new]) = (&old[..], &new[..]) {
+            self.successors.push((*old, *new));
         }
+        Replaced::end_play(self, rt);
     }
 
     fn resume(self: Box<Self>, rt: &mut Runtime, load: LoadId, report: &mut LoadReport) {
         let was_playing = self.worlds.iter().any(|it| it.1 == Phase::Playing);
-        let mut worlds = self.finish(rt, |rt, new| load_of(rt, new.erase()) == Some(load));
-        // The game goes on in whichever world it was saved in.
-        for (world, own) in rt.iter::<World>().filter(|_| was_playing) {
-            let play = own.persistent_level.and_then(|it| waiting(rt, it)).map(|it| &rt[it]);
-            if play.is_some_and(|it| it.is_persistent && it.has_begun)
-                && load_of(rt, world.erase()) == Some(load)
-            {
-                worlds.push((world, Phase::Playing));
-            }
-        }
+        let mut worlds = self.finish(rt);
+        worlds.extend(
+            played_in(rt, load).into_iter().filter(|_| was_playing).map(|it| (it, Phase::Playing)),
+        );
         for (world, phase) in worlds {
             report
                 .unplaced
@@ -194,33 +214,7 @@ impl Handover for Replaced {
     }
 }
 
-/// Gives a world the contents that it started with, and no streamed levels.
-pub fn restart(rt: &mut Runtime, world: Obj<World>) -> Result<()> {
-    let (name, own) = (rt.name(rt.package(world)?)?, rt.view(world));
-    let (has_file, origin) =
-        (own.flags().contains(ObjectFlags::LOADED), origin_of(rt, rt.package(world)?).cloned());
-    let replaced = rt.atomically(|rt| {
-        let replaced = Replaced::new(rt, vec![world]);
-        match origin {
-            Some(origin) => saves::copy_packages(rt, &[(name, origin)])?,
-            None if has_file => _ = saves::load_unreported(rt, &name)?,
-            None => _ = levels::create_closed(rt, &name)?,
-        }
-        Ok(replaced)
-    })?;
-    Replaced::end_play_in(rt, world, true);
-    replaced.finish(rt, |_, _| true).into_iter().try_for_each(|(world, phase)| {
-        rt[world].streamed.clear();
-        bring_to(rt, world, phase)
-    })
-}
-
 /// Has a transient actor go on playing when a load replaces its level.
 pub fn outlast_loads(actor: &mut Actor) {
     actor.rare_mut().outlasts_loads = true;
-}
-
-/// Has a client's world leave it to the server to remember its levels.
-pub fn never_remember(world: &mut World) {
-    world.never_remembers = true;
 }

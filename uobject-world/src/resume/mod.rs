@@ -10,13 +10,13 @@ mod saved_play;
 mod start_up;
 mod tick_order;
 
-pub(crate) use handover::Installed;
-pub use handover::{never_remember, outlast_loads, restart};
+pub use handover::outlast_loads;
+pub(crate) use handover::{Installed, Replaced, bring_to, is_outlasting};
 pub(crate) use made::{
     Claim, claim, is_removal_repeated, is_stand_in, note_made, note_streamed_in,
 };
 pub(crate) use saved_play::{SavedPlay, begin, finish, loads};
-pub(crate) use start_up::{note_timer, start_up};
+pub(crate) use start_up::{note_timer, start_up, unrecorded};
 
 use crate::{Actor, Component, World};
 use saved_play::Resuming;

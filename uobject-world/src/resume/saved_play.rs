@@ -32,6 +32,9 @@ pub(super) struct SavedTimer {
     /// Empty for a closure, which a start-up hook sets again.
     #[uproperty]
     function: Name,
+    /// For a sequence.
+    #[uproperty]
+    cursor: Option<crate::sequence::Cursor>,
 }
 
 /// Exists inside its level while that is being saved, and from a load until play has resumed.
@@ -160,6 +163,7 @@ pub(super) fn describe(
             due: *due,
             period: *period,
             function,
+            cursor: if let Action::Function(_, cursor) = action { cursor.clone() } else { None },
         });
     }
     for (timer, rank) in own.history.dormant.iter().zip(ranks.len() as u64..) {
@@ -313,7 +317,10 @@ pub(super) fn resume_timer(
     let World { timers, history, .. } = &mut rt[world];
     let resuming = history.resuming.iter_mut().find(|it| it.load == load);
     let saved = resuming.zip(rank).and_then(|(it, rank)| it.timers.get_mut(&rank));
-    if let Some((timer, (saved, set_again))) = timers.remove(number).zip(saved) {
+    if let Some((mut timer, (saved, set_again))) = timers.remove(number).zip(saved) {
+        if let Action::Function(_, cursor) = &mut timer.action {
+            cursor.clone_from(&saved.cursor);
+        }
         timers.insert(number, Pending { due: saved.due, ..timer });
         *set_again = Some(number);
     }
@@ -384,7 +391,7 @@ fn restore_timer(rt: &mut Runtime, world: Obj<World>, saved: SavedTimer, set_aga
     let is_valid = due.is_finite() && period.is_none_or(|it| it > 0.0 && it.is_finite());
     match rt.require_function(rt.view(object).class(), function).ok().filter(|_| is_valid) {
         Some(function) => {
-            let action = Action::Function(function.name().clone());
+            let action = Action::Function(function.name().clone(), saved.cursor.clone());
             rt[world]
                 .timers
                 .insert(order, Pending { object, due: *due, period: *period, order, action });

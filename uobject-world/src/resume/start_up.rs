@@ -174,11 +174,16 @@ pub(crate) fn start_up(
     result
 }
 
-fn enter(
+/// Runs work that is not the running hook's own.
+pub(crate) fn unrecorded<R>(rt: &mut Runtime, run: impl FnOnce(&mut Runtime) -> R) -> R {
+    enter(rt, None, run).0
+}
+
+fn enter<R>(
     rt: &mut Runtime,
     running: Option<Running>,
-    run: impl FnOnce(&mut Runtime) -> Result<()>,
-) -> (Result<()>, Option<Running>) {
+    run: impl FnOnce(&mut Runtime) -> R,
+) -> (R, Option<Running>) {
     let own = running.as_ref().map(|_| Interception::of_next_hook(rt, made::intercept));
     let outer = own.unwrap_or_default().install(rt);
     let stack = &mut rt.plugin_mut::<Stack>().0;

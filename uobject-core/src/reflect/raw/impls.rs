@@ -156,6 +156,7 @@ macro_rules! converted {
 }
 
 converted!(std::sync::Arc<str>, Box<str>, std::borrow::Cow<'static, str>);
+converted!(crate::reflect::GameplayTag, crate::reflect::GameplayTags);
 converted!(NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<u128>, NonZero<usize>);
 converted!(NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<i128>, NonZero<isize>);
 

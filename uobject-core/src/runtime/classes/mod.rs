@@ -50,6 +50,11 @@ impl Runtime {
         self.classes.native(T::class_info())
     }
 
+    /// Like [`class`](Self::class), with an error if `T` is not registered.
+    pub fn try_class<T: ObjectType + ?Sized>(&self) -> Result<ClassId> {
+        self.native_class(T::class_info())
+    }
+
     #[inline]
     pub(crate) fn native_class(&self, info: &'static ClassInfo) -> Result<ClassId> {
         let fix = "pass it to `RuntimeBuilder::class` or `Runtime::register_class`";

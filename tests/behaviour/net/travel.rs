@@ -1,0 +1,118 @@
+//! Clients that follow their server from map to map, and each player's subsystems.
+
+use crate::net::support::*;
+
+fn ports() -> MemoryFolder {
+    let content = MemoryFolder::new();
+    for (package, name) in [("/Game/Sea", "Buoy"), ("/Game/Port", "Ferry"), ("/Game/Dock", "Barge")]
+    {
+        author(&content, package, |rt, world| {
+            _ = rt.spawn_actor::<Ship>(world).name(name).spawn().unwrap()
+        });
+    }
+    content
+}
+
+fn fleet(rt: &Runtime, world: Obj<World>) -> Vec<String> {
+    let describe = |it: Obj<Ship>| {
+        format!("{} {} {}", rt.name(it).unwrap(), rt[it].sails, rt[it].transform.translation.x)
+    };
+    let mut all: Vec<_> = rt.actors::<Ship>(world).into_iter().map(describe).collect();
+    all.sort();
+    all
+}
+
+#[track_caller]
+fn assert_all_see(sea: &mut Sea, expected: &[&str]) {
+    sea.run(80);
+    assert_eq!(fleet(&sea.rt, sea.world), expected);
+    sea.peers
+        .iter()
+        .for_each(|it| assert_eq!(fleet(&it.rt, it.world), expected, "{:?}", it.failure));
+}
+
+#[test]
+fn clients_follow_on_their_connection_and_a_newcomer_learns_the_map() -> Result<()> {
+    for seed in 0..5 {
+        let mut sea = Sea::with(ports(), 2, |_| {});
+        sea.weather = Some(fastrand::Rng::with_seed(seed));
+        let (buoy, hero) = (sea.rt.actors::<Ship>(sea.world)[0], sea.launch("Hero", Some(0)));
+        (sea.rt[buoy].transform.translation.x, sea.rt[hero].sails) = (1.0, 2);
+        assert_all_see(&mut sea, &["Buoy 0 1", "Hero 2 0"]);
+        let own = sea.peers[0].ship("Hero").unwrap();
+
+        sea.rt.travel(sea.world, Travel::to("/Game/Port"))?;
+        sea.run(seed as usize);
+        sea.join();
+        let dock = sea
+            .rt
+            .stream_in(sea.world, LevelSource::instance("/Game/Dock", "North", Vec3::X * 8.0))?;
+        assert_all_see(&mut sea, &["Barge 0 8", "Ferry 0 0", "Hero 2 0"]);
+        own.command(5, &mut sea.peers[0].rt)?;
+
+        let barge = sea.rt.find_inner::<Ship>(dock, "Barge").unwrap();
+        sea.rt.move_to_level(barge, sea.rt[sea.world].persistent_level())?;
+        sea.rt.stream_out(dock)?;
+        assert_all_see(&mut sea, &["Barge 0 8", "Ferry 0 0", "Hero 2 0"]);
+        let saved = snapshot(&mut sea.rt);
+        sea.rt.travel(sea.world, Travel::to("/Game/Sea"))?;
+        assert_all_see(&mut sea, &["Buoy 0 1", "Hero 2 0"]);
+        assert_eq!((&sea.rt[hero].heard, sea.reasons.len()), (&vec![5], 0));
+        sea.rt.load_game_from_bytes(&saved, LoadOptions::new())?;
+        // A save game does not hold `sails`.
+        assert_all_see(&mut sea, &["Barge 0 8", "Ferry 0 0", "Hero 0 0"]);
+        let peer = &mut sea.peers[0];
+        assert_fails(
+            peer.rt.travel(peer.world, Travel::to("/Game/Sea")),
+            ErrorKind::InvalidOperation,
+            &["server"],
+        );
+    }
+    Ok(())
+}
+
+#[derive(UClass)]
+#[uclass(manual)]
+struct Purse {
+    #[uclass(base)]
+    base: PlayerSubsystem,
+    #[uproperty(save_game, replicated)]
+    coins: u32,
+}
+
+#[test]
+fn a_players_subsystem_is_theirs_alone_and_waits_for_them() -> Result<()> {
+    let mut sea = Sea::with(ports(), 0, |_| {});
+    sea.rt.register_class::<Purse>()?;
+    let join = |sea: &mut Sea, player: &str| -> Result<Obj<Purse>> {
+        let mut rt = Runtime::builder().mount("/Game", &sea.content).class::<Purse>().build()?;
+        let world = rt.load_world("/Game/Sea")?;
+        rt.begin_play(world)?;
+        sea.join_with(rt, world);
+        sea.run(8);
+        let controller = sea.server.controller(sea.peers.last().unwrap().id).unwrap();
+        sea.rt.identify_player(controller, player)?;
+        sea.rt.player_subsystem(controller)
+    };
+    let seen = |sea: &mut Sea| {
+        sea.run(8);
+        Vec::from_iter(sea.peers.iter().map(|it| {
+            Vec::from_iter(it.rt.actors::<Purse>(it.world).into_iter().map(|own| it.rt[own].coins))
+        }))
+    };
+    let purses = [join(&mut sea, "first")?, join(&mut sea, "second")?];
+    (sea.rt[purses[0]].coins, sea.rt[purses[1]].coins) = (3, 4);
+    assert_eq!(seen(&mut sea), [[3], [4]]);
+
+    let gone = sea.peers.remove(0);
+    sea.server.disconnect(gone.id, "gone");
+    sea.run(2);
+    sea.rt.travel(sea.world, Travel::to("/Game/Port"))?;
+    let saved = snapshot(&mut sea.rt);
+    sea.rt[purses[1]].coins = 99;
+    sea.rt.load_game_from_bytes(&saved, LoadOptions::new())?;
+    join(&mut sea, "first")?;
+    assert_eq!(seen(&mut sea), [[4], [3]]);
+    assert_eq!(sea.rt.actors::<Purse>(sea.world).len(), 2);
+    Ok(())
+}
