@@ -338,7 +338,7 @@ pub mod prelude {
     pub use crate::script::RuntimeBlueprints;
     pub use crate::world::{
         Actor, ActorHooks, Component, ComponentHooks, EndPlayReason, GameSubsystem, Keep, Level,
-        LevelSource, RuntimeWorlds, SceneComponent, StreamingState, ThisInWorld, TickGroup, Timer,
+        LevelSource, RandomStream, RuntimeWorlds, SceneComponent, StreamingState, ThisInWorld, TickGroup, Timer,
         Transform, Travel, World, WorldSubsystem,
     };
     pub use crate::{
@@ -362,19 +362,21 @@ mod manual {
     }
 
     pages!(
-            readme: "../README.md",
-            tutorial: "../docs/tutorial.md",
+        readme: "../README.md",
+        tutorial: "../docs/tutorial.md",
         classes: "../docs/classes.md",
-            specifiers: "../docs/specifiers.md",
-            construction: "../docs/construction.md",
-            gc: "../docs/gc.md",
-            extending: "../docs/extending.md",
-            config: "../docs/config.md",
-            packages: "../docs/packages.md",
-            renames: "../docs/renames.md",
-            save_games: "../docs/save-games.md",
-    functions: "../docs/functions.md",
-    worlds: "../docs/worlds.md"
+        specifiers: "../docs/specifiers.md",
+        construction: "../docs/construction.md",
+        gc: "../docs/gc.md",
+        extending: "../docs/extending.md",
+        config: "../docs/config.md",
+        packages: "../docs/packages.md",
+        renames: "../docs/renames.md",
+        save_games: "../docs/save-games.md",
+        functions: "../docs/functions.md",
+        worlds: "../docs/worlds.md",
+        travel: "../docs/travel.md",
+        gameplay: "../docs/gameplay.md"
     );
     #[cfg(feature = "editor-widgets")]
     pages!(editor: "../docs/editor.md");

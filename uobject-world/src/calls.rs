@@ -34,6 +34,9 @@ pub trait RuntimeWorlds: sealed::Sealed {
     /// of their hooks fails, the world is ended again.
     fn load_world(&mut self, package: &str) -> Result<Obj<World>>;
 
+    /// After a `load_game` while no world was playing, plays on in the world that was playing in the save, whichever map that was on.
+    fn resume_world(&mut self) -> Result<Obj<World>>;
+
     /// A copy of the world and its streamed levels in new packages, initialized and ready to play.
     fn duplicate_world(&mut self, world: Obj<World>, package: &str) -> Result<Obj<World>>;
 
@@ -212,6 +215,10 @@ impl RuntimeWorlds for Runtime {
 
     fn load_world(&mut self, package: &str) -> Result<Obj<World>> {
         levels::load(self, package)
+    }
+
+    fn resume_world(&mut self) -> Result<Obj<World>> {
+        crate::resume::resume_world(self)
     }
 
     fn duplicate_world(&mut self, world: Obj<World>, package: &str) -> Result<Obj<World>> {

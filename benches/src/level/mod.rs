@@ -10,12 +10,28 @@ use std::path::Path;
 use uobject::prelude::*;
 
 const ACTORS: usize = 25_000;
+const STREAMING_BUDGET: std::time::Duration = std::time::Duration::from_millis(2);
 const PLAIN: &str = "plain";
 
 fn populated(count: usize) -> Town {
     let mut town = Town::new().unwrap();
     town.populate(count).unwrap();
     town
+}
+
+/// The seconds that each frame spends on the level, while it streams into a world that plays.
+fn stream(content: &MemoryFolder, count: usize) -> Vec<f64> {
+    let mut rt = runtime(content).unwrap();
+    let world = rt.create_world("/Game/Fields").unwrap();
+    rt.begin_play(world).unwrap();
+    let mut frames = vec![time(|| rt.begin_stream_in(world, MAP).unwrap()).0];
+    while let StreamingState::Loading(_) = rt.streaming_state(world, MAP).unwrap() {
+        frames.push(time(|| rt.advance_streaming(world, STREAMING_BUDGET).unwrap()).0);
+        // The rest of the frame, in which the loader's thread works on.
+        std::thread::sleep(STREAMING_BUDGET);
+    }
+    verify(&rt, world, count, 0.0);
+    frames
 }
 
 pub fn run(bench: &Bench) {
@@ -106,6 +122,23 @@ pub fn run(bench: &Bench) {
         elapsed
     };
     compare("copy_world", 12.0, &mut copy, &|| time(|| plain.clone()).0);
+
+    if bench.wants(&["stream_step"]) {
+        let mut runs: Vec<_> = (0..7).map(|_| stream(&content, count)).collect();
+        let longest = |frames: &Vec<f64>| frames.iter().copied().fold(0.0, f64::max);
+        runs.sort_by(|a, b| longest(a).total_cmp(&longest(b)));
+        let (frames, limit) =
+            (&runs[runs.len() / 2], Limit(2.0, STREAMING_BUDGET.as_secs_f64() * 1e3));
+        bench.report("stream_step", Unit::Milliseconds, limit, &[("uobject", longest(frames))]);
+        println!(
+            "  It takes {} frames, and {:.0} ms in all.",
+            frames.len(),
+            frames.iter().sum::<f64>() * 1e3
+        );
+        if std::env::var("FRAMES").is_ok() {
+            println!("{:.1?}", frames.iter().map(|it| it * 1e3).collect::<Vec<_>>());
+        }
+    }
 
     if bench.wants(&["level_memory"]) {
         let folder = std::env::temp_dir().join(format!("uobject-level-{}", std::process::id()));

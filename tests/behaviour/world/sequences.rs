@@ -49,7 +49,7 @@ impl Errand {
 fn said(restart_after: Option<usize>) -> Result<Vec<String>> {
     let content = with_towers(&[("/Game/Hub", &[])]);
     let (mut rt, mut world, _) = play(&content, None);
-    rt[world].random = uobject::world::RandomStream::new(7);
+    rt[world].random = RandomStream::new(7);
     rt.spawn_actor::<Errand>(world).spawn()?;
     for frame in 0..16 {
         if restart_after == Some(frame) {

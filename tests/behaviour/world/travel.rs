@@ -80,8 +80,8 @@ fn a_party_travels_with_what_it_has_and_the_map_remembers() -> Result<()> {
 
     let mut later = mounted(&content);
     later.load_game_from_bytes(&snapshot(&mut rt), LoadOptions::new().strict())?;
-    let resumed = later.load_world("/Game/Cave")?;
-    later.begin_play(resumed)?;
+    let resumed = later.resume_world()?;
+    assert_fails(later.resume_world(), ErrorKind::NotFound, &["load_game"]);
     for (rt, world) in [(&mut rt, world), (&mut later, resumed)] {
         assert_eq!(party(rt, world), arrived);
         rt.travel(world, Travel::to("/Game/Hub").with(rt.actors::<Pilgrim>(world)))?;

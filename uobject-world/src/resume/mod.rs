@@ -11,7 +11,7 @@ mod start_up;
 mod tick_order;
 
 pub use handover::outlast_loads;
-pub(crate) use handover::{Installed, Replaced, bring_to, is_outlasting};
+pub(crate) use handover::{Installed, Replaced, bring_to, is_outlasting, resume_world};
 pub(crate) use made::{
     Claim, claim, is_removal_repeated, is_stand_in, note_made, note_streamed_in,
 };
