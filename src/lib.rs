@@ -209,6 +209,41 @@ pub mod config {
     pub use uobject_config::{BuilderConfig, Config, RuntimeConfig, Section};
 }
 
+/// Data tables, translations, and the archives that a game ships.
+///
+/// # Example
+///
+/// ```
+/// # use uobject::{Result, prelude::*};
+/// #[derive(UStruct, Default)]
+/// struct Item {
+///     #[uproperty]
+///     price: u32,
+/// }
+///
+/// # fn main() -> Result<()> {
+/// let mut rt = Runtime::new()?;
+/// let items = rt.create_table::<Item>("/Game/Items")?;
+/// rt[items].insert("Rope", Item { price: 3 })?;
+/// assert_eq!(RowRef::<Item>::new(items, "Rope").get(&rt)?.price, 3);
+/// # Ok(())
+/// # }
+/// ```
+pub mod content {
+    #[cfg(feature = "csv")]
+    pub use uobject_content::SheetErrors;
+    #[cfg(feature = "translations")]
+    pub use uobject_content::{
+        Argument, GatheredTexts, LanguageSettings, RuntimeTranslations, TextFormat,
+        TranslationCounts,
+    };
+    #[cfg(feature = "archive")]
+    pub use uobject_content::{ContentArchive, Pack, PackReport};
+    pub use uobject_content::{
+        ContentCheck, ContentReport, DataTable, RowRef, RuntimeTables, TableSettings,
+    };
+}
+
 /// Undo, the console, the details panel and the editor's window.
 ///
 /// # Example
@@ -270,10 +305,12 @@ pub mod net {
 /// # }
 /// ```
 pub mod package {
+    pub use uobject_config::{FileEntry, FileSource};
     pub use uobject_serialize::{
-        Asset, BuilderPackages, Change, Document, DocumentExport, Encoding, LoadOptions,
-        LoadProgress, LoadReport, LoadedPackage, MemoryFolder, Mount, PendingLoad, PendingSave,
-        Profile, RuntimePackages, RuntimeSaveGames, SaveHeader, SaveOptions, SaveReport, SaveSlot,
+        Asset, AssetQuery, AssetReference, AssetRegistry, BuilderPackages, Change, Document,
+        DocumentExport, Encoding, LoadOptions, LoadProgress, LoadReport, LoadedPackage,
+        MemoryFolder, ModClash, Mount, PendingLoad, PendingSave, Profile, ReferenceStrength,
+        RuntimePackages, RuntimeSaveGames, SaveHeader, SaveOptions, SaveReport, SaveSlot,
         SaveSlots, Side, UnknownObject,
     };
     #[cfg(feature = "serde")]
@@ -322,6 +359,11 @@ pub mod world {
 /// What nearly every program needs. It leaves out `Result` and `Error`, which would shadow others.
 pub mod prelude {
     pub use crate::config::{BuilderConfig, RuntimeConfig};
+    #[cfg(feature = "archive")]
+    pub use crate::content::ContentArchive;
+    #[cfg(feature = "translations")]
+    pub use crate::content::RuntimeTranslations;
+    pub use crate::content::{DataTable, RowRef, RuntimeTables};
     #[cfg(feature = "editor")]
     pub use crate::editor::RuntimeEditor;
     pub use crate::gc::{Budget, RuntimeGc};
@@ -338,8 +380,8 @@ pub mod prelude {
     pub use crate::script::RuntimeBlueprints;
     pub use crate::world::{
         Actor, ActorHooks, Component, ComponentHooks, EndPlayReason, GameSubsystem, Keep, Level,
-        LevelSource, RandomStream, RuntimeWorlds, SceneComponent, StreamingState, ThisInWorld, TickGroup, Timer,
-        Transform, Travel, World, WorldSubsystem,
+        LevelSource, RandomStream, RuntimeWorlds, SceneComponent, StreamingState, ThisInWorld,
+        TickGroup, Timer, Transform, Travel, World, WorldSubsystem,
     };
     pub use crate::{
         Archive, ClassBuilder, ClassId, Delegate, Dying, DynamicDelegate, DynamicMulticast,
@@ -380,6 +422,12 @@ mod manual {
     );
     #[cfg(feature = "editor-widgets")]
     pages!(editor: "../docs/editor.md");
+    #[cfg(feature = "csv")]
+    pages!(tables: "../docs/tables.md");
+    #[cfg(feature = "translations")]
+    pages!(translations: "../docs/translations.md");
+    #[cfg(feature = "archive")]
+    pages!(shipping: "../docs/shipping.md");
     #[cfg(feature = "net")]
     pages!(replication: "../docs/replication.md");
     #[cfg(feature = "script")]

@@ -1,6 +1,6 @@
 //! Runs subjects side by side, prints their figures, and compares ours with its target.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 const RUNS: usize = 7;
@@ -41,7 +41,7 @@ pub struct Bench {
     pub only: Option<String>,
     /// Leaves out the peers, for a profiler.
     pub is_alone: bool,
-    pub misses: Cell<usize>,
+    pub misses: AtomicUsize,
 }
 
 /// The seconds that `work` takes. Dropping its result is not counted.
@@ -124,7 +124,7 @@ impl Bench {
         println!("{workload}\treference\t{reference:.3}\t{unit}");
         let share = figures[0].1 * factor / reference;
         let is_met = share <= target.share();
-        self.misses.set(self.misses.get() + usize::from(!is_met));
+        self.misses.fetch_add(usize::from(!is_met), Ordering::Relaxed);
         let verdict = if is_met { "met" } else { "MISSED" };
         match target {
             Target::Faster(times, _) => eprintln!(

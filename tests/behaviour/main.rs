@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod config;
+mod content;
 mod core;
 mod derive;
 #[cfg(feature = "editor")]
@@ -12,7 +13,7 @@ mod gc;
 mod net;
 #[cfg(feature = "script")]
 mod script;
-#[cfg(all(feature = "editor", feature = "net", feature = "script"))]
+#[cfg(all(feature = "archive", feature = "editor", feature = "net", feature = "script"))]
 mod seams;
 mod serialize;
 mod support;

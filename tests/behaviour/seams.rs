@@ -10,6 +10,19 @@ use uobject::net::{Client, ConnectionId, Server};
 const FRAME: f32 = 0.125;
 const LEVELS: [&str; 3] = ["/Game/Hub", "/Game/Cave", "/Game/Mine"];
 
+const PACES: &str = "/Game/Paces.Paces";
+const PATCHES: &str = "[/Game/Hub.Hub:PersistentLevel.A0]\nspeed=3\n[/Game/Cave.Cave:PersistentLevel.B1]\nspeed=2\nsteps=40
+[/Game/Room.Room:PersistentLevel.A3]\nspeed=5\n[/Game/Dog]\nsteps=9";
+
+/// Every game runs with a mod.
+fn modded(content: impl Into<uobject::package::Mount>) -> Runtime {
+    let over = MemoryFolder::named("Mod");
+    over.insert("Config/Patches.ini", PATCHES.as_bytes());
+    let mut rt = Runtime::builder().mount("/Game", content).mount("/Game", over).build().unwrap();
+    rt.load_object::<DataTable>(PACES).unwrap();
+    rt
+}
+
 /// Remembers everything that has happened, in order.
 #[derive(UClass)]
 struct Chronicle {
@@ -105,7 +118,11 @@ impl ActorHooks for Rover {
     fn tick(mut this: This<Self>, delta: f32) -> Result<()> {
         if this.has_authority() {
             let id = this.id;
-            this.steps += this.speed;
+            let pace = this
+                .rt()
+                .find_object::<DataTable>(PACES)
+                .map_or(Ok(0.0), |it| this.rt()[it].get::<Position>("Rover").map(|it| it.x))?;
+            this.steps += this.speed + pace as u32;
             record(this.rt_mut(), id, delta.to_bits());
         }
         Ok(())
@@ -176,6 +193,7 @@ enum Step {
     Forget(usize),
     Undo(usize),
     Reload,
+    ReloadTable(u8),
     Instance(usize),
     ChangeLevel(usize, usize),
     Travel(usize),
@@ -213,7 +231,8 @@ fn steps(seed: u64, count: usize, may_load: bool) -> Vec<Step> {
             18..21 => Step::Stream(a),
             21 => Step::Forget(a),
             22 => Step::Undo(a),
-            23 => Step::Reload,
+            23 if a % 2 == 0 => Step::Reload,
+            23 => Step::ReloadTable(rng.u8(..3)),
             24 => Step::Instance(a),
             25 => Step::ChangeLevel(a, b),
             26 => Step::Travel(a),
@@ -245,6 +264,9 @@ fn author() -> Result<MemoryFolder> {
         }
         save(&mut rt, package);
     }
+    let paces = rt.create_table::<Position>("/Game/Paces")?;
+    rt[paces].insert("Rover", Position::default())?;
+    save(&mut rt, "/Game/Paces");
     Ok(content)
 }
 
@@ -297,7 +319,7 @@ fn rovers(rt: &Runtime, world: Obj<World>) -> Vec<Obj<Rover>> {
 impl Game {
     fn new() -> Result<Self> {
         let content = author()?;
-        let mut rt = mounted(&content);
+        let mut rt = modded(&content);
         let chronicle = rt.object::<Chronicle>().name("Chronicle").build()?;
         rt[chronicle].next_id = 100;
         rt.add_to_root_set(chronicle)?;
@@ -306,7 +328,13 @@ impl Game {
     }
 
     fn connect(&mut self) -> Result<()> {
-        let (mut server, mut rt) = (Server::new(&mut self.rt, self.world)?, mounted(&self.content));
+        // The client has the game as it is shipped.
+        let packed =
+            uobject::content::Pack::new().root("/Game/").to_bytes(&mounted(&self.content))?.0;
+        let (mut server, mut rt) = (
+            Server::new(&mut self.rt, self.world)?,
+            modded(ContentArchive::from_bytes("Game.zip", packed)?),
+        );
         let world = rt.load_world(LEVELS[0])?;
         self.link = Some(Link {
             id: server.connect(),
@@ -437,6 +465,13 @@ impl Game {
                 self.content.insert("Dog.ubp", blueprint(self.reloads).into_bytes());
                 assert!(rt.reload_blueprints()?.errors.is_empty());
             }
+            Step::ReloadTable(pace) => {
+                let mut author = mounted(&self.content);
+                let paces = author.load_object::<DataTable>(PACES)?;
+                author[paces].insert("Rover", Position { x: pace.into(), y: 0.0 })?;
+                save(&mut author, "/Game/Paces");
+                assert!(rt.reload_tables().is_empty());
+            }
             Step::Autosave => {
                 _ = rt.autosave(self.folder.path().join("auto"), &SaveHeader::new("Auto"))?
             }
@@ -457,7 +492,11 @@ impl Game {
             _ => self.rt.autosave(&file, &header)?.wait()?,
         };
         assert!(report.dropped.is_empty(), "{report:?}");
-        steps(seed, seed as usize % 7, false).into_iter().try_for_each(|step| self.take(step))?;
+        // A load does not take back a change of the content.
+        let abandoned = steps(seed, seed as usize % 7, false).into_iter();
+        abandoned
+            .filter(|it| !matches!(it, Step::ReloadTable(_)))
+            .try_for_each(|step| self.take(step))?;
         let report = match how {
             Load::Quick => self.rt.load_game(&file)?,
             Load::FromHook => {
@@ -469,7 +508,7 @@ impl Game {
             }
             Load::Restart | Load::AfterPatch => {
                 (how == Load::AfterPatch).then(|| patch(&self.content, seed)).transpose()?;
-                (self.link, self.rt) = (None, mounted(&self.content));
+                (self.link, self.rt) = (None, modded(&self.content));
                 let report = self.rt.load_game(&file)?;
                 self.world = play(&mut self.rt)?;
                 self.connect()?;

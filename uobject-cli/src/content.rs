@@ -22,7 +22,7 @@ pub struct Project {
     content: Option<PathBuf>,
     /// Where the program mounts it
     #[arg(long, value_name = "POINT", default_value = "/Game")]
-    mount: String,
+    pub mount: String,
 }
 
 /// The nearest folder at or above `path` that is named `Content`, in any case.
@@ -57,8 +57,15 @@ impl Project {
         folder.canonicalize().map_err(|error| Error::from(error).in_file(folder))
     }
 
+    /// A shell completes the names of files, so those stand for their packages.
+    pub fn path_of(&self, folder: &Path, given: &str) -> String {
+        let file = std::path::absolute(given).ok().filter(|_| given.contains(['/', '\\']));
+        let name = file.and_then(|file| name_below(&self.mount, folder, &file));
+        name.map_or(given.into(), |name| name + if given.ends_with(['/', '\\']) { "/" } else { "" })
+    }
+
     /// With the folder `Config` that lies beside the content, if there is one.
-    fn open(&self) -> Result<(Runtime, PathBuf, Option<PathBuf>)> {
+    pub fn open(&self) -> Result<(Runtime, PathBuf, Option<PathBuf>)> {
         let folder = self.folder()?;
         let config =
             folder.parent().map(|it| join_ignoring_case(it, "Config")).filter(|it| it.is_dir());
@@ -67,19 +74,14 @@ impl Project {
         let load = |_: &mut Runtime, _: &str, _| {
             bail!(Unsupported, "a Blueprint needs the program's classes")
         };
-        set_source_kind(&mut rt, SourceKind { extension: "ubp", load });
+        set_source_kind(&mut rt, SourceKind { extension: "ubp", load, outline: None });
         Ok((rt, folder, config))
     }
 }
 
 pub fn move_path(project: &Project, old: &str, new: &str) -> Result<Outcome> {
     let ((mut rt, folder, _), mut progress) = (project.open()?, Progress::new(1));
-    // A shell completes the names of files, so those stand for their packages.
-    let [old, new] = [old, new].map(|given| {
-        let file = std::path::absolute(given).ok().filter(|_| given.contains(['/', '\\']));
-        let name = file.and_then(|file| name_below(&project.mount, &folder, &file));
-        name.map_or(given.into(), |name| name + if given.ends_with(['/', '\\']) { "/" } else { "" })
-    });
+    let [old, new] = [old, new].map(|given| project.path_of(&folder, given));
     progress.step("moving", old.as_ref());
     let moves = move_content(&mut rt, &old, &new)?;
     Ok(moves

@@ -18,6 +18,10 @@ impl Progress {
         Self(bar, false)
     }
 
+    pub fn set_steps(&self, steps: usize) {
+        self.0.set_length(steps as u64);
+    }
+
     pub fn step(&mut self, doing: &str, file: &Path) {
         self.0.inc(std::mem::replace(&mut self.1, true).into());
         self.0.set_message(format!("{doing} {}", Printable(&file.to_string_lossy())));

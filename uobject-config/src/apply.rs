@@ -222,6 +222,27 @@ fn is_stated(rt: &Runtime, object: Obj, property: usize) -> bool {
         && is_mentioned(rt, object, property, own.as_slice())
 }
 
+/// For a runtime that gets its first config while it runs: what its default objects have now is what the code gave them.
+pub(crate) fn note_code_defaults(rt: &mut Runtime) {
+    if rt.plugin::<CodeDefaults>().is_none() {
+        let values = |class: &Class| {
+            let value = |it: usize| {
+                (
+                    class.properties()[it].name().clone(),
+                    rt.view(class.default_object()).value(it).to_owned(),
+                )
+            };
+            (class.default_object(), config_properties(class).into_iter().map(value).collect())
+        };
+        let all = rt
+            .classes()
+            .filter(|it| it.is_native() && !config_properties(it).is_empty())
+            .map(values)
+            .collect();
+        *rt.plugin_mut() = CodeDefaults(all);
+    }
+}
+
 /// The construction step. The object has no instances yet, and is not ready for hooks.
 fn load_into_new_object(
     rt: &mut Runtime,

@@ -9,7 +9,7 @@ use uobject_core::{Error, Name, Result, error};
 pub(crate) const LARGEST_FILE: u64 = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Operator {
+pub enum Operator {
     /// `K=v`
     Set,
     /// `+K=v`
@@ -25,27 +25,27 @@ pub(crate) enum Operator {
 }
 
 #[derive(Clone)]
-pub(crate) struct Line {
-    pub(crate) operator: Operator,
-    pub(crate) key: Name,
-    pub(crate) value: String,
+pub struct Line {
+    pub operator: Operator,
+    pub key: Name,
+    pub value: String,
     /// Counted from 0. More than one if the line is continued.
-    pub(crate) span: Range<usize>,
+    pub span: Range<usize>,
 }
 
 /// One header, and the entries under it.
 #[derive(Clone)]
-pub(crate) struct Block {
-    pub(crate) section: Name,
-    pub(crate) header: usize,
-    pub(crate) lines: Vec<Line>,
+pub struct Block {
+    pub section: Name,
+    pub header: usize,
+    pub lines: Vec<Line>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Layer {
-    pub(crate) origin: Arc<Path>,
-    pub(crate) blocks: Vec<Block>,
-    pub(crate) problems: Vec<Error>,
+pub struct Layer {
+    pub origin: Arc<Path>,
+    pub blocks: Vec<Block>,
+    pub problems: Vec<Error>,
 }
 
 /// The lines with their endings, which may be LF, CRLF or CR.
@@ -174,6 +174,19 @@ impl Layer {
         let Some(bytes) = crate::file::read_limited(path, LARGEST_FILE)? else { return Ok(None) };
         let decoded = crate::file::decode(&bytes).map_err(|error| error.in_file(path))?;
         Ok(Some(Self::parse(path, &decoded.text)))
+    }
+
+    /// The same for a file of the source that is mounted at `point`.
+    pub fn read_from(
+        source: &dyn crate::FileSource,
+        point: &str,
+        file: &str,
+    ) -> Result<Option<Self>> {
+        let Some(entry) = source.find(file)? else { return Ok(None) };
+        let path = source.path_of(&entry.name).unwrap_or_else(|| format!("{point}/{file}").into());
+        let decoded = crate::source::read_entry(source, &entry, LARGEST_FILE)
+            .and_then(|it| crate::file::decode(&it));
+        Ok(Some(Self::parse(&path, &decoded.map_err(|error| error.in_file(&path))?.text)))
     }
 
     /// Goes on past a bad line, and notes it.

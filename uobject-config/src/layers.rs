@@ -31,6 +31,7 @@ pub(crate) struct Cache {
 #[derive(Default)]
 pub(crate) struct Sources {
     shipped: Vec<Source>,
+    pub(crate) mounted: Vec<crate::mounted::Mounted>,
     pub(crate) saved_folder: Option<PathBuf>,
     platform: Option<String>,
     arguments: Vec<(Name, Block)>,
@@ -43,6 +44,15 @@ fn check_word(what: &str, word: &str) -> Result<()> {
         bail!(InvalidName, "`{word}` is not a {what}: use letters, digits and `_`");
     }
     Ok(())
+}
+
+/// The category of a file that is named after one of these layers.
+pub(crate) fn category_of(file: &str, layers: &[&str]) -> Option<Name> {
+    let stem = crate::source::without_ending(file, ".ini")?;
+    let after = |layer: &&str| {
+        stem.split_at_checked(layer.len()).filter(|it| it.0.eq_ignore_ascii_case(layer))
+    };
+    layers.iter().find_map(after).map(|it| Name::new(it.1)).filter(|it| check_word("", it).is_ok())
 }
 
 impl Sources {
@@ -135,23 +145,12 @@ impl Sources {
             .flatten()
             .flatten()
             .filter_map(|entry| entry.file_name().into_string().ok());
-        let of_file = |file: String| {
-            let stem = file
-                .split_at_checked(file.len().checked_sub(4)?)
-                .filter(|(_, extension)| extension.eq_ignore_ascii_case(".ini"))?
-                .0;
-            let rest = ["Base", "Default", "User"].into_iter().find_map(|layer| {
-                stem.split_at_checked(layer.len())
-                    .filter(|(start, _)| start.eq_ignore_ascii_case(layer))
-            });
-            rest.map(|(_, category)| Name::new(category))
-                .filter(|category| check_word("", category).is_ok())
-        };
         let texts = self.shipped.iter().filter_map(|source| {
             if let Source::Text(category, _) = source { Some(category.clone()) } else { None }
         });
         let mut all: Vec<_> = files
-            .filter_map(of_file)
+            .filter_map(|file| category_of(&file, &["Base", "Default", "User"]))
+            .chain(self.mounted.iter().flat_map(|it| it.categories.clone()))
             .chain(texts)
             .chain(self.arguments.iter().map(|argument| argument.0.clone()))
             .collect();
@@ -192,6 +191,28 @@ impl Sources {
     fn read(&self, category: &str) -> Result<Category> {
         check_word("config category", category)?;
         let (mut shipped, platform) = (Config::default(), self.platform());
+        let files = [
+            format!("Base{category}.ini"),
+            format!("{platform}/Base{platform}{category}.ini"),
+            format!("Default{category}.ini"),
+            format!("{platform}/{platform}{category}.ini"),
+            format!("User{category}.ini"),
+        ];
+        let add_mounted = |shipped: &mut Config, is_first: bool| {
+            for position in
+                (0..self.mounted.len()).filter(|&it| self.mounted[it].is_first == is_first)
+            {
+                for file in &files {
+                    // A mount's config may also have been given as a folder.
+                    let layer = self.mounted_layer(position, file)?;
+                    layer
+                        .filter(|it| !self.folders().any(|folder| it.origin.starts_with(folder)))
+                        .inspect(|it| shipped.add(it));
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        add_mounted(&mut shipped, true)?;
         for source in &self.shipped {
             match source {
                 Source::Text(own, text) if own == category => {
@@ -199,23 +220,16 @@ impl Sources {
                 }
                 Source::Text(..) => {}
                 Source::Folder(folder) => {
-                    let own = &join_ignoring_case(folder, platform);
-                    for (folder, layer) in [
-                        (folder, "Base"),
-                        (own, &format!("Base{platform}")),
-                        (folder, "Default"),
-                        (own, platform),
-                        (folder, "User"),
-                    ] {
-                        Layer::read(&join_ignoring_case(
-                            folder,
-                            &format!("{layer}{category}.ini"),
-                        ))?
-                        .inspect(|layer| shipped.add(layer));
+                    for file in &files {
+                        let path = file
+                            .split('/')
+                            .fold(folder.clone(), |it, part| join_ignoring_case(&it, part));
+                        Layer::read(&path)?.inspect(|layer| shipped.add(layer));
                     }
                 }
             }
         }
+        add_mounted(&mut shipped, false)?;
         let mut all = shipped.clone();
         self.saved_file(category)
             .map(|file| Layer::read(&file))

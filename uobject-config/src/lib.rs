@@ -5,15 +5,19 @@
 mod apply;
 mod audit;
 mod file;
+#[allow(missing_docs)]
 mod ini;
 mod layers;
 mod merged;
+mod mounted;
 mod redirects;
 mod save;
+mod source;
 mod tags;
 mod typing;
 
 pub use merged::{Config, Section};
+pub use source::{FileEntry, FileSource};
 pub use tags::TagQuery;
 
 use layers::Sources;
@@ -26,7 +30,10 @@ pub mod support {
     pub use crate::file::{
         decode, join_ignoring_case, read_checked, read_limited, write_atomically,
     };
+    pub use crate::ini::{Layer as IniLayer, Operator};
+    pub use crate::mounted::{CONFIG_FOLDER, mount_config, unmount_config};
     pub use crate::redirects::{Redirected, Redirects};
+    pub use crate::source::{Folder, REMOVED, below, read_entry, without_ending};
 }
 
 mod sealed {

@@ -32,6 +32,7 @@ pub const PROPERTY_FLAGS: &[(&str, u32)] = &[
     ("initial_only", REPLICATED | 1 << 14),
     ("owner_only", REPLICATED | 1 << 15),
     ("skip_owner", REPLICATED | 1 << 16),
+    ("searchable", 1 << 17),
 ];
 pub const REPLICATED: u32 = 1 << 13;
 pub const EDITABLE: u32 = 0b11 << 7;

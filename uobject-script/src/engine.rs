@@ -19,6 +19,7 @@ static MODULES: LazyLock<[Shared<Module>; 2]> = LazyLock::new(|| {
     let mut own = Module::new();
     builtins::register(&mut own);
     crate::gameplay::register(&mut own);
+    crate::content::register(&mut own);
     vectors::register(&mut own);
     let refusal = || {
         Err::<(), Box<EvalAltResult>>(

@@ -3,6 +3,7 @@
 
 mod access;
 mod builtins;
+mod content;
 mod convert;
 mod define;
 mod engine;

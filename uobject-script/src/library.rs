@@ -9,7 +9,9 @@ use std::time::Instant;
 use uobject_core::extension::{Observer, Plugin};
 use uobject_core::views::LinkerView;
 use uobject_core::{ClassId, Error, Name, Result, Runtime, bail};
-use uobject_serialize::support::{Source, SourceKind, read_source, set_source_kind};
+use uobject_serialize::support::{
+    Outline, Source, SourceKind, patch_source, read_source, set_source_kind,
+};
 use uobject_world::{Actor, RuntimeWorlds};
 
 /// Each parent or component that is not loaded yet takes a level of the stack.
@@ -49,7 +51,7 @@ fn library(rt: &mut Runtime) -> &mut Library {
 }
 
 pub(crate) fn install(rt: &mut Runtime) {
-    set_source_kind(rt, SourceKind { extension: "ubp", load });
+    set_source_kind(rt, SourceKind { extension: "ubp", load, outline: Some(outline) });
     library(rt);
 }
 
@@ -141,6 +143,7 @@ fn define_from(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
         library(rt).by_class.remove(&class);
         library(rt).by_class.extend(old.map(|old| (class, old)));
     });
+    patch_source(rt, package);
     Ok(())
 }
 
@@ -189,6 +192,30 @@ fn parse(source: &Source) -> Result<Blueprint> {
             .replace("\r\n", "\n")
             .replace('\r', "\n"),
     )
+}
+
+fn outline(source: &Source) -> Result<Outline> {
+    let Blueprint { parent, interfaces, variables, components, defaults, .. } = parse(source)?;
+    let classes = interfaces
+        .iter()
+        .chain([&parent])
+        .map(|it| &it.name)
+        .chain(components.iter().map(|it| &it.1));
+    let is_searchable = |head: &crate::syntax::Head| {
+        head.specifiers
+            .iter()
+            .flat_map(|it| it.split(','))
+            .any(|it| it.trim().eq_ignore_ascii_case("searchable"))
+    };
+    let searchable: Vec<_> = variables.into_iter().filter(|it| is_searchable(&it.0)).collect();
+    let own =
+        searchable.iter().filter_map(|(head, _, literal)| Some((head.clone(), literal.clone()?)));
+    Ok(Outline {
+        needs: classes.map(Name::from).collect(),
+        parent: parent.name.as_str().into(),
+        defaults: own.chain(defaults).map(|(head, literal)| (head.name.into(), literal)).collect(),
+        searchable: searchable.iter().map(|it| Name::new(&it.0.name)).collect(),
+    })
 }
 
 fn rebuild_actors(rt: &mut Runtime, class: ClassId) {

@@ -4,7 +4,7 @@ use crate::syntax::Head;
 use uobject_core::reflect::{Item, Literal, Meta, Shape};
 use uobject_core::{FunctionFlags, PropertyFlags, Result, bail, error};
 
-const FLAGS: [(&str, PropertyFlags); 19] = {
+const FLAGS: [(&str, PropertyFlags); 20] = {
     use PropertyFlags as P;
     const VISIBLE: P = P::VISIBLE_DEFAULTS.union(P::VISIBLE_INSTANCE);
     [
@@ -15,6 +15,7 @@ const FLAGS: [(&str, PropertyFlags); 19] = {
         ("global_config", P::CONFIG.union(P::GLOBAL_CONFIG)),
         ("save_game", P::SAVE_GAME),
         ("deprecated", P::DEPRECATED),
+        ("searchable", P::SEARCHABLE),
         ("edit_anywhere", VISIBLE.union(P::EDIT_DEFAULTS).union(P::EDIT_INSTANCE)),
         ("edit_defaults_only", P::VISIBLE_DEFAULTS.union(P::EDIT_DEFAULTS)),
         ("edit_instance_only", P::VISIBLE_INSTANCE.union(P::EDIT_INSTANCE)),

@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-mod assets;
 mod codec;
 mod copies;
 mod definitions;
@@ -19,6 +18,7 @@ mod mount;
 mod options;
 mod per_class;
 mod redefinition;
+mod registry;
 mod save;
 mod save_game;
 #[cfg(feature = "serde")]
@@ -29,12 +29,12 @@ mod steps;
 
 mod unsaved;
 
-pub use assets::Asset;
 pub use document::{Change, Document, DocumentExport, Side};
 pub use kept::UnknownObject;
 pub use load::{LoadProgress, PendingLoad};
-pub use mount::{MemoryFolder, Mount};
+pub use mount::{MemoryFolder, ModClash, Mount};
 pub use options::{Encoding, LoadOptions, LoadReport, LoadedPackage, SaveOptions, SaveReport};
+pub use registry::{Asset, AssetQuery, AssetReference, AssetRegistry, ReferenceStrength};
 pub use save::autosave::PendingSave;
 pub use save_game::{Profile, SaveHeader, SaveSlot, SaveSlots};
 #[cfg(feature = "serde")]
@@ -50,8 +50,8 @@ pub mod support {
     pub use crate::copies::{CopyOrigin, INSTANCES, copy_packages, origin_of, prepare_instance};
     pub use crate::definitions::scalar_type;
     pub use crate::document::{
-        Report, ReportedExport, assemble_document, dependencies, fix_redirects, move_content,
-        own_package, schema_of, with_present_paths,
+        Report, ReportedExport, assemble_document, bytes_to_ship, dependencies, fix_redirects,
+        move_content, own_package, schema_of, with_present_paths,
     };
     pub use crate::foreign::{
         CHANGES, FOREIGN_MODULE, Foreign, ForeignKind, assign_foreign, changed_container,
@@ -65,17 +65,21 @@ pub mod support {
     };
     pub use crate::kept::unknown_values;
     pub use crate::load::load_unreported;
+    pub use crate::mount::MountedFile;
+    pub use crate::mount::patches::patch_source;
+    pub use crate::registry::scan::visit_stored_values;
     pub use crate::save_game::{
         Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, forget, forget_all,
         has_changed, keep_archives, load_of, load_waiting_game, mark_changed, move_object,
         note_spawn_values, recall, release_from_package, remember, replay, set_worlds,
         take_baseline,
     };
-    pub use crate::sources::{Source, SourceKind, read_source, set_source_kind};
+    pub use crate::sources::{Outline, Source, SourceKind, read_source, set_source_kind};
     pub use crate::state::{
-        edition_of, file_checksum, has_source, mounted_folders, mounted_packages, use_stand_ins,
+        SeenFile, edition_of, file_checksum, has_file_changed, has_source, mount_revision,
+        mounted_files, mounted_folders, mounted_packages, use_stand_ins,
     };
-    pub use crate::unsaved::watch_for_changes;
+    pub use crate::unsaved::{has_unsaved_writes, watch_for_changes};
 }
 
 mod sealed {
@@ -88,6 +92,9 @@ mod sealed {
 pub trait BuilderPackages: sealed::Sealed + Sized {
     /// As [`RuntimePackages::mount`].
     fn mount(self, point: &str, mount: impl Into<Mount>) -> Self;
+
+    /// Keeps the [asset registry](RuntimePackages::assets) in this file, so that the next start reads only the packages that have changed.
+    fn asset_cache(self, file: impl AsRef<Path>) -> Self;
 }
 
 impl BuilderPackages for RuntimeBuilder {
@@ -95,12 +102,32 @@ impl BuilderPackages for RuntimeBuilder {
         let (point, mount) = (point.to_owned(), mount.into());
         self.set_up(move |rt| rt.mount(&point, mount))
     }
+
+    fn asset_cache(self, file: impl AsRef<Path>) -> Self {
+        let file = file.as_ref().to_owned();
+        self.set_up(move |rt| {
+            state::packages(rt).registry.cache_file = Some(file);
+            Ok(())
+        })
+    }
 }
 
 /// Saving and loading packages. A failed load adds nothing, and a failed save leaves the old file.
 pub trait RuntimePackages: sealed::Sealed {
-    /// Keeps the packages below `point`, such as `/Game`, in a folder or a [`MemoryFolder`].
+    /// Keeps the packages below `point`, such as `/Game`, in a folder, a [`MemoryFolder`] or an archive.
+    ///
+    /// It lies over what is mounted there already: its files replace and add to the others, and saves go into it.
+    /// Its config applies at once, and its packages from their next load on.
     fn mount(&mut self, point: &str, mount: impl Into<Mount>) -> Result<()>;
+
+    /// Takes away the topmost mount at `point`. What has been loaded from it stays in memory.
+    fn unmount(&mut self, point: &str) -> Result<()>;
+
+    /// The packages that two mods both replace, and the properties that two both change.
+    fn mod_clashes(&self) -> Vec<ModClash>;
+
+    /// The asset registry. Each call looks for files that have changed, and reads only those.
+    fn assets(&self) -> Result<AssetRegistry<'_>>;
 
     /// Saves the package's public and standalone objects, and all in it that they refer to.
     fn save_package(&mut self, package: Obj<Package>) -> Result<SaveReport> {
@@ -186,15 +213,26 @@ pub trait RuntimePackages: sealed::Sealed {
     /// defined stay. Other packages' references to it are emptied, but still saved by their paths.
     fn unload_package(&mut self, package: Obj<Package>) -> Result<()>;
 
-    /// The assets of `class` and its subclasses under a folder such as `/Game/Items`, read from the packages' tables alone.
+    /// The objects of `class` and its subclasses under a folder such as `/Game/Items`, from the [registry](Self::assets).
     /// A package that cannot be read is passed over with a warning.
     fn list_assets(&self, folder: &str, class: ClassId) -> Result<Vec<Asset>>;
 }
 
 impl RuntimePackages for Runtime {
     fn mount(&mut self, point: &str, mount: impl Into<Mount>) -> Result<()> {
-        self.set_loader(load::PackageLoader);
-        state::packages(self).mounts.add(point, mount.into())
+        mount::mount(self, point, mount.into())
+    }
+
+    fn unmount(&mut self, point: &str) -> Result<()> {
+        mount::unmount(self, point)
+    }
+
+    fn mod_clashes(&self) -> Vec<ModClash> {
+        mount::patches::clashes(self)
+    }
+
+    fn assets(&self) -> Result<AssetRegistry<'_>> {
+        AssetRegistry::scan(self)
     }
 
     fn save_package_with(
@@ -266,7 +304,18 @@ impl RuntimePackages for Runtime {
     }
 
     fn list_assets(&self, folder: &str, class: ClassId) -> Result<Vec<Asset>> {
-        assets::list(self, folder, class)
+        let no_mounts = mount::Mounts::default();
+        self.plugin::<state::Packages>()
+            .map_or(&no_mounts, |it| &it.mounts)
+            .require_folder(folder)?;
+        let registry = self.assets()?;
+        registry
+            .problems()
+            .iter()
+            .for_each(|it| uobject_core::warn!("its assets are not listed: {it}"));
+        let mut assets = registry.find().folder(folder).class(class).list()?;
+        assets.retain(|it| !it.is_class);
+        Ok(assets)
     }
 }
 

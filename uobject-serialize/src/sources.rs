@@ -14,6 +14,47 @@ pub struct SourceKind {
     pub extension: &'static str,
     /// Makes the package's contents, or renews them.
     pub load: fn(&mut Runtime, &str, Source) -> Result<()>,
+    /// Reads what the asset registry needs, and loads nothing.
+    pub outline: Option<fn(&Source) -> Result<Outline>>,
+}
+
+/// What a source declares.
+#[derive(Default)]
+pub struct Outline {
+    /// The class that it derives from, as it is written.
+    pub parent: Name,
+    /// The classes that must be loaded with it, as they are written.
+    pub needs: Vec<Name>,
+    /// Its own searchable properties.
+    pub searchable: Vec<Name>,
+    /// The default values that it gives, each as a property's path and a literal.
+    pub defaults: Vec<(Name, String)>,
+}
+
+pub(crate) fn ends_word(letter: char) -> bool {
+    letter.is_whitespace() || "\"',;=()[]<>{}".contains(letter)
+}
+
+pub(crate) fn is_about_old_names(line: &str) -> bool {
+    let line = line.to_lowercase();
+    ["redirects", "alias", "moved from"].iter().any(|it| line.contains(it))
+}
+
+/// The words of a source or an ini file that look like paths, each with its line. Comments are passed over.
+pub(crate) fn paths_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.lines().flat_map(|it| it.split('\r')).zip(1..);
+    let is_comment =
+        |line: &str| line.starts_with(';') || line.starts_with('#') && !line.starts_with("#[");
+    lines.filter(move |it| !is_comment(it.0.trim_start()) && !is_about_old_names(it.0)).flat_map(
+        |(line, number)| {
+            let words = line
+                .split(|it| ends_word(it) || it == '`' || it == '$')
+                .take_while(|it| !it.starts_with("//"));
+            words
+                .filter(|it| it.len() > 1 && it.starts_with('/'))
+                .map(move |it| (number, it.trim_end_matches('.')))
+        },
+    )
 }
 
 /// The contents of a source file.

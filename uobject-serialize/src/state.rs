@@ -14,6 +14,7 @@ use uobject_gc::ClusterId;
 #[derive(Default)]
 pub(crate) struct Packages {
     pub(crate) mounts: Mounts,
+    pub(crate) registry: crate::registry::Registry,
     pub(crate) uses_stand_ins: bool,
     /// Where the redirectors in foreign packages lead.
     pub(crate) forwards: foldhash::HashMap<Name, Name>,
@@ -43,6 +44,8 @@ pub(crate) struct PackageState {
     pub(crate) is_partial: bool,
     pub(crate) is_from_source: bool,
     pub(crate) is_foreign: bool,
+    /// The name of a mod whose patches it was loaded with, and a checksum of all of them.
+    pub(crate) patches: Option<(String, u32)>,
     /// The name that its file has, which a rename of the package does not change.
     pub(crate) file_name: Name,
     pub(crate) history: Arc<History>,
@@ -135,7 +138,8 @@ pub fn use_stand_ins(rt: &mut Runtime) {
 pub fn edition_of(package: uobject_core::extension::ObjectView<'_>) -> (Name, u32, u32) {
     let own = state(package.rt(), package.handle());
     let file = own.and_then(|it| {
-        Some((1 + it.encoding as u32 * 2 + u32::from(it.is_compressed), it.checksum?))
+        let checksum = it.checksum? ^ it.patches.as_ref().map_or(0, |it| it.1);
+        Some((1 + it.encoding as u32 * 2 + u32::from(it.is_compressed), checksum))
     });
     // Checking out a text file may change its line endings, and so its checksum.
     let (form, checksum) =
@@ -154,13 +158,45 @@ pub fn mounted_folders(rt: &Runtime) -> impl Iterator<Item = &str> {
 }
 
 /// The names of all packages below any mount point.
-pub fn mounted_packages(rt: &Runtime) -> uobject_core::Result<Vec<Name>> {
-    let Some(Packages { mounts, .. }) = rt.plugin() else { return Ok(Vec::new()) };
-    mounts
-        .points()
-        .map(|point| mounts.list(point))
-        .collect::<Result<Vec<_>, _>>()
-        .map(|all| all.concat())
+pub fn mounted_packages(rt: &Runtime) -> Result<Vec<Name>> {
+    rt.plugin::<Packages>().map_or(Ok(Vec::new()), |it| it.mounts.list(""))
+}
+
+/// The files in a folder such as `Localization` of every mount, in the order of mounting.
+pub fn mounted_files(rt: &Runtime, folder: &str) -> Result<Vec<crate::mount::MountedFile>> {
+    rt.plugin::<Packages>().map_or(Ok(Vec::new()), |it| it.mounts.files_in_each(folder))
+}
+
+/// A number that changes whenever something is mounted or unmounted.
+pub fn mount_revision(rt: &Runtime) -> u64 {
+    rt.plugin::<Packages>().map_or(0, |it| it.mounts.revision)
+}
+
+/// Whether the package's file is no longer the one that it was loaded from or saved to. `seen` is the
+/// caller's memory of the file, which saves reading it, and has each change reported once.
+pub fn has_file_changed(rt: &Runtime, package: Obj, seen: &mut SeenFile) -> bool {
+    let Some((own, all)) = state(rt, package).zip(rt.plugin::<Packages>()) else { return false };
+    // An editor may take the file away for a moment while it saves.
+    let (Some(loaded), Ok(Some((file, crate::mount::FileKind::Package)))) =
+        (own.checksum, all.mounts.locate(&own.file_name))
+    else {
+        return false;
+    };
+    if file.stamp().is_some() && seen.stamp == file.stamp() {
+        return false;
+    }
+    let Ok(found) = file.read_package().map(|it| crate::format::checksum_of(&it)) else {
+        return false;
+    };
+    seen.stamp = file.stamp();
+    seen.checksum.replace(found) != Some(found) && found != loaded
+}
+
+/// What [`has_file_changed`] has last seen.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SeenFile {
+    stamp: Option<(u64, u64)>,
+    checksum: Option<u32>,
 }
 
 /// Whether the package comes from a source text or another program's file, and so cannot be saved.

@@ -37,6 +37,11 @@ pub(crate) fn mark_saved(rt: &mut Runtime, package: Obj) {
     changed(rt).remove(&package);
 }
 
+/// Whether an object of the package has been written since it was loaded or saved, as far as that is watched.
+pub fn has_unsaved_writes(rt: &mut Runtime, package: Obj) -> bool {
+    changed(rt).contains(&package)
+}
+
 /// Starts to note which packages change.
 pub fn watch_for_changes(rt: &mut Runtime) {
     if rt.plugin_mut::<Changed>().writes.is_none() {

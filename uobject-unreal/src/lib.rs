@@ -7,6 +7,7 @@ mod data_table;
 mod describe;
 mod file;
 mod input;
+mod install;
 mod native;
 mod package;
 mod refusals;
@@ -18,6 +19,6 @@ mod types;
 mod values;
 
 pub use codegen::generate_classes;
-pub use data_table::DataTable;
 pub use file::UnrealFile;
 pub use save::UnrealSave;
+pub use uobject_content::DataTable;

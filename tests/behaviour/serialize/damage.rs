@@ -29,7 +29,7 @@ fn any_flipped_bit_or_truncation_is_caught_and_adds_nothing() -> Result<()> {
         for damaged in flipped.chain((0..whole.len()).map(|len| whole[..len].to_vec())) {
             content.insert("P", damaged);
             let error = later.load_package("/Game/User").unwrap_err();
-            assert_eq!(error.file(), Some("/Game/P".as_ref()));
+            assert_eq!(error.file(), Some("/Game/P.uobj".as_ref()));
             assert!(
                 ["header", "summary", "table", "schema", "export data"]
                     .iter()

@@ -236,7 +236,7 @@ fn text_is_fit_for_editing_by_hand() -> Result<()> {
     assert_fails(
         edited("\"max_health\": true"),
         ErrorKind::Syntax,
-        &[&format!("/Game/P:{line}:"), "max_health", "f32"],
+        &[&format!("/Game/P.uobj:{line}:"), "max_health", "f32"],
     );
     assert_fails(
         edited("\"max_helth\": 1"),

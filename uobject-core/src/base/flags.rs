@@ -59,6 +59,8 @@ bitflags::bitflags! {
         const OWNER_ONLY = 1 << 15;
         /// Sent to every client but the one that owns its actor.
         const SKIP_OWNER = 1 << 16;
+        /// The asset registry knows its value without loading the asset.
+        const SEARCHABLE = 1 << 17;
     }
 
     /// The specifiers of a class.

@@ -6,6 +6,7 @@ use crate::Encoding;
 use crate::format::*;
 use crate::identity::Identities;
 use crate::mount::Mounts;
+use crate::sources::{ends_word, is_about_old_names};
 use crate::state::packages;
 use uobject_config::support::decode;
 use uobject_core::support::{check_distinct_packages, check_new_package_name, check_object_name};
@@ -170,14 +171,6 @@ fn require_free(mounts: &Mounts, name: &Name, others: &[Name]) -> Result<()> {
     mounts.history(name).map_or(Ok(()), |_| bail!(NameTaken, "the package `{name}` exists already"))
 }
 
-fn all_packages(mounts: &Mounts) -> Result<Vec<Name>> {
-    mounts
-        .points()
-        .map(|it| mounts.list_with_sources(it))
-        .collect::<Result<Vec<_>>>()
-        .map(|it| it.concat())
-}
-
 fn move_object(mounts: &Mounts, old: &str, new: &str) -> Result<Name> {
     let ((package, old), open) =
         (split_path(old), |name: &str| Document::open(mounts, &name.into()));
@@ -206,7 +199,8 @@ fn move_object(mounts: &Mounts, old: &str, new: &str) -> Result<Name> {
         let empty = || {
             let mut empty = Document { encoding: from.encoding, ..Document::default() };
             empty.summary.history.name = mounts.free_name(&destination.into(), &History::default());
-            require_free(mounts, &destination.into(), &all_packages(mounts)?).map(|()| empty)
+            require_free(mounts, &destination.into(), &mounts.list_with_sources("")?)
+                .map(|()| empty)
         };
         let mut to = open(destination)?.map_or_else(empty, Ok)?;
         to.require_room(&new)?;
@@ -268,7 +262,7 @@ pub fn move_content(rt: &mut Runtime, old: &str, new: &str) -> Result<Vec<(Name,
     if moves.is_empty() {
         return Err(mounts.not_found(old.trim_end_matches('/')));
     }
-    let others = if new.is_ascii() { Vec::new() } else { all_packages(mounts)? };
+    let others = if new.is_ascii() { Vec::new() } else { mounts.list_with_sources("")? };
     let prepare = |(old, new): &(Name, Name)| {
         mounts.read_bytes(new).and_then(|_| require_free(mounts, new, &others))?;
         moved_file(mounts, old, new)
@@ -285,7 +279,7 @@ pub fn move_content(rt: &mut Runtime, old: &str, new: &str) -> Result<Vec<(Name,
                 .and_then(|()| mounts.write_source(old, None))?,
         }
     }
-    moves.iter().for_each(|(old, _)| mounts.remove_empty_folders(old));
+
     Ok(moves)
 }
 
@@ -293,10 +287,6 @@ pub fn move_content(rt: &mut Runtime, old: &str, new: &str) -> Result<Vec<(Name,
 /// old names stay.
 pub fn with_present_paths(rt: &Runtime, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
     let (ids, decoded, mut new) = (Identities::new(rt)?, decode(bytes)?, String::new());
-    let is_about_old_names = |line: &str| {
-        ["redirects", "alias", "moved from"].iter().any(|it| line.to_lowercase().contains(it))
-    };
-    let ends_word = |it: char| it.is_whitespace() || "\"',;=()[]<>{}".contains(it);
     for line in decoded.text.split_inclusive('\n') {
         for piece in line.split_inclusive(ends_word) {
             let word = piece.trim_end_matches(|it| ends_word(it) || it == '.');
@@ -351,11 +341,34 @@ fn fix_package(rt: &Runtime, ids: &Identities<'_>, mounts: &Mounts, name: &Name)
     if has_changed { document.store(mounts, name).map(|()| true) } else { Ok(false) }
 }
 
+/// A package's file as it is shipped: binary, and under the name that it has now.
+pub fn bytes_to_ship(rt: &Runtime, package: &Name) -> Result<Option<(String, Vec<u8>)>> {
+    let Some(crate::state::Packages { mounts, .. }) = rt.plugin() else { return Ok(None) };
+    let Some((file, kind)) = mounts.locate(package)? else { return Ok(None) };
+    let (name, bytes) = (format!("{}/{}", file.point(), file.name()), file.read(LARGEST_FILE)?);
+    if kind != crate::mount::FileKind::Package {
+        return Ok(Some((name, bytes)));
+    }
+    let tables = PackageFile::read_tables(&bytes[..], &file.origin())?;
+    let stored = &tables.summary.history;
+    let is_in_place =
+        stored.name.is_empty() || mounts.identify(package, stored).0.name == stored.name;
+    if tables.encoding == Encoding::Unversioned
+        || tables.encoding == Encoding::Tagged && is_in_place
+    {
+        return Ok(Some((name, bytes)));
+    }
+    Document::open(mounts, package)?
+        .map(|it| Ok((name, it.to_tagged(it.is_compressed)?)))
+        .transpose()
+}
+
 /// Rewrites the mounted files that refer to something by a former path. Gives those that changed,
 /// and what kept others from being read. Each keeps its own history, for the save games that need it.
 pub fn fix_redirects(rt: &mut Runtime) -> Result<(Vec<Name>, Vec<Error>)> {
     let mounts = packages(rt).mounts.clone();
-    let (mut changed, mut problems, mut all) = (Vec::new(), Vec::new(), all_packages(&mounts)?);
+    let (mut changed, mut problems, mut all) =
+        (Vec::new(), Vec::new(), mounts.list_with_sources("")?);
     // A file that was moved by hand records its new name first, so that the others can use that.
     for name in &all {
         let is_moved = mounts

@@ -215,19 +215,23 @@ pub(super) fn may_be_text(start: &[u8]) -> bool {
     first.is_none_or(|&it| it == b'{') && start.iter().any(|&it| it != 0)
 }
 
-/// Reads no further than the end of the first `count` sections. A text file is read whole.
-pub(super) fn read_start(mut source: impl Read, count: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.by_ref().take(HEADER_BYTES as u64).read_to_end(&mut bytes)?;
-    let wanted = if is_binary(&bytes) {
-        read_header(&bytes)?[..count].iter().map(|entry| entry.stored as u64).sum()
-    } else if may_be_text(&bytes) {
+/// How much of a file that starts with these bytes holds its first `count` sections. A text file is needed whole.
+pub(crate) fn length_of_start(start: &[u8], count: usize) -> Result<u64> {
+    Ok(if is_binary(start) {
+        read_header(start)?[..count].iter().map(|entry| entry.stored as u64).sum::<u64>()
+            + HEADER_BYTES as u64
+    } else if may_be_text(start) {
         LARGEST_FILE
     } else {
         // Enough to say what it is instead.
         4096
-    };
-    source.take(wanted).read_to_end(&mut bytes)?;
+    })
+}
+
+pub(super) fn read_start(mut source: impl Read, count: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.by_ref().take(HEADER_BYTES as u64).read_to_end(&mut bytes)?;
+    source.take(length_of_start(&bytes, count)? - bytes.len() as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -10,7 +10,9 @@ mod wire;
 mod writer;
 
 pub(crate) use absorb::unite_members;
-pub(crate) use container::{LARGEST_FILE, Summary, checksum_of, is_binary, read_summary};
+pub(crate) use container::{
+    LARGEST_FILE, Summary, checksum_of, is_binary, length_of_start, read_summary,
+};
 pub(crate) use history::*;
 pub use schema::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
 pub(crate) use tables::{Export, FileClass, PackageFile, Ref, STORED_FLAGS, class_leaf};
@@ -21,12 +23,15 @@ pub(crate) use writer::{Row, Writer};
 
 /// A file that is meant to be a package or a save game. `None` if there is none.
 pub(crate) fn read_file(path: &std::path::Path) -> uobject_core::Result<Option<Vec<u8>>> {
-    uobject_config::support::read_checked(path, LARGEST_FILE, |start| {
-        match is_binary(start) || container::may_be_text(start) {
-            true => Ok(()),
-            false => PackageFile::parse(start, path).map(drop),
-        }
-    })
+    uobject_config::support::read_checked(path, LARGEST_FILE, |start| check_start(start, path))
+}
+
+/// Says what a file is instead, if its first bytes cannot be a package's.
+pub(crate) fn check_start(start: &[u8], path: &std::path::Path) -> uobject_core::Result<()> {
+    match is_binary(start) || container::may_be_text(start) {
+        true => Ok(()),
+        false => PackageFile::parse(start, path).map(drop),
+    }
 }
 
 /// A file keeps its version until a runtime saves it, or it gains a history.

@@ -4,7 +4,7 @@
 //! a lookup that fails, or a new package, has the mounts searched, and the result is kept.
 
 use crate::format::{History, generations, plain};
-use crate::mount::{Mounts, Stamp};
+use crate::mount::Mounts;
 use std::collections::BTreeSet;
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -12,6 +12,9 @@ use uobject_core::Name;
 
 /// Searches take at most this share of the time of a program that keeps creating packages.
 const SEARCH_SHARE: u32 = 20;
+
+/// A file's size and version.
+type Stamp = (u64, u64);
 
 #[derive(Default)]
 pub(crate) struct Index {
@@ -50,10 +53,10 @@ impl Mounts {
         let (start, mut index) = (Instant::now(), self.index());
         let mut old = std::mem::take(&mut index.files);
         index.claims.clear();
-        for file in self.points().flat_map(|it| self.list_with_sources(it).unwrap_or_default()) {
-            let stamp = self.stamp(&file);
+        for (file, mounted, kind) in self.packages_under("").unwrap_or_default() {
+            let stamp = mounted.stamp();
             let known = old.remove(&file).filter(|known| stamp.is_some() && known.0 == stamp);
-            let read = || other_names(&file, &self.history(&file).unwrap_or_default());
+            let read = || other_names(&file, &mounted.history(kind));
             let entry = known.unwrap_or_else(|| (stamp, read()));
             index.add(file, entry);
         }

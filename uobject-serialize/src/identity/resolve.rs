@@ -174,6 +174,10 @@ impl<'a> Identities<'a> {
         header.keys.get_or_init(read).contains(&Name::new(&plain(key)))
     }
 
+    pub(crate) fn has_export(&self, package: &Name, key: &str) -> bool {
+        self.by_name(package).is_some_and(|it| self.file_has(&it, key))
+    }
+
     /// The key that the object has in its file, or will have once its package is saved.
     pub(crate) fn key_of(&self, object: ObjectView<'_>) -> (Rc<Header>, Name) {
         let (mut below, mut part) = (Vec::new(), object);

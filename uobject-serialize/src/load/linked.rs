@@ -113,7 +113,7 @@ fn redirect_schema(schema: &Schema, redirects: &Redirects) -> Result<Schema> {
 }
 
 /// Describes the code's classes as the saver did, and checks that they come out the same.
-fn rebuild_schema(rt: &Runtime, file: &PackageFile) -> Result<Schema> {
+pub(crate) fn rebuild_schema(rt: &Runtime, file: &PackageFile) -> Result<Schema> {
     let mut codecs = Codecs::default();
     let required = if file.summary.save_game.is_empty() {
         PropertyFlags::empty()

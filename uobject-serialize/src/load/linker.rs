@@ -4,6 +4,7 @@ use super::gather::{Prefetched, Request, gather};
 use super::linked::{Linked, Mode, Status};
 use super::plan::Plans;
 use super::{is_collectable_root, top_level_objects};
+use crate::mount::patches;
 use crate::per_class::{PerClass, leaves_holding};
 use crate::state::set_state;
 use crate::{LoadOptions, LoadReport, LoadedPackage, options};
@@ -333,6 +334,7 @@ impl Linker {
                 self.reconcile_parts(rt)?;
                 self.lead_copies_to_themselves(rt);
                 self.carry_changes_to_instances(rt)?;
+                self.patch(rt)?;
                 (Stage::PostLoad, 0)
             }
             Stage::PostLoad => (Stage::Reveal, 0),
@@ -389,6 +391,24 @@ impl Linker {
             };
             linked.objects.iter().flatten().for_each(|&it| LinkerView(rt).retarget(it, &follow));
         }
+    }
+
+    /// Applies the mods' patches. They come before `post_load`, and before what a save game counts as a change.
+    fn patch(&mut self, rt: &mut Runtime) -> Result<()> {
+        for Linked { package, state, .. } in
+            self.batch.iter_mut().filter(|it| it.mode != Mode::Overlay)
+        {
+            let name = rt.name(*package)?;
+            state.patches = patches::summary(rt, &name);
+            let problems = patches::apply(rt, &name, !state.is_partial, &|it| {
+                self.touched.contains(it.slot())
+            });
+            if self.options.strict {
+                options::refuse(problems.iter())?;
+            }
+            self.report.skipped.extend(problems);
+        }
+        Ok(())
     }
 
     /// Lets the instances of reloaded templates follow them, as after an edit.

@@ -23,9 +23,9 @@ mod unload;
 
 pub(crate) use background::finish_background;
 pub use background::{LoadProgress, PendingLoad};
-pub(crate) use linked::{Mode, present_class};
+pub(crate) use linked::{Mode, rebuild_schema};
 pub(crate) use linker::{Linker, MOST_ROUNDS};
-pub(crate) use paths::redirects_for;
+pub(crate) use paths::{class_now, redirects_for};
 pub(crate) use restore::{Counterparts, relocate};
 pub(crate) use unload::unload;
 
@@ -145,9 +145,7 @@ impl Loader for PackageLoader {
 
     fn check_new_package(&self, rt: &Runtime, name: &str) -> Result<()> {
         let mounts = rt.plugin::<Packages>().map(|it| &it.mounts).filter(|_| !name.is_ascii());
-        let files = mounts
-            .into_iter()
-            .flat_map(|it| it.points().flat_map(|point| it.list_with_sources(point)));
+        let files = mounts.into_iter().flat_map(|it| it.list_with_sources(""));
         files.flatten().try_for_each(|other| check_distinct_packages(name, &other))
     }
 }

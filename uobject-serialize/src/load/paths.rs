@@ -36,6 +36,25 @@ fn in_renamed_module(rt: &Runtime, path: &str) -> Option<(Redirected, Name)> {
     }
 }
 
+/// The present path of a class that a file names, found without loading anything.
+pub(crate) fn class_now(
+    rt: &Runtime,
+    redirects: &Redirects,
+    stored: &Name,
+    is_foreign: bool,
+) -> Name {
+    let path = redirects.path(Redirected::Class, stored).unwrap_or(stored.clone());
+    let present = match rt.find_class(&path) {
+        Ok(class) => Some(rt[class].path().clone()),
+        Err(_) if is_foreign => {
+            crate::foreign::class_for_foreign(rt, &path).map(|it| rt[it].path().clone())
+        }
+        Err(_) if path.starts_with("/Script/") => in_renamed_module(rt, &path).map(|it| it.1),
+        Err(_) => Identities::with(rt, Redirects::default()).resolve_class(&path, stored),
+    };
+    present.unwrap_or(path)
+}
+
 /// The redirects of the config, with those that follow from where the file's classes are now.
 /// `own_name` is what its package is loaded as.
 pub(crate) fn redirects_for(

@@ -34,6 +34,12 @@ fn require_savable(rt: &Runtime, package: Obj, is_written: bool) -> Result<()> {
         Some(state) if state.is_from_source => {
             bail!(Unsavable, "`{own}` comes from a source file: edit that")
         }
+        Some(PackageState { patches: Some((name, _)), .. }) if is_written => {
+            bail!(
+                Unsavable,
+                "`{own}` has the patches of `{name}`, which a save would make part of it: edit it without that mod"
+            )
+        }
         Some(state) if state.is_foreign && is_written => {
             let fix = "`uobject convert` makes one of ours";
             bail!(Unsavable, "`{own}` comes from a file of Unreal's, which is read-only: {fix}")

@@ -185,10 +185,16 @@ fn played_in(rt: &Runtime, load: LoadId) -> Vec<Obj<World>> {
 }
 
 pub(crate) fn resume_world(rt: &mut Runtime) -> Result<Obj<World>> {
-    let has_played = |&world: &Obj<World>| load_of(rt, world.erase()).is_some_and(|load| played_in(rt, load).contains(&world));
+    let has_played = |&world: &Obj<World>| {
+        load_of(rt, world.erase()).is_some_and(|load| played_in(rt, load).contains(&world))
+    };
     let all: Vec<_> = rt.iter::<World>().map(|it| it.0).filter(has_played).collect();
     let &[world] = &all[..] else {
-        uobject_core::bail!(NotFound, "{} worlds of a save game wait to play on, not one: call `load_game` first, or `load_world` for each", all.len());
+        uobject_core::bail!(
+            NotFound,
+            "{} worlds of a save game wait to play on, not one: call `load_game` first, or `load_world` for each",
+            all.len()
+        );
     };
     bring_to(rt, world, Phase::Playing).map(|()| world)
 }

@@ -48,6 +48,13 @@ fn closing_bracket(text: &str) -> Option<usize> {
     })
 }
 
+/// A list of these, such as a table's rows, is indexed by name too.
+fn name_of_pair(element: ValueRef<'_>) -> Option<&crate::base::Name> {
+    let is_pair =
+        matches!(element.ty().kind(), Kind::Tuple(_)) && element.member_fields().len() == 2;
+    element.member_at(0).filter(|_| is_pair)?.get()
+}
+
 enum Step {
     StructMember(usize),
     VariantMember(usize),
@@ -215,6 +222,17 @@ impl Runtime {
                 }
                 (View::List(list), Segment::Element(index)) => match index.parse() {
                     Ok(index) if index < list.len() => Step::Index(index),
+                    Err(_) if list.get(0).and_then(name_of_pair).is_some() => {
+                        let (name, names) =
+                            (index.trim_matches('"'), || list.iter().filter_map(name_of_pair));
+                        let Some(index) = names().position(|it| it == name) else {
+                            return Err(error!(UnknownProperty, "there is no element `{name}`")
+                                .suggest(name, names().take(10_000)));
+                        };
+                        value = list.get(index).expect("just found");
+                        place.steps.push(Step::Index(index));
+                        Step::StructMember(1)
+                    }
                     _ => bail!(
                         UnknownProperty,
                         "there is no element `{index}`: the length is {}",

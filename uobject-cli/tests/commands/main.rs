@@ -1,5 +1,7 @@
 //! The command, run as a user runs it.
 
+mod content;
+
 use std::path::Path;
 use std::process::Command;
 use uobject_core::{Obj, ObjectFlags, Result, Runtime, SoftObj, UClass};
@@ -225,7 +227,7 @@ fn edit_changes_a_package_without_its_classes() -> Result<()> {
     Ok(())
 }
 
-#[path = "../../tests/behaviour/unreal/files.rs"]
+#[path = "../../../tests/behaviour/unreal/files.rs"]
 mod unreal_files;
 
 #[test]

@@ -1,0 +1,10 @@
+#[cfg(feature = "archive")]
+mod archives;
+mod mods;
+mod registry;
+#[cfg(feature = "csv")]
+mod sheets;
+mod support;
+mod tables;
+#[cfg(feature = "translations")]
+mod translations;

@@ -1,0 +1,215 @@
+//! Mounts that lie over each other.
+
+use super::support::*;
+use uobject::package::LoadProgress;
+
+fn patches(name: &str, text: &str) -> MemoryFolder {
+    files(name, &[("Config/Patches.ini", text)])
+}
+
+fn replacing(name: &str, base: &MemoryFolder, power: u32) -> MemoryFolder {
+    let own = MemoryFolder::named(name);
+    let mut rt = layered(&[base, &own]);
+    let ring = load(&mut rt, "Relics/Ring");
+    rt[ring].power = power;
+    save(&mut rt, "/Game/Relics/Ring");
+    own
+}
+
+#[test]
+fn a_later_mount_replaces_and_adds_and_takes_the_saves() -> Result<()> {
+    let base = game();
+    let over = replacing("Strong", &base, 70);
+    let mut rt = layered(&[&base, &over]);
+    relic(&mut rt, "Orb", |_| {});
+    assert!(over.get("Orb.uobj").is_some() && base.get("Orb.uobj").is_none());
+    let crown = load(&mut rt, "Relics/Crown");
+    assert_eq!(rt[rt[crown].twin.unwrap()].power, 70);
+    assert_eq!(rt.list_assets("/Game", rt.class::<Charm>())?.len(), 5);
+    assert!(rt.mod_clashes().is_empty());
+
+    // Renaming a package of a lower mount hides its file, and leaves it there.
+    let cup = rt.load_package("/Game/Cup")?.package;
+    rt.rename(cup, "/Game/Mug")?;
+    rt.save_package(cup)?;
+    let mut later = layered(&[&base, &over]);
+    let moved = later.load_object::<Charm>("/Game/Cup.Cup")?;
+    assert_mentions(later.path_name(moved)?, &["/Game/Mug."]);
+    assert!(later.assets()?.packages().all(|it| it != "/Game/Cup"));
+
+    later.unmount("/Game")?;
+    assert_eq!(power(&mut later, "Relics/Ring"), 5);
+    assert_fails(later.unmount("/Gane"), ErrorKind::NotFound, &["`/Game`?"]);
+    Ok(())
+}
+
+#[cfg(feature = "script")]
+#[test]
+fn a_mod_replaces_and_patches_blueprints() -> Result<()> {
+    let base = files(
+        "Base",
+        &[("Idol.ubp", "extends Charm; default power = 1;"), ("Totem.ubp", "extends /Game/Idol;")],
+    );
+    let over = files(
+        "Mod",
+        &[
+            ("Idol.ubp", "extends Charm; default power = 2;"),
+            ("Config/Patches.ini", "[/Game/Idol]\nrarity=Epic"),
+        ],
+    );
+    let mut rt = layered(&[&base, &over]);
+    let class = rt.load_class("/Game/Totem")?;
+    let own = rt.object::<Charm>().class(class).build()?;
+    assert_eq!((rt[own].power, rt[own].rarity), (2, Rarity::Epic));
+    over.insert("Idol.ubp", *b"extends Charm; default power = 3;");
+    assert!(rt.reload_blueprints()?.errors.is_empty());
+    assert_eq!((rt[own].power, rt[own].rarity), (3, Rarity::Epic));
+    Ok(())
+}
+
+#[test]
+fn a_mods_config_lies_over_the_games_whenever_it_is_mounted() -> Result<()> {
+    let base = files(
+        "Base",
+        &[("Config/DefaultGame.ini", "[/Script/Test.CharmRules]\nbonus=1\n+banned=a")],
+    );
+    let over = files(
+        "Mod",
+        &[("config/defaultgame.ini", "[/Script/Test.CharmRules]\nbonus=3\n+banned=c")],
+    );
+    let rules = |rt: &Runtime| {
+        let own = &rt[rt.default_object::<CharmRules>()];
+        (own.bonus, own.banned.concat())
+    };
+    let text = "[/Script/Test.CharmRules]\nbonus=2\n+banned=b";
+    let rt = Runtime::builder()
+        .mount("/Game", &base)
+        .mount("/Game", &over)
+        .config_text("Game", text)
+        .build()?;
+    assert_eq!(rules(&rt), (3, "abc".into()));
+
+    let mut rt = mounted(&MemoryFolder::new());
+    rt.mount("/Game", &over)?;
+    assert_eq!(rules(&rt), (3, "c".into()));
+    rt.unmount("/Game")?;
+    assert_eq!(rules(&rt), (0, String::new()));
+    Ok(())
+}
+
+#[test]
+fn two_mods_patch_one_asset_and_a_clash_names_both() -> Result<()> {
+    let base = game();
+    let first = patches(
+        "Mighty",
+        "[/Game/Relics/Crown.Crown]\npower=50\n+words=mighty\ntwin=/Game/Cup.Cup\n[/Game/Wares]\nrows[Long Sword].weight=2.5",
+    );
+    let second = patches(
+        "Shiny",
+        "\u{FEFF}[/game/relics/crown]\r\nRarity = Epic\r\n+words=shiny\r\n[/Game/Wares]\r\nrows[Long Sword].base_price=1\r\n+rows=(Axe,Ware(weight=4))",
+    );
+    for is_in_background in [false, true] {
+        let mut rt = layered(&[&base, &first, &second]);
+        if is_in_background {
+            let mut pending = rt.begin_load("/Game/Hub", LoadOptions::new().strict())?;
+            while let LoadProgress::Loading(_) = pending.poll(&mut rt, std::time::Duration::ZERO)? {
+            }
+        }
+        let (crown, cup) = (load(&mut rt, "Relics/Crown"), load(&mut rt, "Cup"));
+        let own = &rt[crown];
+        assert_eq!(
+            (own.power_after_load, own.rarity, own.words.join(" "), own.twin),
+            (50, Rarity::Epic, "mighty shiny".into(), Some(cup))
+        );
+        assert_eq!(*own.ware.get(&rt)?, Ware { base_price: 1, weight: 2.5, ..Ware::default() });
+        assert_eq!(rt[own.ware.data_table.unwrap()].get::<Ware>("axe")?.weight, 4.0);
+        assert_eq!(rt.mod_clashes(), []);
+        assert_fails(rt.save_package(rt.package(crown)?), ErrorKind::Unsavable, &["Mighty"]);
+    }
+
+    let third = patches(
+        "Feeble",
+        "[/Game/Relics/Crown]\npower=1\nrarity=Epic\n[/Game/Wares]\nrows[\"Long Sword\"]=Ware()",
+    );
+    let mut rt = layered(&[
+        &base,
+        &replacing("A", &base, 1),
+        &replacing("B", &base, 2),
+        &first,
+        &second,
+        &third,
+    ]);
+    let clashes: Vec<_> = rt.mod_clashes().iter().map(ToString::to_string).collect();
+    assert_eq!(clashes.len(), 4, "{clashes:?}");
+    assert_eq!(clashes[0], "`A` and `B` both replace `/Game/Relics/Ring`, and `B` wins");
+    assert_mentions(&clashes[1], &["`Mighty` and `Feeble` both change `power`"]);
+    assert_mentions(
+        warnings_during(|| {
+            assert_eq!(power(&mut layered(&[&base, &first, &third]), "Relics/Crown"), 1)
+        })
+        .concat(),
+        &["Mighty", "Feeble"],
+    );
+    assert_eq!(power(&mut rt, "Relics/Ring"), 2);
+    Ok(())
+}
+
+#[test]
+fn a_patch_that_does_not_fit_is_reported_and_the_rest_applies() -> Result<()> {
+    let over = patches(
+        "Old",
+        "[/Game/Cup.Cup]\npowr=1\npower=many\nrarity=Epic\n+power=1\n[/Game/Cup.Cap]\npower=1",
+    );
+    let mut rt = layered(&[&game(), &over]);
+    assert_fails(
+        rt.load_package_with("/Game/Cup", LoadOptions::new().strict()),
+        ErrorKind::UnknownProperty,
+        &["Old/Config/Patches.ini:2"],
+    );
+    let report = rt.load_package("/Game/Cup")?.report;
+    assert_eq!(Vec::from_iter(report.skipped.iter().map(|it| it.line().unwrap())), [2, 3, 5, 7]);
+    assert_mentions(report, &["`power`?", "`many`", "no list"]);
+    let cup = load(&mut rt, "Cup");
+    assert_eq!((rt[cup].power, rt[cup].rarity), (5, Rarity::Epic));
+    Ok(())
+}
+
+#[test]
+fn a_save_made_with_a_mod_loads_without_it_and_with_it_again() -> Result<()> {
+    let base = game();
+    let over = replacing("Mod", &base, 70);
+    relic(&mut layered(&[&base, &over]), "Orb", |it| it.power = 1000);
+    over.insert("Config/Patches.ini", *b"[/Game/Hub.Hub:PersistentLevel.Shrine]\ntoll=10");
+    let play = |mounts: &[&MemoryFolder], saved: Option<&[u8]>| {
+        let mut rt = layered(mounts);
+        saved.map(|it| rt.load_game_from_bytes(it, LoadOptions::new()).unwrap());
+        let world = rt.load_world("/Game/Hub").unwrap();
+        rt.begin_play(world).unwrap();
+        let shrine = rt.actors::<Shrine>(world)[0];
+        (rt, shrine)
+    };
+    let snapshot = |rt: &mut Runtime| {
+        rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new()).unwrap().0
+    };
+    let state = |rt: &Runtime, shrine: Obj<Shrine>| {
+        (rt[shrine].visits, rt[shrine].relic.map(|it| rt[it].power))
+    };
+
+    let (mut rt, shrine) = play(&[&base, &over], None);
+    assert_eq!(rt[shrine].toll, 10);
+    let untouched = snapshot(&mut rt);
+    (rt[shrine].visits, rt[shrine].relic) = (3, Some(load(&mut rt, "Relics/Ring")));
+    let with_replaced = snapshot(&mut rt);
+    rt[shrine].relic = Some(load(&mut rt, "Orb"));
+    let with_added = snapshot(&mut rt);
+
+    let (rt, shrine) = play(&[&base], Some(&untouched));
+    assert_eq!((rt[shrine].toll, state(&rt, shrine)), (0, (0, Some(9))));
+    let (rt, shrine) = play(&[&base], Some(&with_replaced));
+    assert_eq!(state(&rt, shrine), (3, Some(5)));
+    let (mut rt, shrine) = play(&[&base], Some(&with_added));
+    assert_eq!(state(&rt, shrine), (3, None));
+    let (rt, shrine) = play(&[&base, &over], Some(&snapshot(&mut rt)));
+    assert_eq!(state(&rt, shrine), (3, Some(1000)));
+    Ok(())
+}

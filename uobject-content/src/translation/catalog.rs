@@ -1,0 +1,128 @@
+//! The translations of one language, from gettext's PO files.
+
+use super::format::check_translation;
+use crate::LOCALIZATION_FOLDER;
+use ferrocat_po::{PoFile, PoItem};
+use icu_locale_core::LanguageIdentifier;
+use uobject_config::support::{below, decode, without_ending};
+use uobject_core::{Error, Result, Runtime, Text, error};
+use uobject_serialize::support::{MountedFile, mounted_files};
+
+const LARGEST_FILE: u64 = 256 << 20;
+pub(super) const FUZZY: &str = "fuzzy";
+
+/// Takes `pt_BR` and `pt_BR.UTF-8` too, as systems report them.
+pub(super) fn parse_language(tag: &str) -> Result<LanguageIdentifier> {
+    let parsed = tag.trim().split(['.', '@']).next().unwrap_or_default().replace('_', "-").parse();
+    parsed.map_err(|_| {
+        error!(InvalidName, "`{tag}` is not a language: give a tag such as `de` or `pt-BR`")
+    })
+}
+
+pub(super) fn parse_po(bytes: &[u8]) -> Result<PoFile> {
+    let text = decode(bytes)?.text.replace("\r\n", "\n").replace('\r', "\n");
+    ferrocat_po::parse_po(&text).map_err(|error| {
+        error
+            .position()
+            .into_iter()
+            .fold(error!(Syntax, "{}", error.message()), |own, it| own.at_line(it.line()))
+    })
+}
+
+/// A text's `msgctxt`.
+pub(super) fn context_of(text: &Text) -> String {
+    [&text.namespace, ",", &text.key].concat()
+}
+
+/// The entry's translation, unless it has none or a translator still has to review it.
+pub(super) fn translation_of(item: &PoItem) -> Option<&str> {
+    item.msgstr
+        .first()
+        .filter(|it| !(it.is_empty() || item.obsolete || item.flags.iter().any(|it| it == FUZZY)))
+}
+
+/// In the order of mounting.
+pub(super) fn files(rt: &Runtime) -> Result<Vec<(LanguageIdentifier, MountedFile)>> {
+    let language = |file: &MountedFile| {
+        parse_language(without_ending(below(LOCALIZATION_FOLDER, file.name())?, ".po")?).ok()
+    };
+    Ok(mounted_files(rt, LOCALIZATION_FOLDER)?
+        .into_iter()
+        .filter_map(|it| Some((language(&it)?, it)))
+        .collect())
+}
+
+struct Translation {
+    source: String,
+    text: String,
+}
+
+pub(super) struct Catalog {
+    language: LanguageIdentifier,
+    source_language: LanguageIdentifier,
+    /// By context. The last that has the right source wins.
+    translations: foldhash::HashMap<String, Vec<Translation>>,
+    /// Why a whole file is missing from it.
+    pub(super) failure: Option<Error>,
+    pub(super) problems: Vec<Error>,
+}
+
+impl Catalog {
+    pub(super) fn read(rt: &Runtime, language: &str, source_language: &str) -> Self {
+        let mut failure = None;
+        let [language, source_language] = [language, source_language].map(|it| {
+            parse_language(it)
+                .map_err(|it| failure = Some(it))
+                .unwrap_or(LanguageIdentifier::UNKNOWN)
+        });
+        let (files, own) =
+            (files(rt).map_err(|it| failure = Some(it)).unwrap_or_default(), language.to_string());
+        let mut catalog = Self {
+            language,
+            source_language,
+            translations: Default::default(),
+            failure,
+            problems: Vec::new(),
+        };
+        // From `pt` to `pt-BR`.
+        for tag in own.match_indices('-').map(|it| &own[..it.0]).chain([own.as_str()]) {
+            for (_, file) in files.iter().filter(|it| it.0.normalizing_eq(tag)) {
+                if let Err(error) = catalog.add(file) {
+                    catalog.failure = Some(error.in_file(file.origin()));
+                }
+            }
+        }
+        catalog.failure.iter().chain(&catalog.problems).for_each(|it| uobject_core::warn!("{it}"));
+        catalog
+    }
+
+    fn add(&mut self, file: &MountedFile) -> Result<()> {
+        for item in parse_po(&file.read(LARGEST_FILE)?)?.items {
+            let (Some(context), Some(text)) = (&item.msgctxt, translation_of(&item)) else {
+                continue;
+            };
+            match check_translation(&item.msgid, text) {
+                Ok(()) => self
+                    .translations
+                    .entry(context.clone())
+                    .or_default()
+                    .push(Translation { text: text.into(), source: item.msgid.clone() }),
+                Err(error) => self.problems.push(
+                    error
+                        .while_doing(format_args!("`{context}` stays untranslated"))
+                        .in_file(file.origin()),
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// The words, and the language whose rules they follow.
+    pub(super) fn look_up<'a>(&'a self, text: &'a Text) -> (&'a str, &'a LanguageIdentifier) {
+        let known = self.translations.get(&context_of(text)).into_iter().flatten();
+        known
+            .rev()
+            .find(|it| it.source == text.source)
+            .map_or((&text.source, &self.source_language), |it| (&it.text, &self.language))
+    }
+}

@@ -1,0 +1,305 @@
+//! The changes of single properties that mods make, in `Config/Patches.ini`.
+
+use super::{MountedFile, Mounts};
+use crate::format::{plain, split_path};
+use crate::identity::Identities;
+use crate::state::Packages;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use uobject_config::FileSource;
+use uobject_config::support::{CONFIG_FOLDER, IniLayer, Operator};
+use uobject_core::reflect::OwnedValue;
+use uobject_core::{Error, Name, Obj, Result, Runtime, Value, bail, error};
+
+const FILE: &str = "Patches.ini";
+
+/// Two mods that change the same thing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModClash {
+    /// The package that both replace, or the object that both change.
+    pub path: Name,
+    /// The property that both change. `None` if they replace a file.
+    pub property: Option<Name>,
+    /// The name of the mod whose change is lost.
+    pub loser: String,
+    /// The name of the mod that was mounted later, and wins.
+    pub winner: String,
+}
+
+impl std::fmt::Display for ModClash {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { path, property, loser, winner } = self;
+        let what = property
+            .as_ref()
+            .map_or(format!("replace `{path}`"), |it| format!("change `{it}` of `{path}`"));
+        uobject_core::support::Printable(&format!(
+            "`{loser}` and `{winner}` both {what}, and `{winner}` wins"
+        ))
+        .fmt(f)
+    }
+}
+
+#[derive(Clone)]
+struct Patch {
+    /// The object's names below its package.
+    key: Name,
+    property: Name,
+    operator: Operator,
+    value: String,
+    source: Arc<dyn FileSource>,
+    file: PathBuf,
+    line: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Patches {
+    /// In the order in which they apply.
+    by_package: BTreeMap<Name, Vec<Patch>>,
+    problems: Vec<Error>,
+}
+
+impl Patches {
+    fn read(&mut self, rt: &Runtime, file: &MountedFile) -> Result<()> {
+        let Some(ini) = IniLayer::read_from(&**file.source(), file.point(), file.name())? else {
+            return Ok(());
+        };
+        let ids = Identities::new(rt)?;
+        self.problems.extend(ini.problems);
+        for block in ini.blocks {
+            let path = ids.resolve_written(&block.section)?.unwrap_or(block.section);
+            let path = plain(&path);
+            let (package, key) = split_path(&path);
+            // A package's name stands for the asset or the Blueprint that is named after it.
+            let key =
+                if key.is_empty() { package.rsplit('/').next().unwrap_or_default() } else { &key };
+            if !package.starts_with('/') || package.starts_with("/Script/") {
+                let error =
+                    error!(Syntax, "`[{path}]` is not an asset such as `[/Game/Items.Sword]`");
+                self.problems.push(error.in_file(file.origin()).at_line(block.header + 1));
+                continue;
+            }
+            self.by_package.entry(package.into()).or_default().extend(block.lines.into_iter().map(
+                |line| Patch {
+                    key: key.into(),
+                    property: line.key,
+                    operator: line.operator,
+                    value: line.value,
+                    source: file.source().clone(),
+                    file: file.origin(),
+                    line: line.span.start + 1,
+                },
+            ));
+        }
+        Ok(())
+    }
+
+    fn of(rt: &Runtime) -> Option<&Self> {
+        let mounts = &rt.plugin::<Packages>()?.mounts;
+        Some(mounts.patches.get_or_init(|| {
+            let mut own = Self::default();
+            let files = mounts
+                .files_in_each(CONFIG_FOLDER)
+                .map_err(|it| own.problems.push(it))
+                .unwrap_or_default();
+            for file in files
+                .iter()
+                .filter(|it| it.name().eq_ignore_ascii_case(&format!("{CONFIG_FOLDER}/{FILE}")))
+            {
+                _ = own.read(rt, file).map_err(|it| own.problems.push(it));
+            }
+            own.problems.iter().for_each(|it| uobject_core::warn!("{it}"));
+            own.clashes()
+                .iter()
+                .chain(&mounts.file_clashes())
+                .for_each(|it| uobject_core::warn!("{it}"));
+            own
+        }))
+    }
+
+    fn clashes(&self) -> Vec<ModClash> {
+        let mut clashes = Vec::new();
+        for (package, patches) in &self.by_package {
+            // The patches so far, by object and property. What is inside a property sorts right behind it.
+            let mut earlier = BTreeMap::<String, Vec<&Patch>>::new();
+            for later in patches {
+                let place = later.place();
+                let outer =
+                    place.match_indices('.').filter_map(|(dot, _)| earlier.get(&place[..=dot]));
+                let inner = earlier
+                    .range(place.clone()..)
+                    .take_while(|it| it.0.starts_with(&place))
+                    .filter(|it| *it.0 != place);
+                for old in
+                    outer.chain(inner.map(|it| it.1)).flatten().filter(|old| later.undoes(old))
+                {
+                    clashes.push(ModClash {
+                        path: crate::format::path_in(package, &later.key).into(),
+                        property: Some(
+                            if old.property.len() > later.property.len() { old } else { later }
+                                .property
+                                .clone(),
+                        ),
+                        loser: old.source.name(),
+                        winner: later.source.name(),
+                    });
+                }
+                earlier.entry(place).or_default().push(later);
+            }
+        }
+        clashes.dedup();
+        clashes
+    }
+}
+
+impl Patch {
+    /// The object and the property in one spelling, with a dot behind each part.
+    fn place(&self) -> String {
+        format!(
+            "{} {}.",
+            self.key.replace('.', ":"),
+            self.property.replace('[', ".").replace([']', '"'], "")
+        )
+        .to_lowercase()
+    }
+
+    /// For an earlier patch of the same property, or of one that holds it or is inside it.
+    fn undoes(&self, old: &Self) -> bool {
+        let adds = |it: &Self| matches!(it.operator, Operator::Add | Operator::AddUnique);
+        let is_same = self.place() == old.place() && self.value == old.value;
+        !Arc::ptr_eq(&self.source, &old.source)
+            && match self.operator {
+                Operator::Set | Operator::Clear => {
+                    !(is_same && self.operator == old.operator)
+                        && (old.operator == Operator::Set
+                            || self.place().len() <= old.place().len())
+                }
+                _ => is_same && adds(self) != adds(old),
+            }
+    }
+
+    fn apply(&self, rt: &mut Runtime, object: Obj) -> Result<()> {
+        let literal = match self.operator {
+            Operator::Set => return rt.edit_text(object, &self.property, &self.value),
+            Operator::Clear => return rt.edit_text(object, &self.property, "()"),
+            Operator::KeyBy => {
+                bail!(Syntax, "a patch takes `=`, `+`, `.`, `-` and `!`, but no `@`")
+            }
+            _ => format!("({})", self.value),
+        };
+        let mut whole = rt.get_value(object, &self.property)?;
+        if !matches!(whole, Value::List(_) | Value::Map(_)) {
+            bail!(
+                TypeMismatch,
+                "`{}` is no list, set or map: write `{0}={}`",
+                self.property,
+                self.value
+            );
+        }
+        let mut given = OwnedValue::default_of(rt.property(object, &self.property)?.ty());
+        rt.import_literal(given.as_mut(), &literal)?;
+        match (&mut whole, given.as_ref().to_value()) {
+            (Value::List(all), Value::List(given)) => match self.operator {
+                Operator::Remove => all.retain(|it| !given.contains(it)),
+                Operator::AddUnique if given.iter().all(|it| all.contains(it)) => {}
+                _ => all.extend(given),
+            },
+            (Value::Map(all), Value::Map(given)) => {
+                all.retain(|old| given.iter().all(|new| new.0 != old.0));
+                all.extend(given.into_iter().filter(|_| self.operator != Operator::Remove));
+            }
+            _ => {}
+        }
+        rt.edit_value(object, &self.property, &whole)
+    }
+}
+
+impl Mounts {
+    /// The first mount at a point is the game's own, which a mod is meant to replace.
+    fn file_clashes(&self) -> Vec<ModClash> {
+        let mut clashes = Vec::new();
+        for point in self.points() {
+            let mods: Vec<_> = self.layers.iter().filter(|it| it.point == point).skip(1).collect();
+            let mut owners = foldhash::HashMap::default();
+            for layer in mods.iter().filter(|_| mods.len() > 1) {
+                let mut files = layer.source.list("").unwrap_or_default();
+                files.sort_by(|a, b| a.name.cmp(&b.name));
+                for file in &files {
+                    let Some((name, _)) = self.split(&file.name) else { continue };
+                    let path = Name::from(format!("{point}/{name}"));
+                    if let Some(old) = owners.insert(path.clone(), &layer.source)
+                        && !Arc::ptr_eq(old, &layer.source)
+                        && !layer.hides(&file.name).unwrap_or_default()
+                    {
+                        clashes.push(ModClash {
+                            path,
+                            property: None,
+                            loser: old.name(),
+                            winner: layer.source.name(),
+                        });
+                    }
+                }
+            }
+        }
+        clashes
+    }
+}
+
+pub(crate) fn clashes(rt: &Runtime) -> Vec<ModClash> {
+    let files = rt.plugin::<Packages>().map(|it| it.mounts.file_clashes());
+    [files.unwrap_or_default(), Patches::of(rt).map(Patches::clashes).unwrap_or_default()].concat()
+}
+
+/// The lines of the patch files that could not be read.
+pub(crate) fn problems(rt: &Runtime) -> Vec<Error> {
+    Patches::of(rt).map(|it| it.problems.clone()).unwrap_or_default()
+}
+
+fn patches_of<'a>(rt: &'a Runtime, package: &Name) -> &'a [Patch] {
+    let file =
+        rt.plugin::<Packages>().and_then(|it| it.mounts.instances.get(package)).unwrap_or(package);
+    Patches::of(rt).and_then(|it| it.by_package.get(file)).map_or(&[], Vec::as_slice)
+}
+
+/// The name of a mod that patches the package, and a checksum of all its patches.
+pub(crate) fn summary(rt: &Runtime, package: &Name) -> Option<(String, u32)> {
+    let (patches, mut hasher) = (patches_of(rt, package), crc32fast::Hasher::new());
+    patches.iter().for_each(|it| {
+        hasher.update(format!("{}{:?}{}", it.place(), it.operator, it.value).as_bytes())
+    });
+    Some((patches.first()?.source.name(), hasher.finalize()))
+}
+
+/// Patches the objects of a package that have just been given their values, and gives what did not fit.
+pub(crate) fn apply(
+    rt: &mut Runtime,
+    package: &Name,
+    is_whole: bool,
+    is_fresh: &dyn Fn(Obj) -> bool,
+) -> Vec<Error> {
+    let mut problems = Vec::new();
+    for patch in patches_of(rt, package).to_vec() {
+        let key = &*patch.key;
+        let (first, inside) = key.split_at(key.find('.').unwrap_or(key.len()));
+        let keys = [key.into(), format!("Default__{key}"), format!("Default__{first}_C{inside}")];
+        let result = match keys
+            .iter()
+            .find_map(|key| crate::load::find(rt, &crate::format::path_in(package, key)))
+        {
+            Some(object) if is_fresh(object) => patch.apply(rt, object),
+            None if is_whole => rt.find_path(&crate::format::path_in(package, key)).map(drop),
+            _ => Ok(()),
+        };
+        problems.extend(result.err().map(|it| {
+            it.while_doing("the patch is left out").in_file(patch.file).at_line(patch.line)
+        }));
+    }
+    problems.iter().for_each(|it| uobject_core::warn!("{it}"));
+    problems
+}
+
+/// Patches the default object that a source has just made.
+pub fn patch_source(rt: &mut Runtime, package: &str) {
+    apply(rt, &package.into(), true, &|_| true);
+}
