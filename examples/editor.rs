@@ -1,12 +1,12 @@
-//! A game's data in the editor: `cargo run --all-features --example editor`.
+//! A game with an edit mode: `cargo run --all-features --example editor`.
 //!
-//! `--console` edits it on the terminal, and `--large` adds 100,000 objects. What is saved goes to
-//! `target/editor-example`.
+//! `--console` edits it on the terminal, `--large` adds 10,000 actors, and `--export-classes FILE` describes its
+//! classes for the `uobject` command. What is saved goes to `target/editor-example`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 use uobject::Result;
-use uobject::editor::{Console, Details, Editor, egui};
+use uobject::editor::{Console, Details, Editor, edit_mode, egui};
 use uobject::prelude::*;
 
 #[derive(UStruct, Clone, Copy, Default)]
@@ -34,48 +34,73 @@ bitflags::bitflags! {
 }
 
 #[derive(UStruct, Clone, Default)]
-struct Loot {
+struct Item {
     #[uproperty]
-    item: Name,
-    #[uproperty(default = 1, clamp = 1..)]
-    count: u32,
+    title: Text,
+    #[uproperty(default = 1)]
+    price: u32,
+    #[uproperty]
+    weight: f32,
+    #[uproperty]
+    is_cursed: bool,
 }
 
 /// What a monster strikes with.
 #[derive(UClass)]
 struct Weapon {
+    #[uclass(base)]
+    base: Component,
     #[uproperty(edit_anywhere, default = 10.0)]
     damage: f32,
     #[uproperty(edit_anywhere)]
     attack: Attack,
 }
 
+#[derive(UClass)]
+#[uclass(meta(editor_color = "#8A93A6"))]
+struct Wall {
+    #[uclass(base)]
+    actor: Actor,
+    #[uproperty(edit_anywhere, default = Vec3::new(4.0, 0.6, 1.6), meta(editor_shape = "box"))]
+    size: Vec3,
+}
+
+#[derive(UClass)]
+#[uclass(meta(editor_color = "#D9A441"))]
+struct Chest {
+    #[uclass(base)]
+    actor: Actor,
+    #[uproperty(edit_anywhere)]
+    loot: Vec<RowRef<Item>>,
+}
+
 /// Something to fight.
 #[derive(UClass)]
 struct Monster {
+    #[uclass(base)]
+    actor: Actor,
     #[uproperty(edit_anywhere, category = "Looks", default = "Monster")]
     title: Text,
-    #[uproperty(edit_anywhere, category = "Looks", default = Tint([150, 150, 150]))]
+    #[uproperty(edit_anywhere, category = "Looks", default = Tint([104, 178, 104]))]
     tint: Tint,
-    #[uproperty(edit_anywhere, category = "Looks")]
-    position: Vec3,
     /// The damage that it takes to kill it.
     #[uproperty(edit_anywhere, category = "Stats", config, default = 100.0, clamp = 1.0..=1000.0)]
     max_health: f32,
     #[uproperty(edit_anywhere, category = "Stats")]
-    can_fly: bool,
-    #[uproperty(edit_anywhere, category = "Stats", edit_condition = can_fly, default = 8.0)]
-    flying_speed: f32,
-    #[uproperty(edit_anywhere, category = "Stats")]
     resists: Elements,
-    #[uproperty(edit_anywhere, category = "Combat")]
+    #[uproperty(edit_anywhere, category = "Behaviour", default = 1.5, clamp = 0.0..=20.0, meta(editor_shape = "radius"))]
+    sight: f32,
+    /// Where it walks, from where it starts.
+    #[uproperty(edit_anywhere, category = "Behaviour", meta(editor_shape = "path"))]
+    patrol: Vec<Vec3>,
+    #[uproperty(edit_anywhere, category = "Behaviour", default = 2.0)]
+    speed: f32,
+    #[uproperty(edit_anywhere, category = "Behaviour", meta(editor_shape = "link"))]
     leader: Option<Obj<Monster>>,
-    #[uproperty(visible_anywhere, category = "Combat")]
-    weapon: Option<Obj<Weapon>>,
-    #[uproperty(edit_anywhere, category = "Rewards")]
-    loot: Vec<Loot>,
     #[uproperty(edit_anywhere, category = "Rewards")]
     reputation: BTreeMap<Name, i32>,
+    #[uproperty(visible_anywhere, category = "Stats")]
+    weapon: Option<Obj<Weapon>>,
 }
 
 #[umethods]
@@ -87,12 +112,25 @@ impl Lifecycle for Monster {
 }
 
 #[umethods]
+impl ActorHooks for Monster {
+    fn tick(mut this: This<Self>, delta: f32) -> Result<()> {
+        let Some(&next) = this.patrol.first() else { return Ok(()) };
+        let step = next.clamp_length_max(this.speed * delta);
+        this.transform.translation += step;
+        this.patrol.iter_mut().for_each(|point| *point -= step);
+        if step == next {
+            this.patrol.rotate_left(1);
+        }
+        Ok(())
+    }
+}
+
+#[umethods]
 impl Monster {
-    /// Doubles its health and its loot.
+    /// Doubles its health.
     #[ufunction(call_in_editor, category = "Stats")]
     fn make_elite(&mut self) {
         self.max_health *= 2.0;
-        self.loot.iter_mut().for_each(|loot| loot.count *= 2);
     }
 
     /// Multiplies every monster's health.
@@ -102,37 +140,53 @@ impl Monster {
     }
 }
 
-fn add_monster(rt: &mut Runtime, package: &str, name: &str) -> Result<Obj<Monster>> {
-    let package = rt.create_package(package)?;
-    rt.object()
-        .outer(package)
-        .name(name)
-        .flags(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE)
-        .build()
-}
-
-fn make_content(rt: &mut Runtime) -> Result<Obj<Monster>> {
-    let dragon = add_monster(rt, "/Game/Maps/Lair", "Smolder")?;
+fn make_content(rt: &mut Runtime) -> Result<()> {
+    let items = rt.create_table::<Item>("/Game/Items")?;
+    for (name, price, weight) in [("Ember", 900, 0.2), ("Long Sword", 30, 1.5), ("Rope", 2, 3.0)] {
+        rt[items].insert(
+            name,
+            Item { title: Text::new("Items", name, name), price, weight, is_cursed: price > 100 },
+        )?;
+    }
+    let world = rt.create_world("/Game/Maps/Lair")?;
+    for (x, y, is_across) in [
+        (-4.0, 7.0, false),
+        (0.0, 7.0, false),
+        (4.0, 7.0, false),
+        (-6.3, 4.7, true),
+        (6.3, 4.7, true),
+        (-6.3, 0.7, true),
+    ] {
+        let rotation = Quat::from_rotation_z(f32::from(is_across) * std::f32::consts::FRAC_PI_2);
+        rt.spawn_actor::<Wall>(world)
+            .at(Transform { rotation, ..Transform::at(x, y, 0.8) })
+            .spawn()?;
+    }
+    let chest =
+        rt.spawn_actor::<Chest>(world).name("Hoard").at(Vec3::new(4.0, 5.0, 0.5)).spawn()?;
+    rt[chest].loot.push(RowRef::new(items, "Ember"));
+    let dragon =
+        rt.spawn_actor::<Monster>(world).name("Smolder").at(Vec3::new(0.0, 3.0, 0.0)).spawn()?;
     for (path, value) in [
         ("title", "Smolder the Old"),
         ("tint", "((214,84,40))"),
-        ("position", "(x=12.5,y=3,z=-40)"),
         ("max_health", "640"),
         ("resists", "FIRE|POISON"),
+        ("sight", "3"),
         ("weapon.attack", "Ranged(reach=30)"),
-        ("loot", "((item=Gold,count=2500),(item=Ember,count=3))"),
-        ("reputation", "((Dwarves,40))"),
     ] {
         rt.import_text(dragon, path, value)?;
     }
-    for name in ["Kobold_1", "Kobold_2", "Kobold_3", "Shaman"] {
-        let minion = add_monster(rt, "/Game/Maps/Lair", name)?;
-        rt[minion].leader = Some(dragon);
-    }
-    for name in ["Bear", "Boar", "Wolf"] {
-        add_monster(rt, "/Game/Maps/Forest", name)?;
-    }
-    rt.save_all().map(|_| dragon)
+    let kobold =
+        rt.spawn_actor::<Monster>(world).name("Kobold").at(Vec3::new(-3.0, -2.0, 0.0)).spawn()?;
+    let prefab = rt.make_prefab(&[kobold.erase()], "/Game/Prefabs/Kobold")?;
+    rt[kobold].patrol =
+        vec![Vec3::new(0.0, -3.0, 0.0), Vec3::new(8.0, -3.0, 0.0), Vec3::new(8.0, 0.0, 0.0)];
+    let guard =
+        rt.place_prefab(rt[world].persistent_level(), &prefab, Vec3::new(3.0, -0.5, 0.0))?[0];
+    rt.set_property(guard, "leader", Some(dragon))?;
+    rt.clear_history();
+    rt.save_all().map(drop)
 }
 
 fn main() -> Result<()> {
@@ -142,15 +196,16 @@ fn main() -> Result<()> {
         .mount("/Game", folder.join("Content"))
         .saved_config_dir(folder)
         .build()?;
-    let dragon = match folder.join("Content").exists() {
-        true => rt.load_object("/Game/Maps/Lair.Smolder")?,
-        false => make_content(&mut rt)?,
-    };
-    if has("--large") {
-        (0..100_000).try_for_each(|number| {
-            add_monster(&mut rt, "/Game/Horde", &format!("Rat_{number}")).map(drop)
-        })?;
-        rt[dragon].loot.resize(100_000, Loot::default());
+    if !folder.join("Content/Prefabs").exists() {
+        make_content(&mut rt)?;
+    }
+    if edit_mode(&mut rt)? {
+        return Ok(());
+    }
+    let world = rt.worlds().pop().map_or_else(|| rt.load_world("/Game/Maps/Lair"), Ok)?;
+    for number in (0..10_000).filter(|_| has("--large")) {
+        let at = Vec3::new((number % 100 - 50) as f32, (number / 100 - 50) as f32, 0.0) * 2.0;
+        rt.spawn_actor::<Chest>(world).at(at).spawn()?;
     }
     if has("--console") {
         return Console::new().run_on_terminal(&mut rt);
@@ -158,7 +213,12 @@ fn main() -> Result<()> {
     let details = Details::new().with_widget(|ui, tint: &mut Tint| {
         _ = egui::color_picker::color_edit_button_srgb(ui, &mut tint.0)
     });
-    let mut editor = Editor::new().with_details(details);
-    editor.select([dragon]);
+    let mut editor =
+        Editor::new().with_details(details).with_shapes(|monster: &Monster, shapes| {
+            let [red, green, blue] = monster.tint.0;
+            shapes.color(egui::Color32::from_rgb(red, green, blue));
+            shapes.sphere((monster.max_health / 600.0).cbrt());
+        });
+    editor.open_package(&mut rt, "/Game/Maps/Lair")?;
     editor.open(&mut rt)
 }

@@ -434,7 +434,9 @@ impl Game {
             Step::Undo(a) if let Some(a) = pick(a) => {
                 rt.transaction("Cheat", |rt| {
                     rt[a].steps += 5000;
-                    rt.rename(a, "Cheater")
+                    rt.rename(a, "Cheater")?;
+                    rt.spawn_actor::<Actor>(world).name("Decoy").spawn()?;
+                    rt.add_component::<SceneComponent>(a).name("Halo").register()
                 })?;
                 rt.undo()?;
             }

@@ -6,13 +6,31 @@ use std::path::{Path, PathBuf};
 use uobject_config::BuilderConfig;
 use uobject_config::support::{join_ignoring_case, read_limited, write_atomically};
 use uobject_core::support::{Printable, check_package_name};
-use uobject_core::{Error, Result, Runtime, bail, error};
+use uobject_core::{Error, Result, Runtime, error};
 use uobject_serialize::BuilderPackages;
 use uobject_serialize::support::{
-    SourceKind, fix_redirects, move_content, set_source_kind, with_present_paths,
+    fix_redirects, ignore_sources, import_classes, move_content, with_present_paths,
 };
 
+// Blueprints come with this crate's classes, which the linker drops unless it is named.
+use uobject_script as _;
+
 const LARGEST_CONFIG: u64 = 64 << 20;
+
+/// Gives the runtime the classes that the program has exported, and says whether there are any. Without them no Blueprint can be loaded.
+pub fn use_classes(rt: &mut Runtime, content: Option<&Path>, given: Option<&Path>) -> Result<bool> {
+    let beside = content
+        .and_then(Path::parent)
+        .map(|it| join_ignoring_case(it, uobject_editor::CLASSES_FILE))
+        .filter(|it| it.exists());
+    let Some(file) = given.or(beside.as_deref()) else {
+        ignore_sources(rt);
+        return Ok(false);
+    };
+    let bytes = read_limited(file, LARGEST_CONFIG)?
+        .ok_or_else(|| error!(NotFound, "there is no such file").in_file(file))?;
+    import_classes(rt, file, &bytes).map(|()| true)
+}
 
 /// Where a project keeps its packages.
 #[derive(clap::Args)]
@@ -23,6 +41,9 @@ pub struct Project {
     /// Where the program mounts it
     #[arg(long, value_name = "POINT", default_value = "/Game")]
     pub mount: String,
+    /// The classes that the program has exported [default: `Classes.ini` beside the content]
+    #[arg(long, value_name = "FILE")]
+    pub classes: Option<PathBuf>,
 }
 
 /// The nearest folder at or above `path` that is named `Content`, in any case.
@@ -70,12 +91,7 @@ impl Project {
         let config =
             folder.parent().map(|it| join_ignoring_case(it, "Config")).filter(|it| it.is_dir());
         let builder = Runtime::builder().mount(&self.mount, &folder);
-        let mut rt = config.iter().fold(builder, BuilderConfig::config_dir).build()?;
-        let load = |_: &mut Runtime, _: &str, _| {
-            bail!(Unsupported, "a Blueprint needs the program's classes")
-        };
-        set_source_kind(&mut rt, SourceKind { extension: "ubp", load, outline: None });
-        Ok((rt, folder, config))
+        Ok((config.iter().fold(builder, BuilderConfig::config_dir).build()?, folder, config))
     }
 }
 

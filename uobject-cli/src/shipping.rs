@@ -8,6 +8,7 @@ use uobject_content::{ContentArchive, ContentCheck, Pack};
 use uobject_core::support::Printable;
 use uobject_core::{Result, error};
 use uobject_serialize::RuntimePackages;
+use uobject_serialize::support::is_left_out_of_import;
 
 /// What `uobject pack` takes.
 #[derive(clap::Args)]
@@ -71,6 +72,23 @@ pub fn check(CheckOptions { roots, mods, deny_unused, project }: CheckOptions) -
     let report = check_of(&roots, config.as_deref()).run(&rt)?;
     let mut problems = [report.problems, report.unused_problems].concat();
     problems.extend(rt.mod_clashes().iter().map(|it| error!(NameTaken, "{it}")));
+    if crate::content::use_classes(&mut rt, Some(&folder), project.classes.as_deref())? {
+        progress.set_steps(report.used.len() + report.unused.len() + 1);
+        let mut known: std::collections::BTreeSet<_> =
+            problems.iter().map(ToString::to_string).collect();
+        for package in report.used.iter().chain(&report.unused) {
+            progress.step("loading", package.as_str().as_ref());
+            let found = rt.load_package(package).map_or_else(
+                |error| vec![error],
+                |it| [it.report.unplaced, it.report.skipped].concat(),
+            );
+            problems.extend(
+                found
+                    .into_iter()
+                    .filter(|it| !is_left_out_of_import(&rt, it) && known.insert(it.to_string())),
+            );
+        }
+    }
     let unused = report.unused.iter().map(|it| format!("unused: {}\n", Printable(it)));
     let total = format!(
         "{} used, {} unused, {}\n",

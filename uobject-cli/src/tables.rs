@@ -12,6 +12,7 @@ use uobject_serialize::support::use_stand_ins;
 
 fn open(project: &Project, given: &str) -> Result<(Runtime, Obj<Package>, Obj<DataTable>)> {
     let (mut rt, folder, _) = project.open()?;
+    crate::content::use_classes(&mut rt, Some(&folder), project.classes.as_deref())?;
     use_stand_ins(&mut rt);
     let path = project.path_of(&folder, given);
     let name = path.split('.').next().unwrap_or_default();
@@ -20,9 +21,9 @@ fn open(project: &Project, given: &str) -> Result<(Runtime, Obj<Package>, Obj<Da
     if let Some(unplaced) = loaded.report.unplaced.iter().find(|it| {
         it.property().is_some_and(|it| it.starts_with("rows") || it.starts_with("new_row"))
     }) {
-        return Err(unplaced.clone().while_doing(
-            "the table needs the program's types: use `import_csv` and `export_csv` there",
-        ));
+        return Err(unplaced
+            .clone()
+            .while_doing("the table needs the program's types: export its classes"));
     }
     let tables: Vec<_> =
         rt.inners(loaded.package).filter_map(|it| rt.cast::<DataTable>(it)).collect();

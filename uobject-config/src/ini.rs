@@ -190,7 +190,7 @@ impl Layer {
     }
 
     /// Goes on past a bad line, and notes it.
-    pub(crate) fn parse(origin: &Path, text: &str) -> Self {
+    pub fn parse(origin: &Path, text: &str) -> Self {
         let mut layer = Self::empty(origin);
         let mut lines = split_lines(text).map(trim).enumerate().peekable();
         // What stands under a broken header must not land in the section before it.

@@ -161,8 +161,9 @@ impl<'a> Pack<'a> {
         }
         let mut others = BTreeMap::new();
         for folder in &self.folders {
-            let files =
-                mounted_files(rt, folder)?.into_iter().filter(|it| *it.point() == *self.point);
+            let files = mounted_files(rt, folder)?
+                .into_iter()
+                .filter(|it| *it.point() == *self.point && !it.name().ends_with(".pot"));
             let count = others.len();
             others.extend(files.map(|it| (Name::new(it.name()), it)));
             if others.len() == count

@@ -4,7 +4,7 @@ use crate::{RuntimeEditor, condition};
 use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{Field, ValueMut, ValueRef, View};
 use uobject_core::{Error, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail, error};
-use uobject_world::{Actor, Component, RuntimeWorlds};
+use uobject_world::{Component, RuntimeWorlds};
 
 #[derive(Clone)]
 pub(crate) enum Access {
@@ -156,12 +156,11 @@ pub(crate) fn apply(
 
 /// What is in an open world leaves it through its hooks.
 fn remove(rt: &mut Runtime, object: Obj) -> Result<()> {
-    match (rt.cast::<Actor>(object), rt.cast::<Component>(object)) {
+    uobject_world::support::leave_play(rt, object)?;
+    match rt.cast::<Component>(object) {
         _ if !rt.is_valid(object) => Ok(()),
-        _ if rt.view(object).check_removal().is_ok() => rt.mark_as_garbage(object),
-        (Some(actor), _) => rt.destroy_actor(actor),
-        (_, Some(component)) => rt.destroy_component(component),
-        _ => rt.mark_as_garbage(object),
+        Some(component) => rt.destroy_component(component),
+        None => rt.mark_as_garbage(object),
     }
 }
 
@@ -185,7 +184,9 @@ pub(crate) fn delete(rt: &mut Runtime, objects: &[Obj]) -> Result<()> {
             "`{part}` is made by its owner's constructor, and goes only with its owner"
         );
     }
-    if leaving.iter().any(|&object| rt.view(object).may_have_instances()) {
+    // The instances of a prefab follow when it loses a component.
+    let are_components = objects.iter().all(|&it| rt.cast::<Component>(it).is_some());
+    if !are_components && leaving.iter().any(|&object| rt.view(object).may_have_instances()) {
         let mut staying =
             crate::referrers::all(rt).filter(|&it| it.is_valid() && !is_leaving(Some(it)));
         if let Some(instance) = staying.find(|it| is_leaving(it.archetype())) {

@@ -9,6 +9,7 @@ use uobject_core::reflect::OwnedValue;
 use uobject_core::views::{Bitmap, Heap, LinkerView, NewName, Placement, UndoView, slots_in};
 use uobject_core::{Name, Obj, ObjectFlags, PropertyFlags, Result, Root, Runtime, bail};
 use uobject_serialize::support::{note_move, note_removal, note_revival};
+use uobject_world::support as worlds;
 
 #[derive(Default)]
 pub(crate) struct Changes {
@@ -36,8 +37,12 @@ fn added(rt: &Runtime, now: &Bitmap, before: &Bitmap) -> Vec<Obj> {
 
 /// The new objects that the work made itself. What it merely loaded or defined stays when it is undone.
 fn made(rt: &Runtime, existed: &Bitmap) -> Vec<Obj> {
-    let is_provided =
-        |part: ObjectView<'_>| part.flags().contains(ObjectFlags::LOADED) || part.is_template();
+    let is_provided = |part: ObjectView<'_>| {
+        // A part that an instance gains from its template has the flags of its owner.
+        let is_gained =
+            || part.is_instanced_subobject() && part.outer().is_some_and(|it| it.outer().is_some());
+        part.flags().contains(ObjectFlags::LOADED) && !is_gained() || part.is_template()
+    };
     let mut created = added(rt, Heap(rt).occupied(), existed);
     created.retain(|&object| {
         let mut new_parts =
@@ -46,6 +51,30 @@ fn made(rt: &Runtime, existed: &Bitmap) -> Vec<Obj> {
         rt.view(object).outer().is_some() && !new_parts.any(is_provided)
     });
     created
+}
+
+fn require_removable(rt: &Runtime, object: Obj) -> Result<()> {
+    if worlds::can_leave_play(rt, object) { Ok(()) } else { rt.view(object).check_removal() }
+}
+
+/// Runs the hooks of the actors and components that have come back, and takes back what those did.
+pub(crate) fn rejoin(rt: &mut Runtime, revived: &[Obj], written: &[Obj], depth: usize) {
+    /// A hook that destroys another actor brings that one back in turn.
+    const DEEPEST: usize = 8;
+    if !revived.iter().chain(written).any(|&it| worlds::can_leave_play(rt, it)) {
+        return;
+    }
+    let run = |rt: &mut Runtime| {
+        worlds::rejoin_play(rt, revived, written)
+            .unwrap_or_else(|error| uobject_core::warn!("{error}"));
+        Ok(())
+    };
+    if let Ok(((), by_hooks)) = record(rt, run)
+        && depth < DEEPEST
+    {
+        by_hooks.restore(rt);
+        rejoin(rt, &by_hooks.killed, &[], depth + 1);
+    }
 }
 
 /// Runs `work`, and gives what it changed: nothing, if it did what cannot be undone.
@@ -76,7 +105,7 @@ pub(crate) fn record<R>(
             Ok((result, changes))
         }
         failure => {
-            changes.restore(rt);
+            changes.restore_and_rejoin(rt);
             failure
                 .unwrap_or_else(|panic| resume_unwind(panic))
                 .map(|result| (result, Changes::default()))
@@ -85,15 +114,15 @@ pub(crate) fn record<R>(
 }
 
 impl Changes {
-    /// `None` if a world has played its part in creating or destroying an object.
+    /// `None` if a world or a level has been opened or has ended.
     fn since(rt: &mut Runtime, before: Recording) -> Option<Self> {
         let mut born = made(rt, &before.occupied);
         born.extend(added(rt, &before.garbage, Heap(rt).garbage()));
         born.retain(|&object| rt.is_valid(object));
         let mut killed = added(rt, Heap(rt).garbage(), &before.garbage);
         killed.retain(|object| before.occupied.contains(object.slot()));
-        if killed.iter().any(|&it| uobject_world::support::has_left_play(rt, it))
-            || born.iter().any(|&it| rt.view(it).check_removal().is_err())
+        if killed.iter().any(|&it| worlds::has_left_for_good(rt, it))
+            || born.iter().any(|&it| require_removable(rt, it).is_err())
         {
             return None;
         }
@@ -103,8 +132,10 @@ impl Changes {
             for (property, old) in
                 values.into_iter().enumerate().take(own.class().properties().len())
             {
-                if own.value(property) != old.as_ref() {
-                    let key = (object, own.class().properties()[property].name().clone());
+                let key = (object, own.class().properties()[property].name().clone());
+                if own.value(property) != old.as_ref()
+                    && !worlds::is_bookkeeping(rt, object, &key.1)
+                {
                     let older = Some(UndoView::possible_instances(own, property))
                         .filter(|it| !it.is_empty());
                     changes.older.extend(older.map(|older| (key.clone(), older)));
@@ -197,7 +228,7 @@ impl Changes {
         let leaving: foldhash::HashSet<_> =
             self.born.iter().chain(self.places.keys()).copied().collect();
         for &object in self.born.iter().filter(|&&object| rt.is_valid(object)) {
-            rt.view(object).check_removal()?;
+            require_removable(rt, object)?;
         }
         for &object in self.killed.iter().chain(self.places.keys()).filter(|&&it| is_there(it)) {
             let name = place(object)
@@ -222,8 +253,74 @@ impl Changes {
         Ok(())
     }
 
+    /// Whether nothing that it changes is left, as after play in a copy of a world.
+    #[cfg(feature = "widgets")]
+    pub(crate) fn is_moot(&self, rt: &Runtime) -> bool {
+        let is_there = |&it: &Obj| rt.try_view(it).is_ok_and(|it| it.package().is_valid());
+        !self
+            .values
+            .keys()
+            .map(|it| &it.0)
+            .chain(self.places.keys())
+            .chain(&self.born)
+            .chain(&self.killed)
+            .any(is_there)
+    }
+
+    /// The leaves that differ from what they were before.
+    #[cfg(feature = "widgets")]
+    pub(crate) fn changed_leaves<'a>(
+        &'a self,
+        rt: &'a Runtime,
+    ) -> impl Iterator<Item = (Obj, usize)> {
+        self.values.iter().flat_map(move |((object, name), old)| {
+            let found = rt
+                .valid_view(*object)
+                .ok()
+                .and_then(|it| Some((it, it.class().find_property(name)?)));
+            found.into_iter().filter(|it| it.0.value(it.1).ty().is_same(old.ty())).flat_map(
+                move |(own, property)| {
+                    let plan = own.class().plan();
+                    plan.leaves_of(property, &[])
+                        .filter(move |&it| {
+                            own.properties().leaf(it) != plan.leaves()[it].within(old.as_ref())
+                        })
+                        .map(|it| (*object, it))
+                },
+            )
+        })
+    }
+
+    /// The objects that going back brings to life.
+    pub(crate) fn killed(&self) -> &[Obj] {
+        &self.killed
+    }
+
+    /// Goes back, and has what returns take its place in its world. The properties are right already, so what hooks write to them is dropped.
+    pub(crate) fn restore_and_rejoin(&self, rt: &mut Runtime) {
+        self.restore(rt);
+        rejoin(rt, &self.killed, &[], 0);
+    }
+
     /// Goes back. An object that the program has killed since stays dead.
     pub(crate) fn restore(&self, rt: &mut Runtime) {
+        // No file has the part that an instance has gained from an unsaved one, so none must record its loss.
+        for &object in &self.born {
+            let is_unsaved =
+                |it: ObjectView<'_>| !it.is_template() && !it.flags().contains(ObjectFlags::LOADED);
+            if let Some(own) = rt
+                .valid_view(object)
+                .ok()
+                .filter(|it| it.is_instanced_subobject() && it.archetype().is_some_and(is_unsaved))
+            {
+                let flags = own.flags() - ObjectFlags::LOADED;
+                LinkerView(rt).set_flags(object, flags);
+            }
+        }
+        // Those inside an actor leave with it.
+        for object in crate::building::outermost(rt, &self.born) {
+            worlds::leave_play(rt, object).unwrap_or_else(|error| uobject_core::warn!("{error}"));
+        }
         let revived: Vec<_> =
             self.killed.iter().copied().filter(|&it| Heap(rt).is_accessible(it)).collect();
         revived.iter().for_each(|&object| UndoView(rt).revive(object));

@@ -72,6 +72,20 @@ pub(crate) fn revision(rt: &Runtime) -> u64 {
     rt.plugin::<History>().map_or(0, |history| history.revision)
 }
 
+/// What the newest step has changed.
+#[cfg(feature = "widgets")]
+pub(crate) fn last(rt: &Runtime) -> Option<&Changes> {
+    Some(&rt.plugin::<History>()?.steps[Direction::Back as usize].back()?.changes)
+}
+
+/// Forgets the steps whose packages are all gone.
+#[cfg(feature = "widgets")]
+pub(crate) fn forget_moot(rt: &mut Runtime) {
+    let mut history = std::mem::take(of(rt));
+    history.steps.iter_mut().for_each(|steps| steps.retain(|it| !it.changes.is_moot(rt)));
+    *of(rt) = History { is_in_gesture: false, revision: history.revision + 1, ..history };
+}
+
 pub(crate) fn labels(rt: &Runtime, direction: Direction) -> impl Iterator<Item = &str> {
     let steps = rt
         .plugin::<History>()
@@ -159,6 +173,7 @@ pub(crate) fn travel(rt: &mut Runtime, direction: Direction) -> Result<Option<St
     history.steps[1 - direction as usize]
         .push_back(Step { label: label.clone(), changes: inverse });
     (history.is_in_gesture, history.revision) = (false, history.revision + 1);
+    crate::changes::rejoin(rt, changes.killed(), &Vec::from_iter(written.iter().map(|it| it.0)), 0);
     // The hooks renew what is derived from properties. The properties themselves are right already.
     let ((), by_hooks) = record(rt, |rt| {
         let failures = written
@@ -169,6 +184,6 @@ pub(crate) fn travel(rt: &mut Runtime, direction: Direction) -> Result<Option<St
         });
         Ok(())
     })?;
-    by_hooks.restore(rt);
+    by_hooks.restore_and_rejoin(rt);
     Ok(Some(label))
 }

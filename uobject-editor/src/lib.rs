@@ -5,15 +5,19 @@
 mod access;
 #[cfg(feature = "widgets")]
 mod app;
+mod building;
 mod changes;
 mod condition;
 mod console;
 #[cfg(feature = "widgets")]
 mod details;
+mod edit_mode;
 mod history;
 mod recording;
 mod referrers;
 mod saving;
+#[cfg(feature = "window")]
+mod style;
 #[cfg(feature = "widgets")]
 mod widgets;
 #[cfg(feature = "window")]
@@ -21,18 +25,26 @@ mod window;
 
 #[cfg(feature = "widgets")]
 pub use app::Editor;
+#[cfg(feature = "widgets")]
+pub use app::{Camera, EditorSettings, Shapes, UpAxis};
+pub use building::clipboard::Pasted;
 pub use console::Console;
 #[cfg(feature = "widgets")]
 pub use details::Details;
+pub use edit_mode::{CLASSES_FILE, edit_mode};
 #[cfg(feature = "window")]
 pub use eframe;
 #[cfg(feature = "widgets")]
 pub use egui;
 pub use history::HistoryLimits;
+#[doc(hidden)]
+pub use saving::keep_open;
 #[cfg(feature = "window")]
 pub use window::open;
 
-use uobject_core::{Obj, ObjectType, Property, Result, Runtime, Value};
+use glam::Vec3;
+use uobject_core::{ClassId, Obj, ObjectType, Property, Result, Runtime, Value};
+use uobject_world::{Actor, Level};
 
 mod sealed {
     pub trait Sealed {}
@@ -112,11 +124,41 @@ pub trait RuntimeEditor: sealed::Sealed {
     /// It refuses a package, a default subobject, and the template of an object that would stay.
     fn delete_object<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()>;
 
+    /// Spawns an actor of a class in an open level, as a step that can be undone.
+    fn place_actor(&mut self, level: Obj<Level>, class: ClassId, at: Vec3) -> Result<Obj<Actor>>;
+
+    /// Spawns an instance of each actor of a prefab around a point, as one step. The instances refer to each other where those do.
+    fn place_prefab(
+        &mut self,
+        level: Obj<Level>,
+        prefab: &[Obj<Actor>],
+        at: Vec3,
+    ) -> Result<Vec<Obj<Actor>>>;
+
+    /// Copies actors into a new package, and makes them instances of those copies, as one step. Gives the copies.
+    fn make_prefab(&mut self, actors: &[Obj], package: &str) -> Result<Vec<Obj<Actor>>>;
+
+    /// Gives an instance's prefab its components and overrides, as one step, and says how many there were.
+    /// Its place and its references into its level stay its own.
+    fn apply_to_prefab(&mut self, actor: Obj<Actor>) -> Result<usize>;
+
+    /// Copies objects next to themselves, as one step. The copies refer to each other where their sources do.
+    fn duplicate_objects(&mut self, objects: &[Obj]) -> Result<Vec<Obj>>;
+
+    /// Actors, components or assets as text, with all inside them.
+    fn copy_as_text(&mut self, objects: &[Obj]) -> Result<String>;
+
+    /// Makes the objects of such a text, as one step: actors in the level of `beside`, components in its actor, and assets in its package.
+    fn paste_text<T: ?Sized>(&mut self, beside: Obj<T>, text: &str) -> Result<Pasted>;
+
+    /// Describes the program's classes for the `uobject` command, which looks for this text in [`CLASSES_FILE`].
+    fn export_classes(&self) -> String;
+
     /// The names of what [`save_all`](Self::save_all) would save.
     fn unsaved_work(&mut self) -> Vec<String>;
 
     /// Saves every unsaved package, and the config of each class whose config defaults a transaction has changed.
-    /// One failure does not stop the others. Gives their names.
+    /// It leaves out the levels of a world that is playing. One failure does not stop the others. Gives their names.
     fn save_all(&mut self) -> Result<Vec<String>>;
 }
 
@@ -198,6 +240,43 @@ impl RuntimeEditor for Runtime {
 
     fn delete_object<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         access::delete(self, &[object.erase()])
+    }
+
+    fn place_actor(&mut self, level: Obj<Level>, class: ClassId, at: Vec3) -> Result<Obj<Actor>> {
+        building::place_class(self, level, class, at)
+    }
+
+    fn place_prefab(
+        &mut self,
+        level: Obj<Level>,
+        prefab: &[Obj<Actor>],
+        at: Vec3,
+    ) -> Result<Vec<Obj<Actor>>> {
+        building::place_prefabs(self, level, prefab, at)
+    }
+
+    fn make_prefab(&mut self, actors: &[Obj], package: &str) -> Result<Vec<Obj<Actor>>> {
+        building::prefabs::make(self, actors, package)
+    }
+
+    fn apply_to_prefab(&mut self, actor: Obj<Actor>) -> Result<usize> {
+        building::prefabs::apply(self, actor)
+    }
+
+    fn duplicate_objects(&mut self, objects: &[Obj]) -> Result<Vec<Obj>> {
+        building::duplicate(self, objects)
+    }
+
+    fn copy_as_text(&mut self, objects: &[Obj]) -> Result<String> {
+        building::clipboard::copy(self, objects)
+    }
+
+    fn paste_text<T: ?Sized>(&mut self, beside: Obj<T>, text: &str) -> Result<Pasted> {
+        building::clipboard::paste(self, beside.erase(), text)
+    }
+
+    fn export_classes(&self) -> String {
+        uobject_serialize::support::export_classes(self)
     }
 
     fn unsaved_work(&mut self) -> Vec<String> {

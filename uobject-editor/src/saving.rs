@@ -18,6 +18,46 @@ struct Kept(foldhash::HashMap<Obj<Package>, uobject_core::Root<Package>>);
 impl Plugin for ChangedConfig {}
 impl Plugin for Kept {}
 
+/// The objects of the packages that have been opened. Those that are only `PUBLIC` could be collected.
+#[derive(Default)]
+struct Opened(foldhash::HashMap<Obj, uobject_core::Root>);
+
+impl Plugin for Opened {}
+
+/// Keeps all that is in a package alive while it is edited, and opens its world if it has one.
+pub fn keep_open(
+    rt: &mut Runtime,
+    package: Obj<Package>,
+) -> Result<Option<Obj<uobject_world::World>>> {
+    let mut opened = std::mem::take(&mut rt.plugin_mut::<Opened>().0);
+    opened.retain(|&object, _| rt.is_valid(object));
+    for object in rt.inners(package).chain([package.erase()]).collect::<Vec<_>>() {
+        opened.extend(rt.root(object).map(|root| (object, root)));
+    }
+    rt.plugin_mut::<Opened>().0 = opened;
+    uobject_serialize::support::watch_for_changes(rt);
+    let world = rt.inners(package).find_map(|it| rt.cast::<uobject_world::World>(it));
+    let level =
+        world.and_then(|it| rt.inners(it).find_map(|it| rt.cast::<uobject_world::Level>(it)));
+    let Some(level) = level else { return Ok(None) };
+    if let Some(world) = rt[level].world() {
+        return Ok(Some(world));
+    }
+    // What actors write as they join their world is no unsaved work.
+    let unsaved = rt.unsaved_packages();
+    let world = uobject_world::RuntimeWorlds::load_world(rt, &rt.name(package)?)?;
+    for package in rt[world]
+        .levels()
+        .iter()
+        .flat_map(|&it| rt.package(it))
+        .filter(|it| !unsaved.contains(it))
+        .collect::<Vec<_>>()
+    {
+        uobject_serialize::support::mark_saved(rt, package.erase());
+    }
+    Ok(Some(world))
+}
+
 pub(crate) fn keep_packages_of(rt: &mut Runtime, killed: &[Obj]) {
     let packages: foldhash::HashSet<_> =
         killed.iter().flat_map(|&object| rt.package(object)).collect();
@@ -49,6 +89,12 @@ impl Work {
     pub(crate) fn save(self, rt: &mut Runtime) -> Result<String> {
         let name = self.name(rt);
         Ok(match self {
+            Self::Package(package) if uobject_world::support::is_in_play(rt, package.erase()) => {
+                uobject_core::bail!(
+                    Unsavable,
+                    "`{name}` is being played, and a save would write the game over the level"
+                )
+            }
             Self::Package(package) => match &rt.save_package(package)?.dropped[..] {
                 [] => name,
                 [first, ..] => format!("{name} (without {first})"),
@@ -94,7 +140,9 @@ pub(crate) fn note_config_changes(rt: &mut Runtime, changes: &Changes) {
 }
 
 pub(crate) fn unsaved(rt: &mut Runtime) -> Vec<Work> {
-    let packages = rt.unsaved_packages();
+    let mut packages = rt.unsaved_packages();
+    // What happens in a world that is playing is play, and no work on its level.
+    packages.retain(|it| !uobject_world::support::is_in_play(rt, it.erase()));
     rt.plugin_mut::<Kept>().0.retain(|package, _| packages.contains(package));
     let packages = packages.into_iter().map(Work::Package);
     let config = rt.plugin::<ChangedConfig>().into_iter().flat_map(|changed| &changed.0);

@@ -113,12 +113,17 @@ pub(crate) fn list(
     const HEIGHT: f32 = 21.0;
     ui.spacing_mut().item_spacing.y = 0.0;
     let mut area = egui::ScrollArea::vertical().id_salt(salt).auto_shrink(false);
-    if let Some(index) = reveal {
+    let id = ui.scope_id().with(salt);
+    // A row that is in view already stays where it is.
+    let in_view = ui.data(|it| it.get_temp::<std::ops::Range<usize>>(id)).unwrap_or_default();
+    if let Some(index) =
+        reveal.filter(|it| !(in_view.start + 1..in_view.end.saturating_sub(2)).contains(it))
+    {
         area = area
             .vertical_scroll_offset((index as f32 * HEIGHT - ui.available_height() / 2.0).max(0.0));
     }
-    let id = ui.scope_id().with(salt);
     area.show_rows(ui, HEIGHT, count, |ui, range| {
+        ui.data_mut(|it| it.insert_temp(id, range.clone()));
         for index in range {
             let rect = ui.allocate_space(vec2(ui.available_width(), HEIGHT)).1;
             let response = ui.interact(rect, id.with((index, "row")), Sense::click_and_drag());
@@ -160,8 +165,66 @@ pub(crate) fn matches(search: &str, text: &str) -> bool {
     search.split_whitespace().all(has)
 }
 
-/// A drop-down list that can be searched. `choices` is asked only while it is open.
+/// A row of tabs.
+pub(crate) fn tabs<T: Copy + PartialEq>(ui: &mut Ui, current: &mut T, all: &[(T, &str)]) {
+    ui.add_space(4.0);
+    ui.horizontal(|ui| {
+        for &(tab, name) in all {
+            let text = egui::RichText::new(name);
+            let button = ui.add(
+                egui::Button::new(if tab == *current { text.strong() } else { text.weak() })
+                    .frame_when_inactive(false),
+            );
+            if tab == *current {
+                ui.painter().hline(
+                    button.rect.x_range(),
+                    button.rect.bottom() + 1.0,
+                    Stroke::new(2.0, ui.visuals().hyperlink_color),
+                );
+            }
+            if button.accessible_name(format!("Show {name}")).clicked() {
+                *current = tab;
+            }
+        }
+    });
+    ui.add_space(3.0);
+}
+
+/// As [`pick_in_order`], with the choices sorted by their labels. `None` stays first.
 pub(crate) fn pick<T>(
+    ui: &mut Ui,
+    name: &str,
+    current: &str,
+    choices: impl FnOnce(&Ui) -> Vec<T>,
+    label: impl Fn(&T) -> String,
+) -> Option<T> {
+    let (id, mut is_open) = (ui.scope_id().with((name, "order")), false);
+    let sorted = |ui: &Ui| {
+        let mut all: Vec<_> = choices(ui).into_iter().map(Some).collect();
+        // Sorting many labels takes too long to do it in every frame.
+        let known = ui
+            .data(|it| it.get_temp::<std::sync::Arc<[usize]>>(id))
+            .filter(|it| it.len() == all.len());
+        let order = known.unwrap_or_else(|| {
+            let mut order = Vec::from_iter(0..all.len());
+            order.sort_by_cached_key(|&it| {
+                all[it].as_ref().map(&label).filter(|it| it != "None").map(|it| it.to_lowercase())
+            });
+            order.into()
+        });
+        ui.data_mut(|it| it.insert_temp(id, order.clone()));
+        is_open = true;
+        order.iter().filter_map(|&it| all[it].take()).collect()
+    };
+    let chosen = pick_in_order(ui, name, current, sorted, &label);
+    if !is_open {
+        ui.data_mut(|it| it.remove::<std::sync::Arc<[usize]>>(id));
+    }
+    chosen
+}
+
+/// A drop-down list that can be searched. `choices` is asked only while it is open.
+pub(crate) fn pick_in_order<T>(
     ui: &mut Ui,
     name: &str,
     current: &str,

@@ -128,7 +128,11 @@ fn load_one(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
 }
 
 fn define_from(rt: &mut Runtime, package: &str, source: Source) -> Result<()> {
-    let blueprint = parse(&source)?;
+    let mut blueprint = parse(&source)?;
+    // Classes from a file have no functions to override or to call.
+    if uobject_serialize::support::has_imported_classes(rt) {
+        (blueprint.functions, blueprint.interfaces) = Default::default();
+    }
     let construction = construction_text(&blueprint);
     let old = library(rt).by_class.iter().find(|(_, loaded)| loaded.package == package);
     if let Some((&class, _)) = old.filter(|(_, old)| old.construction != construction) {

@@ -13,38 +13,38 @@ use uobject_core::{
 #[ustruct(module = "CoreUObject")]
 pub(crate) struct ClassRecipe {
     #[uproperty]
-    parent: String,
+    pub(crate) parent: String,
     #[uproperty]
-    flags: u32,
+    pub(crate) flags: u32,
     #[uproperty]
-    config_category: String,
+    pub(crate) config_category: String,
     #[uproperty]
-    meta: Vec<MetaRecipe>,
+    pub(crate) meta: Vec<MetaRecipe>,
     #[uproperty]
-    properties: Vec<FieldRecipe>,
+    pub(crate) properties: Vec<FieldRecipe>,
     #[uproperty]
-    subobjects: Vec<(String, String)>,
+    pub(crate) subobjects: Vec<(String, String)>,
     /// Each subobject's name with a former one.
     #[uproperty]
-    subobject_aliases: Vec<(String, String)>,
+    pub(crate) subobject_aliases: Vec<(String, String)>,
 }
 
 #[derive(UStruct, Default)]
 #[ustruct(module = "CoreUObject")]
-struct FieldRecipe {
+pub(crate) struct FieldRecipe {
     #[uproperty]
-    name: String,
+    pub(crate) name: String,
     #[uproperty]
-    ty: TypeRecipe,
+    pub(crate) ty: TypeRecipe,
     #[uproperty]
-    flags: u32,
+    pub(crate) flags: u32,
     #[uproperty]
-    meta: Vec<MetaRecipe>,
+    pub(crate) meta: Vec<MetaRecipe>,
 }
 
 #[derive(UEnum, Default)]
 #[uenum(module = "CoreUObject")]
-enum MetaRecipe {
+pub(crate) enum MetaRecipe {
     #[default]
     Nothing,
     Tooltip(Name),
@@ -63,7 +63,7 @@ enum MetaRecipe {
 
 #[derive(UEnum, Default)]
 #[uenum(module = "CoreUObject")]
-enum TypeRecipe {
+pub(crate) enum TypeRecipe {
     #[default]
     Instanced,
     Scalar(String),
@@ -76,6 +76,9 @@ enum TypeRecipe {
     List(Box<TypeRecipe>),
     Set(Box<TypeRecipe>),
     Map(Box<TypeRecipe>, Box<TypeRecipe>),
+    /// A struct with the version of its stored form.
+    Versioned(u32, String, Vec<FieldRecipe>),
+    Flags(String, Vec<(String, u128)>),
 }
 
 const REFERENCES: [(&str, ReferenceKind); 6] = [
@@ -119,7 +122,7 @@ pub fn scalar_type(name: &str) -> Option<Type> {
     all.into_iter().find(|ty| ty.to_string() == name)
 }
 
-fn describe_meta(rt: &Runtime, metadata: Metadata<'_>) -> Vec<MetaRecipe> {
+pub(crate) fn describe_meta(rt: &Runtime, metadata: Metadata<'_>) -> Vec<MetaRecipe> {
     let describe = |meta: &Meta| {
         Some(match meta.clone() {
             Meta::Tooltip(text) => MetaRecipe::Tooltip(text),
@@ -152,7 +155,7 @@ fn describe_fields(rt: &Runtime, fields: &[Field]) -> Result<Vec<FieldRecipe>> {
     fields.iter().map(describe).collect()
 }
 
-fn describe_type(rt: &Runtime, ty: &Type) -> Result<TypeRecipe> {
+pub(crate) fn describe_type(rt: &Runtime, ty: &Type) -> Result<TypeRecipe> {
     let inner = |ty| describe_type(rt, ty).map(Box::new);
     let path = ty.path().map(Name::to_string).unwrap_or_default();
     Ok(match ty.kind() {
@@ -173,6 +176,10 @@ fn describe_type(rt: &Runtime, ty: &Type) -> Result<TypeRecipe> {
             });
             TypeRecipe::Enum(path, variants.collect::<Result<_>>()?)
         }
+        Kind::Flags(flags) if !ty.is_native() => TypeRecipe::Flags(
+            path,
+            flags.flags().into_iter().map(|it| (it.0.into(), it.1)).collect(),
+        ),
         Kind::Tuple(tuple) => TypeRecipe::Tuple(
             tuple
                 .fields()
@@ -257,7 +264,7 @@ pub(crate) fn properties_named_in(text: &str) -> Vec<Name> {
 pub(crate) type Redirect<'a> = &'a dyn Fn(&str, bool) -> Result<Name>;
 
 impl MetaRecipe {
-    fn build(self, rt: &Runtime, ty: Option<&Type>) -> Option<Meta> {
+    pub(crate) fn build(self, rt: &Runtime, ty: Option<&Type>) -> Option<Meta> {
         Some(match self {
             Self::Nothing => return None,
             Self::Tooltip(text) => Meta::Tooltip(text),
@@ -280,10 +287,10 @@ impl MetaRecipe {
     }
 }
 
-fn build_fields(
+pub(crate) fn build_fields(
     rt: &mut Runtime,
     fields: Vec<FieldRecipe>,
-    redirect: Redirect<'_>,
+    redirect: Option<Redirect<'_>>,
 ) -> Result<Vec<Field>> {
     let build = |recipe: FieldRecipe| {
         let ty = recipe.ty.build(rt, redirect)?;
@@ -299,7 +306,16 @@ fn build_fields(
 }
 
 impl TypeRecipe {
-    fn build(self, rt: &mut Runtime, redirect: Redirect<'_>) -> Result<Type> {
+    /// Without `redirect`, the recipe is of a program's native type. That may be here too, or be one of several with its path.
+    pub(crate) fn build(self, rt: &mut Runtime, redirect: Option<Redirect<'_>>) -> Result<Type> {
+        if let (Self::Versioned(_, path, _) | Self::Enum(path, _) | Self::Flags(path, _), None) =
+            (&self, redirect)
+            && let Ok(native) = uobject_core::reflect::find_native_type(path)
+        {
+            return Ok(native);
+        }
+        let present =
+            |path: &str, is_class| redirect.map_or(Ok(path.into()), |it| it(path, is_class));
         let register =
             |rt: &mut Runtime, ty: Type| match rt.find_type(ty.path().map_or("", |path| path)) {
                 Ok(known)
@@ -308,6 +324,7 @@ impl TypeRecipe {
                 {
                     Ok(known)
                 }
+                Ok(_) if redirect.is_none() => Ok(ty),
                 _ => rt.register_type(ty.clone()).map(|()| ty),
             };
         Ok(match self {
@@ -320,9 +337,16 @@ impl TypeRecipe {
                     .iter()
                     .find(|known| known.0 == kind)
                     .ok_or_else(|| error!(Corrupt, "`{kind}` is not a kind of reference"))?;
-                Type::new_reference(kind.1, &redirect(&class, true)?)
+                Type::new_reference(kind.1, &present(&class, true)?)
             }
-            Self::Native(path) => rt.find_type(&redirect(&path, false)?)?,
+            Self::Native(path) => rt.find_type(&present(&path, false)?)?,
+            Self::Versioned(version, path, fields) => {
+                Type::new_versioned_struct(&path, version, build_fields(rt, fields, redirect)?)
+                    .and_then(|ty| register(rt, ty))?
+            }
+            Self::Flags(path, flags) => {
+                Type::new_flags(&path, flags).and_then(|ty| register(rt, ty))?
+            }
             Self::Struct(path, fields) => {
                 Type::new_struct(&path, build_fields(rt, fields, redirect)?)
                     .and_then(|ty| register(rt, ty))?
@@ -369,7 +393,7 @@ pub(crate) fn builder(
         .into_iter()
         .filter_map(|meta| meta.build(rt, None))
         .fold(builder, ClassBuilder::meta);
-    builder = build_fields(rt, recipe.properties, redirect)?
+    builder = build_fields(rt, recipe.properties, Some(redirect))?
         .into_iter()
         .fold(builder, ClassBuilder::property);
     builder = recipe

@@ -5,6 +5,7 @@
 mod codec;
 mod copies;
 mod definitions;
+mod described;
 mod document;
 #[allow(missing_docs)]
 mod foreign;
@@ -17,6 +18,7 @@ mod load;
 mod mount;
 mod options;
 mod per_class;
+mod recovery;
 mod redefinition;
 mod registry;
 mod save;
@@ -49,9 +51,13 @@ use uobject_core::{ClassId, IsA, Obj, Package, Result, Runtime, RuntimeBuilder, 
 pub mod support {
     pub use crate::copies::{CopyOrigin, INSTANCES, copy_packages, origin_of, prepare_instance};
     pub use crate::definitions::scalar_type;
+    pub use crate::described::{
+        export_classes, has_imported_classes, import_classes, is_left_out_of_import,
+    };
     pub use crate::document::{
         Report, ReportedExport, assemble_document, bytes_to_ship, dependencies, fix_redirects,
-        move_content, own_package, schema_of, with_present_paths,
+        mount_file, move_content, own_package, read_document, schema_of, with_present_paths,
+        write_document,
     };
     pub use crate::foreign::{
         CHANGES, FOREIGN_MODULE, Foreign, ForeignKind, assign_foreign, changed_container,
@@ -67,6 +73,7 @@ pub mod support {
     pub use crate::load::load_unreported;
     pub use crate::mount::MountedFile;
     pub use crate::mount::patches::patch_source;
+    pub use crate::recovery::{discard_recovery, keep_for_recovery, recover, recoverable_packages};
     pub use crate::registry::scan::visit_stored_values;
     pub use crate::save_game::{
         Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, forget, forget_all,
@@ -74,12 +81,14 @@ pub mod support {
         note_spawn_values, recall, release_from_package, remember, replay, set_worlds,
         take_baseline,
     };
-    pub use crate::sources::{Outline, Source, SourceKind, read_source, set_source_kind};
+    pub use crate::sources::{
+        Outline, Source, SourceKind, ignore_sources, read_source, set_source_kind,
+    };
     pub use crate::state::{
         SeenFile, edition_of, file_checksum, has_file_changed, has_source, mount_revision,
-        mounted_files, mounted_folders, mounted_packages, use_stand_ins,
+        mounted_files, mounted_folders, use_stand_ins,
     };
-    pub use crate::unsaved::{has_unsaved_writes, watch_for_changes};
+    pub use crate::unsaved::{has_unsaved_writes, mark_saved, watch_for_changes};
 }
 
 mod sealed {

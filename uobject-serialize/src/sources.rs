@@ -89,6 +89,11 @@ impl Source {
     }
 }
 
+/// Has sources be passed over, for a tool that cannot make their classes.
+pub fn ignore_sources(rt: &mut Runtime) {
+    packages(rt).mounts.source = None;
+}
+
 /// Has packages be looked for as this kind of source too.
 pub fn set_source_kind(rt: &mut Runtime, kind: SourceKind) {
     packages(rt).mounts.source = Some(kind);

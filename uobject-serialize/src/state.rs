@@ -157,11 +157,6 @@ pub fn mounted_folders(rt: &Runtime) -> impl Iterator<Item = &str> {
     rt.plugin::<Packages>().into_iter().flat_map(|packages| packages.mounts.points())
 }
 
-/// The names of all packages below any mount point.
-pub fn mounted_packages(rt: &Runtime) -> Result<Vec<Name>> {
-    rt.plugin::<Packages>().map_or(Ok(Vec::new()), |it| it.mounts.list(""))
-}
-
 /// The files in a folder such as `Localization` of every mount, in the order of mounting.
 pub fn mounted_files(rt: &Runtime, folder: &str) -> Result<Vec<crate::mount::MountedFile>> {
     rt.plugin::<Packages>().map_or(Ok(Vec::new()), |it| it.mounts.files_in_each(folder))

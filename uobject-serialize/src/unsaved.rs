@@ -33,7 +33,8 @@ pub(crate) fn changed(rt: &mut Runtime) -> &mut foldhash::HashSet<Obj> {
     &mut rt.plugin_mut::<Changed>().packages
 }
 
-pub(crate) fn mark_saved(rt: &mut Runtime, package: Obj) {
+/// Has the writes so far count as saved.
+pub fn mark_saved(rt: &mut Runtime, package: Obj) {
     changed(rt).remove(&package);
 }
 

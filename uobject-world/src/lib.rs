@@ -13,6 +13,7 @@ mod levels;
 mod random;
 mod replication;
 mod resume;
+mod revival;
 mod script;
 mod sequence;
 mod spawn;
@@ -39,11 +40,14 @@ pub mod support {
         follow_server, instance_source, is_replicated, set_role, set_server_time, streamed_as,
     };
     pub use crate::resume::outlast_loads;
+    pub use crate::revival::{
+        can_leave_play, catch_up, has_left_for_good, is_bookkeeping, is_in_play, leave_play,
+        rejoin_play,
+    };
     pub use crate::sequence::steps;
     pub use crate::subsystems::{
         automatic_classes, class_to_create, spawn_subsystem, subsystem_of,
     };
-    pub use crate::teardown::has_left_play;
     pub use crate::timers::{function_timers, set_function_timer};
     pub use crate::travel::{follow_to_level, follow_to_map, travel_count};
 }

@@ -195,10 +195,3 @@ fn require_removable(own: ObjectView<'_>) -> Result<()> {
     };
     bail!(InvalidOperation, "`{own}` is part of an open world: call {call}")
 }
-
-/// Whether the object is an actor, component or level whose play has ended, and cannot go on.
-pub fn has_left_play(rt: &Runtime, object: Obj) -> bool {
-    rt.get(object.retype::<Actor>()).is_some_and(|actor| actor.stage == Stage::Ending)
-        || rt.get(object.retype::<Component>()).is_some_and(|own| own.steps.is_leaving)
-        || rt.get(object.retype::<Level>()).is_some_and(|level| level.is_leaving)
-}

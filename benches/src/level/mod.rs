@@ -135,9 +135,7 @@ pub fn run(bench: &Bench) {
             frames.len(),
             frames.iter().sum::<f64>() * 1e3
         );
-        if std::env::var("FRAMES").is_ok() {
-            println!("{:.1?}", frames.iter().map(|it| it * 1e3).collect::<Vec<_>>());
-        }
+        
     }
 
     if bench.wants(&["level_memory"]) {

@@ -4,7 +4,7 @@ mod mods;
 mod registry;
 #[cfg(feature = "csv")]
 mod sheets;
-mod support;
+pub mod support;
 mod tables;
 #[cfg(feature = "translations")]
 mod translations;

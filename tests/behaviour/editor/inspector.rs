@@ -1,82 +1,10 @@
 //! The real widgets, clicked and typed into.
 
+use crate::editor::session::Session;
 use crate::editor::support::*;
-use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
 use uobject::editor::egui::{self, Key, Modifiers};
 use uobject::editor::{Details, Editor};
-
-struct Session(Harness<'static, (Editor, Runtime)>);
-
-impl Session {
-    fn with(mut editor: Editor, rt: Runtime, selected: &[Obj]) -> Self {
-        editor.select(selected.iter().copied());
-        let draw = |ui: &mut egui::Ui, (editor, rt): &mut (Editor, Runtime)| editor.ui(ui, rt);
-        let mut session =
-            Self(Harness::builder().with_size([1400.0, 1100.0]).build_ui_state(draw, (editor, rt)));
-        session.settle();
-        session
-    }
-
-    fn on(rt: Runtime, selected: &[Obj<Knight>]) -> Self {
-        Self::with(
-            Editor::new(),
-            rt,
-            &selected.iter().map(|knight| knight.erase()).collect::<Vec<_>>(),
-        )
-    }
-
-    fn rt(&mut self) -> &mut Runtime {
-        &mut self.0.state_mut().1
-    }
-
-    fn settle(&mut self) -> &mut Self {
-        self.0.run_steps(3);
-        self
-    }
-
-    fn has(&self, label: &str) -> bool {
-        self.0.query_all_by_label(label).next().is_some()
-    }
-
-    fn says(&self, part: &str) -> bool {
-        self.0.query_all_by_label_contains(part).next().is_some()
-    }
-
-    #[track_caller]
-    fn click(&mut self, label: &str) -> &mut Self {
-        self.0.get_all_by_label(label).last().unwrap().click();
-        self.settle()
-    }
-
-    fn press(&mut self, modifiers: Modifiers, key: Key) -> &mut Self {
-        self.0.key_press_modifiers(modifiers, key);
-        self.settle()
-    }
-
-    /// Replaces a field's text, a key at a time.
-    #[track_caller]
-    fn write(&mut self, label: &str, text: &str) -> &mut Self {
-        self.click(label).press(Modifiers::COMMAND, Key::A);
-        text.chars().for_each(|key| self.0.event(egui::Event::Text(key.into())));
-        self.settle()
-    }
-
-    #[track_caller]
-    fn enter(&mut self, label: &str, text: &str) -> &mut Self {
-        self.write(label, text).press(Modifiers::NONE, Key::Enter)
-    }
-
-    fn drag(&mut self, from: &str, to: impl FnOnce(&Self, egui::Pos2) -> egui::Pos2) -> &mut Self {
-        let start = self.0.get_by_label(from).rect().center();
-        let end = to(self, start);
-        self.0.hover_at(start);
-        self.0.drag_at(start);
-        (1..=5).for_each(|step| self.0.hover_at(start.lerp(end, step as f32 / 5.0)));
-        self.0.drop_at(end);
-        self.settle()
-    }
-}
 
 #[test]
 fn type_drag_undo_save_and_reload() -> Result<()> {
@@ -115,7 +43,7 @@ fn type_drag_undo_save_and_reload() -> Result<()> {
     assert!(!session.has("1 unsaved"));
 
     let mut session = Session::on(mounted(&content), &[]);
-    session.click("Content").click("Open /Game/Camp");
+    session.click("Open /Game/Camp");
     assert_eq!(session.0.get_by_label("motto").value().as_deref(), Some("Onward"));
     let ada = session.0.state().0.selection()[0];
     let rt = session.rt();
@@ -165,7 +93,7 @@ fn containers_variants_pickers_and_buttons() {
     assert!(session.has("blade.edge") && !session.has("health"));
     assert_eq!((session.rt()[ada].health, session.rt()[ada].debts.len()), (100.0, 1));
     session.enter("Search properties", "rival").click("Go to rival");
-    assert!(session.has("Show /Game/Camp.Ada"));
+    assert!(session.click("Show References").has("Show /Game/Camp.Ada"));
     assert_eq!(session.0.state().0.selection(), [bors.erase()]);
 }
 
@@ -253,7 +181,7 @@ fn several_objects_and_class_defaults() {
     assert_eq!((rt[rt[bors].blade.unwrap()].edge, rt.undo_labels().count()), (3.0, 3));
 
     session
-        .click("Classes")
+        .click("Show Classes")
         .write("Search classes", "knig")
         .click("Defaults of Knight")
         .enter("spot.y", "1");
@@ -291,15 +219,11 @@ fn objects_are_created_renamed_moved_and_deleted_and_closing_asks() {
         .write("Console", "set Bors mot")
         .press(Modifiers::NONE, Key::Tab);
     session.0.event(egui::Event::Text(" Aye".into()));
-    session
-        .settle()
-        .press(Modifiers::NONE, Key::Enter)
-        .press(Modifiers::NONE, Key::ArrowUp)
-        .click("Collect");
+    session.settle().press(Modifiers::NONE, Key::Enter).press(Modifiers::NONE, Key::ArrowUp);
     assert_eq!(session.0.get_by_label("Console").value().as_deref(), Some("set Bors motto Aye"));
     assert!(
         session.has("motto = \"Aye\"")
-            && session.says("up to")
+            && session.click("Show Memory").click("Collect").says("up to")
             && session.rt().is_valid(ada)
             && session.rt()[bors].motto == "Aye"
     );

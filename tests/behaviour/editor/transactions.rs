@@ -202,17 +202,12 @@ fn only_what_has_changed_is_unsaved() -> Result<()> {
 }
 
 #[test]
-fn what_a_world_has_run_hooks_for_is_not_undone() -> Result<()> {
+fn ending_a_world_is_no_step() -> Result<()> {
     let mut rt = runtime();
     let world = rt.create_world("/Game/Field")?;
-    let actor = rt.transaction("Spawn", |rt| rt.spawn_actor::<Actor>(world).spawn())?;
-    rt.apply_edit(actor, "transform.translation.x", 4.0_f32)?;
     assert_fails(rt.delete_object(world), ErrorKind::InvalidOperation, &["end_world"]);
-    rt.delete_object(actor)?;
-    assert_eq!(rt.actors::<Actor>(world), []);
-    assert_eq!(rt.undo_labels().collect::<Vec<_>>(), ["Edit transform.translation.x"]);
-    rt.undo()?;
-    assert!(!rt.is_valid(actor));
+    rt.transaction("End", |rt| rt.end_world(world))?;
+    assert_eq!(rt.undo()?, None);
     Ok(())
 }
 

@@ -54,6 +54,56 @@ fn expect(root: &Path, arguments: &str, code: i32, parts: &[&str]) {
     assert!(found == code && parts.iter().all(|it| output.contains(it)), "{found}: {output}");
 }
 
+#[derive(uobject_core::UClass)]
+#[uclass(module = "Test", blueprintable)]
+struct Gate {
+    #[uclass(base)]
+    actor: uobject_world::Actor,
+    #[uproperty(edit_anywhere, default = 3, clamp = 1..=9)]
+    bars: u32,
+}
+
+#[test]
+fn the_editor_and_the_check_use_the_classes_that_the_program_has_exported() -> Result<()> {
+    use uobject_editor::RuntimeEditor;
+    use uobject_script as _;
+
+    let folder = tempfile::tempdir()?;
+    let root = folder.path();
+    project(root)?;
+    std::fs::write(
+        root.join("Content/Portcullis.ubp"),
+        "extends Gate; default bars = 5; fn tick(delta) {}",
+    )?;
+    let mut rt = Runtime::builder().mount("/Game", root.join("Content")).build()?;
+    let (world, class) = (rt.load_world("/Game/Hub")?, rt.load_class("/Game/Portcullis")?);
+    rt.spawn_actor::<Gate>(world).name("Plain").spawn()?;
+    rt.spawn_actor::<Gate>(world).name("Heavy").class(class).spawn()?;
+    rt.save_all()?;
+    let console = |commands: &str| {
+        std::fs::write(root.join("input"), commands).unwrap();
+        let mut command = std::process::Command::new(COMMAND);
+        command
+            .current_dir(root)
+            .args(["edit", "Content/Hub.uobj", "--console"])
+            .stdin(std::fs::File::open(root.join("input")).unwrap());
+        let output = command.output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    let without = console("obj gc\nobj list Actor\n");
+    assert!(without.contains("Plain") && without.contains("Heavy"), "{without}");
+
+    std::fs::write(root.join("Classes.ini"), rt.export_classes())?;
+    let with = console("get Plain bars\nget Heavy bars\nset Plain bars 50\nsave\n");
+    assert!(with.starts_with("3\n5\nbars = 9\nsaved /Game/Hub"), "{with}");
+    expect(root, "check", 0, &["0 problems"]);
+    std::fs::write(root.join("Content/Portcullis.ubp"), "extends Gate; default barz = 5;")?;
+    expect(root, "check", 1, &["Portcullis.ubp:1", "`bars`?"]);
+    std::fs::write(root.join("Classes.ini"), "[/Script/Test.Gate]")?;
+    expect(root, "check", 1, &["Classes.ini", "exported classes"]);
+    Ok(())
+}
+
 #[test]
 fn a_sheet_is_imported_translated_packed_and_patched_without_the_programs_classes() -> Result<()> {
     let folder = tempfile::tempdir()?;

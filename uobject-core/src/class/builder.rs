@@ -24,6 +24,8 @@ pub struct ClassBuilder {
     pub(crate) defaults: Vec<(String, DefaultValue)>,
     /// Each subobject's name with a former one.
     subobject_aliases: Vec<(Name, Name)>,
+    /// The subobjects that get no property.
+    bare_subobjects: Vec<Name>,
 }
 
 impl ClassBuilder {
@@ -34,8 +36,8 @@ impl ClassBuilder {
         } else {
             format!("/Script/Dynamic.{path}").into()
         };
-        let (declared, defaults, subobject_aliases) = Default::default();
-        Self { path, parent, declared, defaults, subobject_aliases }
+        let (declared, defaults, subobject_aliases, bare_subobjects) = Default::default();
+        Self { path, parent, declared, defaults, subobject_aliases, bare_subobjects }
     }
 
     /// Adds a property.
@@ -48,6 +50,14 @@ impl ClassBuilder {
     pub fn subobject(mut self, name: impl Into<Name>, class: ClassId) -> Self {
         self.declared.subobjects.push((name.into(), class));
         self
+    }
+
+    /// Adds a default subobject as a constructor does, which leaves it to the class's properties to refer to it.
+    #[doc(hidden)]
+    pub fn subobject_without_property(mut self, name: impl Into<Name>, class: ClassId) -> Self {
+        let name = name.into();
+        self.bare_subobjects.push(name.clone());
+        self.subobject(name, class)
     }
 
     /// Says that the subobject `name` was once called `alias`, so that it keeps its overrides.
@@ -130,7 +140,9 @@ impl ClassBuilder {
             }
             *functions = classes.get(*interface)?.functions().to_vec();
         }
-        for (name, class) in &self.declared.subobjects {
+        for (name, class) in
+            self.declared.subobjects.iter().filter(|it| !self.bare_subobjects.contains(&it.0))
+        {
             let ty = Type::new_reference(ReferenceKind::Strong, classes.get(*class)?.path());
             let flags = PropertyFlags::INSTANCED
                 | PropertyFlags::VISIBLE_DEFAULTS

@@ -171,3 +171,21 @@ impl Enum for DynamicEnum {
         self.fields.as_mut_slice().get_mut(index).map(OwnedValue::as_mut)
     }
 }
+
+#[derive(Default)]
+pub(crate) struct DynamicFlags(u128);
+
+impl super::FlagSet for DynamicFlags {
+    fn named() -> Vec<(&'static str, u128)> {
+        Vec::new()
+    }
+
+    fn to_bits(&self) -> u128 {
+        self.0
+    }
+
+    fn set_bits(&mut self, bits: u128) -> bool {
+        self.0 = bits;
+        true
+    }
+}

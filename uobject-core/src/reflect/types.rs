@@ -473,12 +473,14 @@ impl Variant {
 pub struct FlagsType {
     pub(crate) declaration: Declaration,
     pub(crate) named: fn() -> Vec<(&'static str, u128)>,
+    /// Those of a type that is made at run time.
+    pub(crate) listed: &'static [(&'static str, u128)],
 }
 
 impl FlagsType {
     /// Each flag's name and bits.
     pub fn flags(&self) -> Vec<(&'static str, u128)> {
-        (self.named)()
+        if self.listed.is_empty() { (self.named)() } else { self.listed.into() }
     }
 }
 

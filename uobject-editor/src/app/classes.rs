@@ -77,6 +77,11 @@ impl Classes {
             if row.clicked() {
                 *selection = vec![defaults];
             }
+            if class.derives_from(&rt[rt.class::<uobject_world::Actor>()])
+                && can_be_created(rt, class)
+            {
+                row.dnd_set_drag_payload(super::requests::Placeable::Class(class.id()));
+            }
             let row =
                 class.metadata().tooltip().into_iter().fold(row, egui::Response::on_hover_text);
             row.context_menu(|ui| {

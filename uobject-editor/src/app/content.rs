@@ -1,36 +1,105 @@
 //! The packages below the mount points, loaded or not.
 
-use super::Request;
+use super::dialogs::{Dialog, Purpose};
+use super::requests::{Placeable, Request};
 use crate::widgets::*;
 use egui::{RichText, Ui};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use uobject_core::{Error, Name, Result, Runtime};
-use uobject_serialize::support::mounted_packages;
+use uobject_serialize::RuntimePackages;
+use uobject_world::Actor;
+
+/// How long the files are taken to stay the same, in seconds.
+const LISTING_LASTS: f64 = 3.0;
+
+/// What a package holds, in a word or two.
+#[derive(Clone, Default, PartialEq)]
+struct Summary {
+    kind: String,
+    can_be_placed: bool,
+}
+
+type Listing = BTreeMap<Name, Summary>;
 
 struct Row {
     path: Name,
     depth: usize,
-    is_folder: bool,
+    /// `None` for a folder.
+    summary: Option<Summary>,
 }
 
 #[derive(Default)]
 pub(super) struct Content {
     search: String,
     closed: BTreeSet<Name>,
-    /// As the folders were when they were last read.
-    packages: Option<Result<BTreeSet<Name>, Error>>,
+    listing: Listing,
+    /// When it was read, and what was unsaved then.
+    read: Option<(f64, Vec<String>)>,
+    problems: Vec<Error>,
     rows: Option<Vec<Row>>,
+}
+
+fn read(rt: &Runtime, unsaved: &[String]) -> Result<(Listing, Vec<Error>)> {
+    let registry = rt.assets()?;
+    let mut listing: Listing =
+        registry.packages().map(|it| (it.clone(), Summary::default())).collect();
+    let actors: BTreeSet<_> =
+        registry.find().class(rt.class::<Actor>()).list()?.into_iter().map(|it| it.path).collect();
+    let mut add = |package: &str, class: &str, is_class: bool, is_actor: bool| {
+        let summary = listing.entry(package.into()).or_default();
+        let kind = match class.rsplit('.').next().unwrap_or_default() {
+            _ if is_class => "Blueprint",
+            _ if is_actor => "Prefab",
+            "World" => "Level",
+            name => name,
+        };
+        summary.kind =
+            if summary.kind.is_empty() || summary.kind == kind { kind } else { "Assets" }.into();
+        summary.can_be_placed |= is_actor;
+    };
+    for asset in registry.find().list()? {
+        add(
+            asset.path.split('.').next().unwrap_or_default(),
+            &asset.class,
+            asset.is_class,
+            actors.contains(&asset.path),
+        );
+    }
+    for (name, package) in unsaved.iter().filter_map(|it| Some((it, rt.find_package(it)?))) {
+        rt.inners(package).for_each(|it| {
+            add(name, rt.view(it).class().path(), false, rt.cast::<Actor>(it).is_some())
+        });
+    }
+    Ok((listing, registry.problems()))
 }
 
 impl Content {
     /// Has the folders be read again.
     pub(super) fn forget(&mut self) {
-        (self.packages, self.rows) = (None, None);
+        self.read = None;
     }
 
-    fn make_rows(&self, packages: &BTreeSet<Name>) -> Vec<Row> {
+    pub(super) fn packages(&self) -> impl Iterator<Item = &Name> {
+        self.listing.keys()
+    }
+
+    fn renew(&mut self, now: f64, rt: &Runtime, unsaved: &[String]) {
+        if self.read.as_ref().is_none_or(|it| now - it.0 > LISTING_LASTS || it.1 != unsaved) {
+            let listing;
+            (listing, self.problems) =
+                read(rt, unsaved).unwrap_or_else(|error| (Listing::new(), vec![error]));
+            self.rows.take_if(|_| listing != self.listing);
+            (self.listing, self.read) = (listing, Some((now, unsaved.into())));
+        }
+    }
+
+    fn make_rows(&self) -> Vec<Row> {
         let (mut rows, mut listed) = (Vec::new(), BTreeSet::new());
-        for package in packages.iter().filter(|package| matches(&self.search, package)) {
+        for (package, summary) in self
+            .listing
+            .iter()
+            .filter(|it| matches(&self.search, &format!("{} {}", it.0, it.1.kind)))
+        {
             let folders: Vec<_> = package
                 .match_indices('/')
                 .skip(1)
@@ -45,13 +114,13 @@ impl Content {
                 rows.extend(listed.insert(folder.clone()).then(|| Row {
                     path: folder.clone(),
                     depth,
-                    is_folder: true,
+                    summary: None,
                 }));
             }
             rows.extend(closed.is_none().then(|| Row {
                 path: package.clone(),
                 depth: folders.len(),
-                is_folder: false,
+                summary: Some(summary.clone()),
             }));
         }
         rows
@@ -67,40 +136,53 @@ impl Content {
         if search_box(ui, &mut self.search, "Search content").changed() {
             self.rows = None;
         }
-        let packages =
-            self.packages.take().unwrap_or_else(|| mounted_packages(rt).map(BTreeSet::from_iter));
-        let rows = self.rows.take().unwrap_or_else(|| {
-            packages.iter().flat_map(|packages| self.make_rows(packages)).collect()
-        });
-        match &packages {
-            Err(error) => error_label(ui, error),
-            Ok(packages) if packages.is_empty() => _ = ui.weak("No mounted folder has a package."),
-            Ok(_) => {}
+        if !ui.input(|it| it.pointer.any_down()) {
+            self.renew(ui.input(|it| it.time), rt, unsaved);
         }
-        let mut toggled = None;
+        let (rows, mut toggled) = (self.rows.take().unwrap_or_else(|| self.make_rows()), None);
+        if !self.problems.is_empty() {
+            let all: Vec<_> = self.problems.iter().take(20).map(Error::to_string).collect();
+            ui.colored_label(
+                ui.visuals().warn_fg_color,
+                format!("Files that cannot be read: {}", self.problems.len()),
+            )
+            .on_hover_text(all.join("\n"));
+        } else if self.listing.is_empty() {
+            ui.weak("No mounted folder has a package.");
+        }
         list(ui, "content", rows.len(), None, |ui, index, row| {
-            let Row { path, depth, is_folder } = &rows[index];
+            let Row { path, depth, summary } = &rows[index];
             highlight(ui, &row, false, &format!("Open {path}"));
             ui.add_space(*depth as f32 * INDENT);
             let was_clicked =
-                twisty(ui, is_folder.then(|| !self.closed.contains(path)), path) || row.clicked();
-            let leaf = RichText::new(path.rsplit('/').next().unwrap_or_default());
-            ui.label(if *is_folder { leaf.strong() } else { leaf });
-            ui.add_space(4.0);
-            match (is_folder, rt.find_package(path)) {
-                (false, Some(_)) if unsaved.iter().any(|name| path == name.as_str()) => {
-                    _ = ui.label(RichText::new("unsaved").color(CHANGED))
+                twisty(ui, summary.is_none().then(|| !self.closed.contains(path)), path)
+                    || row.clicked();
+            let leaf = path.rsplit('/').next().unwrap_or_default();
+            ui.label(match summary {
+                None => RichText::new(leaf).strong(),
+                Some(_) if unsaved.iter().any(|name| path == name.as_str()) => {
+                    RichText::new(format!("{leaf} *")).color(CHANGED)
                 }
-                (false, Some(_)) => _ = ui.weak("loaded"),
+                Some(_) => RichText::new(leaf),
+            });
+            ui.add_space(4.0);
+            summary.iter().for_each(|it| _ = ui.weak(&it.kind));
+            if summary.as_ref().is_some_and(|it| it.can_be_placed) {
+                row.dnd_set_drag_payload(Placeable::Package(path.clone()));
+            }
+            match summary {
+                None if was_clicked => toggled = Some(path.clone()),
+                Some(_) if was_clicked => requests.push(Request::Load(path.clone())),
                 _ => {}
             }
-            if was_clicked && *is_folder {
-                toggled = Some(path.clone());
-            } else if was_clicked {
-                requests.push(Request::Load(path.clone()));
-            }
+            row.context_menu(|ui| {
+                if ui.add_enabled(*depth > 0, egui::Button::new("Rename or move…")).clicked() {
+                    requests
+                        .push(Request::Open(Dialog::path(rt, Purpose::MoveContent(path.clone()))));
+                }
+            });
         });
-        (self.packages, self.rows) = (Some(packages), toggled.is_none().then_some(rows));
+        self.rows = toggled.is_none().then_some(rows);
         if let Some(folder) = toggled.filter(|folder| !self.closed.remove(folder)) {
             self.closed.insert(folder);
         }

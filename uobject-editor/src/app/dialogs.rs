@@ -1,14 +1,25 @@
-//! Creating, renaming and moving objects, and the question before closing.
+//! The editor's questions.
 
+use super::play::Tuned;
 use super::{Editor, can_be_created};
 use crate::RuntimeEditor;
 use crate::widgets::{error_label, object_name, one_line, pick};
 use egui::{Key, Ui};
-use uobject_core::extension::{ObjectName, ObjectView};
-use uobject_core::{ClassId, Error, Obj, Object, ObjectFlags, Result, Runtime, error};
-use uobject_serialize::RuntimePackages;
-use uobject_serialize::support::{has_source, mounted_folders};
-use uobject_world::{Actor, RuntimeWorlds, World};
+use uobject_core::extension::ObjectView;
+use uobject_core::{
+    ClassId, Error, Name, Obj, Object, ObjectFlags, Package, Result, Runtime, error,
+};
+use uobject_serialize::support::{discard_recovery, has_source, mounted_folders, write_document};
+use uobject_serialize::{Document, RuntimePackages, SaveOptions};
+use uobject_world::{Actor, RuntimeWorlds};
+
+/// What a package's name is asked for.
+pub(super) enum Purpose {
+    NewLevel,
+    SaveAs(Obj<Package>),
+    MakePrefab(Vec<Obj>),
+    MoveContent(Name),
+}
 
 pub(super) enum Dialog {
     /// `outer` is the path of an object, or the name of a package that need not exist.
@@ -19,6 +30,15 @@ pub(super) enum Dialog {
     },
     Rename(Obj, Option<String>),
     Move(Vec<Obj>),
+    Path(Purpose, String),
+    Open,
+    /// The values that were tuned during play.
+    Keep(Vec<Tuned>),
+    /// The packages with unsaved work from an editor that did not close.
+    Recover(Vec<Name>),
+    /// A package with unsaved work, whose file has changed.
+    Changed(Name),
+    Conflicts(Name, Box<Document>),
     Close,
 }
 
@@ -26,36 +46,22 @@ pub(super) enum Dialog {
 #[derive(Clone)]
 struct Failure(Error);
 
-fn is_content(rt: &Runtime, package: Obj) -> bool {
+pub(super) fn is_content(rt: &Runtime, package: Obj) -> bool {
     package != rt.transient_package().erase()
         && !rt.view(package).path().starts_with("/Script/")
         && !has_source(rt, package)
 }
 
-/// A copy named like its source: `Wolf_1` after `Wolf`.
-pub(super) fn duplicate(rt: &mut Runtime, source: Obj) -> Result<Obj> {
-    let name = rt.name(source)?;
-    let outer = rt.outer(source)?.filter(|_| !rt.view(source).is_template());
-    let outer = outer.ok_or_else(|| {
-        error!(
-            InvalidOperation,
-            "`{name}` is a package or a default object, of which there is only one"
-        )
-    })?;
-    if rt.flags(source)?.contains(ObjectFlags::DEFAULT_SUBOBJECT) {
-        return Err(error!(
-            InvalidOperation,
-            "`{name}` is made by its owner's constructor: duplicate the owner"
-        ));
-    }
-    let (stem, number) = ObjectName::split(&name).unwrap_or((&name, 0));
-    let free = (u64::from(number) + 1..)
-        .map(|number| format!("{stem}_{number}"))
-        .find(|name| rt.find_inner::<Object>(outer, name).is_none());
-    rt.duplicate_object_into(source, outer, free.as_deref())
-}
-
 fn create(rt: &mut Runtime, class: ClassId, outer: &str, name: &str) -> Result<Obj> {
+    // An actor belongs in its package's level, which has to be open for that.
+    let package = outer.split('.').next().unwrap_or(outer);
+    let package =
+        rt.find_package(package).or_else(|| rt.load_package(package).ok().map(|it| it.package));
+    let world = package.map(|it| crate::keep_open(rt, it)).transpose()?.flatten();
+    let level = rt
+        .inners(package.unwrap_or(rt.transient_package()))
+        .flat_map(|it| rt.inners(it))
+        .find_map(|it| rt.cast::<uobject_world::Level>(it));
     rt.transaction(&format!("Create {}", rt[class].name()), |rt| {
         let outer = match rt.load_package(outer) {
             _ if outer.contains('.') => rt.find_or_load(outer)?,
@@ -68,11 +74,10 @@ fn create(rt: &mut Runtime, class: ClassId, outer: &str, name: &str) -> Result<O
             }
             Err(error) => return Err(error),
         };
-        let world = rt.inners(rt.package(outer)?).find_map(|inner| rt.cast::<World>(inner));
-        let open_world = world.filter(|&world| rt.view(world).check_removal().is_err());
-        if let Some(world) = open_world.filter(|_| rt[class].derives_from(&rt[rt.class::<Actor>()]))
+        if let Some(level) =
+            level.filter(|_| world.is_some() && rt[class].derives_from(&rt[rt.class::<Actor>()]))
         {
-            let actor = rt.spawn_actor::<Actor>(world).class(class);
+            let actor = rt.spawn_actor::<Actor>(level).class(class);
             return if name.is_empty() { actor } else { actor.name(name) }.spawn().map(Obj::erase);
         }
         let object = rt
@@ -97,6 +102,21 @@ fn text_field(ui: &mut Ui, name: &str, text: &mut String, hint: &'static str) ->
 impl Dialog {
     pub(super) fn rename(object: Obj) -> Self {
         Self::Rename(object, None)
+    }
+
+    /// With a name to start from.
+    pub(super) fn path(rt: &Runtime, purpose: Purpose) -> Self {
+        let root = mounted_folders(rt).next().unwrap_or("/Game");
+        let text = match &purpose {
+            Purpose::NewLevel => format!("{root}/Maps/NewLevel"),
+            Purpose::SaveAs(package) => format!("{}_Copy", rt.view(*package)),
+            Purpose::MakePrefab(actors) => format!(
+                "{root}/Prefabs/{}",
+                actors.first().map(|&it| object_name(rt, it)).unwrap_or_default()
+            ),
+            Purpose::MoveContent(old) => old.to_string(),
+        };
+        Self::Path(purpose, text)
     }
 
     /// Beside what is selected.
@@ -130,12 +150,11 @@ impl Editor {
     pub(super) fn dialog(&mut self, ui: &Ui, rt: &mut Runtime) {
         let Some(mut dialog) = self.dialog.take() else { return };
         if matches!(dialog, Dialog::Close) && rt.unsaved_work().is_empty() {
-            self.is_closed = true;
-            return;
+            return self.close(rt);
         }
         let (id, mut is_over) = (ui.scope_id().with("dialog"), false);
         let modal = egui::Modal::new(id).show(ui.ctx(), |ui| {
-            ui.set_width(360.0);
+            ui.set_width(if matches!(dialog, Dialog::Conflicts(..)) { 720.0 } else { 380.0 });
             ui.spacing_mut().item_spacing = egui::vec2(8.0, 8.0);
             match self.contents(ui, rt, &mut dialog) {
                 Ok(is_done) => is_over = is_done,
@@ -145,12 +164,20 @@ impl Editor {
                 .into_iter()
                 .for_each(|Failure(error)| error_label(ui, &error));
         });
-        if is_over || modal.should_close() {
+        // Going on would write over the copies.
+        if is_over || modal.should_close() && !matches!(dialog, Dialog::Recover(_)) {
             ui.data_mut(|data| data.remove::<Failure>(id));
             ui.ctx().request_repaint();
         } else {
             self.dialog = Some(dialog);
         }
+    }
+
+    fn close(&mut self, rt: &mut Runtime) {
+        let closed = self.stop_play(rt).and(self.discard_copies(rt, true));
+        closed.unwrap_or_else(|error| uobject_core::warn!("{error}"));
+        // Values that were tuned during play are asked about first.
+        self.is_closed = self.dialog.is_none();
     }
 
     /// Says whether the dialog is done.
@@ -228,7 +255,104 @@ impl Editor {
                     pick(ui, "New outer", "Choose…", outers, |&outer| rt.view(outer).path());
                 let is_cancelled = buttons(ui, &[]).is_some();
                 let Some(outer) = outer else { return Ok(is_cancelled) };
-                self.status = self.serve(rt, super::Request::Move(objects.clone(), outer))?.map(Ok);
+                self.status = Some(Ok(super::requests::move_into(rt, objects, outer)?));
+                Ok(true)
+            }
+            Dialog::Path(purpose, text) => {
+                let (heading, verb) = match purpose {
+                    Purpose::NewLevel => ("New level", "Create"),
+                    Purpose::SaveAs(_) => ("Save as", "Save under this name"),
+                    Purpose::MakePrefab(_) => ("Make a prefab", "Create"),
+                    Purpose::MoveContent(_) => ("Rename or move", "Move it"),
+                };
+                ui.heading(heading);
+                let field = text_field(ui, "Package", text, "/Game/Folder/Name");
+                ui.memory(|it| it.focused().is_none()).then(|| field.request_focus());
+                let (choice, name) = (
+                    buttons(ui, &[verb]).or(is_entered.then_some(0)),
+                    text.trim().trim_end_matches('/'),
+                );
+                if choice == Some(0) {
+                    self.status = Some(Ok(match purpose {
+                        Purpose::NewLevel => self.new_level(rt, name)?,
+                        Purpose::SaveAs(package) => self.save_as(rt, *package, name)?,
+                        Purpose::MakePrefab(actors) => self.make_prefab(rt, actors, name)?,
+                        Purpose::MoveContent(old) => self.move_content(rt, old, name)?,
+                    }));
+                }
+                Ok(choice.is_some())
+            }
+            Dialog::Open => {
+                ui.heading("Open");
+                let chosen = pick(
+                    ui,
+                    "Package to open",
+                    "Choose…",
+                    |_| self.content.packages().cloned().collect(),
+                    Name::to_string,
+                );
+                let is_cancelled = buttons(ui, &[]).is_some();
+                chosen.map_or(Ok(is_cancelled), |it| self.open_package(rt, &it).map(|()| true))
+            }
+            Dialog::Keep(all) => {
+                ui.heading("Keep what you changed during play?");
+                egui::ScrollArea::vertical().max_height(300.0).show(ui, |ui| {
+                    for Tuned { object, path, literal, is_kept } in all.iter_mut() {
+                        ui.checkbox(
+                            is_kept,
+                            one_line(&format!("{}: {path} = {literal}", object_name(rt, *object))),
+                        );
+                    }
+                });
+                let choice = choose(ui, &["Keep", "Discard"]);
+                (choice == Some(0))
+                    .then(|| super::play::keep(rt, all))
+                    .transpose()
+                    .map(|_| choice.is_some())
+            }
+            Dialog::Recover(names) => {
+                ui.heading("Restore unsaved work?");
+                ui.label("The editor did not close last time. It has kept your changes of:");
+                names.iter().take(20).for_each(|it| _ = ui.strong(one_line(it)));
+                let choice = choose(ui, &["Restore", "Discard"]);
+                match choice {
+                    Some(0) => self.status = Some(Ok(self.recover(rt, names)?)),
+                    Some(_) => names.iter().try_for_each(|it| discard_recovery(rt, it))?,
+                    None => {}
+                }
+                Ok(choice.is_some())
+            }
+            Dialog::Changed(name) => {
+                ui.heading("The file has changed");
+                ui.label(format!(
+                    "{} has changed on disk, and you have unsaved work in it.",
+                    one_line(name)
+                ));
+                let choice = buttons(ui, &["Load the file", "Save mine over it"]);
+                match (choice, rt.find_package(name)) {
+                    (Some(0), _) => self.status = Some(Ok(self.reload(rt, name)?)),
+                    (Some(1), Some(package)) => {
+                        _ = rt.save_package_with(package, SaveOptions::new().overwrite())?
+                    }
+                    _ => {}
+                }
+                Ok(choice.is_some())
+            }
+            Dialog::Conflicts(name, document) => {
+                ui.heading(format!("Merge conflicts in {}", one_line(name)));
+                ui.label("Click the side to keep. The file is written once none is left.");
+                super::conflicts::ui(ui, document)?;
+                if document.conflicts().next().is_some() {
+                    return Ok(buttons(ui, &[]).is_some());
+                }
+                write_document(rt, name, Document::clone(document))?;
+                self.content.forget();
+                let opened = if rt.find_package(name).is_some() {
+                    self.reload(rt, name)
+                } else {
+                    self.load(rt, name)
+                };
+                self.status = Some(opened);
                 Ok(true)
             }
             Dialog::Close => {
@@ -240,22 +364,22 @@ impl Editor {
                 if choice == Some(0) {
                     rt.save_all()?;
                 }
-                self.is_closed = matches!(choice, Some(0 | 1));
+                matches!(choice, Some(0 | 1)).then(|| self.close(rt));
                 Ok(choice.is_some())
             }
         }
     }
 }
 
-/// The position of the one that was clicked. After them all comes `Cancel`.
-fn buttons(ui: &mut Ui, names: &[&str]) -> Option<usize> {
+/// The position of the one that was clicked.
+fn choose(ui: &mut Ui, names: &[&str]) -> Option<usize> {
     let clicked = |ui: &mut Ui| {
-        names
-            .iter()
-            .chain(&["Cancel"])
-            .enumerate()
-            .filter(|(_, name)| ui.button(**name).clicked())
-            .last()
+        names.iter().enumerate().filter(|(_, name)| ui.button(**name).clicked()).last()
     };
     ui.horizontal(clicked).inner.map(|clicked| clicked.0)
+}
+
+/// The same, with `Cancel` after them all.
+fn buttons(ui: &mut Ui, names: &[&str]) -> Option<usize> {
+    choose(ui, &[names, &["Cancel"]].concat())
 }

@@ -1,56 +1,68 @@
-//! The whole editor: its panels, menus and name_cache.
+//! The whole editor: its state, and where its panels are.
 
 mod classes;
+mod conflicts;
 mod console;
 mod content;
 mod dialogs;
+mod files;
+mod inspector;
 mod memory;
 mod outliner;
+mod play;
 mod references;
+mod requests;
+mod settings;
 mod toolbar;
+mod undo_list;
+mod viewport;
 
-use crate::widgets::{error_label, object_name};
+pub use settings::{EditorSettings, UpAxis};
+pub use viewport::{Camera, Shapes};
+
+use crate::widgets::{error_label, tabs};
 use crate::{Details, RuntimeEditor};
 use dialogs::Dialog;
-use egui::{Panel, RichText, Ui};
-use uobject_core::{Class, ClassFlags, Obj, Package, Result, Runtime};
+use egui::{Panel, Ui};
+use requests::Request;
+use uobject_content::DataTable;
+use uobject_core::{Class, ClassFlags, Obj, Package, Result, Runtime, UClass};
+use uobject_world::{Level, RuntimeWorlds, World};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Browser {
     #[default]
     Outliner,
-    Content,
     Classes,
 }
 
-/// What a panel asks of the editor.
-enum Request {
-    /// Selects an object, and shows it in the outliner.
-    Reveal(Obj),
-    Open(Dialog),
-    Load(uobject_core::Name),
-    Move(Vec<Obj>, Obj),
-    Duplicate,
-    Delete,
-    Undo,
-    Redo,
-    Save,
-    Collect,
-    Quit,
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Tool {
+    #[default]
+    Console,
+    History,
+    References,
+    Memory,
 }
 
-/// An outliner, a content browser, a class tree, the [`Details`], references, memory and a console, as one widget.
+/// A viewport, an outliner, a content browser, the [`Details`] and a console, as one widget.
 #[derive(Default)]
 pub struct Editor {
     selection: Vec<Obj>,
+    /// The world in the viewport.
+    world: Option<Obj<World>>,
     browser: Browser,
+    tool: Tool,
     details: Details,
+    viewport: viewport::Viewport,
     outliner: outliner::Outliner,
     content: content::Content,
     classes: classes::Classes,
     references: references::References,
     memory: memory::Memory,
     console: console::ConsolePanel,
+    files: files::Files,
+    play: Option<play::Play>,
     dialog: Option<Dialog>,
     /// What came of the last request.
     status: Option<Result<String>>,
@@ -60,7 +72,7 @@ pub struct Editor {
 pub(crate) fn can_be_created(rt: &Runtime, class: &Class) -> bool {
     !class.flags().intersects(ClassFlags::ABSTRACT | ClassFlags::INTERFACE)
         && !class.path().starts_with("/Script/CoreUObject.")
-        && class.id() != rt.class::<Package>()
+        && ![rt.class::<Package>(), rt.class::<World>(), rt.class::<Level>()].contains(&class.id())
 }
 
 impl Editor {
@@ -75,6 +87,26 @@ impl Editor {
         Self { details, ..self }
     }
 
+    /// Has `draw` give the shapes of each actor or scene component of the class `T` or a subclass.
+    #[must_use]
+    pub fn with_shapes<T: UClass>(
+        mut self,
+        draw: impl Fn(&T, &mut Shapes<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        self.viewport.looks.add(draw);
+        self
+    }
+
+    /// Has the game draw the scene itself, behind the grid and the shapes. The painter takes a texture or a paint callback.
+    #[must_use]
+    pub fn with_scene(
+        mut self,
+        draw: impl FnMut(&egui::Painter, &Camera, &Runtime, Obj<World>) + Send + Sync + 'static,
+    ) -> Self {
+        self.viewport.scene = Some(Box::new(draw));
+        self
+    }
+
     /// The objects that the details panel shows.
     pub fn selection(&self) -> &[Obj] {
         &self.selection
@@ -84,6 +116,16 @@ impl Editor {
     pub fn select<T: ?Sized>(&mut self, objects: impl IntoIterator<Item = Obj<T>>) {
         self.selection = objects.into_iter().map(Obj::erase).collect();
         self.outliner.to_reveal = self.selection.first().copied();
+    }
+
+    /// The world in the viewport. During play, that is the copy which is being played.
+    pub fn world(&self) -> Option<Obj<World>> {
+        self.world
+    }
+
+    /// The viewport's camera, as of the last frame.
+    pub fn camera(&self) -> &Camera {
+        &self.viewport.camera
     }
 
     /// Closes the editor, after asking the user about any unsaved work.
@@ -96,172 +138,154 @@ impl Editor {
         self.is_closed
     }
 
+    /// The level that new actors go into: that of the selection, or else the world's own.
+    fn level(&self, rt: &Runtime) -> Option<Obj<Level>> {
+        let selected =
+            self.selection.first().and_then(|&it| rt.valid_view(it).ok()?.enclosing::<Level>());
+        selected
+            .filter(|&it| rt[it].world() == self.world && self.world.is_some())
+            .or(Some(rt.get(self.world?)?.persistent_level()))
+    }
+
+    /// The viewport follows the selection from world to world.
+    fn follow_selection(&mut self, rt: &Runtime) {
+        self.selection.retain(|&object| rt.is_valid(object));
+        let (open, first) = (rt.worlds(), self.selection.first().map(|&it| rt.view(it)));
+        let of_selection = first
+            .and_then(|it| it.enclosing::<Level>().and_then(|it| rt[it].world()).or(it.cast()));
+        let candidates = [
+            self.play.as_ref().map(|it| it.world),
+            of_selection,
+            self.world,
+            open.first().copied(),
+        ];
+        self.world = candidates.into_iter().flatten().find(|it| open.contains(it));
+    }
+
     /// Draws a frame in all the room that is left, and does what the user asks.
     pub fn ui(&mut self, ui: &mut Ui, rt: &mut Runtime) {
         self.is_closed = false;
-        self.selection.retain(|&object| rt.is_valid(object));
+        self.advance_play(ui, rt);
+        self.watch_files(ui, rt);
+        self.follow_selection(rt);
         let (unsaved, mut requests) = (rt.unsaved_work(), Vec::new());
         if self.dialog.is_none() {
-            toolbar::name_cache(ui, &self.selection, &mut requests);
+            toolbar::shortcuts(ui, &self.selection, &mut requests);
         }
-        Panel::top("toolbar")
-            .show(ui, |ui| toolbar::ui(ui, rt, &self.selection, &unsaved, &mut requests));
+        Panel::top("toolbar").show(ui, |ui| self.toolbar(ui, rt, &unsaved, &mut requests));
         Panel::bottom("status").show(ui, |ui| match &self.status {
             Some(Err(error)) => error_label(ui, error),
-            Some(Ok(text)) => _ = ui.add(egui::Label::new(text).truncate()),
+            Some(Ok(text)) => {
+                _ = ui.add(egui::Label::new(crate::widgets::one_line(text)).truncate())
+            }
             None => _ = ui.weak("Ready"),
         });
         Panel::left("browser")
-            .default_size(300.0)
+            .default_size(280.0)
             .min_size(200.0)
-            .show(ui, |ui| self.browser(ui, rt, &unsaved, &mut requests));
-        Panel::right("diagnostics").default_size(320.0).min_size(200.0).show(ui, |ui| {
-            Panel::bottom("memory")
-                .frame(egui::Frame::NONE)
-                .show(ui, |ui| self.memory.ui(ui, rt, &mut requests));
-            self.references.ui(ui, rt, self.selection.first().copied(), &mut requests);
-        });
-        Panel::bottom("console")
+            .show(ui, |ui| self.browsers(ui, rt, &unsaved, &mut requests));
+
+        let table = self
+            .selection
+            .first()
+            .and_then(|&it| rt.cast::<DataTable>(it))
+            .filter(|_| self.selection.len() == 1);
+        let has_viewport = self.world.is_some() && table.is_none();
+        if has_viewport {
+            Panel::right("details")
+                .default_size(400.0)
+                .min_size(300.0)
+                .show(ui, |ui| self.inspector(ui, rt, &mut requests));
+        }
+        Panel::bottom("tools")
             .resizable(true)
             .default_size(170.0)
-            .min_size(80.0)
-            .show(ui, |ui| self.console.ui(ui, rt));
-        egui::CentralPanel::default_margins().show(ui, |ui| {
-            self.selection.retain(|&object| rt.is_valid(object));
-            self.title(ui, rt);
-            requests.extend(self.details.ui(ui, rt, &self.selection).map(Request::Reveal));
-        });
+            .min_size(90.0)
+            .show(ui, |ui| self.tools(ui, rt, &mut requests));
+        match (table, self.world) {
+            (Some(table), _) => {
+                _ = egui::CentralPanel::default_margins()
+                    .show(ui, |ui| self.details.table_ui(ui, rt, table))
+            }
+            (_, Some(world)) => {
+                let (selected, is_modal) = (self.selection.first().copied(), self.dialog.is_some());
+                egui::CentralPanel::no_frame().show(ui, |ui| {
+                    ui.add_enabled_ui(!is_modal, |ui| {
+                        self.viewport.ui(ui, rt, world, &mut self.selection, &mut requests)
+                    })
+                });
+                if self.selection.first().copied() != selected {
+                    self.outliner.to_reveal = self.selection.first().copied();
+                }
+            }
+            _ => {
+                _ = egui::CentralPanel::default_margins()
+                    .show(ui, |ui| self.inspector(ui, rt, &mut requests))
+            }
+        }
         self.dialog(ui, rt);
         for request in requests {
-            self.status = self.serve(rt, request).transpose().or(self.status.take());
+            self.status = self.serve(ui.ctx(), rt, request).transpose().or(self.status.take());
             ui.ctx().request_repaint();
         }
+        self.play.iter_mut().for_each(|play| play.note_edits(rt));
     }
 
-    fn browser(
+    fn browsers(
         &mut self,
         ui: &mut Ui,
         rt: &Runtime,
         unsaved: &[String],
         requests: &mut Vec<Request>,
     ) {
-        ui.add_space(4.0);
-        ui.horizontal(|ui| {
-            for (browser, name) in [
-                (Browser::Outliner, "Outliner"),
-                (Browser::Content, "Content"),
-                (Browser::Classes, "Classes"),
-            ] {
-                if ui.selectable_value(&mut self.browser, browser, name).clicked() {
-                    self.content.forget();
-                }
-            }
-        });
+        Panel::bottom("content")
+            .resizable(true)
+            .default_size(ui.available_height() * 0.4)
+            .min_size(90.0)
+            .frame(egui::Frame::NONE)
+            .show(ui, |ui| {
+                tabs(ui, &mut (), &[((), "Content")]);
+                self.content.ui(ui, rt, unsaved, requests)
+            });
+        tabs(
+            ui,
+            &mut self.browser,
+            &[(Browser::Outliner, "Outliner"), (Browser::Classes, "Classes")],
+        );
         match self.browser {
-            Browser::Outliner => self.outliner.ui(ui, rt, &mut self.selection, unsaved, requests),
-            Browser::Content => self.content.ui(ui, rt, unsaved, requests),
+            Browser::Outliner => self.outliner.ui(
+                ui,
+                rt,
+                &mut self.selection,
+                unsaved,
+                self.dialog.is_none(),
+                requests,
+            ),
             Browser::Classes => self.classes.ui(ui, rt, &mut self.selection, requests),
         }
     }
 
-    fn title(&self, ui: &mut Ui, rt: &Runtime) {
-        let Some(&first) = self.selection.first() else { return };
-        let (object, class) = (first, rt.view(first).class());
-        let name = if self.selection.len() == 1 {
-            object_name(rt, first)
-        } else {
-            format!("{} objects", self.selection.len())
-        };
-        ui.horizontal(|ui| {
-            ui.label(RichText::new(name).heading().strong());
-            if self.selection.len() == 1 {
-                let path = ui.add(
-                    egui::Label::new(
-                        RichText::new(format!("{}  ·  {}", class.name(), rt.view(object).path()))
-                            .weak(),
-                    )
-                    .truncate(),
-                );
-                class.metadata().tooltip().map(|tooltip| path.on_hover_text(tooltip));
+    fn tools(&mut self, ui: &mut Ui, rt: &mut Runtime, requests: &mut Vec<Request>) {
+        let names = [
+            (Tool::Console, "Console"),
+            (Tool::History, "History"),
+            (Tool::References, "References"),
+            (Tool::Memory, "Memory"),
+        ];
+        tabs(ui, &mut self.tool, &names);
+        self.selection.retain(|&object| rt.is_valid(object));
+        match self.tool {
+            Tool::Console => self.console.ui(ui, rt),
+            Tool::History => undo_list::ui(ui, rt, requests),
+            Tool::References => {
+                self.references.ui(ui, rt, self.selection.first().copied(), requests)
             }
-        });
-        let package = rt.view(object).package().handle();
-        let note = match rt.view(package).path().starts_with("/Script/") {
-            true => {
-                "Changes reach every instance that has not overridden them. Only config properties are saved."
-            }
-            false if uobject_serialize::support::has_source(rt, package) => {
-                "Changes last until the program ends. To keep them, edit the class's file."
-            }
-            false if package == rt.transient_package().erase() => {
-                "It is in no package, so it is not saved."
-            }
-            false => return,
-        };
-        ui.weak(note);
-    }
-
-    /// Gives what the status line should say.
-    fn serve(&mut self, rt: &mut Runtime, request: Request) -> Result<Option<String>> {
-        let done =
-            |verb: &str, label: Option<String>| label.map(|label| format!("{verb}: {label}"));
-        match request {
-            Request::Reveal(object) => self.select([object]),
-            Request::Open(dialog) => self.dialog = Some(dialog),
-            Request::Quit => self.request_close(),
-            Request::Load(name) => return self.load(rt, &name).map(Some),
-            Request::Undo => return Ok(done("Undone", rt.undo()?)),
-            Request::Redo => return Ok(done("Redone", rt.redo()?)),
-            Request::Save => {
-                self.content.forget();
-                return Ok(done(
-                    "Saved",
-                    Some(rt.save_all()?.join(", ")).filter(|saved| !saved.is_empty()),
-                ));
-            }
-            Request::Collect => {
-                return Ok(Some(format!(
-                    "Collected {} objects",
-                    uobject_gc::RuntimeGc::collect_garbage(rt)?.destroyed
-                )));
-            }
-            Request::Delete => {
-                crate::access::delete(rt, &self.selection)?;
-                return Ok(Some("Deleted".into()));
-            }
-            Request::Move(objects, outer) => {
-                rt.transaction("Move", |rt| {
-                    objects.iter().try_for_each(|&object| rt.set_outer(object, outer))
-                })?;
-                self.select(objects);
-                return Ok(Some(format!("Moved into {}", rt.path_name(outer)?)));
-            }
-            Request::Duplicate => {
-                let copies = rt.transaction("Duplicate", |rt| {
-                    self.selection
-                        .iter()
-                        .map(|&object| dialogs::duplicate(rt, object))
-                        .collect::<Result<Vec<_>>>()
-                })?;
-                self.select(copies);
-                return Ok(Some("Duplicated".into()));
+            Tool::Memory => {
+                _ = egui::ScrollArea::vertical()
+                    .auto_shrink(false)
+                    .show(ui, |ui| self.memory.ui(ui, rt, requests))
             }
         }
-        Ok(None)
-    }
-
-    fn load(&mut self, rt: &mut Runtime, name: &str) -> Result<String> {
-        let loaded = uobject_serialize::RuntimePackages::load_package(rt, name)?;
-        let first = rt.inners(loaded.package).next();
-        self.select([first.unwrap_or(loaded.package.erase())]);
-        self.browser = Browser::Outliner;
-        Ok(match loaded.report.unplaced.first() {
-            Some(first) => format!(
-                "Opened {name}. {} values have no place in this build, and are kept: {first}",
-                loaded.report.unplaced.len()
-            ),
-            None => format!("Opened {name}"),
-        })
     }
 }
 

@@ -11,10 +11,13 @@ use uobject_core::{Obj, Runtime};
 
 /// While a game makes objects in every frame, the rows are renewed this often, in seconds.
 const ROWS_LAST: f64 = 0.25;
+const LONGEST_SORTED: usize = 2000;
 
 #[derive(Default)]
 pub(super) struct Outliner {
     pub(super) to_reveal: Option<Obj>,
+    /// An object whose inners are to be shown.
+    pub(super) to_open: Option<Obj>,
     search: String,
     /// Packages start open, and all else closed.
     toggled: foldhash::HashSet<Obj>,
@@ -77,7 +80,11 @@ impl Outliner {
                 };
                 self.rows.push((object, levels.len() - 1));
                 if rt.inners(object).next().is_some() && self.is_open(rt, object) {
-                    levels.push(Box::new(rt.inners(object)));
+                    // Many are quicker to list in the order in which they were made.
+                    let mut inners: Vec<_> = rt.inners(object).collect();
+                    (inners.len() <= LONGEST_SORTED)
+                        .then(|| ObjectView::sort_by_name(&mut inners, |it| rt.view(it)));
+                    levels.push(Box::new(inners.into_iter()));
                 }
             }
         }
@@ -109,22 +116,32 @@ impl Outliner {
         rt: &Runtime,
         selection: &mut Vec<Obj>,
         unsaved: &[String],
+        takes_keys: bool,
         requests: &mut Vec<Request>,
     ) {
         if search_box(ui, &mut self.search, "Search objects").changed() {
             self.made = None;
         }
-        let to_reveal = self.to_reveal.take().filter(|&object| rt.is_valid(object));
-        if let Some(object) = to_reveal {
-            let outers = rt.view(object).and_outers().skip(1).map(ObjectView::handle);
-            outers
-                .filter(|&outer| !self.is_open(rt, outer))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|outer| self.toggle(outer));
-            (self.made, self.anchor) = (None, Some(object));
+        let mut to_reveal = self.to_reveal.take().filter(|&object| rt.is_valid(object));
+        let opened = self
+            .to_open
+            .take()
+            .and_then(|it| rt.valid_view(it).ok())
+            .into_iter()
+            .flat_map(ObjectView::and_outers);
+        for outer in
+            to_reveal.into_iter().flat_map(|it| rt.view(it).and_outers().skip(1)).chain(opened)
+        {
+            (!self.is_open(rt, outer.handle())).then(|| self.toggle(outer.handle()));
+        }
+        if to_reveal.is_some() {
+            (self.made, self.anchor) = (None, to_reveal);
         }
         self.renew(ui, rt);
+        if takes_keys {
+            to_reveal = self.follow_arrows(ui, rt, selection).or(to_reveal);
+            self.renew(ui, rt);
+        }
         if self.rows.is_empty() {
             ui.weak(if self.search.is_empty() {
                 "Nothing is loaded. Open a package under Content."
@@ -189,6 +206,51 @@ impl Outliner {
             }
             row.context_menu(|ui| toolbar::object_commands(ui, rt, selection, requests));
         });
+    }
+
+    /// Gives the object that an arrow key has moved to. The keys are the outliner's while no other widget has the focus.
+    fn follow_arrows(&mut self, ui: &Ui, rt: &Runtime, selection: &mut Vec<Obj>) -> Option<Obj> {
+        use egui::Key::{ArrowDown, ArrowLeft, ArrowRight, ArrowUp};
+        let is_free = ui.memory(|it| it.focused().is_none()) && !egui::Popup::is_any_open(ui.ctx());
+        let key = [ArrowUp, ArrowDown, ArrowLeft, ArrowRight]
+            .into_iter()
+            .find(|&key| is_free && ui.input(|it| it.key_pressed(key)))?;
+        ui.memory_mut(|it| it.move_focus(egui::FocusDirection::None));
+        // With Shift, the end that moves is the one away from the anchor.
+        let end = if selection.first() == self.anchor.as_ref() {
+            selection.last()
+        } else {
+            selection.first()
+        };
+        let here = self
+            .rows
+            .iter()
+            .position(|it| Some(&it.0) == end)
+            .filter(|&it| rt.is_valid(self.rows[it].0));
+        let next = match (key, here.map(|it| (it, self.rows[it].0))) {
+            (_, None) => 0,
+            (ArrowUp, Some((here, _))) => here.saturating_sub(1),
+            (ArrowDown, Some((here, _))) => here + 1,
+            (_, Some((_, object)))
+                if rt.inners(object).next().is_some()
+                    && self.is_open(rt, object) == (key == ArrowLeft) =>
+            {
+                self.toggle(object);
+                return None;
+            }
+            (ArrowLeft, Some((here, _))) => {
+                self.rows[..here].iter().rposition(|it| it.1 < self.rows[here].1)?
+            }
+            (_, Some((here, _))) => Some(here + 1)
+                .filter(|&it| self.rows.get(it).is_some_and(|it| it.1 > self.rows[here].1))?,
+        };
+        let object = self.rows.get(next)?.0;
+        self.click(
+            egui::Modifiers { shift: ui.input(|it| it.modifiers.shift), ..Default::default() },
+            next,
+            selection,
+        );
+        Some(object)
     }
 
     fn click(&mut self, modifiers: egui::Modifiers, index: usize, selection: &mut Vec<Obj>) {

@@ -156,6 +156,7 @@ impl Walk<'_> {
                 left_to_right(),
             );
             let control = Control {
+                is_unknown: false,
                 rt: self.rt,
                 name: &format!("New {name} of {path}"),
                 is_mixed: false,

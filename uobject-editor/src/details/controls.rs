@@ -1,7 +1,7 @@
 //! The control for a single value.
 
 use super::target::Change;
-use crate::widgets::{pick, title};
+use crate::widgets::{pick, pick_in_order, title};
 use egui::{Color32, DragValue, RichText, Ui};
 use glam::{EulerRot, Quat};
 use std::time::Duration;
@@ -17,6 +17,8 @@ pub(super) struct Control<'a> {
     pub(super) name: &'a str,
     /// The objects that are shown differ in this value.
     pub(super) is_mixed: bool,
+    /// The value is a default that only the program knows. It counts as mixed too.
+    pub(super) is_unknown: bool,
     pub(super) bounds: (Option<f64>, Option<f64>),
     pub(super) is_instanced: bool,
 }
@@ -37,6 +39,25 @@ fn exact_range(value: ValueRef<'_>) -> Option<(f64, f64)> {
         Scalar::U32 => (0.0, u32::MAX.into()),
         _ => return None,
     })
+}
+
+/// Sets a number of any type, or with `shift` moves each object's own by that much.
+fn write_number(number: f64, shift: Option<f64>, (least, most): (f64, f64)) -> Change {
+    let write = move |rt: &mut Runtime, _, target: uobject_core::reflect::ValueMut<'_>| {
+        let new = |old: f64| shift.map_or(number, |it| (old + it).clamp(least, most));
+        let value = match target.as_ref().view() {
+            View::Int(old) => Value::Int(new(old as f64).round() as i128),
+            View::UInt(old) => Value::Int(new(old as f64).round() as i128),
+            View::F32(old) => Value::F32(new(old.into()) as f32),
+            View::Duration(old) => {
+                Duration::try_from_secs_f64(new(old.as_secs_f64())).unwrap_or(old).into()
+            }
+            View::F64(old) => Value::F64(new(old)),
+            _ => Value::F64(number),
+        };
+        rt.assign_value(target, &value)
+    };
+    Change::new("Edit", write).into_gesture()
 }
 
 /// Leaving a field reads its text again, so callers ignore the text that they put there.
@@ -94,36 +115,27 @@ impl Control<'_> {
     pub(super) fn ui(&self, ui: &mut Ui, value: ValueRef<'_>) -> Option<Change> {
         let set = |value: Value| Change::set(value).into_gesture();
         let integer = |ui: &mut Ui, number, range| {
-            Some(set(Value::Int(
-                self.number(ui, number, range, 0.2, &|number| format!("{number:.0}"))?.round()
-                    as i128,
-            )))
+            self.number(ui, number, range, 0.2, &|number| format!("{number:.0}"))
         };
         match (value.view(), exact_range(value)) {
             (View::Bool(is_set), _) => self.checkbox(ui, self.name, is_set).map(Change::set),
             (View::Int(number), Some(range)) => integer(ui, number as f64, range),
             (View::UInt(number), Some(range)) => integer(ui, number as f64, range),
             (View::F32(number), _) if number.is_finite() => {
-                let changed = self.number(
-                    ui,
-                    number.into(),
-                    (f32::MIN.into(), f32::MAX.into()),
-                    0.1,
-                    &|number| format!("{:?}", number as f32),
-                );
-                changed.map(|number| set(Value::F32(number as f32)))
+                self.number(ui, number.into(), (f32::MIN.into(), f32::MAX.into()), 0.1, &|number| {
+                    format!("{:?}", number as f32)
+                })
             }
-            (View::F64(number), _) if number.is_finite() => self
-                .number(ui, number, (f64::MIN, f64::MAX), 0.1, &|number| format!("{number:?}"))
-                .map(Value::F64)
-                .map(set),
+            (View::F64(number), _) if number.is_finite() => {
+                self.number(ui, number, (f64::MIN, f64::MAX), 0.1, &|number| format!("{number:?}"))
+            }
             (View::Duration(duration), _) => {
                 let seconds =
                     self.number(ui, duration.as_secs_f64(), (0.0, 1e12), 0.05, &|seconds| {
                         format!("{seconds:?}")
                     });
                 ui.weak("seconds");
-                Some(set(Duration::try_from_secs_f64(seconds?).ok()?.into()))
+                seconds
             }
             (View::String(text), _) => self.text(ui, text, |_| true).map(Value::String).map(set),
             (View::Name(name), _) => self.text(ui, name, |_| true).map(Value::String).map(set),
@@ -132,8 +144,15 @@ impl Control<'_> {
             }
             (View::Text(text), _) => {
                 let source = self.text(ui, &text.source, |_| true)?;
-                let change = Change::new("Edit", move |_, _, target| {
-                    let text = Text { source: source.clone(), ..target.as_ref().to()? };
+                let place = self.name.trim_start_matches("rows[").replace(']', "");
+                let change = Change::new("Edit", move |rt, holder, target| {
+                    let mut text = Text { source: source.clone(), ..target.as_ref().to()? };
+                    // Only a text with a key can be translated.
+                    if text.is_invariant()
+                        && target.as_ref().get::<Text>().is_some_and(|it| it.source.is_empty())
+                    {
+                        (text.namespace, text.key) = (rt.name(holder)?.to_string(), place.clone());
+                    }
                     target.set(text)
                 });
                 Some(change.into_gesture())
@@ -170,7 +189,11 @@ impl Control<'_> {
     }
 
     pub(super) fn shown(&self, current: String) -> String {
-        if self.is_mixed { MIXED.into() } else { current }
+        if self.is_mixed { self.placeholder().into() } else { current }
+    }
+
+    fn placeholder(&self) -> &'static str {
+        if self.is_unknown { "inherited" } else { MIXED }
     }
 
     fn checkbox(&self, ui: &mut Ui, name: &str, is_set: bool) -> Option<bool> {
@@ -188,7 +211,7 @@ impl Control<'_> {
         (least, most): (f64, f64),
         speed: f64,
         format: &dyn Fn(f64) -> String,
-    ) -> Option<f64> {
+    ) -> Option<Change> {
         let range = self.bounds.0.map_or(least, |min| min.max(least))
             ..=self.bounds.1.map_or(most, |max| max.min(most));
         let (mut number, mut slid, is_bounded) =
@@ -205,9 +228,11 @@ impl Control<'_> {
             .clamp_existing_to_range(false)
             .speed(speed);
         let drag = drag
-            .custom_formatter(
-                |number, _| if self.is_mixed { "multiple".into() } else { format(number) },
-            )
+            .custom_formatter(|number, _| match (self.is_unknown, self.is_mixed) {
+                (true, _) => "?".into(),
+                (_, true) => "multiple".into(),
+                _ => format(number),
+            })
             .custom_parser(|text| {
                 let number = typed_number(text).filter(|_| self.is_mixed || text != format(before));
                 was_typed.set(number.is_some());
@@ -217,7 +242,7 @@ impl Control<'_> {
             ui.spacing_mut().interact_size.x = 72.0;
         }
         ui.add(drag).accessible_name(self.name);
-        if is_bounded && ui.available_width() > 60.0 {
+        if is_bounded && !self.is_unknown && ui.available_width() > 60.0 {
             ui.spacing_mut().slider_width = ui.available_width().min(WIDEST - 75.0) - 4.0;
             let slider = egui::Slider::new(&mut slid, range)
                 .show_value(false)
@@ -225,12 +250,23 @@ impl Control<'_> {
             ui.add(if is_integer { slider.integer() } else { slider })
                 .accessible_name(format!("Slide {}", self.name));
         }
-        let number = if slid == before { number } else { slid };
-        (format(number) != format(before) || self.is_mixed && was_typed.get()).then_some(number)
+        let (number, is_dragged) =
+            if slid == before { (number, !was_typed.get()) } else { (slid, false) };
+        // There is nothing to drag from in a number that is unknown.
+        let has_changed = format(number) != format(before) && !(is_dragged && self.is_unknown)
+            || self.is_mixed && was_typed.get();
+        let shift = (is_dragged && self.is_mixed)
+            .then(|| if is_integer { number.round() } else { number } - before);
+        has_changed.then(|| write_number(number, shift, (least, most)))
     }
 
     /// Gives each valid text as it is typed, so that nothing is lost when the selection changes.
-    fn text(&self, ui: &mut Ui, current: &str, is_valid: impl Fn(&str) -> bool) -> Option<String> {
+    pub(super) fn text(
+        &self,
+        ui: &mut Ui,
+        current: &str,
+        is_valid: impl Fn(&str) -> bool,
+    ) -> Option<String> {
         let id = ui.scope_id().with("text");
         let typed = ui
             .memory(|memory| memory.has_focus(id))
@@ -244,7 +280,7 @@ impl Control<'_> {
             .text_color_opt(color)
             .desired_width(ui.available_width().min(WIDEST));
         let response = ui
-            .add(field.hint_text(if self.is_mixed { MIXED } else { "" }))
+            .add(field.hint_text(if self.is_mixed { self.placeholder() } else { "" }))
             .accessible_name(self.name);
         let has_focus = response.has_focus();
         ui.data_mut(|data| {
@@ -258,7 +294,7 @@ impl Control<'_> {
     }
 
     /// For whatever has no better control.
-    fn literal(&self, ui: &mut Ui, value: ValueRef<'_>) -> Option<Change> {
+    pub(super) fn literal(&self, ui: &mut Ui, value: ValueRef<'_>) -> Option<Change> {
         let parse = |text: &str| {
             let mut parsed = value.to_owned();
             self.rt.import_literal_in_memory(parsed.as_mut(), text).ok().map(|()| parsed)
@@ -280,7 +316,7 @@ impl Control<'_> {
             return None;
         };
         let current = self.shown(title(current.variant().name()));
-        let chosen = pick(
+        let chosen = pick_in_order(
             ui,
             self.name,
             &current,

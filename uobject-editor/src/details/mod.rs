@@ -2,6 +2,7 @@
 
 mod containers;
 mod controls;
+mod grid;
 mod references;
 mod row;
 mod target;
@@ -23,7 +24,10 @@ type CustomWidget = Box<dyn Fn(&mut Ui, ValueRef<'_>) -> Option<Change> + Send +
 /// Keep one for as long as the panel is shown: it remembers the search, and which rows are open.
 pub struct Details {
     search: String,
+    row_search: String,
     shows_all: bool,
+    /// The row whose unknown default is about to be overridden.
+    overriding: Option<Id>,
     /// Whether each category and member that has been shown is open.
     open: foldhash::HashMap<Id, bool>,
     /// For each container, the elements that are open. The others take a row each, and need no visit.
@@ -47,6 +51,8 @@ impl Details {
     pub fn new() -> Self {
         let details = Self {
             search: String::new(),
+            row_search: String::new(),
+            overriding: None,
             shows_all: false,
             open: Default::default(),
             open_elements: Default::default(),
@@ -91,23 +97,37 @@ impl Details {
             });
         });
         let mut actions = Vec::new();
-        // At the bottom, so that the rows stay under the pointer.
-        egui::Panel::bottom("error")
-            .frame(egui::Frame::NONE)
-            .show_separator_line(false)
-            .min_size(0.0)
-            .show(ui, |ui| {
-                self.error
-                    .iter()
-                    .filter(|error| error.0 == first)
-                    .for_each(|error| error_label(ui, &error.1));
-            });
+        self.show_error(ui, first);
         egui::ScrollArea::vertical().id_salt("properties").auto_shrink(false).show_viewport(
             ui,
             |ui, viewport| {
                 actions = walk::draw(ui, viewport, rt, self, objects.into());
             },
         );
+        self.perform(ui, rt, first, actions)
+    }
+
+    /// At the bottom, so that the rows stay under the pointer.
+    fn show_error(&self, ui: &mut Ui, first: Obj) {
+        let panel = egui::Panel::bottom("error")
+            .frame(egui::Frame::NONE)
+            .show_separator_line(false)
+            .min_size(0.0);
+        panel.show(ui, |ui| {
+            self.error
+                .iter()
+                .filter(|error| error.0 == first)
+                .for_each(|error| error_label(ui, &error.1))
+        });
+    }
+
+    fn perform(
+        &mut self,
+        ui: &Ui,
+        rt: &mut Runtime,
+        first: Obj,
+        actions: Vec<Action>,
+    ) -> Option<Obj> {
         let (focus, mut wanted) = (ui.memory(|memory| memory.focused()), None);
         for action in actions {
             match action {

@@ -284,17 +284,25 @@ impl Walk<'_> {
         let mut ui =
             cell(self.ui, id, value.with_max_x(buttons.min_rect().left() - 3.0), left_to_right());
         let holder = self.rt.view(node.target.objects[0]).class();
+        let is_whole = node.values[0].member_fields().is_empty() || self.has_custom_widget(node);
         if is_overridden == Some(false)
             && holder.is_stand_in()
-            && (node.values[0].member_fields().is_empty() || self.has_custom_widget(node))
+            && is_whole
+            && self.panel.overriding != Some(id)
         {
-            return self.unknown_default(&mut ui, node);
+            return self.unknown_default(&mut ui, node, id);
         }
         self.value(&mut ui, node);
     }
 
+    /// Whether the value is a default that only the program knows.
+    fn is_unknown(&self, node: &Node<'_>) -> bool {
+        self.rt.view(node.target.objects[0]).class().is_stand_in()
+            && self.is_overridden(&node.target) == Some(false)
+    }
+
     /// The file has no value, and the default is in a program that is not here.
-    fn unknown_default(&mut self, ui: &mut Ui, node: &Node<'_>) {
+    fn unknown_default(&mut self, ui: &mut Ui, node: &Node<'_>, id: Id) {
         let button = ui.add(
             egui::Button::new(RichText::new("inherited").weak().italics())
                 .frame_when_inactive(false),
@@ -302,12 +310,11 @@ impl Walk<'_> {
         let button = button.accessible_name(format!("Override {}", node.target.path));
         if button
             .on_hover_text(
-                "The class's default, which the file does not hold. Click to override it.",
+                "The class's default, which the file does not hold. Click to give it a value.",
             )
             .clicked()
         {
-            self.actions
-                .push(Action::Edit(node.target.clone(), Change::new("Override", |_, _, _| Ok(()))));
+            self.panel.overriding = Some(id);
         }
     }
 
@@ -331,6 +338,10 @@ impl Walk<'_> {
                 ui.weak(if is_mixed { controls::MIXED.into() } else { self.summary(first) });
                 None
             }
+            (_, View::List(_) | View::Set(_) | View::Map(_)) if self.is_unknown(node) => ui
+                .button("Make it empty")
+                .clicked()
+                .then(|| Change::new("Override", |_, _, _| Ok(()))),
             (_, View::List(_) | View::Set(_) | View::Map(_)) => {
                 ui.weak(if node.is_alike() { self.summary(first) } else { controls::MIXED.into() });
                 None
@@ -345,7 +356,8 @@ impl Walk<'_> {
                 Control {
                     rt: self.rt,
                     name: path,
-                    is_mixed,
+                    is_mixed: is_mixed || self.is_unknown(node),
+                    is_unknown: self.is_unknown(node),
                     bounds: node.bounds,
                     is_instanced: node.is_instanced,
                 }

@@ -341,6 +341,22 @@ fn fix_package(rt: &Runtime, ids: &Identities<'_>, mounts: &Mounts, name: &Name)
     if has_changed { document.store(mounts, name).map(|()| true) } else { Ok(false) }
 }
 
+/// A mounted package's file as it is, even if a merge has left conflicts in it.
+pub fn read_document(rt: &mut Runtime, package: &str) -> Result<Option<Document>> {
+    packages(rt).mounts.read_bytes(package)?.map(|it| Document::from_bytes(&it)).transpose()
+}
+
+/// Replaces a mounted package's file.
+pub fn write_document(rt: &mut Runtime, package: &str, document: Document) -> Result<()> {
+    document.store(&packages(rt).mounts, &package.into())
+}
+
+/// Has a package be kept in this file, wherever that is.
+pub fn mount_file(rt: &mut Runtime, package: &str, file: &std::path::Path) {
+    rt.set_loader(crate::load::PackageLoader);
+    packages(rt).mounts.add_file(package, file);
+}
+
 /// A package's file as it is shipped: binary, and under the name that it has now.
 pub fn bytes_to_ship(rt: &Runtime, package: &Name) -> Result<Option<(String, Vec<u8>)>> {
     let Some(crate::state::Packages { mounts, .. }) = rt.plugin() else { return Ok(None) };

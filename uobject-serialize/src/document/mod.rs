@@ -11,7 +11,10 @@ mod subset;
 mod text_read;
 mod text_write;
 
-pub use content::{bytes_to_ship, fix_redirects, move_content, with_present_paths};
+pub use content::{
+    bytes_to_ship, fix_redirects, mount_file, move_content, read_document, with_present_paths,
+    write_document,
+};
 pub use diff::Change;
 pub use interchange::*;
 pub use merge::Side;

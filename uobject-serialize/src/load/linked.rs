@@ -163,6 +163,7 @@ impl Linked {
             _ => {}
         }
         crate::document::require_no_conflict(&file.summary)?;
+        crate::described::require_no_migration(rt, &file)?;
         let package = match mode {
             Mode::Overlay => rt.transient_package().erase(),
             _ => LinkerView(rt).package(&name)?,

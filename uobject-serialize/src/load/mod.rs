@@ -231,6 +231,17 @@ pub(crate) fn reload(
     }
     let mounts = &packages(rt).mounts;
     let file = mounts.read(&name)?.ok_or_else(|| mounts.not_found(&name))?;
+    reload_from(rt, package, file, options)
+}
+
+pub(crate) fn reload_from(
+    rt: &mut Runtime,
+    package: Obj<Package>,
+    file: PackageFile,
+    options: LoadOptions,
+) -> Result<LoadedPackage> {
+    let name = rt.valid_view(package)?.path();
+    rt.view(package).check_removal()?;
     crate::save::autosave::start_over(rt);
     let loaded = rt.atomically(|rt| {
         parts::follow_history(rt, package.erase(), &file.summary.history);

@@ -167,6 +167,22 @@ fn classes_needed(linked: &Linked) -> Vec<(Name, ClassSchema)> {
     needed
 }
 
+/// A file lists the inherited properties too, which tells an actor or a component from any other object.
+fn library_base(rt: &Runtime, stored: &Members) -> ClassId {
+    let saved = |class: &uobject_core::Class| {
+        let saved = class.properties().iter().filter(|it| {
+            !it.flags().intersects(PropertyFlags::TRANSIENT | PropertyFlags::DEPRECATED)
+        });
+        saved.map(|it| it.name().clone()).collect::<Vec<_>>()
+    };
+    let bases = ["SceneComponent", "ActorComponent", "Actor"]
+        .into_iter()
+        .filter_map(|it| rt.find_class(&format!("/Script/Engine.{it}")).ok());
+    let is_in_file =
+        |&base: &ClassId| saved(&rt[base]).iter().all(|name| stored.iter().any(|it| it.0 == *name));
+    { bases }.find(is_in_file).unwrap_or(rt.class::<Object>())
+}
+
 /// The stand-ins that are new or have grown, each with the parent that a file gives it.
 struct Outdated<'a> {
     classes: BTreeMap<Name, Option<Name>>,
@@ -191,8 +207,8 @@ impl Outdated<'_> {
             !rt[parent].flags().contains(ClassFlags::INTERFACE)
                 && parent != rt.class::<uobject_core::Package>()
         };
-        let parent = parent.filter(can_be_parent).unwrap_or(rt.class::<Object>());
         let ClassSchema { versions, properties } = &self.types.schema.classes[path];
+        let parent = parent.filter(can_be_parent).unwrap_or_else(|| library_base(rt, properties));
         let mut fields = self.types.fields(rt, properties);
         fields.retain(|field| rt[parent].find_property(field.name()).is_none());
         let fields = fields.into_iter().map(|field| {

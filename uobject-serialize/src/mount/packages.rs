@@ -188,6 +188,31 @@ impl Mounts {
         }
     }
 
+    pub(crate) fn packages_with_own_files(&self) -> impl Iterator<Item = &Name> {
+        self.files.keys()
+    }
+
+    /// Where a copy of the package's unsaved state goes.
+    pub(crate) fn recovery_file(
+        &self,
+        package: &str,
+    ) -> Result<(std::sync::Arc<dyn uobject_config::FileSource>, String)> {
+        use crate::recovery::{ENDING, FOLDER};
+        if let Some(file) = self.files.get(&Name::new(package)) {
+            let (folder, name) = (
+                file.parent().unwrap_or(file),
+                file.file_name().unwrap_or_default().to_string_lossy(),
+            );
+            return Ok((
+                std::sync::Arc::new(uobject_config::support::Folder(folder.into())),
+                format!("{FOLDER}/{name}{ENDING}"),
+            ));
+        }
+        let stack = self.stack_for(package)?;
+        let (layer, name) = stack.iter().find(|it| it.0.source.is_writable()).unwrap_or(&stack[0]);
+        Ok((layer.source.clone(), format!("{FOLDER}/{name}{ENDING}")))
+    }
+
     /// The names of the packages under a folder such as `/Game/Maps`, at any depth, in order.
     pub(crate) fn list(&self, folder: &str) -> Result<Vec<Name>> {
         Ok(self

@@ -4,9 +4,9 @@ use super::{Access, HANDLES, MADE_AT_RUN_TIME, drop_native};
 use crate::bail;
 use crate::base::{Guid, Name, Obj, Result, split_class_path};
 use crate::reflect::{
-    ClassLink, Declaration, DynamicEnum, DynamicList, DynamicMap, DynamicOption, EnumType, Field,
-    Inner, Kind, Meta, ReferenceKind, ReferenceType, StructType, Type, TypeInfo, ValueMut, Variant,
-    check_field_names,
+    ClassLink, Declaration, DynamicEnum, DynamicFlags, DynamicList, DynamicMap, DynamicOption,
+    EnumType, Field, FlagsType, Inner, Kind, Meta, ReferenceKind, ReferenceType, StructType, Type,
+    TypeInfo, ValueMut, Variant, check_field_names,
 };
 use std::alloc::Layout;
 use std::ptr::NonNull;
@@ -166,6 +166,17 @@ impl Type {
         let info =
             stored_as::<DynamicEnum>(kind, Access::Enum(|address| address.cast::<DynamicEnum>()));
         Ok(Self::shared(TypeInfo { init, ..info }))
+    }
+
+    /// A set of flags at `path`. Its names stay in memory until the program ends.
+    pub fn new_flags(path: &str, flags: impl IntoIterator<Item = (String, u128)>) -> Result<Self> {
+        let listed =
+            Vec::from_iter(flags.into_iter().map(|(name, bits)| (&*name.leak(), bits))).leak();
+        let kind = Kind::Flags(FlagsType { declaration: declare(path)?, named: Vec::new, listed });
+        Ok(Self::shared(stored_as::<DynamicFlags>(
+            kind,
+            Access::Flags(|address| address.cast::<DynamicFlags>()),
+        )))
     }
 
     /// A reference to an object of the class at `class_path`, which need not exist yet.

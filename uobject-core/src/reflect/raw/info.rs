@@ -189,7 +189,7 @@ impl TypeInfo {
     }
 
     pub const fn flags<T: Reflect + FlagSet>(declaration: Declaration) -> Self {
-        let kind = Kind::Flags(FlagsType { declaration, named: T::named });
+        let kind = Kind::Flags(FlagsType { declaration, named: T::named, listed: &[] });
         Self::native::<T>(kind, Access::Flags(|address| address.cast::<T>()), 0)
     }
 

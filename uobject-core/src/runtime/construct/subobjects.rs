@@ -161,8 +161,12 @@ impl Runtime {
     pub(super) fn create_added_subobject(&mut self, owner: Obj, position: usize) -> Result<()> {
         let (name, class) = self.class_at(owner.slot()).added_subobjects[position].clone();
         let subobject = self.create_subobject(owner, &name, class, false)?;
-        let property = self.class_at(owner.slot()).require_property(&name)?;
-        self.table.store.value_mut(owner.slot(), property).set(subobject)
+        let class = self.class_at(owner.slot());
+        let is_reference = |&it: &usize| matches!(class.properties()[it].ty().kind(), crate::reflect::Kind::Reference(it) if it.kind().is_strong());
+        let property = class.find_property(&name).filter(is_reference);
+        property.map_or(Ok(()), |property| {
+            self.table.store.value_mut(owner.slot(), property).set(subobject)
+        })
     }
 
     /// Gives a finished object a subobject that its redefined class has gained.

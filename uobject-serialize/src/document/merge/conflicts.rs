@@ -97,6 +97,51 @@ impl Document {
         conflicts_in(&self.summary)
     }
 
+    /// What each side has at a conflict, ours first, in a few words.
+    pub fn sides(&self, path: &str) -> Option<[String; 2]> {
+        let (_, sentence) = self.conflicts().find(|it| it.0 == path)?;
+        let literal =
+            |value: &uobject_core::Value| uobject_core::reflect::write_literal(value, &|_| None);
+        let (object, name) = path.split_once(':').unwrap_or((path, ""));
+        let value = |name: &str| {
+            let found = self.export(object).and_then(|it| {
+                it.properties
+                    .iter()
+                    .find(|it| unsuffixed(&it.0).eq_ignore_ascii_case(unsuffixed(name)))
+            });
+            found.map_or("the default".into(), |it| literal(&it.1))
+        };
+        let whole = |path: &str| {
+            let values = |it: &DocumentExport| {
+                it.properties
+                    .iter()
+                    .map(|it| format!("{}={}", it.0, literal(&it.1)))
+                    .collect::<Vec<_>>()
+            };
+            self.export(path).map_or(String::new(), |it| {
+                format!("{} {}", crate::format::class_leaf(it.class()), values(it).join(", "))
+            })
+        };
+        let ours = || {
+            if name.starts_with('(') || object.starts_with('(') {
+                "as it is now".into()
+            } else {
+                value(name)
+            }
+        };
+        Some(match Conflict::parse(sentence) {
+            Some(Conflict::KeptAs(theirs)) if !name.is_empty() => [ours(), value(&theirs)],
+            Some(Conflict::KeptAs(theirs) | Conflict::Duplicate(theirs)) => {
+                [whole(object), whole(&theirs)]
+            }
+            Some(Conflict::TheirsIs(theirs)) => [ours(), theirs],
+            Some(Conflict::Reset) => [ours(), "the default".into()],
+            Some(Conflict::DeletedBy(Side::Ours)) => ["deleted".into(), whole(object)],
+            Some(Conflict::DeletedBy(Side::Theirs)) => [whole(object), "deleted".into()],
+            None => [ours(), sentence.into()],
+        })
+    }
+
     /// Resolves the conflict at `path` for one side, and drops what was kept of the other.
     pub fn resolve(&mut self, path: &str, side: Side) -> Result<()> {
         let unknown = || {
