@@ -420,6 +420,8 @@ mod manual {
         travel: "../docs/travel.md",
         gameplay: "../docs/gameplay.md"
     );
+    #[cfg(feature = "editor")]
+    pages!(undo: "../docs/undo.md");
     #[cfg(feature = "editor-widgets")]
     pages!(editor: "../docs/editor.md");
     #[cfg(feature = "csv")]

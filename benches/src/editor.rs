@@ -93,17 +93,11 @@ pub fn run(bench: &Bench) {
 if bench.wants(&["frame_viewport"]) { viewport(bench); }
     let scroll_at = |x: f32| {
         move |_| {
-            let (unit, phase, source) = (
-                egui::MouseWheelUnit::Point,
-                egui::TouchPhase::Move,
-                egui::MouseWheelSource::Trackpad,
-            );
+            let (unit, phase) = (egui::MouseWheelUnit::Point, egui::TouchPhase::Move);
             let wheel = egui::Event::MouseWheel {
                 unit,
                 delta: egui::vec2(0.0, -5000.0),
-                phase,
-                source,
-                modifiers: Default::default(),
+                phase, modifiers: Default::default(),
             };
             vec![egui::Event::PointerMoved(egui::pos2(x, 400.0)), wheel]
         }

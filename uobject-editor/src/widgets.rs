@@ -64,7 +64,8 @@ impl Icon {
 /// `name` is its tooltip, and what a screen reader says.
 pub(crate) fn icon_button(ui: &mut Ui, icon: Icon, name: &str) -> Response {
     let (rect, response) = ui.allocate_exact_size(Vec2::splat(ICON_SIZE), Sense::click());
-    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Button, ui.is_enabled(), name));
+    response
+        .widget_info(|| egui::WidgetInfo::labeled(egui::WidgetType::Button, ui.is_enabled(), name));
     let visuals = ui.style().interact(&response);
     if response.hovered() || response.has_focus() {
         ui.painter().rect_filled(rect, 3.0, visuals.weak_bg_fill);
@@ -91,7 +92,7 @@ pub(crate) fn twisty(ui: &mut Ui, is_open: Option<bool>, name: &str) -> bool {
 
 /// A part of a row. Its widgets keep their ids however many rows are above it.
 pub(crate) fn cell(ui: &mut Ui, id: Id, rect: Rect, layout: Layout) -> Ui {
-    let mut cell = ui.new_child(UiBuilder::new().scope_id(id).max_rect(rect).layout(layout));
+    let mut cell = ui.new_child(UiBuilder::new().id(id).max_rect(rect).layout(layout));
     cell.shrink_clip_rect(rect.expand(1.0));
     cell.spacing_mut().item_spacing = vec2(3.0, 0.0);
     cell.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
@@ -113,7 +114,7 @@ pub(crate) fn list(
     const HEIGHT: f32 = 21.0;
     ui.spacing_mut().item_spacing.y = 0.0;
     let mut area = egui::ScrollArea::vertical().id_salt(salt).auto_shrink(false);
-    let id = ui.scope_id().with(salt);
+    let id = ui.id().with(salt);
     // A row that is in view already stays where it is.
     let in_view = ui.data(|it| it.get_temp::<std::ops::Range<usize>>(id)).unwrap_or_default();
     if let Some(index) =
@@ -136,7 +137,9 @@ pub(crate) fn list(
 
 /// Paints a row of a [`list`], and names it for screen readers.
 pub(crate) fn highlight(ui: &Ui, row: &Response, is_selected: bool, name: &str) {
-    row.widget_info(|| egui::WidgetInfo::selected(egui::Role::Button, true, is_selected, name));
+    row.widget_info(|| {
+        egui::WidgetInfo::selected(egui::WidgetType::Button, true, is_selected, name)
+    });
     if is_selected {
         ui.painter().rect_filled(row.rect, 3.0, ui.visuals().selection.bg_fill);
     } else if row.contains_pointer() {
@@ -165,29 +168,16 @@ pub(crate) fn matches(search: &str, text: &str) -> bool {
     search.split_whitespace().all(has)
 }
 
-/// A row of tabs.
-pub(crate) fn tabs<T: Copy + PartialEq>(ui: &mut Ui, current: &mut T, all: &[(T, &str)]) {
-    ui.add_space(4.0);
-    ui.horizontal(|ui| {
-        for &(tab, name) in all {
-            let text = egui::RichText::new(name);
-            let button = ui.add(
-                egui::Button::new(if tab == *current { text.strong() } else { text.weak() })
-                    .frame_when_inactive(false),
-            );
-            if tab == *current {
-                ui.painter().hline(
-                    button.rect.x_range(),
-                    button.rect.bottom() + 1.0,
-                    Stroke::new(2.0, ui.visuals().hyperlink_color),
-                );
-            }
-            if button.accessible_name(format!("Show {name}")).clicked() {
-                *current = tab;
-            }
-        }
-    });
-    ui.add_space(3.0);
+pub(crate) trait Named {
+    /// Says what a screen reader calls the widget.
+    fn accessible_name(self, name: impl Into<String>) -> Self;
+}
+
+impl Named for Response {
+    fn accessible_name(self, name: impl Into<String>) -> Self {
+        self.ctx.accesskit_node_builder(self.id, |node| node.set_label(name.into()));
+        self
+    }
 }
 
 /// As [`pick_in_order`], with the choices sorted by their labels. `None` stays first.
@@ -198,7 +188,7 @@ pub(crate) fn pick<T>(
     choices: impl FnOnce(&Ui) -> Vec<T>,
     label: impl Fn(&T) -> String,
 ) -> Option<T> {
-    let (id, mut is_open) = (ui.scope_id().with((name, "order")), false);
+    let (id, mut is_open) = (ui.id().with((name, "order")), false);
     let sorted = |ui: &Ui| {
         let mut all: Vec<_> = choices(ui).into_iter().map(Some).collect();
         // Sorting many labels takes too long to do it in every frame.
@@ -232,7 +222,7 @@ pub(crate) fn pick_in_order<T>(
     label: impl Fn(&T) -> String,
 ) -> Option<T> {
     const WORTH_SEARCHING: usize = 8;
-    let id = ui.scope_id().with((name, "search"));
+    let id = ui.id().with((name, "search"));
     let combo = egui::ComboBox::from_id_salt(name)
         .selected_text(one_line(current))
         .truncate()

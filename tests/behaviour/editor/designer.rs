@@ -132,7 +132,7 @@ fn actors_are_selected_and_the_camera_is_steered() {
     let (before, middle) = (session.at(0.0, 0.0), session.editor().camera().rect().center());
     session.stroke(PointerButton::Middle, middle, middle + vec2(60.0, 0.0));
     assert!((session.at(0.0, 0.0) - before - vec2(60.0, 0.0)).length() < 11.0);
-    session.click("Perspective").click_at(5.0, 0.0).press(Modifiers::NONE, Key::F);
+    session.click("Perspective").click(&format!("Select {EAST}")).press(Modifiers::NONE, Key::F);
     let eye = session.editor().camera().position();
     session.stroke(PointerButton::Secondary, middle, middle + vec2(90.0, 20.0));
     assert!(

@@ -252,7 +252,6 @@ fn only_the_rows_in_view_are_drawn() {
         unit: egui::MouseWheelUnit::Point,
         delta,
         phase,
-        source: egui::MouseWheelSource::Unknown,
         modifiers: Modifiers::NONE,
     });
     session.settle().settle().click("Remove pouches[99999]");

@@ -79,7 +79,7 @@ fn the_editor_and_the_check_use_the_classes_that_the_program_has_exported() -> R
     let (world, class) = (rt.load_world("/Game/Hub")?, rt.load_class("/Game/Portcullis")?);
     rt.spawn_actor::<Gate>(world).name("Plain").spawn()?;
     rt.spawn_actor::<Gate>(world).name("Heavy").class(class).spawn()?;
-    rt.save_all()?;
+    rt.save_package(rt.package(world)?)?;
     let console = |commands: &str| {
         std::fs::write(root.join("input"), commands).unwrap();
         let mut command = std::process::Command::new(COMMAND);

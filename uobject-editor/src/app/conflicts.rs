@@ -1,5 +1,6 @@
 //! A merge's conflicts side by side, with a click to choose.
 
+use crate::widgets::Named;
 use crate::widgets::one_line;
 use egui::{Button, Ui};
 use uobject_core::Result;

@@ -1,6 +1,7 @@
 //! The console as a panel.
 
 use crate::Console;
+use crate::widgets::Named;
 use crate::widgets::one_line;
 use egui::{Key, Modifiers, RichText, TextEdit, Ui};
 use std::collections::VecDeque;
@@ -69,7 +70,7 @@ impl ConsolePanel {
     }
 
     pub(super) fn ui(&mut self, ui: &mut Ui, rt: &mut Runtime) {
-        let (id, font) = (ui.scope_id().with("input"), egui::TextStyle::Monospace);
+        let (id, font) = (ui.id().with("input"), egui::TextStyle::Monospace);
         let width = ui.fonts_mut(|fonts| fonts.glyph_width(&font.resolve(ui.style()), 'm'));
         let columns = ((ui.available_width() - 12.0) / width).max(20.0) as usize;
         if ui.memory(|memory| memory.has_focus(id)) && self.keys(ui, rt, columns) {

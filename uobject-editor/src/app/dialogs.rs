@@ -3,6 +3,7 @@
 use super::play::Tuned;
 use super::{Editor, can_be_created};
 use crate::RuntimeEditor;
+use crate::widgets::Named;
 use crate::widgets::{error_label, object_name, one_line, pick};
 use egui::{Key, Ui};
 use uobject_core::extension::ObjectView;
@@ -152,7 +153,7 @@ impl Editor {
         if matches!(dialog, Dialog::Close) && rt.unsaved_work().is_empty() {
             return self.close(rt);
         }
-        let (id, mut is_over) = (ui.scope_id().with("dialog"), false);
+        let (id, mut is_over) = (ui.id().with("dialog"), false);
         let modal = egui::Modal::new(id).show(ui.ctx(), |ui| {
             ui.set_width(if matches!(dialog, Dialog::Conflicts(..)) { 720.0 } else { 380.0 });
             ui.spacing_mut().item_spacing = egui::vec2(8.0, 8.0);
@@ -219,7 +220,7 @@ impl Editor {
                         let class =
                             class.ok_or_else(|| error!(InvalidOperation, "choose a class"))?;
                         self.select([create(rt, class, outer.trim(), name.trim())?]);
-                        self.browser = super::Browser::Outliner;
+                        self.layout.show(super::layout::Pane::Outliner);
                         Ok(true)
                     }
                     choice => Ok(choice.is_some()),

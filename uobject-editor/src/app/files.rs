@@ -1,7 +1,7 @@
 //! Opening, creating and moving packages, noticing changes on disk, and keeping unsaved work aside.
 
 use super::dialogs::Dialog;
-use super::{Browser, Editor, EditorSettings};
+use super::{Editor, EditorSettings, layout::Pane};
 use crate::{RuntimeEditor, history, keep_open};
 use egui::Ui;
 use std::collections::BTreeSet;
@@ -97,7 +97,7 @@ impl Editor {
             .or(rt.inners(package).next())
             .unwrap_or(package.erase())]);
         self.outliner.to_open = world.map(|it| rt[it].persistent_level().erase());
-        self.browser = Browser::Outliner;
+        self.layout.show(Pane::Outliner);
         let mut unplaced = unplaced.iter().filter(|it| !files::is_left_out_of_import(rt, it));
         Ok(match (unplaced.next(), unplaced.count()) {
             (Some(first), more) => format!(

@@ -11,7 +11,7 @@ use uobject_world::{Actor, Component};
 impl Editor {
     pub(super) fn inspector(&mut self, ui: &mut Ui, rt: &mut Runtime, requests: &mut Vec<Request>) {
         self.selection.retain(|&object| rt.is_valid(object));
-        ui.add_space(6.0);
+
         self.title(ui, rt);
         self.actor_commands(ui, rt, requests);
         requests.extend(self.details.ui(ui, rt, &self.selection).map(Request::Reveal));

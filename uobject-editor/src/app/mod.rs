@@ -1,4 +1,4 @@
-//! The whole editor: its state, and where its panels are.
+//! The whole editor, and its frame.
 
 mod classes;
 mod conflicts;
@@ -7,6 +7,7 @@ mod content;
 mod dialogs;
 mod files;
 mod inspector;
+mod layout;
 mod memory;
 mod outliner;
 mod play;
@@ -20,7 +21,7 @@ mod viewport;
 pub use settings::{EditorSettings, UpAxis};
 pub use viewport::{Camera, Shapes};
 
-use crate::widgets::{error_label, tabs};
+use crate::widgets::error_label;
 use crate::{Details, RuntimeEditor};
 use dialogs::Dialog;
 use egui::{Panel, Ui};
@@ -29,30 +30,15 @@ use uobject_content::DataTable;
 use uobject_core::{Class, ClassFlags, Obj, Package, Result, Runtime, UClass};
 use uobject_world::{Level, RuntimeWorlds, World};
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Browser {
-    #[default]
-    Outliner,
-    Classes,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Tool {
-    #[default]
-    Console,
-    History,
-    References,
-    Memory,
-}
-
 /// A viewport, an outliner, a content browser, the [`Details`] and a console, as one widget.
 #[derive(Default)]
 pub struct Editor {
     selection: Vec<Obj>,
     /// The world in the viewport.
     world: Option<Obj<World>>,
-    browser: Browser,
-    tool: Tool,
+    /// The table in the grid.
+    table: Option<Obj<DataTable>>,
+    layout: layout::Layout,
     details: Details,
     viewport: viewport::Viewport,
     outliner: outliner::Outliner,
@@ -180,49 +166,7 @@ impl Editor {
             }
             None => _ = ui.weak("Ready"),
         });
-        Panel::left("browser")
-            .default_size(280.0)
-            .min_size(200.0)
-            .show(ui, |ui| self.browsers(ui, rt, &unsaved, &mut requests));
-
-        let table = self
-            .selection
-            .first()
-            .and_then(|&it| rt.cast::<DataTable>(it))
-            .filter(|_| self.selection.len() == 1);
-        let has_viewport = self.world.is_some() && table.is_none();
-        if has_viewport {
-            Panel::right("details")
-                .default_size(400.0)
-                .min_size(300.0)
-                .show(ui, |ui| self.inspector(ui, rt, &mut requests));
-        }
-        Panel::bottom("tools")
-            .resizable(true)
-            .default_size(170.0)
-            .min_size(90.0)
-            .show(ui, |ui| self.tools(ui, rt, &mut requests));
-        match (table, self.world) {
-            (Some(table), _) => {
-                _ = egui::CentralPanel::default_margins()
-                    .show(ui, |ui| self.details.table_ui(ui, rt, table))
-            }
-            (_, Some(world)) => {
-                let (selected, is_modal) = (self.selection.first().copied(), self.dialog.is_some());
-                egui::CentralPanel::no_frame().show(ui, |ui| {
-                    ui.add_enabled_ui(!is_modal, |ui| {
-                        self.viewport.ui(ui, rt, world, &mut self.selection, &mut requests)
-                    })
-                });
-                if self.selection.first().copied() != selected {
-                    self.outliner.to_reveal = self.selection.first().copied();
-                }
-            }
-            _ => {
-                _ = egui::CentralPanel::default_margins()
-                    .show(ui, |ui| self.inspector(ui, rt, &mut requests))
-            }
-        }
+        egui::CentralPanel::no_frame().show(ui, |ui| self.panels(ui, rt, &unsaved, &mut requests));
         self.dialog(ui, rt);
         for request in requests {
             self.status = self.serve(ui.ctx(), rt, request).transpose().or(self.status.take());
@@ -230,65 +174,7 @@ impl Editor {
         }
         self.play.iter_mut().for_each(|play| play.note_edits(rt));
     }
-
-    fn browsers(
-        &mut self,
-        ui: &mut Ui,
-        rt: &Runtime,
-        unsaved: &[String],
-        requests: &mut Vec<Request>,
-    ) {
-        Panel::bottom("content")
-            .resizable(true)
-            .default_size(ui.available_height() * 0.4)
-            .min_size(90.0)
-            .frame(egui::Frame::NONE)
-            .show(ui, |ui| {
-                tabs(ui, &mut (), &[((), "Content")]);
-                self.content.ui(ui, rt, unsaved, requests)
-            });
-        tabs(
-            ui,
-            &mut self.browser,
-            &[(Browser::Outliner, "Outliner"), (Browser::Classes, "Classes")],
-        );
-        match self.browser {
-            Browser::Outliner => self.outliner.ui(
-                ui,
-                rt,
-                &mut self.selection,
-                unsaved,
-                self.dialog.is_none(),
-                requests,
-            ),
-            Browser::Classes => self.classes.ui(ui, rt, &mut self.selection, requests),
-        }
-    }
-
-    fn tools(&mut self, ui: &mut Ui, rt: &mut Runtime, requests: &mut Vec<Request>) {
-        let names = [
-            (Tool::Console, "Console"),
-            (Tool::History, "History"),
-            (Tool::References, "References"),
-            (Tool::Memory, "Memory"),
-        ];
-        tabs(ui, &mut self.tool, &names);
-        self.selection.retain(|&object| rt.is_valid(object));
-        match self.tool {
-            Tool::Console => self.console.ui(ui, rt),
-            Tool::History => undo_list::ui(ui, rt, requests),
-            Tool::References => {
-                self.references.ui(ui, rt, self.selection.first().copied(), requests)
-            }
-            Tool::Memory => {
-                _ = egui::ScrollArea::vertical()
-                    .auto_shrink(false)
-                    .show(ui, |ui| self.memory.ui(ui, rt, requests))
-            }
-        }
-    }
 }
-
 impl std::fmt::Debug for Editor {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Editor").field("selection", &self.selection).finish_non_exhaustive()

@@ -1,6 +1,7 @@
 //! The control for a single value.
 
 use super::target::Change;
+use crate::widgets::Named;
 use crate::widgets::{pick, pick_in_order, title};
 use egui::{Color32, DragValue, RichText, Ui};
 use glam::{EulerRot, Quat};
@@ -85,7 +86,7 @@ pub(super) fn axis_label(ui: &mut Ui, name: &str) {
 
 /// Degrees about each axis.
 pub(super) fn rotation(ui: &mut Ui, rotation: &mut Quat) {
-    let id = ui.scope_id().with("angles");
+    let id = ui.id().with("angles");
     let to_quat = |[x, y, z]: [f32; 3]| {
         Quat::from_euler(EulerRot::ZYX, z.to_radians(), y.to_radians(), x.to_radians())
     };
@@ -267,7 +268,7 @@ impl Control<'_> {
         current: &str,
         is_valid: impl Fn(&str) -> bool,
     ) -> Option<String> {
-        let id = ui.scope_id().with("text");
+        let id = ui.id().with("text");
         let typed = ui
             .memory(|memory| memory.has_focus(id))
             .then(|| ui.data(|data| data.get_temp::<String>(id)))

@@ -53,7 +53,7 @@ fn draw_row(
     name: &Name,
     row: Option<ValueRef<'_>>,
 ) -> Vec<Action> {
-    let (id, mut actions) = (ui.scope_id().with((rows.objects[0], index)), Vec::new());
+    let (id, mut actions) = (ui.id().with((rows.objects[0], index)), Vec::new());
     let mut own = cell(ui, id, area.with_max_x(area.left() + NAME_WIDTH - 6.0), left_to_right());
     if icon_button(&mut own, Icon::Remove, &format!("Remove the row {name}")).clicked() {
         actions.push(Action::Edit(
@@ -213,8 +213,7 @@ impl Details {
                 for (text, width) in [("      Name".into(), NAME_WIDTH)].into_iter().chain(titles) {
                     let rect =
                         Rect::from_x_y_ranges(left + 4.0..=left + width - 4.0, head.y_range());
-                    cell(ui, ui.scope_id().with(("title", &text)), rect, left_to_right())
-                        .strong(&text);
+                    cell(ui, ui.id().with(("title", &text)), rect, left_to_right()).strong(&text);
                     left += width;
                 }
             },

@@ -66,7 +66,7 @@ impl Choice {
 
 impl Control<'_> {
     fn assets(&self, ui: &Ui, class: ClassId) -> Arc<[Name]> {
-        let (id, now) = (ui.scope_id().with(("assets", class)), ui.input(|input| input.time));
+        let (id, now) = (ui.id().with(("assets", class)), ui.input(|input| input.time));
         let known = ui
             .data(|data| data.get_temp::<(f64, Arc<[Name]>)>(id))
             .filter(|known| now - known.0 < ASSETS_LAST);

@@ -208,7 +208,9 @@ impl Walk<'_> {
     pub(super) fn is_open(&mut self, node: &Node<'_>, inside: &Node<'_>) -> bool {
         let starts_open = node.depth < 2
             && !inside.is_compact()
-            && inside.values[0].element_count() <= LONGEST_OPEN;
+            && inside.values[0].element_count() <= LONGEST_OPEN
+// Few actors have their own settings of ticks and replication.
+&& inside.values[0].ty().path().is_none_or(|it| it != "/Script/Engine.Tick" && it != "/Script/Engine.Replication");
         match &node.role {
             Role::Element { container, index, .. } => {
                 self.panel.open_elements.get(&container.0).is_some_and(|open| open.contains(index))
@@ -334,6 +336,11 @@ impl Walk<'_> {
             }
             (Some((_, widget)), _) => ui.push_id("custom", |ui| widget(ui, first.unboxed())).inner,
             _ if node.is_compact() => return self.compact(ui, node),
+            _ if !is_mixed && let Some((table, row)) = self.row_reference(first) => {
+                pick(ui, path, row, |_| table.names().collect(), |it| it.to_string()).map(|it| {
+                    Change::set(Value::Struct(vec![("row_name".into(), it.clone().into())]))
+                })
+            }
             (_, View::Struct(_)) => {
                 ui.weak(if is_mixed { controls::MIXED.into() } else { self.summary(first) });
                 None
@@ -368,6 +375,16 @@ impl Walk<'_> {
         if let (View::Option(_), Some(inner)) = (first.view(), node.inner()) {
             ui.push_id("inner", |ui| self.value(ui, &inner));
         }
+    }
+
+    /// The table and the row's name, if the value is a `RowRef` that has a table.
+    fn row_reference<'v>(
+        &'v self,
+        value: ValueRef<'v>,
+    ) -> Option<(&'v uobject_content::DataTable, &'v Name)> {
+        value.ty().path().filter(|it| *it == "/Script/Engine.RowRef")?;
+        let View::Object(table) = value.member("data_table")?.view() else { return None };
+        Some((self.rt.get(table?.retype())?, value.member("row_name")?.get()?))
     }
 
     fn compact(&mut self, ui: &mut Ui, node: &Node<'_>) {

@@ -37,7 +37,7 @@ pub(super) fn draw(
 ) -> Vec<Action> {
     let in_view =
         (viewport.top() / ROW_HEIGHT) as usize..(viewport.bottom() / ROW_HEIGHT) as usize + 1;
-    let (area, id, search) = (ui.max_rect(), ui.scope_id(), panel.search.trim().to_owned());
+    let (area, id, search) = (ui.max_rect(), ui.id(), panel.search.trim().to_owned());
     let mut walk = Walk {
         ui,
         rt,

@@ -99,12 +99,12 @@ impl Handles {
             .map(|(r, g, b)| transform_gizmo::Color32::from_rgb(r, g, b));
         let flat = match settings.up_axis {
             crate::UpAxis::Y => (
-                enum_set!(TranslateX | TranslateZ | TranslateXZ),
+                enum_set!(TranslateX | TranslateZ | TranslateView),
                 enum_set!(RotateY),
                 enum_set!(ScaleX | ScaleZ | ScaleUniform),
             ),
             crate::UpAxis::Z => (
-                enum_set!(TranslateX | TranslateY | TranslateXY),
+                enum_set!(TranslateX | TranslateY | TranslateView),
                 enum_set!(RotateZ),
                 enum_set!(ScaleX | ScaleY | ScaleUniform),
             ),

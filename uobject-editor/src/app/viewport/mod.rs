@@ -193,7 +193,8 @@ impl Viewport {
             ui.available_size().max(egui::Vec2::ONE),
             Sense::click_and_drag() - Sense::FOCUSABLE,
         );
-        response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Canvas, true, "Viewport"));
+        response
+            .widget_info(|| egui::WidgetInfo::labeled(egui::WidgetType::Other, true, "Viewport"));
         let (settings, surface) = (EditorSettings::of(rt).clone(), (&painter, &response));
         (self.camera.rect, self.camera.up_axis) = (response.rect, settings.up_axis);
         self.camera.renew();

@@ -223,7 +223,7 @@ fn outlines(painter: &Painter, camera: &Camera, seen: &[&Seen<'_>], all: &[Outli
                 Outline::Line(ends) => add(ends),
                 Outline::Circle([middle, u, v]) => {
                     let sides =
-                        ((u.length() * camera.scale_at(own.depth) / 2.0) as usize).clamp(8, 64);
+                        ((u.length() * camera.scale_at(own.depth) / 2.0) as usize).clamp(6, 48) * 2;
                     let point = |it: usize| {
                         Some(Vec2::angled(it as f32 / sides as f32 * std::f32::consts::TAU))
                             .map_or(middle, |it| middle + u * it.x + v * it.y)
