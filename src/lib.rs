@@ -57,7 +57,7 @@ pub mod __private {
     pub const EXPECTS_LINK_MARK: bool = true;
 
     // This crate has no code, so a linker that takes only what is called drops this, as it drops classes.
-    submit!(ClassEntry::Linked);
+    submit!("Linked", ClassEntry::Linked);
 }
 
 /// Descriptions of types, and values whose type is known only at run time.
@@ -306,6 +306,8 @@ pub mod net {
 /// ```
 pub mod package {
     pub use uobject_config::{FileEntry, FileSource};
+    #[cfg(all(target_family = "wasm", target_os = "unknown"))]
+    pub use uobject_serialize::LocalStorage;
     pub use uobject_serialize::{
         Asset, AssetQuery, AssetReference, AssetRegistry, BuilderPackages, Change, Document,
         DocumentExport, Encoding, LoadOptions, LoadProgress, LoadReport, LoadedPackage,

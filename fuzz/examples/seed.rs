@@ -23,6 +23,22 @@ fn main() -> uobject::Result<()> {
             write(target, &format!("{encoding:?}-{compress}"), &bytes)?;
         }
     }
+    for compress in [false, true] {
+        let archive = uobject::content::Pack::new()
+            .root("/Game/")
+            .compress(compress)
+            .to_bytes(&uobject_fuzz::with_file("Config/DefaultGame.ini", b"[A]")?);
+        write("archive", &compress.to_string(), &archive?.0)?;
+    }
+    let first = rt.find_object::<Object>("/Game/Fuzzed.First").expect("made above");
+    write("clipboard", "unit", rt.copy_as_text(&[first])?.as_bytes())?;
+    write("classes", "all", rt.export_classes().as_bytes())?;
+    write("sheet", "all", b"Wares\n\nName;Title;note;Weight;stack.count;Sizes;Is Rare\nRope;A rope;'=1;1.234,5;3;\"(1,2)\";yes\n")?;
+    write("translations", "all", b"msgctxt \"A,B\"\nmsgid \"{n} of {s}\"\nmsgstr \"{n, plural, one {# '{'} other {{s, select, x {y} other {z}}}}\"\n")?;
+    write("patches", "all", b"[/Game/Fuzzed.First]\nhealth=2\n+stacks=(item=A)\nscores[a]=(1,x)\n!friends\npart.wear=1\n")?;
+    let blueprint = "/// Doc.\nextends Actor;\n#[save_game, clamp(min = 0, max = 9)]\nvar rage: Map<Name, Vec<f32>> = ((a, (1)));\n\
+        component torch: SceneComponent;\ndefault torch.transform.scale = (x=1);\nfn blow(by: f32) -> f32 { by }\nsequence quest { wait(1); }\n";
+    write("blueprint", "all", blueprint.as_bytes())?;
     rt.new_object::<uobject_fuzz::Unit>()?;
     rt.mark_as_garbage(rt.find_object::<Object>("/Game/Fuzzed.Elite_0").expect("made above"))?;
     for encoding in [Encoding::Tagged, Encoding::Text] {

@@ -131,3 +131,31 @@ pub fn populated() -> uobject::Result<(Runtime, Obj<Package>)> {
     rt.save_package(package)?;
     Ok((rt, package))
 }
+
+#[derive(UStruct, Default)]
+pub struct Ware {
+    #[uproperty]
+    pub title: Text,
+    #[uproperty]
+    pub note: String,
+    #[uproperty]
+    pub weight: f32,
+    #[uproperty]
+    pub stack: Stack,
+    #[uproperty]
+    pub sizes: Vec<i16>,
+    #[uproperty]
+    pub is_rare: bool,
+}
+
+/// A runtime whose content is the package of [`populated`], and one more file.
+pub fn with_file(name: &str, bytes: &[u8]) -> uobject::Result<Runtime> {
+    static PACKAGE: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| {
+        let (mut rt, package) = populated().unwrap();
+        rt.package_to_bytes(package, SaveOptions::new()).unwrap().0
+    });
+    let content = MemoryFolder::new();
+    content.insert("Fuzzed", &PACKAGE[..]);
+    content.insert(name, bytes);
+    Runtime::builder().mount("/Game", content).build()
+}

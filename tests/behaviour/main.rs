@@ -2,6 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(target_family = "wasm")]
+#[macro_use]
+extern crate wasm_tests;
+
 mod config;
 mod content;
 mod core;
@@ -9,6 +13,7 @@ mod derive;
 #[cfg(feature = "editor")]
 mod editor;
 mod gc;
+mod messages;
 #[cfg(feature = "net")]
 mod net;
 #[cfg(feature = "script")]

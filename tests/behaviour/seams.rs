@@ -14,11 +14,18 @@ const PACES: &str = "/Game/Paces.Paces";
 const PATCHES: &str = "[/Game/Hub.Hub:PersistentLevel.A0]\nspeed=3\n[/Game/Cave.Cave:PersistentLevel.B1]\nspeed=2\nsteps=40
 [/Game/Room.Room:PersistentLevel.A3]\nspeed=5\n[/Game/Dog]\nsteps=9";
 
+thread_local!(static SAVES: MemoryFolder = MemoryFolder::new());
+
 /// Every game runs with a mod.
 fn modded(content: impl Into<uobject::package::Mount>) -> Runtime {
     let over = MemoryFolder::named("Mod");
     over.insert("Config/Patches.ini", PATCHES.as_bytes());
-    let mut rt = Runtime::builder().mount("/Game", content).mount("/Game", over).build().unwrap();
+    let mut rt = Runtime::builder()
+        .save_store(SAVES.with(MemoryFolder::clone))
+        .mount("/Game", content)
+        .mount("/Game", over)
+        .build()
+        .unwrap();
     rt.load_object::<DataTable>(PACES).unwrap();
     rt
 }
@@ -301,7 +308,6 @@ struct Game {
     rt: Runtime,
     world: Obj<World>,
     link: Option<Link>,
-    folder: tempfile::TempDir,
     reloads: usize,
 }
 
@@ -324,7 +330,7 @@ impl Game {
         rt[chronicle].next_id = 100;
         rt.add_to_root_set(chronicle)?;
         let world = play(&mut rt)?;
-        Ok(Self { content, rt, world, link: None, folder: tempfile::tempdir()?, reloads: 0 })
+        Ok(Self { content, rt, world, link: None, reloads: 0 })
     }
 
     fn connect(&mut self) -> Result<()> {
@@ -474,24 +480,22 @@ impl Game {
                 save(&mut author, "/Game/Paces");
                 assert!(rt.reload_tables().is_empty());
             }
-            Step::Autosave => {
-                _ = rt.autosave(self.folder.path().join("auto"), &SaveHeader::new("Auto"))?
-            }
+            Step::Autosave => _ = rt.autosave("auto", &SaveHeader::new("Auto"))?,
             _ => {}
         }
         self.exchange()
     }
 
     fn load(&mut self, how: Load, seed: u64) -> Result<()> {
-        let (file, header) = (self.folder.path().join("slot"), SaveHeader::new("Slot"));
+        let (file, header) = ("slot", SaveHeader::new("Slot"));
         let report = match seed % 4 {
-            0 => self.rt.save_game(&file, &header)?,
+            0 => self.rt.save_game(file, &header)?,
             1 => self.rt.save_game_with(
-                &file,
+                file,
                 &header,
                 SaveOptions::new().encoding(Encoding::Text),
             )?,
-            _ => self.rt.autosave(&file, &header)?.wait()?,
+            _ => self.rt.autosave(file, &header)?.wait()?,
         };
         assert!(report.dropped.is_empty(), "{report:?}");
         // A load does not take back a change of the content.
@@ -500,10 +504,10 @@ impl Game {
             .filter(|it| !matches!(it, Step::ReloadTable(_)))
             .try_for_each(|step| self.take(step))?;
         let report = match how {
-            Load::Quick => self.rt.load_game(&file)?,
+            Load::Quick => self.rt.load_game(file)?,
             Load::FromHook => {
                 self.rt.set_timer(self.world, Timer::after(0.0), move |mut this| {
-                    this.rt_mut().load_game(&file).map(drop)
+                    this.rt_mut().load_game(file).map(drop)
                 })?;
                 self.rt.tick_world(self.world, FRAME)?;
                 self.rt.take_load_report().expect("the frame has ended")
@@ -511,7 +515,7 @@ impl Game {
             Load::Restart | Load::AfterPatch => {
                 (how == Load::AfterPatch).then(|| patch(&self.content, seed)).transpose()?;
                 (self.link, self.rt) = (None, modded(&self.content));
-                let report = self.rt.load_game(&file)?;
+                let report = self.rt.load_game(file)?;
                 self.world = play(&mut self.rt)?;
                 self.connect()?;
                 report

@@ -316,7 +316,22 @@ pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, parts: &[&str]) {
     assert_mentions(error, parts);
 }
 
+/// The runner for wasm knows this message, and skips the rest of the test.
+pub fn require_unwinding() {
+    if cfg!(panic = "abort") {
+        panic!("this platform cannot catch a panic");
+    }
+}
+
+/// As [`require_unwinding`].
+pub fn require_threads() {
+    if cfg!(target_family = "wasm") {
+        panic!("this platform has no threads");
+    }
+}
+
 pub fn panic_message<R>(work: impl FnOnce() -> R) -> String {
+    require_unwinding();
     let payload =
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).err().expect("a panic");
     payload

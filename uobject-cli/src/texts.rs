@@ -65,7 +65,10 @@ fn add_rust(
     texts: &mut GatheredTexts,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let (source, start) = (Folder(folder.into()), folder.strip_prefix(root).unwrap_or(folder));
+    // The files are committed, so they must not name the folders of one machine.
+    let real = |path: &Path| path.canonicalize().unwrap_or(path.into());
+    let (source, start) =
+        (Folder(folder.into()), pathdiff::diff_paths(real(folder), real(root)).unwrap_or_default());
     for file in source
         .list("")?
         .iter()

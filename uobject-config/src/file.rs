@@ -6,6 +6,9 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use uobject_core::{Error, Result, bail};
 
+/// Whether this is a platform without a file system.
+pub const NO_FILES: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
+
 /// Text, and how to write it back as it came.
 #[doc(hidden)]
 pub struct Decoded {
@@ -91,6 +94,7 @@ pub fn read_checked(
 
 /// Removes what killed writes of this file have left: `.Name.uobj.` and six random letters or
 /// digits. Six small letters are more likely a person's word, such as `backup`.
+#[cfg(not(target_family = "wasm"))]
 fn remove_temporary_files(path: &Path) {
     let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return };
     let (start, folder) = (format!(".{name}."), path.parent().filter(|it| *it != Path::new("")));
@@ -110,7 +114,23 @@ fn remove_temporary_files(path: &Path) {
 /// Whenever the process dies, the file is either the old one or the new one, whole.
 #[doc(hidden)]
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
+    replace_file(path, |mut file| file.write_all(bytes).map_err(|it| cannot_write(it, path)))
+}
+
+fn cannot_write(error: std::io::Error, path: &Path) -> Error {
+    Error::from(error).while_doing("cannot write").in_file(path)
+}
+
+/// As [`write_atomically`], with what `write` puts into the file. After an error the old file stays.
+#[cfg(target_family = "wasm")]
+pub fn replace_file<R>(path: &Path, _: impl FnOnce(&std::fs::File) -> Result<R>) -> Result<R> {
+    Err(cannot_write(ErrorKind::Unsupported.into(), path))
+}
+
+/// As [`write_atomically`], with what `write` puts into the file. After an error the old file stays.
+#[cfg(not(target_family = "wasm"))]
+pub fn replace_file<R>(path: &Path, write: impl FnOnce(&std::fs::File) -> Result<R>) -> Result<R> {
+    let open = || {
         // A link stays a link, and its target is replaced.
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
         if let Some(folder) = path.parent() {
@@ -120,11 +140,11 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
             return Err(std::io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
         }
         remove_temporary_files(&path);
-        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
-        file.write_all(bytes)?;
-        file.commit()
+        atomic_write_file::AtomicWriteFile::open(path)
     };
-    write().map_err(|error| Error::from(error).while_doing("cannot write").in_file(path))
+    let file = open().map_err(|it| cannot_write(it, path))?;
+    let result = write(file.as_file())?;
+    file.commit().map(|()| result).map_err(|it| cannot_write(it, path))
 }
 
 /// The entry of `folder` with this name in any letter case, or else the name as it is.

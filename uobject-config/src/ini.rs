@@ -1,5 +1,6 @@
 //! The lines of one ini file.
 
+use crate::store::SaveStore;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -171,7 +172,11 @@ impl Layer {
 
     /// `None` if there is no such file.
     pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
-        let Some(bytes) = crate::file::read_limited(path, LARGEST_FILE)? else { return Ok(None) };
+        Self::read_in(&SaveStore::default(), path)
+    }
+
+    pub(crate) fn read_in(store: &SaveStore, path: &Path) -> Result<Option<Self>> {
+        let Some(bytes) = store.read(path, LARGEST_FILE, |_| Ok(()))? else { return Ok(None) };
         let decoded = crate::file::decode(&bytes).map_err(|error| error.in_file(path))?;
         Ok(Some(Self::parse(path, &decoded.text)))
     }

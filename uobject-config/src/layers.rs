@@ -33,6 +33,7 @@ pub(crate) struct Sources {
     shipped: Vec<Source>,
     pub(crate) mounted: Vec<crate::mounted::Mounted>,
     pub(crate) saved_folder: Option<PathBuf>,
+    pub(crate) store: crate::store::SaveStore,
     platform: Option<String>,
     arguments: Vec<(Name, Block)>,
     cache: Mutex<Cache>,
@@ -57,6 +58,11 @@ pub(crate) fn category_of(file: &str, layers: &[&str]) -> Option<Name> {
 
 impl Sources {
     pub(crate) fn add_folder(&mut self, folder: PathBuf) -> Result<()> {
+        if crate::file::NO_FILES {
+            let fix = "pack it into the archive, or use `config_text`";
+            return Err(error!(Unsupported, "this platform cannot read a config folder: {fix}")
+                .in_file(folder));
+        }
         if folder.exists() && !folder.is_dir() {
             return Err(error!(
                 InvalidOperation,
@@ -119,6 +125,7 @@ impl Sources {
             "macos" => "Mac",
             "ios" => "IOS",
             "android" => "Android",
+            _ if cfg!(target_family = "wasm") => "Web",
             _ => "Linux",
         })
     }
@@ -130,6 +137,11 @@ impl Sources {
     }
 
     pub(crate) fn saved_file(&self, category: &str) -> Option<PathBuf> {
+        if self.store.0.is_some() {
+            let folder =
+                self.saved_folder.as_deref().unwrap_or(crate::mounted::CONFIG_FOLDER.as_ref());
+            return Some(folder.join(format!("{category}.ini")));
+        }
         let folder = self
             .saved_folder
             .clone()
@@ -232,7 +244,7 @@ impl Sources {
         add_mounted(&mut shipped, false)?;
         let mut all = shipped.clone();
         self.saved_file(category)
-            .map(|file| Layer::read(&file))
+            .map(|file| Layer::read_in(&self.store, &file))
             .transpose()?
             .flatten()
             .inspect(|layer| all.add(layer));

@@ -13,6 +13,7 @@ mod mounted;
 mod redirects;
 mod save;
 mod source;
+mod store;
 mod tags;
 mod typing;
 
@@ -28,12 +29,14 @@ use uobject_core::{Error, Obj, Result, Runtime, RuntimeBuilder};
 /// Redirects and the handling of files, which packages and Blueprints share with config.
 pub mod support {
     pub use crate::file::{
-        decode, join_ignoring_case, read_checked, read_limited, write_atomically,
+        NO_FILES, decode, join_ignoring_case, read_checked, read_limited, replace_file,
+        write_atomically,
     };
     pub use crate::ini::{Layer as IniLayer, Operator};
     pub use crate::mounted::{CONFIG_FOLDER, mount_config, unmount_config};
     pub use crate::redirects::{Redirected, Redirects};
     pub use crate::source::{Folder, REMOVED, below, read_entry, without_ending};
+    pub use crate::store::SaveStore;
 }
 
 mod sealed {
@@ -44,7 +47,7 @@ mod sealed {
 
 /// Says where a new runtime's config comes from. Without any of these calls it has none.
 pub trait BuilderConfig: sealed::Sealed + Sized {
-    /// Reads, for a category such as `Game`: `BaseGame.ini`, `DefaultGame.ini`,
+    /// Reads, for a category such as `Game`: `BaseGame.ini`, `<Platform>/Base<Platform>Game.ini`, `DefaultGame.ini`,
     /// `<Platform>/<Platform>Game.ini` and `UserGame.ini` in this folder. A later folder wins.
     fn config_dir(self, folder: impl Into<PathBuf>) -> Self;
 
@@ -55,7 +58,11 @@ pub trait BuilderConfig: sealed::Sealed + Sized {
     /// `Saved` inside the last [`config_dir`](Self::config_dir).
     fn saved_config_dir(self, folder: impl Into<PathBuf>) -> Self;
 
-    /// Reads this platform's layer, rather than that of `Windows`, `Mac` or `Linux`.
+    /// Keeps save games, profiles and the player's settings in `store` instead of on disk, such as in a browser's
+    /// `LocalStorage`. The paths that you give for them are then names in the store, and settings are in `Config`.
+    fn save_store(self, store: impl FileSource) -> Self;
+
+    /// Reads this platform's layer, rather than that of `Windows`, `Mac`, `Linux` or `Web`.
     fn config_platform(self, platform: &str) -> Self;
 
     /// Takes each `-ini:Game:[Section]:Key=Value` among the arguments as the topmost layer.
@@ -87,6 +94,13 @@ impl BuilderConfig for RuntimeBuilder {
         let folder = folder.into();
         with_sources(self, |sources| {
             sources.saved_folder = Some(folder);
+            Ok(())
+        })
+    }
+
+    fn save_store(self, store: impl FileSource) -> Self {
+        with_sources(self, |sources| {
+            sources.store.0 = Some(Arc::new(store));
             Ok(())
         })
     }

@@ -3,9 +3,10 @@
 use crate::apply::{
     Layers, Resets, SectionName, config_properties, configured_value, reader_of, sections,
 };
-use crate::file::{decode, read_limited, write_atomically};
+use crate::file::decode;
 use crate::ini::{LARGEST_FILE, Layer, split_lines};
 use crate::layers::Sources;
+use crate::store::SaveStore;
 use crate::typing::split_index;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -72,9 +73,9 @@ rt.view_mut(sharer).unpin(&leaves);
             }
         }
         for (category, changes) in by_category {
-            let nowhere = || error!(InvalidOperation, "there is nowhere to save config: give the builder a `config_dir` or `saved_config_dir`");
+            let nowhere = || error!(InvalidOperation, "there is nowhere to save config: give the builder a `config_dir`, `saved_config_dir` or `save_store`");
             let file = rt.plugin_mut::<Sources>().saved_file(&category).ok_or_else(nowhere)?;
-            rewrite(&file, rt.view(reader).class(), &changes)?;
+            rewrite(&SaveStore::of(rt), &file, rt.view(reader).class(), &changes)?;
             rt.plugin_mut::<Sources>().forget(&category);
         }
         Ok(())
@@ -91,12 +92,12 @@ fn sharers(rt: &Runtime, reader: Obj, property: usize) -> Vec<Obj> {
     [owner.id()].iter().chain(owner.subclasses()).map(|&class| rt[class].default_object()).collect()
 }
 
-fn rewrite(file: &Path, class: &Class, changes: &[Change]) -> Result<()> {
-    let old = decode(&read_limited(file, LARGEST_FILE)?.unwrap_or_default())
+fn rewrite(store: &SaveStore, file: &Path, class: &Class, changes: &[Change]) -> Result<()> {
+    let old = decode(&store.read(file, LARGEST_FILE, |_| Ok(()))?.unwrap_or_default())
         .map_err(|error| error.while_doing("not saved").in_file(file))?;
     let new =
         changes.iter().fold(old.text.clone(), |text, change| apply(file, &text, class, change));
-    if new == old.text { Ok(()) } else { write_atomically(file, &old.encode(&new)) }
+    if new == old.text { Ok(()) } else { store.write(file, &old.encode(&new)) }
 }
 
 fn apply(file: &Path, text: &str, class: &Class, change: &Change) -> String {

@@ -120,7 +120,7 @@ impl FileSource for Folder {
             path.metadata().map(|it| (self.name_of(&path), it))
         });
         match found {
-            Ok((name, metadata)) => Ok(Some(entry(name, &metadata, SystemTime::now()))),
+            Ok((name, metadata)) => Ok(Some(entry(name, &metadata, uobject_core::support::now()))),
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
             {
@@ -132,7 +132,7 @@ impl FileSource for Folder {
 
     fn list(&self, folder: &str) -> Result<Vec<FileEntry>> {
         let (mut folders, mut files, now) =
-            (vec![self.resolve(folder)], Vec::new(), SystemTime::now());
+            (vec![self.resolve(folder)], Vec::new(), uobject_core::support::now());
         let mut seen = std::collections::HashSet::new();
         while let Some(folder) = folders.pop() {
             // Links may lead in a circle.

@@ -121,18 +121,11 @@ impl<'a> Pack<'a> {
 
     /// Replaces `file` atomically. A broken reference is an error, and nothing is written then.
     pub fn write(self, rt: &Runtime, file: impl AsRef<Path>) -> Result<PackReport> {
-        let file = file.as_ref();
-        let failure =
-            |error: std::io::Error| Error::from(error).while_doing("cannot write").in_file(file);
-        file.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failure)?;
-        let mut out =
-            BufWriter::new(atomic_write_file::AtomicWriteFile::open(file).map_err(failure)?);
-        let report = self.write_to(rt, &mut out)?;
-        out.into_inner()
-            .map_err(|it| it.into_error())
-            .and_then(|it| it.commit())
-            .map_err(failure)?;
-        Ok(report)
+        uobject_config::support::replace_file(file.as_ref(), |out| {
+            let mut out = BufWriter::new(out);
+            let report = self.write_to(rt, &mut out)?;
+            out.flush().map(|()| report).map_err(|it| Error::from(it).in_file(file.as_ref()))
+        })
     }
 
     /// The archive's bytes.

@@ -68,12 +68,12 @@ pub mod views {
 
 /// The rules for names and specifiers, and small helpers that the library's crates share.
 pub mod support {
-    pub use crate::base::log_warning;
     pub use crate::base::{
         Caseless, FirstPanic, NameMap, Printable, bytes_equal, check_distinct_packages,
         check_new_package_name, check_object_name, check_package_name, compare_caseless,
         have_same_letters, is_unreal_spelling, nearest, without_member_guid,
     };
+    pub use crate::base::{Instant, log_warning, now};
     pub use crate::class::{check_function, check_property};
     pub use crate::runtime::join_path;
 }
@@ -95,8 +95,9 @@ pub mod __private {
     pub use crate::{IsA, Name, Object, OldValues, Property, Proxy, Result, UClass, UStruct};
     pub use bitflags::Flags;
     // A user's crate can make `::core` mean another crate, and a wrong offset is undefined behaviour.
+    pub use crate::__submit as submit;
     pub use core::mem::offset_of;
-    pub use inventory::submit;
+    pub use inventory;
 
     /// The crate `uobject` has its own, and vouches for a [`ClassEntry::Linked`].
     pub const EXPECTS_LINK_MARK: bool = false;

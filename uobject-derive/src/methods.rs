@@ -105,7 +105,7 @@ fn hooks(block: &mut ItemImpl, hook_trait: &syn::Path, root: &TokenStream) -> To
     block.items.push(parse_quote!(const ADD_THE_UMETHODS_ATTRIBUTE_TO_THIS_IMPL: #root::__private::WrittenByUMethods = #root::__private::WrittenByUMethods(&[#names]);));
     let class = &block.self_ty;
     let entry = quote!(__uobject::ClassEntry::Methods(<#class as __uobject::UClass>::info, <#class as #hook_trait>::__METHODS));
-    emit::anonymous(root, quote!(__uobject::submit!(#entry);))
+    emit::anonymous(root, emit::submit(entry))
 }
 
 /// Reads the functions that are marked, or all as overrides, and renames the bodies that need it.
@@ -141,7 +141,9 @@ fn functions(
 ) -> TokenStream {
     let is_plain = |item: &ImplItem| matches!(item, ImplItem::Fn(item) if !item.attrs.iter().any(function::is_marker));
     let (plain, this) = (names(block.items.iter().filter(|item| is_plain(item))), &block.self_ty);
-    let entry = quote!(__uobject::submit!(__uobject::ClassEntry::Unreflected(<#this as __uobject::UClass>::info, &[#plain])););
+    let entry = emit::submit(
+        quote!(__uobject::ClassEntry::Unreflected(<#this as __uobject::UClass>::info, &[#plain])),
+    );
     let unreflected = (!plain.is_empty()).then(|| emit::anonymous(root, entry));
     let functions = take_functions(block, false, errors);
     let class = function::last_segment(&block.self_ty).map(|segment| segment.ident.clone());

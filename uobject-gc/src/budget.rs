@@ -1,7 +1,8 @@
 //! How much a step may do, and the meter that holds it to that.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use uobject_core::support::Instant;
 
 /// How much one step of the collector may do. A step always makes some progress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,9 +8,9 @@ use crate::sweep::Sweep;
 use crate::{CollectionReport, GcPhase, graph};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
 use uobject_core::extension::{Observer, Plugin, Slot};
 use uobject_core::hooks::require_no_hook_running;
+use uobject_core::support::Instant;
 use uobject_core::views::{Bitmap, Heap, HeapMut, WriteCursor};
 use uobject_core::{Result, Runtime};
 
@@ -242,7 +242,10 @@ impl Collector {
         }
         self.read_writes(rt);
         rt.plugin_mut::<Summary>().phase = self.phase();
-        let Some(marking) = &mut self.marking else { return read(rt) };
+        // Without threads, the steps of the collector do all the marking.
+        let Some(marking) = self.marking.as_mut().filter(|_| !cfg!(target_family = "wasm")) else {
+            return read(rt);
+        };
         let mut meter = Allowance::UNLIMITED.start();
         // The reader may ask about clusters, so the worker marks with a copy of their state.
         let mut clusters = rt.plugin_mut::<Clusters>().clone();

@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
 use uobject_core::Runtime;
 use uobject_core::extension::Slot;
+use uobject_core::support::Instant;
 use uobject_core::views::{Bitmap, Heap, HeapMut, SlotSet, slots_in};
 
 /// A round of this many words is worth sorting, which makes its memory accesses ascend.

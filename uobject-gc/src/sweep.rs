@@ -3,10 +3,10 @@
 use crate::CollectionReport;
 use crate::budget::Meter;
 use std::collections::VecDeque;
-use std::time::Instant;
 use uobject_core::Runtime;
 use uobject_core::extension::{ObjectView, Slot};
 use uobject_core::support::FirstPanic;
+use uobject_core::support::Instant;
 use uobject_core::views::{Bitmap, Heap, HeapMut, slots_in};
 
 #[derive(Clone, Copy, Default, PartialEq)]

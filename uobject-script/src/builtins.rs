@@ -30,7 +30,7 @@ macro_rules! methods {
     };
 }
 
-pub(crate) static METHODS: [Method; 26] = methods! {
+pub(crate) static METHODS: [Method; 27] = methods! {
     /// False for a destroyed object, and for `()`.
     is_valid "() -> bool" 0..=0 => |rt, this, _| Ok(rt.is_valid(this).into());
     /// The object's name.
@@ -69,6 +69,10 @@ pub(crate) static METHODS: [Method; 26] = methods! {
     };
     /// The actors in this object's world that have a tag.
     actors_with_tag "(tag) -> Array" 1..=1 => |rt, this, given| Ok(handles(rt.actors_with_tag(world(rt, this)?, &argument::<Name>(rt, given[0])?)));
+    /// False for a client's copy of a server's actor, and for that one's components.
+    has_authority "() -> bool" 0..=0 => |rt, this, _| {
+        Ok(rt.try_view(this)?.and_outers().find_map(ObjectView::cast::<Actor>).is_none_or(|it| rt[it].has_authority()).into())
+    };
     /// The seconds that this object's world has played.
     world_time "() -> f64" 0..=0 => |rt, this, _| Ok(rt[world(rt, this)?].time().into());
     /// Where an actor or scene component is in the world.

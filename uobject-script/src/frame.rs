@@ -5,7 +5,8 @@ use crate::convert::Handle;
 use rhai::{AST, CallFnOptions, Dynamic, Engine, EvalAltResult, Position, Scope};
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use uobject_core::support::Instant;
 use uobject_core::{Error, Obj, Result, Runtime, error};
 
 /// The operations between two looks at the clock.

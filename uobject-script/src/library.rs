@@ -5,8 +5,8 @@ use crate::syntax::Blueprint;
 use crate::{ScriptSettings, define, hooks};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
 use uobject_core::extension::{Observer, Plugin};
+use uobject_core::support::Instant;
 use uobject_core::views::LinkerView;
 use uobject_core::{ClassId, Error, Name, Result, Runtime, bail};
 use uobject_serialize::support::{

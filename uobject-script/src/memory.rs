@@ -6,7 +6,8 @@
 use crate::growth::{elements_in, text_in};
 use rhai::{Dynamic, Engine};
 use std::cell::{Cell, RefCell};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use uobject_core::support::Instant;
 use uobject_core::{Error, Obj, Result, Runtime, error};
 
 /// A script can fill only a few megabytes in this time.

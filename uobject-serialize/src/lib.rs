@@ -30,10 +30,13 @@ mod state;
 mod steps;
 
 mod unsaved;
+mod worker;
 
 pub use document::{Change, Document, DocumentExport, Side};
 pub use kept::UnknownObject;
 pub use load::{LoadProgress, PendingLoad};
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+pub use mount::LocalStorage;
 pub use mount::{MemoryFolder, ModClash, Mount};
 pub use options::{Encoding, LoadOptions, LoadReport, LoadedPackage, SaveOptions, SaveReport};
 pub use registry::{Asset, AssetQuery, AssetReference, AssetRegistry, ReferenceStrength};
@@ -288,7 +291,17 @@ impl RuntimePackages for Runtime {
 
     fn load_object<T: UClass>(&mut self, path: &str) -> Result<Obj<T>> {
         load::finish_background(self);
-        self.atomically(|rt| load::object(rt, path, false).and_then(|object| rt.try_cast(object)))
+        self.atomically(|rt| {
+            let object = load::object(rt, path, false)?;
+            rt.try_cast(object).map_err(|error| {
+                match rt.inners(object).find(|&it| rt.cast::<T>(it).is_some()) {
+                    Some(inside) if !path.contains('.') => {
+                        error.with_suggestion(&rt.view(inside).path())
+                    }
+                    _ => error,
+                }
+            })
+        })
     }
 
     fn load_export<T: UClass>(&mut self, path: &str) -> Result<Obj<T>> {
@@ -417,8 +430,11 @@ impl RuntimeSaveGames for Runtime {
     }
 
     fn autosave(&mut self, file: impl AsRef<Path>, header: &SaveHeader) -> Result<PendingSave> {
-        let file = file.as_ref().to_owned();
-        save::autosave::begin(self, header, move |bytes| save_game::write_file(&file, bytes))
+        let (store, file) =
+            (uobject_config::support::SaveStore::of(self), file.as_ref().to_owned());
+        save::autosave::begin(self, header, move |bytes| {
+            save_game::write_file(&store, &file, bytes)
+        })
     }
 
     fn save_profile(

@@ -95,15 +95,23 @@ pub fn set_drawn(actor: &mut Actor, drawn: Option<Drawn>) {
     actor.rare_mut().drawn = drawn;
 }
 
+/// The transform that an object is drawn with, relative to its parent, and that parent.
+#[inline]
+pub fn drawn_link(rt: &Runtime, object: Obj) -> Result<(Transform, Option<Obj>)> {
+    link(rt, object).map(|(transform, parent)| (as_drawn(rt, object, transform), parent))
+}
+
+fn as_drawn(rt: &Runtime, object: Obj, own: Transform) -> Transform {
+    match rt.get(object.retype::<Actor>()).and_then(|it| it.rare.as_ref()?.drawn) {
+        Some(Drawn::At(drawn)) => drawn,
+        Some(Drawn::Shifted(shift)) => Transform { translation: own.translation + shift, ..own },
+        None => own,
+    }
+}
+
 pub(crate) fn drawn_transform(rt: &Runtime, object: Obj) -> Result<Transform> {
     let mut chain = chain(rt, object)?;
-    for (part, transform) in &mut chain {
-        match rt.get(part.retype::<Actor>()).and_then(|it| it.rare.as_ref()?.drawn) {
-            Some(Drawn::At(drawn)) => *transform = drawn,
-            Some(Drawn::Shifted(shift)) => transform.translation += shift,
-            None => {}
-        }
-    }
+    chain.iter_mut().for_each(|(part, transform)| *transform = as_drawn(rt, *part, *transform));
     Ok(compose(&chain))
 }
 

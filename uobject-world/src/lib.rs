@@ -34,7 +34,7 @@ pub mod support {
         BEGIN_PLAY, CONSTRUCTION_SCRIPT, END_PLAY, ON_CONSTRUCTION, POST_ACTOR_CREATED,
         POST_INITIALIZE, PRE_INITIALIZE, TICK,
     };
-    pub use crate::attachment::{Drawn, set_drawn};
+    pub use crate::attachment::{Drawn, drawn_link, set_drawn};
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
     pub use crate::replication::{
         follow_server, instance_source, is_replicated, set_role, set_server_time, streamed_as,
@@ -45,6 +45,7 @@ pub mod support {
         rejoin_play,
     };
     pub use crate::sequence::steps;
+    pub use crate::startup::on_entering_world;
     pub use crate::subsystems::{
         automatic_classes, class_to_create, spawn_subsystem, subsystem_of,
     };

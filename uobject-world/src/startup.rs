@@ -93,12 +93,31 @@ fn run_on_component(rt: &mut Runtime, hook: &Hook, component: Obj<Component>) ->
     }
 }
 
+#[derive(Default)]
+struct EntryListener(Option<fn(&mut Runtime, Obj)>);
+
+impl uobject_core::extension::Plugin for EntryListener {}
+
+/// Has `listener` told of each actor and component that comes into a world, before it starts up. It may be told again.
+pub fn on_entering_world(rt: &mut Runtime, listener: fn(&mut Runtime, Obj)) {
+    rt.plugin_mut::<EntryListener>().0 = Some(listener);
+}
+
+#[inline]
+fn announce(rt: &mut Runtime, actor: Obj<Actor>, components: &[Obj<Component>]) {
+    if let Some(listener) = rt.plugin::<EntryListener>().and_then(|it| it.0) {
+        listener(rt, actor.erase());
+        components.iter().for_each(|it| listener(rt, it.erase()));
+    }
+}
+
 /// Registers a component, and takes it as far as its actor has come.
 pub(crate) fn register(
     rt: &mut Runtime,
     actor: Obj<Actor>,
     component: Obj<Component>,
 ) -> Result<()> {
+    announce(rt, actor, &[component]);
     take_steps(rt, component, [CREATE, REGISTER], |_, _| true)?;
     catch_up(rt, actor, component)
 }
@@ -130,7 +149,9 @@ fn register_if_automatic(rt: &mut Runtime, component: Obj<Component>) -> Result<
 }
 
 pub(crate) fn register_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    for component in Components::from_slice(&rt.try_get(actor)?.components) {
+    let components = Components::from_slice(&rt.try_get(actor)?.components);
+    announce(rt, actor, &components);
+    for component in components {
         register_if_automatic(rt, component)?;
         if rt.get(component).is_some_and(|own| own.auto_register && !own.steps.is_held) {
             catch_up(rt, actor, component)?;
@@ -144,7 +165,9 @@ pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>
         return Ok(());
     };
     (own.stage, own.world) = (Stage::Registering, Some(world));
-    Components::from_slice(&own.components).iter().try_for_each(|&it| register_if_automatic(rt, it))
+    let components = Components::from_slice(&own.components);
+    announce(rt, actor, &components);
+    components.iter().try_for_each(|&it| register_if_automatic(rt, it))
 }
 
 /// Catches up with a restore or redefinition that has given the actor components, taken some away, or changed its hooks.

@@ -203,7 +203,7 @@ pub(crate) fn take_out(rt: &mut Runtime, level: Obj<Level>) {
             LinkerView(rt).set_flags(actor.erase(), flags);
             let own = &mut rt[actor];
             (own.stage, own.world, own.is_in_level, own.ticking) = Default::default();
-            for component in rt[actor].components.to_vec() {
+            for &component in rt[actor].components.clone().iter() {
                 let own = &mut rt[component];
                 (own.steps.is_leaving, own.steps.is_held, own.ticking) = Default::default();
             }

@@ -24,9 +24,14 @@ pub struct Travel {
 }
 
 impl Travel {
-    /// To the map in this package.
+    /// To the map in this package, or to the one that a `&SoftObj<World>` names.
     pub fn to(map: impl Into<Name>) -> Self {
-        Self { map: map.into(), party: Vec::new(), entrance: None }
+        let path: Name = map.into();
+        Self {
+            map: path.split('.').next().unwrap_or_default().into(),
+            party: Vec::new(),
+            entrance: None,
+        }
     }
 
     /// Takes these actors along, with those that they own and those that are attached to them.

@@ -135,7 +135,6 @@ pub fn run(bench: &Bench) {
             frames.len(),
             frames.iter().sum::<f64>() * 1e3
         );
-        
     }
 
     if bench.wants(&["level_memory"]) {

@@ -360,6 +360,7 @@ fn a_value_that_the_constructor_makes_afresh_is_warned_of_once() {
 fn no_hook_runs_after_a_constructor_has_failed_or_panicked() {
     let (mut rt, _) = garage();
     for step in ["construct", "panic in construct"] {
+        step.contains("panic").then(require_unwinding);
         FAILING.set(step);
         let outcome =
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| rt.new_object::<Truck>()));

@@ -267,6 +267,7 @@ fn threads_mark_what_one_would() -> Result<()> {
     assert_eq!(rt.collect_garbage()?.destroyed, 501);
     assert!(rt.iter::<Node>().all(|(_, node)| node.many.iter().all(|&other| rt.is_valid(other))));
 
+    require_threads();
     // The steps do next to nothing, so only the worker can bring this cycle to its end.
     drop(rooted_chain(&mut rt, 3));
     let ended = (0..2000).find_map(|_| {

@@ -1,7 +1,6 @@
 //! Damaged files, and saves that are interrupted.
 
 use crate::support::*;
-use std::process::{Command, Stdio};
 
 #[test]
 fn any_flipped_bit_or_truncation_is_caught_and_adds_nothing() -> Result<()> {
@@ -69,9 +68,11 @@ fn files_of_other_kinds_and_names_outside_the_mount_are_refused_by_name() {
     );
 }
 
+#[cfg(unix)]
 const FOLDER: &str = "UOBJECT_TEST_FOLDER";
 
 /// Saves for as long as it can, each time with one letter throughout.
+#[cfg(unix)]
 fn keep_saving(folder: std::ffi::OsString) -> Result<()> {
     let mut rt = Runtime::builder().mount("/Game", folder).build()?;
     let monster = asset::<Monster>(&mut rt, "/Game/P", "M");
@@ -87,6 +88,7 @@ fn keep_saving(folder: std::ffi::OsString) -> Result<()> {
 #[test]
 fn the_file_is_whole_after_a_kill_or_a_full_disk() -> Result<()> {
     use std::io::BufRead;
+    use std::process::{Command, Stdio};
     if let Some(folder) = std::env::var_os(FOLDER) {
         return keep_saving(folder);
     }

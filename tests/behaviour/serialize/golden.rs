@@ -84,8 +84,21 @@ const VALUES: [(&str, &str); 10] = [
     ("socket.depth", "-2.25"),
 ];
 
-fn golden(name: &str) -> std::path::PathBuf {
-    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name)
+/// They are compiled in, for platforms without files.
+fn golden(name: &str) -> &'static [u8] {
+    macro_rules! files {
+        ($($name:literal)*) => {
+            match name {
+                $($name => include_bytes!(concat!("../../golden/", $name)),)*
+                _ => panic!("there is no {name}"),
+            }
+        };
+    }
+    files!(
+        "v1-compressed.uobj" "v1-tagged.save" "v1-tagged.uobj" "v1-text.save" "v1-text.uobj" "v1-unversioned.uobj"
+        "v2-autosave.save" "v2-compressed.uobj" "v2-crypt.uobj" "v2-hall.uobj" "v2-tagged.uobj" "v2-text.save"
+        "v2-text.uobj" "v2-unversioned.uobj"
+    )
 }
 
 #[track_caller]
@@ -106,7 +119,7 @@ fn assert_has_values(rt: &mut Runtime, file: &str) {
 fn the_packages_of_version_1_load_whole() -> Result<()> {
     for file in ["v1-tagged.uobj", "v1-compressed.uobj", "v1-unversioned.uobj", "v1-text.uobj"] {
         let mut rt = runtime();
-        rt.load_package_from_file("/Game/Vault", golden(file), LoadOptions::new().strict())?;
+        rt.load_package_from_bytes("/Game/Vault", golden(file), LoadOptions::new().strict())?;
         assert_has_values(&mut rt, file);
         let twin = rt.find_object::<Relic>("/Game/Vault.Twin").unwrap();
         assert_eq!(
@@ -121,8 +134,8 @@ fn the_packages_of_version_1_load_whole() -> Result<()> {
 fn the_save_games_of_version_1_load_whole() -> Result<()> {
     for file in ["v1-tagged.save", "v1-text.save"] {
         let mut rt = mounted(&MemoryFolder::new());
-        assert_eq!(SaveHeader::read(golden(file))?.user_data["level"], "Vault");
-        rt.load_game_with(golden(file), LoadOptions::new().strict())?;
+        assert_eq!(SaveHeader::from_reader(golden(file))?.user_data["level"], "Vault");
+        rt.load_game_from_bytes(golden(file), LoadOptions::new().strict())?;
         assert_has_values(&mut rt, file);
         let world = rt.load_world("/Game/Hall")?;
         let guard = rt.actors_with_tag(world, "guard")[0];
@@ -164,7 +177,7 @@ impl ActorHooks for Sentry {
 fn the_packages_of_version_2_load_whole() -> Result<()> {
     for file in ["v2-tagged.uobj", "v2-compressed.uobj", "v2-unversioned.uobj", "v2-text.uobj"] {
         let content = MemoryFolder::new();
-        content.insert("Vault", std::fs::read(golden(file))?);
+        content.insert("Vault", golden(file));
         let mut rt = mounted(&content);
         rt.load_package_with("/Game/Vault", LoadOptions::new().strict())?;
         assert_has_values(&mut rt, file);
@@ -177,14 +190,50 @@ fn the_packages_of_version_2_load_whole() -> Result<()> {
 }
 
 #[test]
+fn every_platform_writes_the_same_bytes() -> Result<()> {
+    let plain = SaveOptions::new();
+    for (file, options) in [
+        ("v2-tagged.uobj", plain.encoding(Encoding::Tagged)),
+        ("v2-compressed.uobj", plain.encoding(Encoding::Tagged).compress(true)),
+        ("v2-unversioned.uobj", plain.encoding(Encoding::Unversioned)),
+        ("v2-text.uobj", plain.encoding(Encoding::Text)),
+    ] {
+        let content = MemoryFolder::new();
+        content.insert("Vault", golden(file));
+        let mut rt = mounted(&content);
+        let vault = rt.load_package("/Game/Vault")?.package;
+        assert!(rt.package_to_bytes(vault, options)?.0 == golden(file), "{file}");
+    }
+
+    let content = MemoryFolder::new();
+    content.insert("Hall", golden("v2-hall.uobj"));
+    content.insert("Crypt", golden("v2-crypt.uobj"));
+    let (mut rt, file) = (mounted(&content), golden("v2-autosave.save"));
+    rt.load_game_from_bytes(file, LoadOptions::new())?;
+    let world = rt.load_world("/Game/Hall")?;
+    rt.begin_play(world)?;
+    rt.stream_in(world, "/Game/Crypt")?;
+    rt.tick_world(world, 0.5)?;
+    take_log();
+    let mut header = SaveHeader::new("Hall");
+    header.time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(1500);
+    let saved = rt.save_game_to_bytes(&header, plain)?.0;
+    // A save has no counterpart among the samples after play, so its hash on Linux x86-64 stands in.
+    let hash =
+        saved.iter().fold(0_u64, |hash, &byte| hash.wrapping_mul(257).wrapping_add(byte.into()));
+    assert_eq!(hash, 8_918_604_649_756_412_697);
+    Ok(())
+}
+
+#[test]
 fn the_save_games_of_version_2_load_whole() -> Result<()> {
     for file in ["v2-autosave.save", "v2-text.save"] {
         let content = MemoryFolder::new();
-        content.insert("Hall", std::fs::read(golden("v2-hall.uobj"))?);
-        content.insert("Crypt", std::fs::read(golden("v2-crypt.uobj"))?);
+        content.insert("Hall", golden("v2-hall.uobj"));
+        content.insert("Crypt", golden("v2-crypt.uobj"));
         let mut rt = mounted(&content);
-        assert_eq!(SaveHeader::read(golden(file))?.thumbnail, [1, 2, 3]);
-        rt.load_game_with(golden(file), LoadOptions::new().strict())?;
+        assert_eq!(SaveHeader::from_reader(golden(file))?.thumbnail, [1, 2, 3]);
+        rt.load_game_from_bytes(golden(file), LoadOptions::new().strict())?;
         let world = rt.load_world("/Game/Hall")?;
         rt.begin_play(world)?;
         rt.stream_in(world, "/Game/Crypt")?;

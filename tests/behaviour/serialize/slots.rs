@@ -17,10 +17,50 @@ fn hoard(rt: &mut Runtime, name: &str) -> Obj<Hoard> {
     rt.object().name(name).flags(ObjectFlags::STANDALONE).build().unwrap()
 }
 
+#[derive(UClass)]
+#[uclass(module = "Test")]
+struct StoredSettings {
+    #[uproperty(config)]
+    volume: u8,
+}
+
+#[test]
+fn a_games_own_store_takes_saves_and_settings() -> Result<()> {
+    let store = MemoryFolder::new();
+    let start = || Runtime::builder().save_store(store.clone()).build();
+    let mut rt = start()?;
+    let (slots, own) = (SaveSlots::new(&rt, "./Saves"), hoard(&mut rt, "Own"));
+    for gold in [3, 4] {
+        rt[own].gold = gold;
+        slots.autosave(&mut rt, &SaveHeader::new("Auto"))?.wait()?;
+    }
+    rt[own].gold = 5;
+    rt.save_game("Saves/Deeper/slot-one.save", &SaveHeader::new("One"))?;
+    let settings = rt.default_object::<StoredSettings>();
+    rt[settings].volume = 7;
+    rt.save_config(settings)?;
+    assert!(store.get("Config/Game.ini").is_some() && !std::path::Path::new("Saves").exists());
+
+    let mut rt = start()?;
+    let gold = |rt: &Runtime| Vec::from_iter(rt.iter::<Hoard>().map(|it| it.1.gold));
+    assert_eq!(rt[rt.default_object::<StoredSettings>()].volume, 7);
+    assert_eq!(
+        Vec::from_iter(slots.list()?.into_iter().map(|it| it.header.unwrap().slot)),
+        ["Auto"]
+    );
+    rt.load_game("saves/deeper/slot-one.save")?;
+    assert_eq!(gold(&rt), [5]);
+    store.insert("Saves/slot-auto.save", *b"damaged");
+    slots.load(&mut rt, "Auto")?;
+    assert_eq!(gold(&rt), [3]);
+    assert!(slots.delete("Auto")? && !slots.delete("Auto")? && slots.list()?.is_empty());
+    Ok(())
+}
+
 #[test]
 fn slots_are_listed_deleted_and_outlive_damage() -> Result<()> {
     let (folder, mut rt) = (tempfile::tempdir()?, runtime());
-    let (slots, own) = (SaveSlots::new(folder.path().join("Saves")), hoard(&mut rt, "Own"));
+    let (slots, own) = (SaveSlots::new(&rt, folder.path().join("Saves")), hoard(&mut rt, "Own"));
     assert!(slots.list()?.is_empty());
     let names = ["../../evil", "CON", "Ünï: 1?", "Quick"];
     for name in names {

@@ -1,8 +1,9 @@
 //! Loads tables again when their files change.
 
 use super::DataTable;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use uobject_core::extension::{Observer, Plugin};
+use uobject_core::support::Instant;
 use uobject_core::{
     Error, Lifecycle, Multicast, Obj, Package, Result, Runtime, This, UClass, umethods,
 };

@@ -37,9 +37,11 @@ impl Lifecycle for LanguageSettings {
     }
 }
 
-/// The catalog, with the languages and the revision of the mounts that it was read for.
+/// The two languages and the revision of the mounts that a catalog was read for.
+type ReadFor = (Name, Name, u64);
+
 #[derive(Default)]
-struct Loaded(Mutex<Option<((Name, Name, u64), Arc<Catalog>)>>);
+struct Loaded(Mutex<Option<(ReadFor, Arc<Catalog>)>>);
 
 impl Plugin for Loaded {}
 

@@ -2,9 +2,9 @@
 
 use super::{Error, Result};
 use crate::error;
-use std::hash::{BuildHasher, RandomState};
+
+use std::fmt;
 use std::str::FromStr;
-use std::{fmt, time::SystemTime};
 
 /// A 128-bit identifier, written as 32 hexadecimal digits. The default is nil.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,11 +12,15 @@ use std::{fmt, time::SystemTime};
 pub struct Guid([u8; 16]);
 
 impl Guid {
-    /// A new identifier. It is unique, but not fit to be a secret.
+    /// A new identifier, from the system's random numbers.
+    ///
+    /// # Panics
+    ///
+    /// If the system has none.
     pub fn random() -> Self {
-        // The standard hasher is keyed by the operating system's random numbers.
-        let half = || u128::from(RandomState::new().hash_one(SystemTime::now()));
-        Self::from_u128(half() << 64 | half())
+        let mut bytes = [0; 16];
+        getrandom::fill(&mut bytes).expect("the system gives no random numbers");
+        Self(bytes)
     }
 
     /// Another identifier, which is the same for the same `context` on every machine.

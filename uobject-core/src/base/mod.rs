@@ -2,6 +2,7 @@
 
 mod bitmap;
 mod bytes;
+mod clock;
 mod error;
 mod flags;
 mod guid;
@@ -16,5 +17,5 @@ mod warnings;
 
 pub(crate) use name_cache::*;
 pub use warnings::log_warning;
-pub use {bitmap::*, bytes::*, error::*, flags::*, guid::*, handle::*, name::*};
+pub use {bitmap::*, bytes::*, clock::*, error::*, flags::*, guid::*, handle::*, name::*};
 pub use {panics::*, path::*, slot_map::*, text::*};

@@ -2,7 +2,7 @@
 
 use super::Printable;
 use std::collections::BTreeSet;
-use std::io::Write;
+
 use std::sync::{Mutex, PoisonError};
 use tracing::subscriber::NoSubscriber;
 
@@ -33,6 +33,9 @@ pub fn log_warning(text: std::fmt::Arguments<'_>) {
         } else {
             ""
         };
-        _ = writeln!(std::io::stderr(), "uobject: warning: {}{last}", Printable(&text));
+        let line = format!("uobject: warning: {}{last}\n", Printable(&text));
+        #[cfg(all(target_family = "wasm", target_os = "unknown"))]
+        web_sys::console::warn_1(&line.trim_end().into());
+        _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
     }
 }

@@ -46,7 +46,7 @@ pub(crate) struct LinkedIn {
 
 pub(crate) static LINKED_IN: Lazy<LinkedIn> = Lazy::new(|| {
     let mut all = LinkedIn::default();
-    for entry in inventory::iter::<ClassEntry> {
+    for entry in crate::reflect::submitted::<ClassEntry>() {
         match *entry {
             ClassEntry::Class(class) => {
                 all.classes.extend(Some(class()).filter(|info| !info.details.manual))

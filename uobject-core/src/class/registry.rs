@@ -135,9 +135,13 @@ impl Classes {
         {
             Some(class) => error!(UnknownClass, "unknown class `{name}`")
                 .with_suggestion(if leaf == name { &class.name } else { &class.path }),
+            None if name.starts_with('/') && !name.starts_with("/Script/") => error!(
+                UnknownClass,
+                "unknown class `{name}`: no loaded Blueprint or package defines it, and it may have been deleted or be in a mod that is not mounted"
+            ),
             None => error!(
                 UnknownClass,
-                "unknown class `{name}`; if its crate is a dependency that the program never names, the linker has dropped it: add `use that_crate as _;`"
+                "unknown class `{name}`: this program does not have it. If it is in a dependency that the program never names, add `use that_crate as _;`"
             ),
         }
     }

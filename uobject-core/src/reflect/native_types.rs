@@ -14,7 +14,7 @@ inventory::collect!(TypeEntry);
 /// Each type by its path, its short name and its aliases.
 pub(crate) static NATIVE_TYPES: Lazy<NameMap<Vec<&'static Type>>> = Lazy::new(|| {
     let mut types = NameMap::<Vec<&Type>>::default();
-    for ty in inventory::iter::<TypeEntry>.into_iter().map(|entry| entry.0()) {
+    for ty in super::submitted::<TypeEntry>().map(|entry| entry.0()) {
         let Some(path) = ty.path() else { continue };
         for name in alias_names(path, ty.metadata().aliases().chain([path])) {
             let known = types.entry(name).or_default();

@@ -97,6 +97,12 @@ impl<T: ObjectType + ?Sized> SoftObj<T> {
     }
 }
 
+impl<T: ?Sized> From<&SoftObj<T>> for Name {
+    fn from(soft: &SoftObj<T>) -> Self {
+        soft.0.clone()
+    }
+}
+
 impl<T: ?Sized> Default for SoftObj<T> {
     fn default() -> Self {
         Self(Name::default(), PhantomData)

@@ -42,7 +42,7 @@ impl Declared {
 
 static DECLARED: Lazy<RwLock<Declared>> = Lazy::new(|| {
     let mut all = Declared::default();
-    inventory::iter::<TagEntry>.into_iter().for_each(|entry| all.add(entry.0));
+    super::submitted::<TagEntry>().for_each(|entry| all.add(entry.0));
     all.into()
 });
 
@@ -71,7 +71,7 @@ macro_rules! gameplay_tags {
         $visibility const $constant: $crate::GameplayTag = $crate::GameplayTag::__declared($tag);
         const _: () = {
             ::std::mem::forget($constant);
-            $crate::__private::submit!($crate::__private::TagEntry($tag));
+            $crate::__private::submit!(::core::stringify!($constant), $crate::__private::TagEntry($tag));
         };
     )*};
 }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a property",
     label = "not a property type",
+    note = "`SmallVec`, `IndexMap`, `IndexSet` and `Uuid` need uobject's features `smallvec`, `indexmap` and `uuid`",
     note = "derive `UStruct`, `UEnum` or `UFlags` on a type of your own; for another crate's type write `#[uproperty(with = SomeProxy)]`",
     note = "a reference must be able to become empty: write `Option<Obj<T>>`, as a bare `Obj<T>` may stand only in a list, set or map",
     note = "closures cannot be saved: of the delegates, only `DynamicMulticast` and `DynamicDelegate` are properties"

@@ -78,6 +78,12 @@ impl Resolver for Runtime {
     }
 
     fn object_at(&self, path: &str) -> Result<Obj> {
+        if path.split_once('.').is_some_and(|(package, _)| self.find_package(package).is_none()) {
+            crate::bail!(
+                NotFound,
+                "`{path}` is missing: its package was deleted, or is not mounted or loaded"
+            );
+        }
         self.find_path(path)
     }
 

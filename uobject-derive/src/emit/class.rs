@@ -61,6 +61,8 @@ pub fn impls(item: &Item) -> TokenStream {
     let config = option(item.class.config.as_ref().map(|category| quote!(#category)));
     let within =
         option(item.class.within.as_ref().map(|within| quote!(__uobject::class_link::<#within>())));
+    let entry =
+        super::submit(quote!(__uobject::ClassEntry::Class(<#ident as __uobject::UClass>::info)));
     quote! {
         static __CLASS: __uobject::ClassInfo = {
             #proof
@@ -101,6 +103,6 @@ pub fn impls(item: &Item) -> TokenStream {
 
         #deref
         #(const _: () = #checks;)*
-        __uobject::submit!(__uobject::ClassEntry::Class(<#ident as __uobject::UClass>::info));
+        #entry
     }
 }

@@ -128,7 +128,9 @@ pub fn submit(
     class: &impl quote::ToTokens,
     descriptors: impl Iterator<Item = TokenStream>,
 ) -> TokenStream {
-    quote!(__uobject::submit!(__uobject::ClassEntry::Functions(<#class as __uobject::UClass>::info, const { &[#(#descriptors),*] }));)
+    super::submit(
+        quote!(__uobject::ClassEntry::Functions(<#class as __uobject::UClass>::info, const { &[#(#descriptors),*] })),
+    )
 }
 
 /// A method that subclasses reach through `Deref`, and that gives them the signature.

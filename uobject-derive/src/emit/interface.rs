@@ -117,15 +117,15 @@ pub fn implementation(
             )
         }),
     );
+    let implements = super::submit(quote! {
+        __uobject::ClassEntry::Interface(<#class as __uobject::UClass>::info, <dyn #interface as __uobject::ObjectType>::class_info)
+    });
     anonymous(
         root,
         quote! {
             #relation
             #entry
-            __uobject::submit!(__uobject::ClassEntry::Interface(
-                <#class as __uobject::UClass>::info,
-                <dyn #interface as __uobject::ObjectType>::class_info,
-            ));
+            #implements
         },
     )
 }

@@ -11,6 +11,7 @@ mod value;
 use crate::model::{Derive, Item, Naming};
 use proc_macro2::TokenStream;
 use quote::quote;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 pub fn item(item: &Item) -> TokenStream {
     let impls = match item.derive {
@@ -30,6 +31,12 @@ pub fn anonymous(root: &TokenStream, items: TokenStream) -> TokenStream {
             #items
         };
     }
+}
+
+/// Has the runtime find `entry`.
+pub fn submit(entry: TokenStream) -> TokenStream {
+    let key = BuildHasherDefault::<DefaultHasher>::default().hash_one(entry.to_string());
+    quote!(__uobject::submit!(#key, #entry);)
 }
 
 /// The path of a class or type, as a constant string.

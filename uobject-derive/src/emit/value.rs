@@ -62,8 +62,11 @@ pub fn impls(item: &Item) -> TokenStream {
     let generic_checks = generic_checks.into_iter().map(|check| check.0);
     let checks = checks.into_iter().map(|check| check.0);
     let named = generics.params.is_empty().then(|| {
-        let marker = (item.derive == Derive::Struct).then(|| quote!(impl __uobject::UStruct for #this {}));
-        quote!(#marker __uobject::submit!(__uobject::TypeEntry(__uobject::Type::described::<#this>));)
+        let marker =
+            (item.derive == Derive::Struct).then(|| quote!(impl __uobject::UStruct for #this {}));
+        let entry =
+            super::submit(quote!(__uobject::TypeEntry(__uobject::Type::described::<#this>)));
+        quote!(#marker #entry)
     });
     let member_types = member_types(item);
     quote! {

@@ -109,6 +109,11 @@ impl Editor {
         self.world
     }
 
+    /// The copy that *Play* has made, until *Stop*. The editor ticks it, so a game that shows the editor must not.
+    pub fn played_world(&self) -> Option<Obj<World>> {
+        self.play.as_ref().map(|it| it.world)
+    }
+
     /// The viewport's camera, as of the last frame.
     pub fn camera(&self) -> &Camera {
         &self.viewport.camera

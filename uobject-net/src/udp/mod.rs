@@ -19,7 +19,7 @@ const PROTOCOL: u64 = u64::from_le_bytes(*b"uobject\0");
 const MOST_PACKETS_PER_TICK: usize = 10_000;
 
 fn since_1970() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    uobject_core::support::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
 
 fn failed(error: impl std::fmt::Display) -> Error {

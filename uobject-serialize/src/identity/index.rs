@@ -7,8 +7,8 @@ use crate::format::{History, generations, plain};
 use crate::mount::Mounts;
 use std::collections::BTreeSet;
 use std::sync::{Arc, MutexGuard, PoisonError};
-use std::time::Instant;
 use uobject_core::Name;
+use uobject_core::support::Instant;
 
 /// Searches take at most this share of the time of a program that keeps creating packages.
 const SEARCH_SHARE: u32 = 20;

@@ -3,13 +3,14 @@
 use super::gather::{Prefetched, Request, prefetch};
 use super::{Linker, Mode, file_to_link, present_name};
 use crate::state::{packages, state};
+use crate::worker::Worker;
 use crate::{LoadOptions, LoadedPackage};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use uobject_config::support::Redirects;
 use uobject_core::extension::Plugin;
 use uobject_core::hooks::require_no_hook_running;
+use uobject_core::support::Instant;
 use uobject_core::{Name, Obj, Package, Result, Runtime, bail};
 
 /// How far a [`PendingLoad`] has come.
@@ -30,7 +31,7 @@ type Outcome = Mutex<Option<Result<LoadedPackage>>>;
 pub struct PendingLoad {
     name: Name,
     options: LoadOptions,
-    worker: Option<JoinHandle<Result<Prefetched>>>,
+    worker: Option<Worker<Result<Prefetched>>>,
     /// Another load or a save may have to finish this one first, and leaves the result here.
     outcome: Arc<Outcome>,
     /// Tells the runtime that it was begun in from any other.
@@ -79,7 +80,7 @@ impl PendingLoad {
         let (first, wanted): (_, Weak<Outcome>) = (name.clone(), Arc::downgrade(&outcome));
         let read =
             move || prefetch(&mounts, first, known, &redirects, || wanted.strong_count() > 0);
-        let worker = Some(std::thread::Builder::new().name("uobject loader".into()).spawn(read)?);
+        let worker = Some(Worker::start("uobject loader", read)?);
         Ok(Self { name, options, worker, outcome, runtime: rt.transient_package(), progress: 0.0 })
     }
 

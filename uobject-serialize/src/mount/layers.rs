@@ -6,7 +6,7 @@ use std::sync::Arc;
 use uobject_config::support::{Folder, REMOVED, below, read_entry, without_ending};
 use uobject_config::{FileEntry, FileSource};
 use uobject_core::support::check_package_name;
-use uobject_core::{Error, Name, Result, error};
+use uobject_core::{Error, Name, Result, bail, error};
 
 #[derive(Clone)]
 pub(super) struct Layer {
@@ -183,9 +183,14 @@ impl Mounts {
     pub(crate) fn require_folder(&self, folder: &str) -> Result<()> {
         let folder = folder.trim_end_matches('/');
         let probe = format!("{folder}/Package");
-        check_package_name(&probe)?;
-        let is_mounted =
-            self.points().any(|it| below(it, &probe).is_some() || below(folder, it).is_some());
+        if check_package_name(&probe).is_err() && !folder.is_empty() {
+            bail!(
+                InvalidName,
+                "`{folder}` is not the name of a content folder, such as `/Game/Maps`"
+            );
+        }
+        let is_mounted = folder.is_empty()
+            || self.points().any(|it| below(it, &probe).is_some() || below(folder, it).is_some());
         if is_mounted { Ok(()) } else { Err(self.not_mounted(folder)) }
     }
 

@@ -53,9 +53,12 @@ impl MemoryFolder {
 
     /// Adds or replaces a file.
     pub fn insert(&self, name: &str, bytes: impl Into<Arc<[u8]>>) {
-        let bytes = bytes.into();
+        self.insert_as(file_name(name), bytes.into());
+    }
+
+    fn insert_as(&self, name: Name, bytes: Arc<[u8]>) {
         let checksum = crc32fast::hash(&bytes);
-        self.files().insert(file_name(name), (bytes, checksum));
+        self.files().insert(name, (bytes, checksum));
     }
 
     /// Takes a file out.
@@ -78,8 +81,8 @@ impl FileSource for MemoryFolder {
     }
 
     fn read(&self, file: &FileEntry, most: u64) -> Result<Vec<u8>> {
-        let bytes =
-            self.get(&file.name).ok_or_else(|| error!(NotFound, "there is no such file"))?;
+        let bytes = self.files().get(&Name::new(&file.name)).map(|it| it.0.clone());
+        let bytes = bytes.ok_or_else(|| error!(NotFound, "there is no such file"))?;
         Ok(bytes[..most.min(bytes.len() as u64) as usize].into())
     }
 
@@ -93,8 +96,8 @@ impl FileSource for MemoryFolder {
 
     fn write(&self, file: &str, bytes: Option<Vec<u8>>) -> Result<()> {
         match bytes {
-            Some(bytes) => self.insert(file, bytes),
-            None => _ = self.remove(file),
+            Some(bytes) => self.insert_as(file.into(), bytes.into()),
+            None => _ = self.files().remove(&Name::new(file)),
         }
         Ok(())
     }

@@ -1,10 +1,14 @@
 //! Where packages are kept: `/Game/Lair` is `Lair.uobj` in the topmost mount at `/Game` that has it.
 
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+mod browser;
 mod layers;
 mod memory;
 mod packages;
 pub(crate) mod patches;
 
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+pub use browser::LocalStorage;
 pub use layers::{FileKind, MountedFile};
 pub use memory::MemoryFolder;
 pub use patches::ModClash;
@@ -45,6 +49,12 @@ impl Mount {
     /// Its files.
     pub fn into_source(self) -> Result<Arc<dyn FileSource>> {
         Ok(match self {
+            Self::Folder(folder) if uobject_config::support::NO_FILES => {
+                let fix = "mount an archive from `ContentArchive::from_bytes`";
+                return Err(
+                    error!(Unsupported, "this platform has no folders: {fix}").in_file(folder)
+                );
+            }
             Self::Folder(folder) if folder.exists() && !folder.is_dir() => {
                 let fix = "give a folder, or open an archive with `ContentArchive::open`";
                 return Err(
@@ -126,7 +136,7 @@ impl Mounts {
 }
 
 pub(crate) fn mount(rt: &mut Runtime, point: &str, mount: Mount) -> Result<()> {
-    let point = point.strip_suffix('/').unwrap_or(point);
+    let point = point.strip_suffix('/').filter(|it| !it.is_empty()).unwrap_or(point);
     if check_package_name(&format!("{point}/Package")).is_err()
         || below("/Script", &format!("{point}/")).is_some()
     {

@@ -26,7 +26,7 @@ impl SaveHeader {
     /// A header with the present time.
     pub fn new(slot: impl Into<String>) -> Self {
         let (user_data, thumbnail) = Default::default();
-        Self { slot: slot.into(), time: SystemTime::now(), user_data, thumbnail }
+        Self { slot: slot.into(), time: uobject_core::support::now(), user_data, thumbnail }
     }
 
     /// Adds a picture.
@@ -42,7 +42,7 @@ impl SaveHeader {
         self
     }
 
-    /// Reads the header of a save game's file.
+    /// Reads the header of a save game's file on disk.
     pub fn read(file: impl AsRef<Path>) -> Result<Self> {
         std::fs::File::open(&file)
             .map_err(Error::from)

@@ -25,7 +25,7 @@ impl Plugin for Waiting {}
 
 pub(crate) fn from_file(rt: &mut Runtime, file: &Path, options: LoadOptions) -> Result<LoadReport> {
     save::autosave::wait(rt);
-    let bytes = crate::format::read_file(file)?
+    let bytes = super::read_file(&super::SaveStore::of(rt), file)?
         .ok_or_else(|| error!(NotFound, "there is no such save game").in_file(file))?;
     from_bytes(rt, &bytes, file, options)
 }

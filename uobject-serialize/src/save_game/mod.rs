@@ -40,11 +40,12 @@ pub(crate) use spawn_values::{has_spawn_values, restore_spawn_values, spawn_valu
 pub use worlds::{Handover, WorldUse, Worlds, set_worlds};
 pub(crate) use worlds::{Spared, is_level, is_playing, spared_in_save};
 
+use crate::format::{LARGEST_FILE, check_start};
 use crate::save::{self, Saved, Scope, is_left_out_of_games};
 use crate::{Encoding, SaveOptions, SaveReport};
 use std::io::Read;
 use std::path::Path;
-use uobject_config::support::write_atomically;
+use uobject_config::support::SaveStore;
 use uobject_core::extension::ObjectView;
 use uobject_core::views::{LinkerView, StoredHooks};
 use uobject_core::{Obj, Result, Runtime, bail, error};
@@ -128,13 +129,22 @@ pub(crate) fn to_file(
     let (bytes, report) = to_bytes(rt, header, options)?;
     // An earlier autosave must not replace this one.
     save::autosave::wait(rt);
-    write_file(file, &bytes).map(|()| report)
+    write_file(&SaveStore::of(rt), file, &bytes).map(|()| report)
 }
 
-pub(crate) fn write_file(file: &Path, bytes: &[u8]) -> Result<()> {
+/// `None` if there is no such file.
+fn read_file(store: &SaveStore, file: &Path) -> Result<Option<Vec<u8>>> {
+    store.read(file, LARGEST_FILE, |start| check_start(start, file))
+}
+
+pub(crate) fn write_file(store: &SaveStore, file: &Path, bytes: &[u8]) -> Result<()> {
     // A `.sav` is a fine name for a save game, unless it is one of Unreal's.
     let mut start = [0; 4];
-    if std::fs::File::open(file).and_then(|mut old| old.read_exact(&mut start)).is_ok()
+    if store
+        .open(file, LARGEST_FILE)
+        .ok()
+        .flatten()
+        .is_some_and(|mut old| old.read_exact(&mut start).is_ok())
         && [*b"GVAS", *b"\xC1\x83\x2A\x9E"].contains(&start)
     {
         let refusal = error!(
@@ -143,5 +153,5 @@ pub(crate) fn write_file(file: &Path, bytes: &[u8]) -> Result<()> {
         );
         return Err(refusal.in_file(file));
     }
-    write_atomically(file, bytes)
+    store.write(file, bytes)
 }

@@ -1,6 +1,6 @@
 //! What belongs to the player rather than to one game.
 
-use super::{SaveHeader, apply, encode, write_file};
+use super::{SaveHeader, SaveStore, apply, encode, read_file, write_file};
 use crate::format::PackageFile;
 use crate::save::Scope;
 use crate::{LoadOptions, SaveOptions, SaveReport};
@@ -35,12 +35,12 @@ pub(crate) fn save_profile(rt: &mut Runtime, profile: Obj, file: &Path) -> Resul
             rt.view(outside)
         );
     }
-    write_file(file, &saved.bytes).map(|()| saved.report)
+    write_file(&SaveStore::of(rt), file, &saved.bytes).map(|()| saved.report)
 }
 
 pub(crate) fn load_profile<T: UClass>(rt: &mut Runtime, path: &Path) -> Result<Obj<T>> {
     let existing = rt.iter::<T>().next().map(|it| it.0);
-    let Some(bytes) = crate::format::read_file(path)? else {
+    let Some(bytes) = read_file(&SaveStore::of(rt), path)? else {
         let name = rt[rt.class::<T>()].name().clone();
         return existing.map_or_else(
             || rt.object::<T>().name(name).flags(ObjectFlags::STANDALONE).build(),

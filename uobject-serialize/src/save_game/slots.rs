@@ -1,14 +1,14 @@
 //! A folder of save games, as a menu shows them.
 
 use super::{SaveHeader, from_bytes, to_bytes};
-use crate::format::PackageFile;
+use crate::format::{LARGEST_FILE, PackageFile};
 use crate::save::autosave::{self, PendingSave};
 use crate::{LoadOptions, LoadReport, SaveOptions, SaveReport};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use uobject_config::support::write_atomically;
-use uobject_core::{Error, Result, Runtime, bail, error};
+use uobject_config::support::SaveStore;
+use uobject_core::{Result, Runtime, bail, error};
 
 /// It leaves room for an ending within the 255 bytes that file systems allow.
 const LONGEST_STEM: usize = 200;
@@ -30,30 +30,33 @@ pub struct SaveSlot {
 /// A slot's name is any text, such as what a player has typed. Its letter case does not matter.
 #[derive(Clone, Debug)]
 pub struct SaveSlots {
+    store: SaveStore,
     folder: PathBuf,
     last_autosave: Arc<Mutex<Option<PendingSave>>>,
 }
 
+fn missing(file: &Path) -> uobject_core::Error {
+    error!(NotFound, "there is no such save game").in_file(file)
+}
+
 /// The bytes of a file that is whole.
-fn read_intact(file: &Path) -> Result<Vec<u8>> {
-    let bytes = crate::format::read_file(file)?;
-    let bytes =
-        bytes.ok_or_else(|| error!(NotFound, "there is no such save game").in_file(file))?;
+fn read_intact(store: &SaveStore, file: &Path) -> Result<Vec<u8>> {
+    let bytes = super::read_file(store, file)?.ok_or_else(|| missing(file))?;
     PackageFile::parse(&bytes, file).map(|_| bytes)
 }
 
-fn write(file: &Path, bytes: &[u8]) -> Result<()> {
+fn write(store: &SaveStore, file: &Path, bytes: &[u8]) -> Result<()> {
     // A damaged save must not replace the good one before it.
-    if let Ok(old) = read_intact(file) {
-        write_atomically(&file.with_extension(PREVIOUS), &old)?;
+    if let Ok(old) = read_intact(store, file) {
+        store.write(&file.with_extension(PREVIOUS), &old)?;
     }
-    write_atomically(file, bytes)
+    store.write(file, bytes)
 }
 
 impl SaveSlots {
-    /// The slots in `folder`, which is created by the first save.
-    pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), last_autosave: Arc::default() }
+    /// The slots in `folder`, which is created by the first save. If the runtime has a `save_store`, the folder is in that.
+    pub fn new(rt: &Runtime, folder: impl Into<PathBuf>) -> Self {
+        Self { store: SaveStore::of(rt), folder: folder.into(), last_autosave: Arc::default() }
     }
 
     /// The file of a slot, whether or not it exists.
@@ -86,24 +89,22 @@ impl SaveSlots {
     /// The slots, the newest first. Only their headers are read.
     pub fn list(&self) -> Result<Vec<SaveSlot>> {
         self.wait_for_autosave();
-        let entries = match std::fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.and_then(Iterator::collect::<std::io::Result<Vec<_>>>),
-        };
-        let entries = entries.map_err(|error| Error::from(error).in_file(&self.folder))?;
-        let files = entries
-            .into_iter()
-            .filter(|it| it.file_name().to_string_lossy().starts_with("slot-"))
-            .map(|it| it.path());
+        let files = self.store.list(&self.folder)?.into_iter();
+        let files = files.filter(|it| {
+            it.file_name().is_some_and(|name| name.to_string_lossy().starts_with("slot-"))
+        });
         let files = files.filter(|it| {
             it.extension().is_some_and(|ending| ending == NEWEST || ending == PREVIOUS)
         });
         let files: std::collections::BTreeSet<_> =
             files.map(|it| it.with_extension(NEWEST)).collect();
+        let header = |file: &Path| {
+            let opened = self.store.open(file, LARGEST_FILE)?.ok_or_else(|| missing(file))?;
+            SaveHeader::from_reader(opened).map_err(|error| error.in_file(file))
+        };
         let slot = |file: PathBuf| {
-            let previous =
-                |error| SaveHeader::read(file.with_extension(PREVIOUS)).map_err(|_| error);
-            SaveSlot { header: SaveHeader::read(&file).or_else(previous), file }
+            let previous = |error| header(&file.with_extension(PREVIOUS)).map_err(|_| error);
+            SaveSlot { header: header(&file).or_else(previous), file }
         };
         let mut slots: Vec<_> = files.into_iter().map(slot).collect();
         slots.sort_by_key(|it| std::cmp::Reverse(it.header.as_ref().ok().map(|it| it.time)));
@@ -115,13 +116,14 @@ impl SaveSlots {
         let file = self.file_of(&header.slot)?;
         let (bytes, report) = to_bytes(rt, header, SaveOptions::new().compress(true))?;
         self.wait_for_autosave();
-        write(&file, &bytes).map(|()| report)
+        write(&self.store, &file, &bytes).map(|()| report)
     }
 
     /// As [`save`](Self::save), by way of [`autosave`](crate::RuntimeSaveGames::autosave).
     pub fn autosave(&self, rt: &mut Runtime, header: &SaveHeader) -> Result<PendingSave> {
         let file = self.file_of(&header.slot)?;
-        let pending = autosave::begin(rt, header, move |bytes| write(&file, bytes))?;
+        let store = self.store.clone();
+        let pending = autosave::begin(rt, header, move |bytes| write(&store, &file, bytes))?;
         *self.last_autosave.lock().unwrap_or_else(PoisonError::into_inner) = Some(pending.clone());
         Ok(pending)
     }
@@ -131,13 +133,13 @@ impl SaveSlots {
     pub fn load(&self, rt: &mut Runtime, slot: &str) -> Result<LoadReport> {
         self.wait_for_autosave();
         let file = self.file_of(slot)?;
-        let damage = match read_intact(&file) {
+        let damage = match read_intact(&self.store, &file) {
             Ok(bytes) => return from_bytes(rt, &bytes, &file, LoadOptions::new()),
 
             Err(error) => error,
         };
         let file = file.with_extension(PREVIOUS);
-        let Ok(bytes) = read_intact(&file) else { return Err(damage) };
+        let Ok(bytes) = read_intact(&self.store, &file) else { return Err(damage) };
         let mut report = from_bytes(rt, &bytes, &file, LoadOptions::new())?;
         report.unplaced.insert(0, damage.while_doing("the save before it was loaded instead"));
         Ok(report)
@@ -146,14 +148,7 @@ impl SaveSlots {
     /// Deletes a slot, and says whether there was one.
     pub fn delete(&self, slot: &str) -> Result<bool> {
         self.wait_for_autosave();
-        let (newest, mut existed) = (self.file_of(slot)?, false);
-        for file in [newest.with_extension(PREVIOUS), newest] {
-            match std::fs::remove_file(&file) {
-                Ok(()) => existed = true,
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
-                Err(error) => return Err(Error::from(error).in_file(file)),
-            }
-        }
-        Ok(existed)
+        let newest = self.file_of(slot)?;
+        Ok(self.store.remove(&newest.with_extension(PREVIOUS))? | self.store.remove(&newest)?)
     }
 }

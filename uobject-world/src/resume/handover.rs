@@ -190,11 +190,16 @@ pub(crate) fn resume_world(rt: &mut Runtime) -> Result<Obj<World>> {
     };
     let all: Vec<_> = rt.iter::<World>().map(|it| it.0).filter(has_played).collect();
     let &[world] = &all[..] else {
-        uobject_core::bail!(
-            NotFound,
-            "{} worlds of a save game wait to play on, not one: call `load_game` first, or `load_world` for each",
-            all.len()
-        );
+        match all.len() {
+            0 => uobject_core::bail!(
+                NotFound,
+                "no loaded save game has a world to resume: call `load_game` first"
+            ),
+            count => uobject_core::bail!(
+                NotFound,
+                "the save game has {count} worlds: call `load_world` and `begin_play` for each"
+            ),
+        }
     };
     bring_to(rt, world, Phase::Playing).map(|()| world)
 }

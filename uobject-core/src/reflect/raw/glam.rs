@@ -31,13 +31,36 @@ macro_rules! describe {
 
         impl Property for glam::$type {}
         impl UStruct for glam::$type {}
-        inventory::submit!(TypeEntry(Type::described::<glam::$type>));
+        find_by_path!($type);
     };
 }
 
-describe!([x 0 y 1] Vec2 of f32, DVec2 of f64, IVec2 of i32, UVec2 of u32);
-describe!([x 0 y 1 z 2] Vec3 of f32, Vec3A of f32, DVec3 of f64, IVec3 of i32, UVec3 of u32);
-describe!([x 0 y 1 z 2 w 3] Vec4 of f32, DVec4 of f64, IVec4 of i32, UVec4 of u32, Quat of f32, DQuat of f64);
-describe!([x_axis 0 y_axis 1] Mat2 of glam::Vec2, DMat2 of glam::DVec2);
-describe!([x_axis 0 y_axis 1 z_axis 2] Mat3 of glam::Vec3, Mat3A of glam::Vec3A, DMat3 of glam::DVec3);
-describe!([x_axis 0 y_axis 1 z_axis 2 w_axis 3] Mat4 of glam::Vec4, DMat4 of glam::DVec4, Affine3A of glam::Vec3A);
+macro_rules! describe_all {
+    () => {
+        describe!([x 0 y 1] Vec2 of f32, DVec2 of f64, IVec2 of i32, UVec2 of u32);
+        describe!([x 0 y 1 z 2] Vec3 of f32, Vec3A of f32, DVec3 of f64, IVec3 of i32, UVec3 of u32);
+        describe!([x 0 y 1 z 2 w 3] Vec4 of f32, DVec4 of f64, IVec4 of i32, UVec4 of u32, Quat of f32, DQuat of f64);
+        describe!([x_axis 0 y_axis 1] Mat2 of glam::Vec2, DMat2 of glam::DVec2);
+        describe!([x_axis 0 y_axis 1 z_axis 2] Mat3 of glam::Vec3, Mat3A of glam::Vec3A, DMat3 of glam::DVec3);
+        describe!([x_axis 0 y_axis 1 z_axis 2 w_axis 3] Mat4 of glam::Vec4, DMat4 of glam::DVec4, Affine3A of glam::Vec3A);
+    };
+}
+
+macro_rules! find_by_path {
+    ($type:ident) => {
+        crate::__submit!(stringify!($type), TypeEntry(Type::described::<glam::$type>));
+    };
+}
+describe_all!();
+
+/// The version that Bevy has. Its types are saved as ours are, and a path names ours.
+#[cfg(feature = "glam032")]
+mod older {
+    use super::*;
+    use glam032 as glam;
+
+    macro_rules! find_by_path {
+        ($type:ident) => {};
+    }
+    describe_all!();
+}

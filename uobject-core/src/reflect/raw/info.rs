@@ -16,6 +16,7 @@ use std::mem::needs_drop;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be part of a property",
     label = "not a property type",
+    note = "`SmallVec`, `IndexMap`, `IndexSet` and `Uuid` need uobject's features `smallvec`, `indexmap` and `uuid`",
     note = "derive `UStruct`, `UEnum` or `UFlags` on a type of your own; wrap another crate's type as `Via<{Self}, SomeProxy>`"
 )]
 pub unsafe trait Reflect: Holds + Sized + Send + Sync + 'static {

@@ -12,9 +12,10 @@ mod dynamic;
 mod glam;
 mod impls;
 mod info;
+mod linking;
 mod owned;
 mod plan;
 mod properties;
 mod stencil;
 
-pub use {access::*, class::*, info::*, owned::*, plan::*, properties::*, stencil::*};
+pub use {access::*, class::*, info::*, linking::*, owned::*, plan::*, properties::*, stencil::*};

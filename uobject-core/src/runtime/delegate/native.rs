@@ -104,6 +104,17 @@ impl<S: Signature> Multicast<S> {
         id
     }
 
+    /// As `bind`, for generic code: the listener gets the arguments as a tuple.
+    pub fn bind_tuple<R: Outcome>(
+        &mut self,
+        listener: impl Fn(&mut Runtime, S::Arguments) -> R + Send + Sync + 'static,
+    ) -> BindingId
+    where
+        S: Signature<Output = ()>,
+    {
+        self.add(Listener::new(None, move |rt: &mut Runtime, all| listener(rt, all).into_result()))
+    }
+
     /// Says whether there were any.
     fn remove(&mut self, is_removed: impl Fn(&Shared<S>) -> bool) -> bool {
         let before = self.len();

@@ -150,7 +150,7 @@ impl Store {
         assert!(
             capacity <= CHUNK_SLOTS
                 && position <= self.chunks.len()
-                && position < (1 << 32) / CHUNK_SLOTS
+                && position <= u32::MAX as usize / CHUNK_SLOTS
         );
         let chunk = Chunk::new(layout, capacity, slabs);
         if position == self.chunks.len() {

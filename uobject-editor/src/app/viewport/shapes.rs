@@ -121,6 +121,7 @@ impl std::fmt::Debug for Shapes<'_> {
     }
 }
 
+type FindClass = fn(&Runtime) -> Option<ClassId>;
 type Draw = Box<dyn Fn(Obj, &mut Shapes<'_>) + Send + Sync>;
 
 /// What is the same for all objects of a class.
@@ -134,7 +135,7 @@ struct Look<'a> {
 
 /// The functions that give classes their shapes.
 #[derive(Default)]
-pub(in crate::app) struct Looks(Vec<(fn(&Runtime) -> Option<ClassId>, Draw)>);
+pub(in crate::app) struct Looks(Vec<(FindClass, Draw)>);
 
 impl Looks {
     pub(in crate::app) fn add<T: UClass>(

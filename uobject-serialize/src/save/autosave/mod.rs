@@ -9,11 +9,11 @@ mod snapshot;
 
 use super::Scope;
 use crate::save_game::with_hidden_state;
+use crate::worker::Worker;
 use crate::{SaveHeader, SaveReport};
 use assemble::Assembler;
 use snapshot::Snapshots;
 use std::sync::{Arc, OnceLock};
-use std::thread::JoinHandle;
 use uobject_core::extension::Plugin;
 use uobject_core::{Result, Runtime, error};
 
@@ -47,7 +47,7 @@ struct Autosaves {
     /// `None` if the next one has to look at every object.
     snapshots: Option<Snapshots>,
     /// Each worker takes over from the one before it, so the files are written in order.
-    worker: Option<(JoinHandle<Option<Assembler>>, PendingSave)>,
+    worker: Option<(Worker<Option<Assembler>>, PendingSave)>,
 }
 
 impl Plugin for Autosaves {}
@@ -90,10 +90,7 @@ pub(crate) fn begin(
         );
         Some(assembler)
     };
-    own.worker = Some((
-        std::thread::Builder::new().name("uobject autosave".into()).spawn(work)?,
-        pending.clone(),
-    ));
+    own.worker = Some((Worker::start("uobject autosave", work)?, pending.clone()));
     own.snapshots = Some(snapshots);
     Ok(pending)
 }
