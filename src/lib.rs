@@ -29,7 +29,7 @@
 //!
 //! A [`Runtime`] owns every object, and an [`Obj`] is a handle to one. The traits in the
 //! [`prelude`] add the calls of the [collector](gc), of [config], of [packages](package) and of [worlds](world) to it.
-//! The `docs` folder has a page on each.
+//! The [manual] has a page on each, and starts with a [tutorial](manual::tutorial).
 
 #![forbid(unsafe_code)]
 
@@ -395,47 +395,5 @@ pub mod prelude {
     pub use glam::{Quat, Vec3};
 }
 
-/// Runs the manual's code as doctests.
-#[cfg(doctest)]
-mod manual {
-    macro_rules! pages {
-        ($($page:ident: $file:literal),*) => {$(
-            #[doc = include_str!($file)]
-            mod $page {}
-        )*};
-    }
-
-    pages!(
-        readme: "../README.md",
-        tutorial: "../docs/tutorial.md",
-        classes: "../docs/classes.md",
-        specifiers: "../docs/specifiers.md",
-        construction: "../docs/construction.md",
-        gc: "../docs/gc.md",
-        extending: "../docs/extending.md",
-        config: "../docs/config.md",
-        packages: "../docs/packages.md",
-        renames: "../docs/renames.md",
-        save_games: "../docs/save-games.md",
-        functions: "../docs/functions.md",
-        worlds: "../docs/worlds.md",
-        travel: "../docs/travel.md",
-        gameplay: "../docs/gameplay.md"
-    );
-    #[cfg(feature = "editor")]
-    pages!(undo: "../docs/undo.md");
-    #[cfg(feature = "editor-widgets")]
-    pages!(editor: "../docs/editor.md");
-    #[cfg(feature = "csv")]
-    pages!(tables: "../docs/tables.md");
-    #[cfg(feature = "translations")]
-    pages!(translations: "../docs/translations.md");
-    #[cfg(feature = "archive")]
-    pages!(shipping: "../docs/shipping.md");
-    #[cfg(feature = "net")]
-    pages!(replication: "../docs/replication.md");
-    #[cfg(feature = "script")]
-    pages!(blueprints: "../docs/blueprints.md");
-    #[cfg(feature = "unreal")]
-    pages!(unreal: "../docs/unreal.md");
-}
+#[cfg(any(doc, doctest))]
+pub mod manual;

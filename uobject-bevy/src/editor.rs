@@ -38,9 +38,14 @@ fn draw(
     let (context, InGameEditor { editor, is_open }) = (contexts.ctx_mut()?, &mut *own);
     *is_open ^= context.input(|it| it.key_pressed(egui::Key::F12));
     if *is_open {
-        let screen = context.content_rect();
-        let window = egui::Window::new("Editor").default_rect(screen.scale_from_center(0.8));
-        window.open(is_open).show(context, |ui| editor.ui(ui, &mut objects));
+        let (screen, games_style) = (context.content_rect(), context.global_style());
+        let lower = screen.split_top_bottom_at_fraction(0.4).1.shrink(8.0);
+        context.global_style_mut(uobject::editor::set_style);
+        egui::Window::new("Editor")
+            .default_rect(lower)
+            .open(is_open)
+            .show(context, |ui| editor.ui(ui, &mut objects));
+        context.set_global_style(games_style);
         *is_open &= !editor.is_closed();
     }
     objects.played_by_editor = editor.played_world();

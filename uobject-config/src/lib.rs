@@ -121,6 +121,7 @@ impl BuilderConfig for RuntimeBuilder {
 /// Config calls on a [`Runtime`].
 pub trait RuntimeConfig: sealed::Sealed {
     /// All layers of a category, merged, to look up any section or key.
+    #[doc(alias("GConfig"))]
     fn config(&self, category: &str) -> Result<Arc<Config>>;
 
     /// The lines and values that could not be used, each with its file and line. They were also
@@ -141,6 +142,7 @@ pub trait RuntimeConfig: sealed::Sealed {
 
     /// Writes the object's config properties to the saved file, as far as they differ from the
     /// layers below it. An ordinary instance saves into its class's section and default object.
+    #[doc(alias("SaveConfig"))]
     fn save_config<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()>;
 }
 

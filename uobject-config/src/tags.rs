@@ -11,6 +11,7 @@ pub(crate) const SECTIONS: [&str; 2] =
 const KEYS: [&str; 2] = ["GameplayTagList", "GameplayTagRedirects"];
 
 /// A condition on [`GameplayTags`], which a designer can edit and a file can hold.
+#[doc(alias("FGameplayTagQuery"))]
 #[derive(UEnum, Clone, Debug, Default, PartialEq)]
 #[uenum(module = "Engine")]
 pub enum TagQuery {

@@ -98,6 +98,7 @@ pub mod __private {
     pub use crate::__submit as submit;
     pub use core::mem::offset_of;
     pub use inventory;
+    pub use uobject_derive::manual_page;
 
     /// The crate `uobject` has its own, and vouches for a [`ClassEntry::Linked`].
     pub const EXPECTS_LINK_MARK: bool = false;

@@ -12,6 +12,7 @@ mod emit;
 mod errors;
 mod function;
 mod interface;
+mod manual;
 mod methods;
 mod model;
 mod parse;
@@ -67,4 +68,11 @@ pub fn uinterface(arguments: TokenStream, input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn umethods(arguments: TokenStream, input: TokenStream) -> TokenStream {
     methods::expand(arguments.into(), input.into()).into()
+}
+
+/// The text of a page of the manual, with links that rustdoc can follow.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_page(file: TokenStream) -> TokenStream {
+    manual::page(&syn::parse_macro_input!(file)).into()
 }

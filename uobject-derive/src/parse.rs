@@ -13,13 +13,16 @@ pub const NAMING: [&str; 4] = ["name", "alias", "category", "meta"];
 
 /// The name under which the user's crate knows ours.
 pub fn crate_root() -> TokenStream {
-    let found = [("uobject", "uobject"), ("uobject-core", "uobject_core")].into_iter().find_map(
-        |(package, own)| match crate_name(package) {
-            Ok(FoundCrate::Name(name)) => Some(name),
-            Ok(FoundCrate::Itself) => Some(own.into()),
-            Err(_) => None,
-        },
-    );
+    let mut packages = [("uobject", "uobject"), ("uobject-core", "uobject_core")];
+    // Our own crates have the facade only for the examples in their docs.
+    if std::env::var("CARGO_PKG_NAME").is_ok_and(|it| it.starts_with("uobject-")) {
+        packages.reverse();
+    }
+    let found = packages.into_iter().find_map(|(package, own)| match crate_name(package) {
+        Ok(FoundCrate::Name(name)) => Some(name),
+        Ok(FoundCrate::Itself) => Some(own.into()),
+        Err(_) => None,
+    });
     let name = Ident::new(found.as_deref().unwrap_or("uobject"), Span::call_site());
     quote!(::#name)
 }

@@ -16,7 +16,7 @@ mod history;
 mod recording;
 mod referrers;
 mod saving;
-#[cfg(feature = "window")]
+#[cfg(feature = "widgets")]
 mod style;
 #[cfg(feature = "widgets")]
 mod widgets;
@@ -39,6 +39,8 @@ pub use egui;
 pub use history::HistoryLimits;
 #[doc(hidden)]
 pub use saving::keep_open;
+#[cfg(feature = "widgets")]
+pub use style::set_style;
 #[cfg(feature = "window")]
 pub use window::open;
 
@@ -58,6 +60,7 @@ pub trait RuntimeEditor: sealed::Sealed {
     /// It records whatever happens to any object's properties, name, outer, flags and life, by any
     /// call and in any hook. After an error or a panic, all that is as it was. A transaction that changes
     /// nothing is no step. One inside another is part of that one, and is taken back only with it.
+    #[doc(alias("FScopedTransaction"))]
     fn transaction<R>(
         &mut self,
         label: &str,

@@ -1,9 +1,10 @@
-//! The look of the editor's own window.
+//! The look of the editor.
 
 use egui::{Color32, CornerRadius, Stroke, Style};
 
-/// All text has a contrast of at least 4.5 to 1 with what it stands on.
-pub(crate) fn set(style: &mut Style) {
+/// Gives a style the colours of the editor's own window, in which all text has a contrast of at least 4.5 to 1.
+pub fn set_style(style: &mut Style) {
+    style.visuals = egui::Visuals::dark();
     let (visuals, rgb) = (&mut style.visuals, Color32::from_rgb);
     (visuals.panel_fill, visuals.window_fill) = (rgb(31, 34, 41), rgb(39, 43, 52));
     (visuals.extreme_bg_color, visuals.faint_bg_color) = (rgb(17, 19, 24), rgb(43, 47, 57));

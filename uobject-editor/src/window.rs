@@ -30,7 +30,7 @@ impl Editor {
             .with_min_inner_size([800.0, 500.0]);
         let create = |context: &eframe::CreationContext<'_>| {
             context.egui_ctx.set_theme(egui::Theme::Dark);
-            context.egui_ctx.all_styles_mut(crate::style::set);
+            context.egui_ctx.all_styles_mut(crate::set_style);
             Ok(Box::new(Window { editor: self, rt }) as Box<dyn eframe::App>)
         };
         eframe::run_native(

@@ -38,6 +38,23 @@ mod sealed {
 /// finished first and the panic then goes on.
 pub trait RuntimeGc: sealed::Sealed {
     /// Destroys every object that cannot be reached now.
+    ///
+    /// # Errors
+    ///
+    /// If a hook calls it, or a transaction is open.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// let (kept, lost) = (rt.new_object::<Object>()?, rt.new_object::<Object>()?);
+    /// let _root = rt.root(kept)?;
+    /// rt.collect_garbage()?;
+    /// assert!(rt.is_valid(kept) && !rt.is_valid(lost));
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("CollectGarbage"))]
     fn collect_garbage(&mut self) -> Result<CollectionReport>;
 
     /// Does a part of a collection, starting one if none is under way. Gives the report when it ends.

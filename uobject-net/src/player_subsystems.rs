@@ -9,6 +9,7 @@ use uobject_world::{Actor, Relevancy, RuntimeWorlds, Subsystem};
 
 /// The base of a class that has one instance for each player. It belongs to their controller, and
 /// only their client gets it. It waits for a player who has left, as a pawn does.
+#[doc(alias("ULocalPlayerSubsystem"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine", abstract, blueprintable)]
 pub struct PlayerSubsystem {

@@ -12,6 +12,7 @@ use uobject_world::{Actor, ActorHooks, EndPlayReason, Relevancy, RuntimeWorlds};
 const LONGEST_CHAIN: usize = 64;
 
 /// Stands for a connection. A client owns the actors whose chain of owners leads to its controller.
+#[doc(alias("APlayerController"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine", blueprintable)]
 pub struct Controller {
@@ -26,6 +27,7 @@ pub struct Controller {
 }
 
 /// An actor that a [`Controller`] can possess.
+#[doc(alias("APawn"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine", blueprintable)]
 pub struct Pawn {
@@ -149,6 +151,7 @@ mod sealed {
 /// Possession and ownership.
 pub trait RuntimePlayers: sealed::Sealed {
     /// Makes the controller the pawn's owner, and parts each from the one that it had.
+    #[doc(alias("Possess"))]
     fn possess(
         &mut self,
         controller: Obj<impl IsA<Controller>>,

@@ -142,6 +142,22 @@ pub trait RuntimePackages: sealed::Sealed {
     fn assets(&self) -> Result<AssetRegistry<'_>>;
 
     /// Saves the package's public and standalone objects, and all in it that they refer to.
+    ///
+    /// # Errors
+    ///
+    /// If nothing writable is mounted for the package, or if its file has changed since it was read. The old file
+    /// stays whole after any error.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::builder().mount("/Game", MemoryFolder::new()).build()?;
+    /// let world = rt.create_world("/Game/Maps/Cave")?;
+    /// rt.save_package(rt.package(world)?)?;
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("SavePackage"))]
     fn save_package(&mut self, package: Obj<Package>) -> Result<SaveReport> {
         self.save_package_with(package, SaveOptions::new())
     }
@@ -161,6 +177,27 @@ pub trait RuntimePackages: sealed::Sealed {
     ) -> Result<(Vec<u8>, SaveReport)>;
 
     /// Loads a package, such as `/Game/Lair`, and those that it needs. What is in memory is reused.
+    ///
+    /// # Errors
+    ///
+    /// If nothing is mounted for the name, or the file is missing or damaged. A failed load adds no object. A value
+    /// that fits no property is no error: it is preserved, and listed in the report.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::builder().mount("/Game", MemoryFolder::new()).build()?;
+    /// # for name in ["/Game/Town", "/Game/Cave"] {
+    /// #     let world = rt.create_world(name)?;
+    /// #     rt.save_package(rt.package(world)?)?;
+    /// #     rt.end_world(world)?;
+    /// # }
+    /// let loaded = rt.load_package("/Game/Cave")?;
+    /// assert!(loaded.report.unplaced.is_empty());
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("LoadPackage"))]
     fn load_package(&mut self, name: &str) -> Result<LoadedPackage> {
         self.load_package_with(name, LoadOptions::new())
     }
@@ -205,12 +242,32 @@ pub trait RuntimePackages: sealed::Sealed {
     }
 
     /// The object at a path such as `/Game/Lair.Smolder`. Its package is loaded if need be.
+    ///
+    /// # Errors
+    ///
+    /// As [`load_package`](Self::load_package), and if the package has no such object or it is not a `T`.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::builder().mount("/Game", MemoryFolder::new()).build()?;
+    /// # for name in ["/Game/Town", "/Game/Cave"] {
+    /// #     let world = rt.create_world(name)?;
+    /// #     rt.save_package(rt.package(world)?)?;
+    /// #     rt.end_world(world)?;
+    /// # }
+    /// let cave = rt.load_object::<World>("/Game/Cave.Cave")?;
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("LoadObject"))]
     fn load_object<T: UClass>(&mut self, path: &str) -> Result<Obj<T>>;
 
     /// As [`load_object`](Self::load_object), but the rest of its package stays on disk, apart from what it refers to.
     fn load_export<T: UClass>(&mut self, path: &str) -> Result<Obj<T>>;
 
     /// Starts to load a package in the background.
+    #[doc(alias("LoadPackageAsync"))]
     fn begin_load(&mut self, name: &str, options: LoadOptions) -> Result<PendingLoad>;
 
     /// Loads the package's file again. Its objects keep their handles, and instances of its
@@ -344,6 +401,21 @@ impl RuntimePackages for Runtime {
 /// Save games: the `save_game` properties of every object that the game has made or changed.
 pub trait RuntimeSaveGames: sealed::Sealed {
     /// Writes a snapshot to `file`, atomically.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written. An earlier save in that file then stays whole.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::builder().save_store(MemoryFolder::new()).build()?;
+    /// rt.save_game("Saves/Quick.save", &SaveHeader::new("Quick"))?;
+    /// rt.load_game("Saves/Quick.save")?;
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("SaveGameToSlot", "USaveGame"))]
     fn save_game(&mut self, file: impl AsRef<Path>, header: &SaveHeader) -> Result<SaveReport> {
         self.save_game_with(file, header, SaveOptions::new())
     }
@@ -384,6 +456,12 @@ pub trait RuntimeSaveGames: sealed::Sealed {
     ///
     /// While a world is playing, a call from a hook only reads and checks the file. The load follows at the end of
     /// the frame, where `tick_world` returns any error.
+    ///
+    /// # Errors
+    ///
+    /// If the file is missing, damaged or from a newer version of the format. Content that the game no longer has is
+    /// no error, and is listed in the report.
+    #[doc(alias("LoadGameFromSlot"))]
     fn load_game(&mut self, file: impl AsRef<Path>) -> Result<LoadReport> {
         self.load_game_with(file, LoadOptions::new())
     }

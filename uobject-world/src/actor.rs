@@ -51,6 +51,7 @@ pub(crate) enum Stage {
 #[uclass(module = "Engine", blueprintable)]
 // What a frame reads comes first, within one cache line.
 #[repr(C)]
+#[doc(alias("AActor"))]
 pub struct Actor {
     /// Where it is: in the world, or relative to what it is attached to.
     #[uproperty(edit_anywhere, blueprint_read_write, save_game, replicated)]

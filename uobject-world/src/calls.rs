@@ -32,6 +32,26 @@ pub trait RuntimeWorlds: sealed::Sealed {
 
     /// The world of a package, loaded if need be, with its actors registered and initialized. If one
     /// of their hooks fails, the world is ended again.
+    ///
+    /// # Errors
+    ///
+    /// If the package cannot be loaded, if it holds no world, or if a hook fails.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::builder().mount("/Game", MemoryFolder::new()).build()?;
+    /// # for name in ["/Game/Town", "/Game/Cave"] {
+    /// #     let world = rt.create_world(name)?;
+    /// #     rt.save_package(rt.package(world)?)?;
+    /// #     rt.end_world(world)?;
+    /// # }
+    /// let world = rt.load_world("/Game/Town")?;
+    /// rt.begin_play(world)?;
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("LoadMap"))]
     fn load_world(&mut self, package: &str) -> Result<Obj<World>>;
 
     /// After a `load_game` while no world was playing, plays on in the world that was playing in the save, whichever map that was on.
@@ -44,16 +64,55 @@ pub trait RuntimeWorlds: sealed::Sealed {
     fn begin_play(&mut self, world: Obj<World>) -> Result<()>;
 
     /// Plays a frame of `delta` seconds: ticks, timers, and last a step of the collector.
+    ///
+    /// # Errors
+    ///
+    /// If the world has not begun play. The error of a hook or a timer is returned too, and the world can tick again
+    /// afterwards.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// # let world = rt.create_world("/Game/Town")?;
+    /// # rt.begin_play(world)?;
+    /// rt.tick_world(world, 0.25)?;
+    /// assert_eq!(rt[world].time(), 0.25);
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
     fn tick_world(&mut self, world: Obj<World>, delta: f32) -> Result<()>;
 
     /// Ends play for every actor, and unloads the packages of the world and its levels, saved or not.
     fn end_world(&mut self, world: Obj<World>) -> Result<()>;
 
     /// Adds the level of another world's package, as one cluster. If it is there already, gives it.
+    ///
+    /// # Errors
+    ///
+    /// If the package cannot be loaded or holds no world, or if its level is in another world.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::builder().mount("/Game", MemoryFolder::new()).build()?;
+    /// # for name in ["/Game/Town", "/Game/Cave"] {
+    /// #     let world = rt.create_world(name)?;
+    /// #     rt.save_package(rt.package(world)?)?;
+    /// #     rt.end_world(world)?;
+    /// # }
+    /// # let world = rt.load_world("/Game/Town")?;
+    /// # rt.begin_play(world)?;
+    /// let cave = rt.stream_in(world, "/Game/Cave")?;
+    /// rt.stream_out(cave)?;
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
     fn stream_in(&mut self, world: Obj<World>, level: impl Into<LevelSource>)
     -> Result<Obj<Level>>;
 
     /// As [`stream_in`](Self::stream_in), spread over the next frames. `tick_world` returns any error.
+    #[doc(alias("LoadStreamLevel"))]
     fn begin_stream_in(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<()>;
 
     /// Works on the levels that are streaming in for about `budget`, as each frame does. It is for a loading screen.
@@ -74,6 +133,28 @@ pub trait RuntimeWorlds: sealed::Sealed {
 
     /// Leaves the world's map for another, and remembers it. The world and those who travel keep their handles.
     /// From a hook, it happens at the end of the frame. If the map cannot be loaded, nothing changes.
+    ///
+    /// # Errors
+    ///
+    /// If the world is not playing, or the map or the tag to arrive at is not found.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::builder().mount("/Game", MemoryFolder::new()).build()?;
+    /// # for name in ["/Game/Town", "/Game/Cave"] {
+    /// #     let world = rt.create_world(name)?;
+    /// #     rt.save_package(rt.package(world)?)?;
+    /// #     rt.end_world(world)?;
+    /// # }
+    /// # let world = rt.load_world("/Game/Town")?;
+    /// # rt.begin_play(world)?;
+    /// let hero = rt.spawn_actor::<Actor>(world).spawn()?;
+    /// rt.travel(world, Travel::to("/Game/Cave").with([hero]))?;
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("OpenLevel", "ServerTravel"))]
     fn travel(&mut self, world: Obj<impl IsA<InWorld>>, travel: Travel) -> Result<()>;
 
     /// The game's one instance of `T`, which is created if there is none.
@@ -88,6 +169,7 @@ pub trait RuntimeWorlds: sealed::Sealed {
 
     /// Ends play for a streamed level's actors, and unloads its package. A world that is playing
     /// remembers what has happened in the level, until it ends.
+    #[doc(alias("UnloadStreamLevel"))]
     fn stream_out(&mut self, level: Obj<Level>) -> Result<()>;
 
     /// Drops what is remembered of a level that is streamed out, and says whether there was anything.
@@ -100,6 +182,24 @@ pub trait RuntimeWorlds: sealed::Sealed {
     fn world_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<World>>;
 
     /// Starts to describe a new actor in `world`, for which any level, actor or component of it can stand.
+    ///
+    /// # Errors
+    ///
+    /// The builder's `spawn` fails if the world has ended, the class is abstract, or a hook fails. No actor is left
+    /// then.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// # let world = rt.create_world("/Game/Town")?;
+    /// # rt.begin_play(world)?;
+    /// let door = rt.spawn_actor::<Actor>(world).at(Vec3::X).spawn()?;
+    /// assert_eq!(rt.actors::<Actor>(world), [door]);
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("SpawnActor"))]
     fn spawn_actor<T: UClass + IsA<Actor>>(
         &mut self,
         world: Obj<impl IsA<InWorld>>,
@@ -112,6 +212,7 @@ pub trait RuntimeWorlds: sealed::Sealed {
     fn rerun_construction(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()>;
 
     /// Ends the actor's play and marks it as garbage, even if a hook fails. A second call does nothing.
+    #[doc(alias("DestroyActor"))]
     fn destroy_actor(&mut self, actor: Obj<impl IsA<Actor>>) -> Result<()>;
 
     /// Starts to describe another component for an actor.
@@ -130,9 +231,11 @@ pub trait RuntimeWorlds: sealed::Sealed {
     fn destroy_component(&mut self, component: Obj<impl IsA<Component>>) -> Result<()>;
 
     /// The actor's first component of the class or interface `T`.
+    #[doc(alias("FindComponentByClass"))]
     fn component<T: ObjectType + ?Sized>(&self, actor: Obj<impl IsA<Actor>>) -> Option<Obj<T>>;
 
     /// The world's actors of the class or interface `T`, in no promised order.
+    #[doc(alias("TActorIterator", "GetAllActorsOfClass"))]
     fn actors<T: ObjectType + ?Sized>(&self, world: Obj<World>) -> Vec<Obj<T>>;
 
     /// As [`actors`](Self::actors), for a class or interface that is known at run time.
@@ -150,6 +253,25 @@ pub trait RuntimeWorlds: sealed::Sealed {
     ) -> Result<()>;
 
     /// Has an actor or scene component move with another.
+    ///
+    /// # Errors
+    ///
+    /// If the child would be attached to itself, or the two are in different worlds.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// # let world = rt.create_world("/Game/Town")?;
+    /// # rt.begin_play(world)?;
+    /// let cart = rt.spawn_actor::<Actor>(world).at(Vec3::X).spawn()?;
+    /// let lamp = rt.spawn_actor::<Actor>(world).at(Vec3::Z).spawn()?;
+    /// rt.attach(lamp, cart, Keep::Relative)?;
+    /// assert_eq!(rt.world_transform(lamp)?.translation, Vec3::X + Vec3::Z);
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("AttachToActor", "AttachToComponent"))]
     fn attach(
         &mut self,
         child: Obj<impl IsA<Spatial>>,
@@ -179,6 +301,25 @@ pub trait RuntimeWorlds: sealed::Sealed {
 
     /// Has `callback` run on the object when the timer fires, unless the object has left play.
     /// A save game keeps its time only if a start-up hook such as `begin_play` set it.
+    ///
+    /// # Errors
+    ///
+    /// If the object is in no world, or the time is not a valid number of seconds.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// # let world = rt.create_world("/Game/Town")?;
+    /// # rt.begin_play(world)?;
+    /// let spark = rt.spawn_actor::<Actor>(world).spawn()?;
+    /// rt.set_timer(spark, Timer::after(0.5), |mut spark| spark.destroy())?;
+    /// rt.tick_world(world, 1.0)?;
+    /// assert!(!rt.is_valid(spark));
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("SetTimer", "FTimerManager"))]
     fn set_timer<T: UClass + IsA<InWorld>, R: Outcome>(
         &mut self,
         object: Obj<T>,

@@ -8,6 +8,7 @@ use uobject_core::views::Heap;
 use uobject_core::{IsA, Lifecycle, Obj, Result, This, UClass, WeakObj, implemented, umethods};
 
 /// A part of an actor.
+#[doc(alias("UActorComponent"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine", name = "ActorComponent", alias = "Component", blueprintable)]
 pub struct Component {
@@ -89,6 +90,7 @@ impl Lifecycle for Component {
 }
 
 /// A component that has a place.
+#[doc(alias("USceneComponent"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine", blueprintable)]
 pub struct SceneComponent {

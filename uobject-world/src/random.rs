@@ -4,6 +4,7 @@ use std::ops::RangeBounds;
 use uobject_core::UStruct;
 
 /// A seeded stream of random numbers. As a `save_game` property, it goes on after a load where it was.
+#[doc(alias("FRandomStream"))]
 #[derive(UStruct, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[ustruct(module = "Engine")]
 pub struct RandomStream {

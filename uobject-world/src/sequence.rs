@@ -176,6 +176,7 @@ pub mod steps {
 }
 
 /// The steps of logic that waits. Made by [`sequence`](crate::ThisInWorld::sequence).
+#[doc(alias("Delay", "LatentAction"))]
 #[must_use = "call `end` after the last step"]
 pub struct Sequence<'a, T> {
     rt: &'a mut Runtime,

@@ -20,6 +20,7 @@ const ACTORS_CLUSTERED_AT_ONCE: usize = 256;
 const LOADING: f32 = 0.7;
 
 /// A level to stream in. The name of a package converts to it.
+#[doc(alias("LoadLevelInstance"))]
 #[derive(UStruct, Clone, Debug, Default, PartialEq)]
 #[ustruct(module = "Engine")]
 #[non_exhaustive]

@@ -26,6 +26,7 @@ pub struct Subsystem {
 }
 
 /// The base of a class that has one instance in the whole game, whichever map is being played.
+#[doc(alias("UGameInstanceSubsystem"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine", abstract, blueprintable)]
 pub struct GameSubsystem {
@@ -34,6 +35,7 @@ pub struct GameSubsystem {
 }
 
 /// The base of a class that has one instance in each world. It stays with its map.
+#[doc(alias("UWorldSubsystem"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine", abstract, blueprintable)]
 pub struct WorldSubsystem {
@@ -75,7 +77,7 @@ fn most_derived(rt: &mut Runtime, base: ClassId) -> Result<Vec<ClassId>> {
     Ok(all)
 }
 
-/// Those of the [`most_derived`] classes that are created without being asked for.
+/// Those of the `most_derived` classes that are created without being asked for.
 pub fn automatic_classes(rt: &mut Runtime, base: ClassId) -> Result<Vec<ClassId>> {
     let mut all = most_derived(rt, base)?;
     all.retain(|&it| rt[rt[it].default_object().retype::<Subsystem>()].auto_create);

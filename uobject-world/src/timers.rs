@@ -41,6 +41,7 @@ impl Timer {
 }
 
 /// Identifies a timer.
+#[doc(alias("FTimerHandle"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TimerId {
     world: uobject_core::WeakObj<World>,

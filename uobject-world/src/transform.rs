@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 use uobject_core::UStruct;
 
 /// Scales, then rotates, then moves.
+#[doc(alias("FTransform"))]
 #[derive(UStruct, Clone, Copy, Debug, PartialEq)]
 #[ustruct(module = "CoreUObject")]
 pub struct Transform {

@@ -34,6 +34,7 @@ pub(crate) enum Phase {
 }
 
 /// A map in which actors live. It is the one asset of its package.
+#[doc(alias("UWorld"))]
 #[derive(UClass)]
 #[uclass(module = "Engine")]
 pub struct World {
@@ -114,6 +115,7 @@ impl World {
 }
 
 /// The outer of actors.
+#[doc(alias("ULevel"))]
 #[derive(UClass)]
 #[uclass(module = "Engine", within = World)]
 pub struct Level {

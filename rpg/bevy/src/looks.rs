@@ -59,7 +59,14 @@ pub fn plugin(app: &mut App) {
             |_, (at,)| Struck(Vec2::new(at.x, at.y)),
         )
         .add_observer(spawn_spark)
-        .add_systems(Update, shrink_sparks);
+        .add_systems(Update, (shrink_sparks, make_room_for_editor));
+}
+
+fn make_room_for_editor(mut projection: Single<&mut Projection>, editor: Res<InGameEditor>) {
+    if let Projection::Orthographic(view) = &mut **projection {
+        (view.scale, view.viewport_origin) =
+            if editor.is_open { (1.9, Vec2::new(0.62, 0.8)) } else { (1.0, Vec2::splat(0.5)) };
+    }
 }
 
 fn spawn_spark(struck: On<Struck>, mut commands: Commands) {

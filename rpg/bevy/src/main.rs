@@ -68,6 +68,7 @@ fn start(_: On<ContentMounted>, mut objects: ResMut<Objects>, mut commands: Comm
     if let Some(address) = arguments("--listen").pop() {
         session.listen(&mut objects, address.parse()?)?;
     }
+    info!("Playing: {}", session.status(&objects)?.join(" "));
     commands.insert_resource(Game(session));
     Ok(())
 }
@@ -132,7 +133,7 @@ fn show_status(mut contexts: EguiContexts, game: If<Res<Game>>, objects: Res<Obj
             lines.into_iter().for_each(|line| {
                 _ = ui.label(egui::RichText::new(line).size(18.0).color(egui::Color32::WHITE))
             });
-            ui.label(objects.translate(&keys).to_string());
+            ui.colored_label(egui::Color32::LIGHT_GRAY, objects.translate(&keys).to_string());
         },
     );
     Ok(())

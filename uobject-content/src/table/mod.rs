@@ -20,6 +20,7 @@ use uobject_core::{
 use uobject_serialize::support::assign_foreign;
 
 /// An asset of named rows, which are all of one struct. Unreal's data tables load as it too.
+#[doc(alias("UDataTable"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "Engine")]
 #[non_exhaustive]

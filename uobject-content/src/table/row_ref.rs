@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use uobject_core::{Name, Obj, Result, Runtime, UStruct, error};
 
 /// Refers to a row of type `T`. It keeps its table loaded, and finds the row by name, so it follows a reload.
+#[doc(alias("FDataTableRowHandle"))]
 #[derive(UStruct)]
 #[ustruct(module = "Engine", alias = "DataTableRowHandle")]
 pub struct RowRef<T> {

@@ -7,6 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 
 /// A 128-bit identifier, written as 32 hexadecimal digits. The default is nil.
+#[doc(alias("FGuid"))]
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Guid([u8; 16]);

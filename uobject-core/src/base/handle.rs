@@ -34,6 +34,7 @@ impl Slot {
 /// property it keeps the object alive; in a local variable it does not, so hold a
 /// [`Root`](crate::Root) across a collection. Once the object is destroyed, the handle never
 /// reaches another one.
+#[doc(alias("TObjectPtr"))]
 #[repr(transparent)]
 pub struct Obj<T: ?Sized = Object> {
     /// The slot above the serial number, which is always odd.
@@ -124,7 +125,7 @@ impl<T: ?Sized> fmt::Debug for Obj<T> {
     }
 }
 
-/// Identifies a class in one runtime. `rt[class]` borrows the [`Class`].
+/// Identifies a class in one runtime. `rt[class]` borrows the [`Class`](crate::Class).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClassId {
     pub(crate) index: u32,
@@ -140,6 +141,7 @@ impl ClassId {
 }
 
 /// The class from which every other derives.
+#[doc(alias("UObject"))]
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Object;

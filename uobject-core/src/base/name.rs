@@ -10,6 +10,7 @@ use std::sync::Arc;
 /// A name that is cheap to clone, compares without regard to ASCII case and keeps its spelling.
 ///
 /// Names are not interned: one is freed with the last value that holds it.
+#[doc(alias("FName"))]
 #[derive(Clone)]
 pub struct Name(Repr);
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 /// Text for players, with the namespace and key under which a translation is looked up.
+#[doc(alias("FText", "NSLOCTEXT"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text {
     /// The group that the key belongs to.

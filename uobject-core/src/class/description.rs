@@ -11,6 +11,7 @@ use crate::store::ObjectLayout;
 use std::fmt;
 
 /// A class, native or made at run time.
+#[doc(alias("UClass"))]
 #[derive(Clone)]
 pub struct Class {
     pub(crate) id: ClassId,

@@ -18,6 +18,7 @@ pub(crate) enum Body {
 }
 
 /// Describes a function of a class or interface.
+#[doc(alias("UFunction"))]
 #[derive(Clone)]
 pub struct Function {
     pub(crate) name: Name,

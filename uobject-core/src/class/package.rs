@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use uobject_derive::UClass;
 
 /// The outermost object: the unit that is saved and loaded.
+#[doc(alias("UPackage"))]
 #[derive(UClass, Debug)]
 #[uclass(module = "CoreUObject")]
 #[non_exhaustive]

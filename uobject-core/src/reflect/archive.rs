@@ -80,6 +80,7 @@ impl OldValues {
 }
 
 /// Named values beside an object's properties, which are written when it is saved and read when it is loaded.
+#[doc(alias("FArchive"))]
 #[derive(Debug, Default)]
 pub struct Archive {
     /// Present while loading.

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// Describes one property of a class, or one member of a struct or variant.
+#[doc(alias("FProperty", "UPROPERTY"))]
 #[derive(Clone)]
 pub struct Field {
     name: Name,

@@ -6,6 +6,7 @@ use crate::base::Result;
 use crate::reflect::{OwnedValue, ValueMut, ValueRef};
 
 /// Holds a value of any [`UStruct`], or nothing. It is saved with the path of its type.
+#[doc(alias("FInstancedStruct"))]
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct InstancedStruct(Option<OwnedValue>);
 

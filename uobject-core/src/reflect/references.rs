@@ -46,6 +46,7 @@ macro_rules! compares_by_target {
 compares_by_target!(WeakObj, SoftObj, LazyObj, SubclassOf, Root);
 
 /// A reference that keeps nothing alive. The default refers to nothing.
+#[doc(alias("TWeakObjectPtr"))]
 #[repr(transparent)]
 pub struct WeakObj<T: ?Sized = Object>(pub(crate) Option<Obj<T>>);
 
@@ -82,6 +83,7 @@ impl<T: ?Sized> Clone for WeakObj<T> {
 impl<T: ?Sized> Copy for WeakObj<T> {}
 
 /// A reference by path name, which loads its object on request. The default refers to nothing.
+#[doc(alias("TSoftObjectPtr", "FSoftObjectPath"))]
 #[repr(transparent)]
 pub struct SoftObj<T: ?Sized = Object>(pub(crate) Name, pub(crate) PhantomData<fn() -> T>);
 
@@ -116,6 +118,7 @@ impl<T: ?Sized> Clone for SoftObj<T> {
 }
 
 /// A reference by GUID, which survives a rename. It neither loads its object nor keeps it alive.
+#[doc(alias("TLazyObjectPtr"))]
 #[repr(transparent)]
 pub struct LazyObj<T: ?Sized = Object>(pub(crate) Guid, pub(crate) PhantomData<fn() -> T>);
 
@@ -141,6 +144,7 @@ impl<T: ?Sized> Clone for LazyObj<T> {
 impl<T: ?Sized> Copy for LazyObj<T> {}
 
 /// Names the class `T` or one that derives from it. The default names `T`.
+#[doc(alias("TSubclassOf"))]
 #[repr(transparent)]
 pub struct SubclassOf<T: ?Sized = Object>(pub(crate) Name, pub(crate) PhantomData<fn() -> T>);
 
@@ -171,6 +175,7 @@ impl<T> Clone for SubclassOf<T> {
 /// Keeps an object alive from outside the object graph, until its last clone is dropped.
 ///
 /// Made by [`Runtime::root`](crate::Runtime::root).
+#[doc(alias("TStrongObjectPtr"))]
 #[must_use = "the object is rooted only while the guard lives"]
 pub struct Root<T: ?Sized = Object>(pub(crate) Arc<Obj>, pub(crate) PhantomData<fn() -> T>);
 

@@ -60,6 +60,7 @@ const fn is_well_formed(tag: &str) -> bool {
 }
 
 /// A declared name such as `Damage.Fire`, which is also a `Damage`. The default is no tag.
+#[doc(alias("FGameplayTag"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GameplayTag(Name);
 
@@ -167,6 +168,7 @@ impl std::fmt::Display for GameplayTag {
 }
 
 /// Some gameplay tags, in the order in which they were added.
+#[doc(alias("FGameplayTagContainer"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GameplayTags(Vec<GameplayTag>);
 

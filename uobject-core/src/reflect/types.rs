@@ -10,7 +10,7 @@ use std::sync::Arc;
 /// A type that a `#[uproperty]` field may have.
 ///
 /// Derive [`UStruct`](crate::UStruct), [`UEnum`](crate::UEnum) or [`UFlags`](crate::UFlags) to
-/// implement it, or see [`Proxy`] for another crate's type.
+/// implement it, or see [`Proxy`](crate::Proxy) for another crate's type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a property",
     label = "not a property type",
@@ -21,7 +21,7 @@ use std::sync::Arc;
 )]
 pub trait Property: Reflect {}
 
-/// A struct that has a path of its own, and so can stand in an [`InstancedStruct`].
+/// A struct that has a path of its own, and so can stand in an [`InstancedStruct`](crate::InstancedStruct).
 ///
 /// `#[derive(UStruct)]` implements it for structs that are not generic.
 pub trait UStruct: Property {}
@@ -239,9 +239,9 @@ pub enum Kind {
     Set(Inner),
     /// A map: its key, then its value.
     Map(Inner, Inner),
-    /// An [`InstancedStruct`].
+    /// An [`InstancedStruct`](crate::InstancedStruct).
     Instanced,
-    /// Another crate's type, seen as the given type through a [`Proxy`].
+    /// Another crate's type, seen as the given type through a [`Proxy`](crate::Proxy).
     Proxy(Inner),
 }
 

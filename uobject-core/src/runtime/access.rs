@@ -74,6 +74,7 @@ impl Runtime {
     }
 
     /// Whether the object is alive, and not marked as garbage.
+    #[doc(alias("IsValid"))]
     #[inline]
     pub fn is_valid<T: ?Sized>(&self, object: Obj<T>) -> bool {
         self.table.is_valid(object)
@@ -81,6 +82,7 @@ impl Runtime {
 
     /// The handle as one of the class or interface `T`, if its object is alive and is one.
     #[inline]
+    #[doc(alias("Cast"))]
     pub fn cast<T: ObjectType + ?Sized>(
         &self,
         object: Obj<impl ObjectType + ?Sized>,

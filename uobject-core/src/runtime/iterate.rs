@@ -20,6 +20,7 @@ impl Runtime {
     }
 
     /// The objects of class `T` and its subclasses.
+    #[doc(alias("TObjectIterator"))]
     pub fn iter<T: UClass>(&self) -> impl Iterator<Item = (Obj<T>, &T)> {
         let slots = self
             .listed_words(self.classes.native(T::info()))

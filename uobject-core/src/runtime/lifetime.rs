@@ -44,6 +44,7 @@ impl Runtime {
     }
 
     /// Keeps the object alive until [`remove_from_root_set`](Self::remove_from_root_set).
+    #[doc(alias("AddToRoot"))]
     pub fn add_to_root_set<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         let slot = self.valid_slot(object)?;
         self.table.set_state(slot, State::IN_ROOT_SET, true);
@@ -66,6 +67,7 @@ impl Runtime {
     ///
     /// At once they are no longer valid, found or iterated, and their names are free. They can
     /// still be borrowed until the next collection, which empties every reference to them.
+    #[doc(alias("MarkAsGarbage"))]
     pub fn mark_as_garbage<T: ?Sized>(&mut self, object: Obj<T>) -> Result<()> {
         let slot = self.slot(object)?;
         if self.is_built_in(slot) {

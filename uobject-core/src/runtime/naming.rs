@@ -19,6 +19,7 @@ impl Runtime {
     /// The package with this name, such as `/Game/Lair`, created empty if it is not in memory.
     ///
     /// Its objects keep a package alive. An empty one is collected like any other object.
+    #[doc(alias("CreatePackage"))]
     pub fn create_package(&mut self, name: &str) -> Result<Obj<Package>> {
         if self.find_package(name).is_none() {
             self.check_new_package(name)?;
@@ -73,6 +74,7 @@ impl Runtime {
     }
 
     /// The object at this path name, if it is in memory and of class `T`.
+    #[doc(alias("FindObject"))]
     pub fn find_object<T: ObjectType + ?Sized>(&self, path: &str) -> Option<Obj<T>> {
         let slot = path
             .split(['.', ':'])
@@ -169,6 +171,22 @@ impl Runtime {
 
     /// Gives an object or package another name. References follow it, and so do the instances of a
     /// template's part. Those in files do once its package is saved.
+    ///
+    /// # Errors
+    ///
+    /// If the handle is stale, the name is not valid, or another object in the same outer has that name.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// # let door = rt.new_object::<Actor>()?;
+    /// rt.rename(door, "FrontDoor")?;
+    /// assert_eq!(rt.name(door)?, "FrontDoor");
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("Rename"))]
     pub fn rename<T: ?Sized>(&mut self, object: Obj<T>, name: &str) -> Result<()> {
         let slot = self.valid_slot(object)?;
         self.relocate(slot, self.table.outer(slot), name.into())

@@ -33,6 +33,7 @@ pub(crate) struct Registry {
 }
 
 /// The assets in the mounted files, as they were when [`assets`](crate::RuntimePackages::assets) was called.
+#[doc(alias("IAssetRegistry"))]
 pub struct AssetRegistry<'rt> {
     rt: &'rt Runtime,
     scanned: Arc<Scanned>,

@@ -36,6 +36,7 @@ impl Runtime {
     ///
     /// # Panics
     /// If `T` is not registered in this runtime.
+    #[doc(alias("StaticClass"))]
     #[inline]
     #[track_caller]
     pub fn class<T: ObjectType + ?Sized>(&self) -> ClassId {
@@ -90,6 +91,7 @@ impl Runtime {
     ///
     /// # Panics
     /// If `T` is not registered in this runtime.
+    #[doc(alias("GetDefault", "CDO"))]
     #[track_caller]
     pub fn default_object<T: UClass>(&self) -> Obj<T> {
         self[self.class::<T>()].default_object().retype()

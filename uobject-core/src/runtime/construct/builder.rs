@@ -27,6 +27,21 @@ pub struct ObjectBuilder<'a, T> {
 /// Creating objects.
 impl Runtime {
     /// Creates an object with a generated name in the transient package.
+    ///
+    /// # Errors
+    ///
+    /// If the class is abstract, or if a constructor or another hook fails. No object is left then.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// let door = rt.new_object::<Actor>()?;
+    /// rt[door].tags.push("Locked".into());
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
+    #[doc(alias("NewObject"))]
     #[inline]
     pub fn new_object<T: UClass>(&mut self) -> Result<Obj<T>> {
         if self.construction.interception.is_on() {

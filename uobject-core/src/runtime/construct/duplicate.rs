@@ -16,6 +16,7 @@ impl Runtime {
     ///
     /// References of any kind into the source's tree become references to the copies; all others are
     /// shared. `transient` and `duplicate_transient` properties keep what construction gave them.
+    #[doc(alias("DuplicateObject"))]
     pub fn duplicate_object<T: ?Sized>(&mut self, source: Obj<T>) -> Result<Obj<T>> {
         let slot = self.valid_slot(source)?;
         let outer = self.table.outer(slot).some().filter(|_| !self.table.is_in_defaults(slot));

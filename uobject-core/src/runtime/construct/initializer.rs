@@ -40,6 +40,7 @@ pub(crate) enum Timing<'a> {
 /// subobjects, does the same for the default subobjects, and calls `post_init_properties`. If any
 /// of that fails, the error reaches whoever asked for the object, and every object that was created
 /// is removed. After a constructor has failed or panicked, the drop runs no user code.
+#[doc(alias("FObjectInitializer"))]
 #[repr(C)]
 pub struct ObjectInitializer<'a, T> {
     rt: &'a mut Runtime,
@@ -150,6 +151,7 @@ impl<T: UClass> ObjectInitializer<'_, T> {
     }
 
     /// Creates an object that every object of this class has inside it, under the same name.
+    #[doc(alias("CreateDefaultSubobject"))]
     pub fn create_default_subobject<U: UClass>(&mut self, name: &str) -> Result<Obj<U>> {
         let class = self.rt.class_for_constructor(U::info())?;
         let created = self.rt.create_subobject(self.object, name, class, false)?;

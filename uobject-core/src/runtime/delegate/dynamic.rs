@@ -88,6 +88,7 @@ impl Binding {
 
 /// A property that holds any number of functions to call, with a signature such as `fn(f32)`.
 /// See [`Runtime::broadcast`].
+#[doc(alias("DECLARE_DYNAMIC_MULTICAST_DELEGATE"))]
 pub struct DynamicMulticast<S> {
     pub(crate) bindings: Vec<Binding>,
     signature: PhantomData<S>,

@@ -47,9 +47,11 @@ impl<F: ?Sized> Listener<F> {
 }
 
 /// Any number of closures, with a signature such as `fn(f32)`. See [`Runtime::broadcast`].
+#[doc(alias("DECLARE_MULTICAST_DELEGATE"))]
 pub struct Multicast<S: Signature>(Option<Arc<Vec<Shared<S>>>>);
 
 /// At most one closure, with a signature such as `fn(f32) -> bool`. See [`Runtime::execute`].
+#[doc(alias("DECLARE_DELEGATE"))]
 pub struct Delegate<S: Signature>(Option<Shared<S>>);
 
 macro_rules! binding {

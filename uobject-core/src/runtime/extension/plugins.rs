@@ -15,7 +15,7 @@ pub trait Plugin: Any + Default + Send + Sync {
     }
 }
 
-/// Is told of events as they happen. To follow objects once a frame, a [`Watcher`] is cheaper.
+/// Is told of events as they happen. To follow objects once a frame, a [`Watcher`](super::Watcher) is cheaper.
 #[allow(unused_variables)]
 pub trait Observer: Send + Sync + 'static {
     /// A world is about to play a frame.

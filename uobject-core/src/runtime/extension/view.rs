@@ -210,7 +210,7 @@ impl<'a> ObjectView<'a> {
         self.rt.table.is_permanent(self.slot)
     }
 
-    /// Fails if an [`Observer`] would refuse to let it be removed.
+    /// Fails if an [`Observer`](super::Observer) would refuse to let it be removed.
     pub fn check_removal(self) -> Result<()> {
         self.rt.require_removable(self.slot)
     }

@@ -21,6 +21,7 @@ pub trait Lifecycle: UClass {
     }
 
     /// Runs once the object has its first values. Values that differ for each instance belong here.
+    #[doc(alias("PostInitProperties"))]
     fn post_init_properties(this: This<Self>) -> Result<()> {
         Ok(())
     }
@@ -47,6 +48,7 @@ pub trait Lifecycle: UClass {
     }
 
     /// Runs once the object, and all that it refers to, has been loaded or duplicated.
+    #[doc(alias("PostLoad"))]
     fn post_load(this: This<Self>) -> Result<()> {
         Ok(())
     }
@@ -57,6 +59,7 @@ pub trait Lifecycle: UClass {
     }
 
     /// Runs after an edit has changed this object, directly or through its archetype.
+    #[doc(alias("PostEditChangeProperty"))]
     fn post_edit(this: This<Self>, change: &PropertyChange) -> Result<()> {
         Ok(())
     }
@@ -73,6 +76,7 @@ pub trait Lifecycle: UClass {
     }
 
     /// Names the objects that `untraced` fields keep alive.
+    #[doc(alias("AddReferencedObjects"))]
     fn report_references(&self, report: &mut dyn FnMut(Obj)) {}
 
     /// Starts to release what the object holds. Every dead object gets this before any is freed.

@@ -91,6 +91,22 @@ impl Runtime {
     }
 
     /// Writes the value at `path`, which must be a `V`.
+    ///
+    /// # Errors
+    ///
+    /// If the handle is stale, the path names no property, or the property has another type. The error suggests a
+    /// similar name.
+    ///
+    /// # Example
+    ///
+    /// ```
+    /// # use uobject::prelude::*;
+    /// # let mut rt = Runtime::new()?;
+    /// # let door = rt.new_object::<Actor>()?;
+    /// rt.set_property(door, "transform.translation.x", 2.0_f32)?;
+    /// assert_eq!(rt.get_property::<f32>(door, "transform.translation.x")?, 2.0);
+    /// # Ok::<(), uobject::Error>(())
+    /// ```
     pub fn set_property<V: Property>(
         &mut self,
         object: Obj<impl ObjectType + ?Sized>,
