@@ -38,6 +38,7 @@ fn sheets_as_designers_save_them_read_alike() {
         clean.replace("Name,title,base_price,weight,rarity", "---,TITLE,Base Price, Weight ,Rarity").replace("Epic", "EPIC"),
         format!("Wares, by weight\nweight,\n,,,\n\n{}", clean.replace('\n', ",,\n,,,,\n\n")),
         clean.replace(',', " , "),
+        format!("```csv\n{clean}```\n"),
         clean.replace("Name", ""),
         clean.lines().map(|it| format!(",{it}\n")).collect(),
         clean.replace("rarity", "rarity,# Notes").replace("Epic", "Epic,too strong?"),
@@ -47,6 +48,13 @@ fn sheets_as_designers_save_them_read_alike() {
         let expected = "Long Sword|Épée très légère|1200|1.5|Epic;Rope|Rope|7|0.125|Common;";
         assert_eq!(read(&sheet).as_deref(), Ok(expected), "{}", String::from_utf8_lossy(&sheet));
     }
+}
+
+#[test]
+fn a_row_of_totals_is_no_ware() {
+    let with = |price| read(format!("Name,base_price\nCap,2\nRope,3\nTOTAL,{price}\n"));
+    assert_mentions(&with(5).unwrap_err()[0], &["`TOTAL` holds the totals", "4"]);
+    assert_mentions(with(6).unwrap(), &["TOTAL"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::DataTable;
 use uobject_config::support::decode;
 use uobject_core::reflect::{Kind, Scalar, Type, ValueMut, ViewMut};
 use uobject_core::support::NameMap;
-use uobject_core::{Error, InstancedStruct, Name, Obj, Result, Runtime, bail, error};
+use uobject_core::{Error, InstancedStruct, Name, Obj, Result, Runtime, Value, bail, error};
 
 struct Import<'a> {
     rt: &'a mut Runtime,
@@ -41,6 +41,28 @@ fn require_within(member: &Member, number: &str) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// A spreadsheet's last row is often a sum, which must not become an item.
+fn holds_totals(
+    header: &Header,
+    name: &Name,
+    last: &InstancedStruct,
+    above: &[(Name, InstancedStruct)],
+) -> bool {
+    let is_sum = |column: &Column| {
+        let Column::Member(member) = column else { return false };
+        let number = |row: &InstancedStruct| match member.within(row.value()?).to_value() {
+            Value::Int(whole) => Some(whole as f64),
+            Value::F32(float) => Some(float.into()),
+            Value::F64(float) => Some(float),
+            _ => None,
+        };
+        let sum: f64 = above.iter().filter_map(|it| number(&it.1)).sum();
+        number(last).is_some_and(|own| (own - sum).abs() < sum.abs() * 1e-3)
+    };
+    ["total", "totals", "sum", "grand total"].iter().any(|it| name == it)
+        && header.columns.iter().any(is_sum)
 }
 
 impl Import<'_> {
@@ -150,6 +172,7 @@ impl Import<'_> {
             if number <= header.number
                 || record.iter().all(|it| it.trim().is_empty())
                 || *record == header.titles
+                || record.len() == 1 && record[0].starts_with("```")
             {
                 continue;
             }
@@ -175,6 +198,16 @@ impl Import<'_> {
                 new_row,
             );
             rows.push((name, row));
+        }
+        if let Some(((name, last), above)) = rows.split_last()
+            && self.rt[self.table].rows.iter().all(|it| it.0 != *name)
+            && holds_totals(header, name, last, above)
+        {
+            let error = error!(
+                Syntax,
+                "the row `{name}` holds the totals of the rows above it: remove it, or give it another name"
+            );
+            self.errors.push(error.at_line(numbers[name]));
         }
         Ok(rows)
     }
