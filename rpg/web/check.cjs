@@ -1,18 +1,28 @@
 const assert = require("node:assert");
+const { createReadStream } = require("node:fs");
+const { createServer } = require("node:http");
+const { extname } = require("node:path");
 const { chromium } = require("playwright-core");
 
 const site = process.argv[2];
 
+const types = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm" };
+
 async function main() {
+  const server = createServer((request, response) => {
+    const path = new URL(request.url, "http://localhost").pathname;
+    response.setHeader("Content-Type", types[extname(path)] ?? "application/octet-stream");
+    createReadStream(site + path).on("error", () => response.writeHead(404).end()).pipe(response);
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve).unref());
   const args = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"];
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args });
   const page = await browser.newPage({ viewport: { width: 800, height: 500 } });
   page.setDefaultTimeout(180_000);
   page.on("console", (it) => it.type() === "error" && console.error(it.text()));
-  await page.route("**/*", (route) => route.fulfill({ path: site + new URL(route.request().url()).pathname }));
   const open = async () => {
     const started = page.waitForEvent("console", (it) => it.text().includes("Playing:"));
-    await page.goto("http://localhost/index.html");
+    await page.goto(`http://127.0.0.1:${server.address().port}/index.html`);
     return (await started).text();
   };
   const hold = async (key, frames) => {

@@ -372,3 +372,21 @@ fn without_the_program_a_click_on_inherited_writes_nothing_and_new_actors_join_t
     assert_eq!(["East", "North", "West"].map(|it| game.sentry(it).pace), [0.0, 2.0, 2.0]);
     Ok(())
 }
+
+#[test]
+fn a_games_save_leaves_out_what_the_editor_plays_beside_it() -> Result<()> {
+    let content = yard();
+    let mut session = Session::in_yard(&content);
+    let game = session.rt().create_world("/Game/Running")?;
+    session.rt().begin_play(game)?;
+    let saved = session
+        .click("Play")
+        .rt()
+        .save_game_to_bytes(&SaveHeader::new("Auto"), SaveOptions::new())?
+        .0;
+    let mut later = mounted(&content);
+    later.load_game_from_bytes(&saved, LoadOptions::new())?;
+    let resumed = later.resume_world()?;
+    assert_eq!(later.path_name(resumed)?, "/Game/Running.Running");
+    Ok(())
+}

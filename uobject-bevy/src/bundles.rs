@@ -3,6 +3,7 @@
 use bevy_app::App;
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
+use bevy_transform::components::Transform;
 use once_cell::sync::OnceCell;
 use std::sync::Arc;
 use uobject::world::Spatial;
@@ -49,7 +50,9 @@ impl AppBundles for App {
     ) -> &mut Self {
         let insert = move |key, mut entity: EntityWorldMut| {
             let bundle = entity.world_scope(|world| make(key, world));
-            entity.insert(bundle);
+            // The object says where its entity is, whatever the bundle holds.
+            let place = entity.get::<Transform>().copied().unwrap_or_default();
+            entity.insert(bundle).insert(place);
         };
         let mut bundles = self.world_mut().get_resource_or_init::<Bundles>();
         bundles.rules.push(Box::new(ClassRule::<T, K> {

@@ -88,7 +88,7 @@ impl Plugin for UObjectPlugin {
         .add_observer(pull::note_lost_parent)
         .configure_sets(PostUpdate, sets.chain().before(TransformSystems::Propagate))
         .add_systems(PreStartup, content::mount)
-        .add_systems(First, content::mount)
+        .add_systems(First, (content::mount, content::start).chain())
         .add_systems(PostUpdate, pull::pull.in_set(UObjectSystems::Pull))
         .add_systems(PostUpdate, tick.in_set(UObjectSystems::Tick))
         .add_systems(PostUpdate, push::push.in_set(UObjectSystems::Push));

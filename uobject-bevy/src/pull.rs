@@ -48,17 +48,31 @@ fn destroy(rt: &mut Runtime, object: Obj) -> uobject::Result<()> {
     }
 }
 
-fn set_transform(rt: &mut Runtime, link: &ObjectLink) -> uobject::Result<()> {
-    let transform = uobject::world::Transform {
-        translation: link.transform.translation.to_array().into(),
-        rotation: Quat::from_array(link.transform.rotation.to_array()),
-        scale: link.transform.scale.to_array().into(),
+/// Writes only the parts that have changed, since a client's entity is drawn a little away from its actor.
+fn set_transform(objects: &mut Objects, link: &ObjectLink, new: Transform) -> uobject::Result<()> {
+    let change = |own: &mut uobject::world::Transform| {
+        if new.translation != link.transform.translation {
+            own.translation = new.translation.to_array().into();
+        }
+        if new.rotation != link.transform.rotation {
+            own.rotation = Quat::from_array(new.rotation.to_array());
+        }
+        if new.scale != link.transform.scale {
+            own.scale = new.scale.to_array().into();
+        }
     };
     let actor = link.object.retype::<Actor>();
-    match rt.cast::<SceneComponent>(link.object) {
-        _ if link.parent.is_none() => rt.set_world_transform(actor, transform)?,
-        Some(component) => rt[component].transform = transform,
-        None => rt[actor].transform = transform,
+    let parent = objects.attach_parent(actor).map(|it| objects.entity_of(it));
+    match (parent, objects.cast::<SceneComponent>(link.object)) {
+        // The game has given the object another parent, to which the entity's move is not relative.
+        _ if parent.flatten() != link.parent => {}
+        (Some(None), _) => {
+            let mut in_world = objects.world_transform(actor)?;
+            change(&mut in_world);
+            objects.set_world_transform(actor, in_world)?;
+        }
+        (_, Some(component)) => change(&mut objects[component].transform),
+        (_, None) => change(&mut objects[actor].transform),
     }
     Ok(())
 }
@@ -85,15 +99,27 @@ pub(crate) fn pull(
     let (mut linked, mut to_attach) = (queries.p1(), Vec::new());
     for entity in reparented.drain(..) {
         let Ok((link, child_of)) = linked.get(entity) else { continue };
-        // An entity of the game's own is no parent that an object can have.
-        let parent =
-            child_of.and_then(|it| Some((it.parent(), linked.get(it.parent()).ok()?.0.object)));
-        if parent.map(|it| it.0) != link.parent && objects.is_valid(link.object) {
-            let child = link.object;
-            note(child, objects.detach(child.retype::<Actor>(), Keep::Relative));
-            to_attach.extend(parent.map(|it| (child, it.1)));
-            linked.get_mut(entity).expect("it was just found").0.parent = parent.map(|it| it.0);
+        let (child, new) = (link.object, child_of.map(ChildOf::parent));
+        if new == link.parent || !objects.is_valid(child) {
+            continue;
         }
+        match new.map(|it| linked.get(it).map(|parent| parent.0.object)).transpose() {
+            Ok(parent) => {
+                note(child, objects.detach(child.retype::<Actor>(), Keep::Relative));
+                to_attach.extend(parent.map(|it| (child, it)));
+            }
+            Err(_) => {
+                let name = objects.view(child);
+                note(
+                    child,
+                    Err(uobject_core::error!(
+                        InvalidOperation,
+                        "`{name}` can be a child only of an actor's or a scene component's entity"
+                    )),
+                );
+            }
+        }
+        linked.get_mut(entity).expect("it was just found").0.parent = new;
     }
     for (child, parent) in to_attach {
         note(
@@ -104,8 +130,8 @@ pub(crate) fn pull(
 
     queries.p0().iter_mut().for_each(|(&transform, mut link)| {
         if link.transform != transform && objects.is_valid(link.object) {
+            note(link.object, set_transform(objects, &link, transform));
             link.transform = transform;
-            note(link.object, set_transform(objects, &link));
         }
     });
 

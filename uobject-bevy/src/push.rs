@@ -67,8 +67,11 @@ impl Entities<'_, '_> {
     ) {
         let old_parent = match self.linked.get_mut(entity) {
             Ok((mut own, mut link)) => {
-                own.set_if_neq(transform);
-                link.transform = transform;
+                // A move that a system has made since the pull waits for the next one.
+                if transform != link.transform || parent != link.parent {
+                    own.set_if_neq(transform);
+                    link.transform = transform;
+                }
                 std::mem::replace(&mut link.parent, parent)
             }
             Err(_) => {

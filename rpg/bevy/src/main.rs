@@ -115,8 +115,19 @@ fn switch_language(rt: &mut Runtime) -> uobject::Result<()> {
     rt.save_config(settings)
 }
 
-fn end_frame(mut game: If<ResMut<Game>>, mut objects: ResMut<Objects>, time: Res<Time>) -> Result {
-    Ok(game.end_frame(&mut objects, time.delta_secs())?)
+fn end_frame(
+    mut game: If<ResMut<Game>>,
+    mut objects: ResMut<Objects>,
+    time: Res<Time>,
+    mut exit: MessageWriter<AppExit>,
+) {
+    if let Err(error) = game.end_frame(&mut objects, time.delta_secs()) {
+        error!("{error}");
+        // A guest's error means that its host is gone.
+        if game.is_guest() {
+            exit.write(AppExit::error());
+        }
+    }
 }
 
 fn show_status(mut contexts: EguiContexts, game: If<Res<Game>>, objects: Res<Objects>) -> Result {

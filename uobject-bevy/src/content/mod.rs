@@ -87,10 +87,23 @@ pub(crate) fn mount(
         }
         unmounted.mounts.pop_front();
     }
+    Ok(())
+}
+
+/// Runs after the game's `Startup` systems, whether or not the content had to load.
+pub(crate) fn start(
+    unmounted: If<Res<Unmounted>>,
+    mut objects: ResMut<Objects>,
+    mut commands: Commands,
+) -> Result {
+    if !unmounted.mounts.is_empty() {
+        return Ok(());
+    }
     commands.remove_resource::<Unmounted>();
     if let Some(map) = &unmounted.map {
         let world = objects.load_world(map)?;
-        objects.begin_play(world)?;
+        // One actor's failing hook leaves the world playing, as in a tick.
+        _ = objects.begin_play(world).inspect_err(|error| uobject_core::warn!("{error}"));
     }
     commands.trigger(ContentMounted);
     Ok(())

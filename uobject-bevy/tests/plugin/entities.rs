@@ -43,6 +43,42 @@ fn moves_parents_and_despawns_go_both_ways() -> Result<()> {
 }
 
 #[test]
+fn changes_on_both_sides_in_one_frame_lose_no_place() -> Result<()> {
+    let (mut app, monster, dragon) = playing()?;
+    let (own, rider, bone) = (
+        entity(&app, monster),
+        entity(&app, dragon),
+        app.world_mut().spawn(Transform::from_xyz(4.0, 0.0, 0.0)).id(),
+    );
+    objects(&mut app).detach(dragon, Keep::World)?;
+    app.world_mut().get_mut::<Transform>(rider).unwrap().rotate_z(1.0);
+    objects(&mut app)[monster].transform.translation.z = 2.0;
+    app.world_mut().get_mut::<Transform>(own).unwrap().scale.x = 3.0;
+    update_and_check(&mut app);
+    app.world_mut().entity_mut(rider).insert(ChildOf(bone));
+    update_and_check(&mut app);
+    let rt = objects(&mut app);
+    assert_eq!(
+        (
+            rt[dragon].transform.translation,
+            rt[monster].transform.translation.z,
+            rt[monster].transform.scale.x
+        ),
+        (Vec3::new(1.0, 1.0, 0.0), 2.0, 3.0)
+    );
+
+    let late = move |mut all: Query<&mut Transform>| all.get_mut(own).unwrap().translation.y = 7.0;
+    app.add_systems(
+        PostUpdate,
+        late.run_if(run_once).after(UObjectSystems::Tick).before(UObjectSystems::Push),
+    );
+    app.update();
+    update_and_check(&mut app);
+    assert_eq!(objects(&mut app)[monster].transform.translation.y, 7.0);
+    Ok(())
+}
+
+#[test]
 fn an_idle_frame_writes_to_neither_side() -> Result<()> {
     let mut app = app(&content()?);
     objects(&mut app).load_world("/Game/Field")?;

@@ -57,7 +57,7 @@ pub struct Paint(pub u8);
 pub fn app_with(plugin: UObjectPlugin, mut app: App) -> App {
     app.add_plugins((TimePlugin, TransformPlugin, plugin))
         .insert_resource(TimeUpdateStrategy::ManualDuration(std::time::Duration::from_millis(125)))
-        .class_bundle::<Dragon, _>(|_| Paint(255))
+        .class_bundle::<Dragon, _>(|_| (Paint(255), Transform::from_xyz(9.0, 9.0, 9.0)))
         .class_bundle_by(|monster: &Monster| monster.color, |color, _| Paint(color));
     app
 }

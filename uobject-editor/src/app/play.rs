@@ -130,6 +130,10 @@ impl Editor {
         };
         let name = format!("/Play{}", rt.view(source).package());
         let world = rt.duplicate_world(source, &name)?;
+        // The game that shows the editor may autosave meanwhile, and the copy is no part of that game.
+        if rt.worlds().into_iter().any(|it| rt[it].has_begun_play()) {
+            rt.add_flags(world, ObjectFlags::TRANSIENT)?;
+        }
         let copy_of = |&it: &Obj| {
             rt.find_object::<uobject_core::Object>(&format!("/Play{}", rt.path_name(it).ok()?))
         };
