@@ -106,7 +106,9 @@ pub trait CallRouter: Send + Sync + 'static {
 
 #[derive(Default)]
 pub(crate) struct Extensions {
-    plugins: Vec<(TypeId, Box<dyn Any + Send + Sync>)>,
+    /// They are dropped in the order in which they were added.
+    plugins: Vec<Box<dyn Any + Send + Sync>>,
+    positions: hashbrown::HashMap<TypeId, usize, foldhash::fast::FixedState>,
     observers: Vec<Arc<dyn Observer>>,
     pub(crate) loader: Option<Arc<dyn Loader>>,
     pub(crate) config: Option<Arc<dyn ConfigSource>>,
@@ -118,20 +120,24 @@ impl Runtime {
     /// The plugin's state, if it has been added.
     #[inline]
     pub fn plugin<P: Plugin>(&self) -> Option<&P> {
-        self.extensions.plugins.iter().find(|entry| entry.0 == TypeId::of::<P>())?.1.downcast_ref()
+        self.extensions.plugins[*self.extensions.positions.get(&TypeId::of::<P>())?].downcast_ref()
     }
 
     /// The plugin's state, which is added and installed on first use.
     #[inline]
     pub fn plugin_mut<P: Plugin>(&mut self) -> &mut P {
-        let plugins = &mut self.extensions.plugins;
-        let position =
-            plugins.iter().position(|entry| entry.0 == TypeId::of::<P>()).unwrap_or(plugins.len());
-        if position == plugins.len() {
-            plugins.push((TypeId::of::<P>(), Box::new(P::default())));
-            P::install(self);
-        }
-        self.extensions.plugins[position].1.downcast_mut().expect("stored under its own id")
+        let known = self.extensions.positions.get(&TypeId::of::<P>()).copied();
+        let position = known.unwrap_or_else(|| self.add_plugin::<P>());
+        self.extensions.plugins[position].downcast_mut().expect("stored under its own id")
+    }
+
+    #[cold]
+    fn add_plugin<P: Plugin>(&mut self) -> usize {
+        let position = self.extensions.plugins.len();
+        self.extensions.plugins.push(Box::new(P::default()));
+        self.extensions.positions.insert(TypeId::of::<P>(), position);
+        P::install(self);
+        position
     }
 
     /// Adds an observer. Each event reaches the observers in the order in which they were added.

@@ -48,7 +48,8 @@ pub(super) fn look<'a>(
             is_selected,
         })
     };
-    let mut seen: Vec<_> = items.iter().filter_map(see).collect();
+    let mut seen = Vec::with_capacity(items.len());
+    seen.extend(items.iter().filter_map(see));
     seen.sort_unstable_by(|a, b| a.depth.total_cmp(&b.depth));
     seen
 }
@@ -97,15 +98,17 @@ pub(super) fn grid(painter: &Painter, camera: &Camera) {
                 let (offset, length) = (aside + line as f32, LINES as f32 / PIECES as f32);
                 let fade =
                     1.0 - vec2(line as f32, (piece as f32 + 0.5) * length).length() / LINES as f32;
+                if fade <= 0.0 {
+                    continue;
+                }
                 let ends = [piece, piece + 1]
                     .map(|it| (along * (ahead + it as f32 * length) + across * offset) * step);
-                let is_in_view = |ends: &[Pos2; 2]| {
-                    fade > 0.0 && Rect::from_two_pos(ends[0], ends[1]).intersects(camera.rect)
-                };
+                let is_in_view =
+                    |ends: &[Pos2; 2]| Rect::from_two_pos(ends[0], ends[1]).intersects(camera.rect);
                 let color = if offset == 0.0 {
                     color_of(along).gamma_multiply(fade.clamp(0.0, 0.6))
                 } else {
-                    Color32::from_rgb(170, 186, 214).gamma_multiply((strength * fade).max(0.0))
+                    Color32::from_rgb(170, 186, 214).gamma_multiply(strength * fade)
                 };
                 shapes.extend(
                     camera
@@ -163,6 +166,11 @@ fn add_cuboid(
 
 fn bodies(painter: &Painter, camera: &Camera, seen: &[Seen<'_>]) {
     let (mut mesh, mut marks, stroke) = (Mesh::default(), Vec::new(), Stroke::new(1.6, CHANGED));
+    // A box shows three faces. Growing the mesh would take longer than filling it.
+    let faces =
+        seen.len() + 2 * seen.iter().take(MOST_BODIES).filter(|it| it.radius > SMALLEST).count();
+    mesh.reserve_vertices(faces * 4);
+    mesh.reserve_triangles(faces * 2);
     for (position, own) in seen.iter().enumerate().rev() {
         let (is_near, color) = (position < MOST_BODIES && own.radius > SMALLEST, own.item.color);
         match own.item.body {
@@ -251,15 +259,13 @@ fn labels(painter: &Painter, camera: &Camera, rt: &Runtime, seen: &[&Seen<'_>]) 
             _ => own.radius,
         };
         let top = own.at + vec2(0.0, reach.clamp(SMALLEST, 60.0) + 2.0);
-        if taken.len() < MOST_LABELS
-            && taken.iter().all(|it| !it.expand2(vec2(12.0, 0.0)).contains(top + vec2(0.0, 7.0)))
-        {
+        // Laying out a text is slow, so a label that would probably cover another is left out before that.
+        let name = object_name(rt, own.item.object);
+        let least = Align2::CENTER_TOP
+            .anchor_size(top, vec2(name.chars().count() as f32 * 6.0 + 8.0, 15.0));
+        if taken.len() < MOST_LABELS && taken.iter().all(|it| !it.intersects(least)) {
             let color = if own.is_selected { CHANGED } else { Color32::from_gray(236) };
-            let text = painter.layout_no_wrap(
-                object_name(rt, own.item.object),
-                FontId::proportional(12.0),
-                color,
-            );
+            let text = painter.layout_no_wrap(name, FontId::proportional(12.0), color);
             let rect = Align2::CENTER_TOP.anchor_size(top, text.size()).expand2(vec2(4.0, 1.0));
             if taken.iter().all(|it| !it.intersects(rect)) {
                 painter.rect_filled(rect, 3.0, BACKGROUND.gamma_multiply(0.75));

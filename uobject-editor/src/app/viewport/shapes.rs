@@ -180,8 +180,11 @@ impl Looks {
         size: f32,
         ground: [Vec3; 3],
     ) -> (Vec<Item>, Vec<Outline>) {
-        let (mut items, mut outlines, mut looks) =
-            (Vec::with_capacity(actors.len()), Vec::new(), foldhash::HashMap::default());
+        let (mut items, mut outlines, mut looks) = (
+            Vec::with_capacity(actors.len()),
+            Vec::with_capacity(actors.len()),
+            foldhash::HashMap::default(),
+        );
         for actor in actors {
             let parts = rt[actor]
                 .components()
