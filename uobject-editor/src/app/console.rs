@@ -106,8 +106,11 @@ impl ConsolePanel {
             });
         ui.add_space(4.0);
         ui.spacing_mut().item_spacing.y = 1.0;
-        let area =
-            egui::ScrollArea::vertical().id_salt("output").auto_shrink(false).stick_to_bottom(true);
+        let area = egui::ScrollArea::vertical()
+            .min_scrolled_height(0.0)
+            .id_salt("output")
+            .auto_shrink(false)
+            .stick_to_bottom(true);
         area.show_rows(ui, ui.text_style_height(&font), self.lines.len(), |ui, range| {
             for (source, line) in self.lines.range(range) {
                 let color = match source {
