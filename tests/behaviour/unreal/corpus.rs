@@ -52,7 +52,11 @@ fn real_packages_load_and_have_the_tables_that_another_reader_finds() -> Result<
         // The corpus lacks some packages that its files import, and the classes that some name as objects.
         for unplaced in &loaded.report.unplaced {
             let says = |text| unplaced.message().contains(text);
-            assert!(says("the package `/") || says("` holds no object"), "{unplaced}");
+            assert!(
+                says("is missing: its package was deleted, or is not mounted")
+                    || says("` holds no object"),
+                "{unplaced}"
+            );
         }
         for export in UnrealFile::read(&file)?.document().exports() {
             assert!(
