@@ -44,7 +44,8 @@ fn is_repeated_at(rt: &mut Runtime, place: Obj) -> bool {
 /// Objects of one class are matched in the order in which the hook asks for them.
 #[inline]
 pub(crate) fn claim(rt: &mut Runtime, class: Option<ClassId>, outer: Obj) -> Claim {
-    let Some(mut unclaimed) = running(rt).map(|it| std::mem::take(&mut it.unclaimed)) else {
+    let Some(mut unclaimed) = running(rt).map(|it| std::mem::take(&mut it.effects().unclaimed))
+    else {
         return Claim::New;
     };
     let class_of = |it: &Made| {
@@ -58,8 +59,8 @@ pub(crate) fn claim(rt: &mut Runtime, class: Option<ClassId>, outer: Obj) -> Cla
         _ => Claim::StandIn,
     };
     let running = running(rt).expect("it has not returned");
-    running.unclaimed = unclaimed;
-    running.record.made.extend(made.filter(|_| claim != Claim::StandIn));
+    running.effects().unclaimed = unclaimed;
+    running.effects().made.extend(made.filter(|_| claim != Claim::StandIn));
     claim
 }
 
@@ -70,9 +71,9 @@ pub(crate) fn note_made(rt: &mut Runtime, object: Obj, claim: Claim) {
     }
     let class = SubclassOf::new(rt, rt.view(object).class().id()).unwrap_or_default();
     let running = running(rt).expect("it has not returned");
-    running.record.made.push(Made { object: object.into(), class });
+    running.effects().made.push(Made { object: object.into(), class });
     if claim == Claim::StandIn {
-        running.stand_ins.push(object);
+        running.effects().stand_ins.push(object);
         if let Some(actor) = rt.cast::<Actor>(object) {
             rt[actor].rare_mut().is_stand_in = true;
         } else if let Some(component) = rt.cast::<Component>(object) {
@@ -106,12 +107,13 @@ pub(super) fn intercept(rt: &mut Runtime, mut creation: Creation<'_>) -> Result<
     {
         return creation.create(rt);
     }
-    let was_made = running(rt).map_or(0, |it| it.unclaimed.len());
+    let was_made = running(rt).map_or(0, |it| it.effects().unclaimed.len());
     let claim = match claim(rt, Some(creation.class), creation.outer) {
         Claim::Restored(object) => return Ok(object),
         // Only an object with state is sure to be in the save, and an extra one does no harm.
         Claim::StandIn
-            if has_state && running(rt).is_some_and(|it| it.unclaimed.len() < was_made) =>
+            if has_state
+                && running(rt).is_some_and(|it| it.effects().unclaimed.len() < was_made) =>
         {
             Claim::StandIn
         }
@@ -124,13 +126,13 @@ pub(super) fn intercept(rt: &mut Runtime, mut creation: Creation<'_>) -> Result<
 /// Says whether a level that was just linked is a stand-in, since the game has streamed it out.
 pub(crate) fn note_streamed_in(rt: &mut Runtime, level: Obj<Level>) -> bool {
     let is_repeated = |it: &&mut Running| it.rerun.is_some_and(|it| it.has_run && it.is_whole_game);
-    running(rt).filter(is_repeated).map(|it| it.stand_ins.push(level.erase())).is_some()
+    running(rt).filter(is_repeated).map(|it| it.effects().stand_ins.push(level.erase())).is_some()
 }
 
 /// Whether a hook that is running again asks to remove what the save has, or what will go anyway.
 #[inline]
 pub(crate) fn is_removal_repeated(rt: &mut Runtime, object: Obj) -> bool {
-    running(rt).is_some_and(|it| it.stand_ins.contains(&object))
+    running(rt).is_some_and(|it| it.effects().stand_ins.contains(&object))
         || is_repeated_at(rt, object)
             && rt.cast::<Component>(object).is_none_or(|it| !rt[it].is_script_made)
 }

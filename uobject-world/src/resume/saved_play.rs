@@ -275,8 +275,7 @@ pub(super) fn take_start_up(
     (actor, object): (Obj<Actor>, Obj),
     step: Step,
 ) -> Option<(Rerun, StartUp)> {
-    let level =
-        rt[world].history.resuming.first().and_then(|_| enclosing::<Level>(rt, actor.erase()))?;
+    let level = enclosing::<Level>(rt, actor.erase())?;
     let (is_placed, restored_by) =
         (rt.view(object).flags().contains(ObjectFlags::LOADED), load_of(rt, object));
     let play = &rt[waiting(rt, level)?];

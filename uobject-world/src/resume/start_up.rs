@@ -1,6 +1,7 @@
 //! Runs a start-up hook, and records what it does so that a load can run it again without doubling that.
 
 use super::made::{self, Made};
+use super::saved_play;
 use crate::actor::{
     BEGIN_PLAY, CONSTRUCTION_SCRIPT, ON_CONSTRUCTION, POST_INITIALIZE, PRE_INITIALIZE,
 };
@@ -85,11 +86,26 @@ pub(super) struct Running {
     world: Obj<World>,
     pub(super) starter: Obj,
     pub(super) rerun: Option<Rerun>,
-    pub(super) record: StartUp,
+    /// Most hooks have none, and then cost no more than these few words.
+    effects: Option<Box<Effects>>,
+}
+
+#[derive(Default)]
+pub(super) struct Effects {
+    pub(super) made: Vec<Made>,
+    timers: Vec<Set>,
     /// What it made the first time and has not asked for again, the last one first.
     pub(super) unclaimed: Vec<Made>,
+    /// The timers that it set the first time.
+    saved_timers: Vec<Set>,
     /// What it has been given only until it returns.
     pub(super) stand_ins: Vec<Obj>,
+}
+
+impl Running {
+    pub(super) fn effects(&mut self) -> &mut Effects {
+        self.effects.get_or_insert_default()
+    }
 }
 
 /// The start-up hooks that are running, the innermost last. `None` for one that never runs again.
@@ -105,12 +121,19 @@ pub(super) fn running(rt: &mut Runtime) -> Option<&mut Running> {
 }
 
 /// Takes a hook off the stack even if it panics.
-struct Entered<'a>(&'a mut Runtime, usize, Interception);
+struct Entered<'a>(&'a mut Runtime, Interception);
+
+impl Entered<'_> {
+    #[inline]
+    fn leave(&mut self) -> Option<Box<Effects>> {
+        self.1.install(self.0);
+        self.0.plugin_mut::<Stack>().0.pop()??.effects
+    }
+}
 
 impl Drop for Entered<'_> {
     fn drop(&mut self) {
-        self.0.plugin_mut::<Stack>().0.truncate(self.1);
-        self.2.install(self.0);
+        self.leave();
     }
 }
 
@@ -122,31 +145,34 @@ pub(crate) fn start_up(
     hook: &Hook,
     run: impl FnOnce(&mut Runtime) -> Result<()>,
 ) -> Result<()> {
-    let flags = rt.flags(actor)?;
-    if made::is_stand_in(&rt[actor]) {
+    let (flags, own) = (rt.flags(actor)?, &rt[actor]);
+    if made::is_stand_in(own) {
         return Ok(());
     }
-    let world =
-        rt[actor].world.filter(|&it| rt.is_valid(it) && !flags.contains(ObjectFlags::TRANSIENT));
+    let world = own.world.filter(|&it| rt.is_valid(it) && !flags.contains(ObjectFlags::TRANSIENT));
     let Some((world, step)) = world.zip(Step::of(hook)) else {
         return enter(rt, None, run).0;
     };
-    let (rerun, saved) = super::saved_play::take_start_up(rt, world, (actor, object), step).unzip();
-    let StartUp { made: mut unclaimed, timers: saved_timers, .. } = saved.unwrap_or_default();
-    unclaimed.reverse();
-    let record = StartUp { object: object.into(), step, ..StartUp::default() };
-    let running =
-        Running { world, starter: object, rerun, record, unclaimed, stand_ins: Vec::new() };
-    let work = |rt: &mut Runtime| {
-        let (result, running) = enter(rt, Some(running), run);
-        let mut failures = Failures::default();
-        failures.note(result);
-        for &stand_in in running.iter().flat_map(|it| it.stand_ins.iter().rev()) {
-            failures.note(made::discard(rt, stand_in));
+    let mut running = Running { world, starter: object, rerun: None, effects: None };
+    if !rt[world].history.resuming.is_empty()
+        && let Some((rerun, saved)) = saved_play::take_start_up(rt, world, (actor, object), step)
+    {
+        running.rerun = Some(rerun);
+        if !(saved.made.is_empty() && saved.timers.is_empty()) {
+            let effects = running.effects();
+            effects.unclaimed.extend(saved.made.into_iter().rev());
+            effects.saved_timers = saved.timers;
         }
-        (failures.finish(), running)
+    }
+    let rerun = running.rerun;
+    let work = |rt: &mut Runtime| {
+        let (result, effects) = enter(rt, Some(running), run);
+        match &effects {
+            Some(own) => (discard_all(rt, &own.stand_ins, result), effects),
+            None => (result, None),
+        }
     };
-    let (result, running) = match rerun {
+    let (result, effects) = match rerun {
         Some(Rerun { load, is_whole_game, has_run }) => {
             replay(rt, Replay::KeepRestored { load, starter: object, is_whole_game, has_run }, work)
                 .0
@@ -154,24 +180,41 @@ pub(crate) fn start_up(
         None if flags.contains(ObjectFlags::LOADED) => replay(rt, Replay::KeepNone, work).0,
         None => work(rt),
     };
-    if let Some(Running { mut record, unclaimed, .. }) = running.filter(|_| rt.is_valid(world)) {
-        if let Some(rerun) = rerun {
-            for (new, saved) in pair(&record.timers, saved_timers) {
-                match saved {
-                    Some(saved) => {
-                        super::saved_play::resume_timer(rt, (world, rerun.load), new, saved.timer)
-                    }
-                    None => super::saved_play::drop_extra_timer(rt, world, rerun, new),
-                }
-            }
-        }
-        record.made.extend(unclaimed.into_iter().rev());
-        if !(record.made.is_empty() && record.timers.is_empty()) {
-            super::tidy(rt, world);
-            rt[world].history.start_ups.insert((object, step), record);
-        }
+    if let Some(effects) = effects.filter(|_| rt.is_valid(world)) {
+        record(rt, world, (object, step), rerun, *effects);
     }
     result
+}
+
+fn discard_all(rt: &mut Runtime, stand_ins: &[Obj], result: Result<()>) -> Result<()> {
+    let mut failures = Failures::default();
+    failures.note(result);
+    stand_ins.iter().rev().for_each(|&it| failures.note(made::discard(rt, it)));
+    failures.finish()
+}
+
+/// Keeps what a hook has done for the next save, and has its timers go on from the last one.
+fn record(
+    rt: &mut Runtime,
+    world: Obj<World>,
+    (object, step): (Obj, Step),
+    rerun: Option<Rerun>,
+    Effects { mut made, timers, unclaimed, saved_timers, .. }: Effects,
+) {
+    if let Some(rerun) = rerun {
+        for (new, saved) in pair(&timers, saved_timers) {
+            match saved {
+                Some(saved) => saved_play::resume_timer(rt, (world, rerun.load), new, saved.timer),
+                None => saved_play::drop_extra_timer(rt, world, rerun, new),
+            }
+        }
+    }
+    made.extend(unclaimed.into_iter().rev());
+    if !(made.is_empty() && timers.is_empty()) {
+        super::tidy(rt, world);
+        let record = StartUp { object: object.into(), step, made, timers };
+        rt[world].history.start_ups.insert((object, step), record);
+    }
 }
 
 /// Runs work that is not the running hook's own.
@@ -179,19 +222,19 @@ pub(crate) fn unrecorded<R>(rt: &mut Runtime, run: impl FnOnce(&mut Runtime) -> 
     enter(rt, None, run).0
 }
 
+#[inline]
 fn enter<R>(
     rt: &mut Runtime,
     running: Option<Running>,
     run: impl FnOnce(&mut Runtime) -> R,
-) -> (R, Option<Running>) {
+) -> (R, Option<Box<Effects>>) {
     let own = running.as_ref().map(|_| Interception::of_next_hook(rt, made::intercept));
     let outer = own.unwrap_or_default().install(rt);
-    let stack = &mut rt.plugin_mut::<Stack>().0;
-    stack.push(running);
-    let depth = stack.len() - 1;
-    let entered = Entered(rt, depth, outer);
-    let result = run(entered.0);
-    (result, entered.0.plugin_mut::<Stack>().0.get_mut(depth).and_then(Option::take))
+    rt.plugin_mut::<Stack>().0.push(running);
+    let mut entered = Entered(rt, outer);
+    let (result, effects) = (run(entered.0), entered.leave());
+    std::mem::forget(entered);
+    (result, effects)
 }
 
 /// The number of each new timer, with the one that the hook set in its place the first time.
@@ -218,7 +261,7 @@ pub(crate) fn note_timer(
     number: u64,
 ) {
     if let Some(running) = running(rt).filter(|it| it.world == world) {
-        running.record.timers.push(Set {
+        running.effects().timers.push(Set {
             delay: timer.delay,
             period: timer.period,
             function,

@@ -53,11 +53,13 @@ pub struct Interception(Option<(usize, Interceptor)>);
 
 impl Interception {
     /// For the hook that starts next, and not for those that it leads to.
+    #[inline]
     pub fn of_next_hook(rt: &Runtime, interceptor: Interceptor) -> Self {
         Self(Some((rt.running_hooks.len() + 1, interceptor)))
     }
 
     /// Gives the one that it replaces, which the caller installs again.
+    #[inline]
     pub fn install(self, rt: &mut Runtime) -> Self {
         std::mem::replace(&mut rt.construction.interception, self)
     }
