@@ -199,8 +199,9 @@ fn a_level_is_built_from_classes_prefabs_and_pasted_text() -> Result<()> {
         .click("Top")
         .click("Snap");
     session.drag("Open /Game/Guard", |it, _| it.at(2.1, 3.0));
+    let guard = session.selected();
     assert_eq!(
-        (session.sentry("Guard").transform, session.sentry("Guard").rank),
+        (session.sentry(&guard).transform, session.sentry(&guard).rank),
         (Transform::at(2.0, 3.0, 0.0), 10)
     );
     session.enter("rank", "12").click("Apply to prefab");
@@ -222,8 +223,10 @@ fn a_level_is_built_from_classes_prefabs_and_pasted_text() -> Result<()> {
 
     let mut other = Session::in_yard(&content);
     other.0.event(egui::Event::Paste(copied.unwrap()));
-    assert_eq!([other.settle().sentry("Guard").rank, other.sentry("East").rank], [12, 12]);
-    assert_eq!(other.sentry("Guard").components().len(), 1);
+    let guard = other.settle().selected();
+    assert!(guard.starts_with("Guard_"));
+    assert_eq!([other.sentry(&guard).rank, other.sentry("East").rank], [12, 12]);
+    assert_eq!(other.sentry(&guard).components().len(), 1);
     other.click("File").click("Open…").click("Package to open").click("/Game/Levels/Meadow");
     let world = other.editor().world().unwrap();
     assert_eq!(
@@ -247,9 +250,10 @@ fn a_blueprint_is_dragged_in_and_the_game_draws_its_own_shapes() {
         .click("Open /Game/Yard")
         .click("Top")
         .drag("Open /Game/Archer", |it, _| it.at(2.5, 0.0));
-    assert_eq!(session.selected(), "Archer_C_0");
+    let archer = session.selected();
+    assert!(archer.starts_with("Archer_C_"));
     assert_eq!(session.click_at(0.0, 4.0).selected(), "");
-    assert_eq!(session.click_at(2.5, -4.0).selected(), "Archer_C_0");
+    assert_eq!(session.click_at(2.5, -4.0).selected(), archer);
     assert!(drawn.lock().unwrap().last().is_some_and(|&it| it > 100.0));
 }
 
@@ -282,12 +286,13 @@ fn unsaved_work_is_offered_after_a_crash() {
     let content = yard();
     let mut session = Session::in_yard(&content);
     session.click_at(5.0, 0.0).enter("pace", "3").press(Modifiers::COMMAND, Key::D);
+    let copy = session.selected();
     session.click("File").click("New level…").enter("Package", "/Game/Field").wait(32);
     drop(session);
 
     let mut session = Session::with(Editor::new(), mounted(&content), &[]);
     session.press(Modifiers::NONE, Key::Escape).click("Restore");
-    assert_eq!((session.sentry("East_1").pace, session.rt().unsaved_work().len()), (3.0, 2));
+    assert_eq!((session.sentry(&copy).pace, session.rt().unsaved_work().len()), (3.0, 2));
     session.click("Save").wait(2);
     assert!(content.get("Yard").unwrap().starts_with(b"{") && content.get("Field").is_some());
     let mut session = Session::in_yard(&content);
@@ -388,5 +393,29 @@ fn a_games_save_leaves_out_what_the_editor_plays_beside_it() -> Result<()> {
     later.load_game_from_bytes(&saved, LoadOptions::new())?;
     let resumed = later.resume_world()?;
     assert_eq!(later.path_name(resumed)?, "/Game/Running.Running");
+    Ok(())
+}
+
+#[test]
+fn actors_that_are_added_on_two_branches_keep_their_names_in_a_merge() -> Result<()> {
+    let read = |content: &MemoryFolder| Document::from_bytes(&content.get("Yard").unwrap());
+    let branch = |x: f32| {
+        let content = yard();
+        let mut session = Session::in_yard(&content);
+        let copy = session.click_at(5.0, 0.0).press(Modifiers::COMMAND, Key::D).selected();
+        session.enter("pace", &x.to_string()).click("Top").click("Show Classes");
+        session.write("Search classes", "picket").drag("Defaults of Picket", |it, _| it.at(x, 2.0));
+        let placed = session.selected();
+        session.enter("pace", &x.to_string()).click("Save");
+        (read(&content).unwrap(), [copy, placed])
+    };
+    let [(ours, our_names), (theirs, their_names)] = [1.0, 3.0].map(branch);
+    let (merged, conflicts) = Document::merge(&read(&yard())?, &ours, &theirs)?;
+    assert_eq!(conflicts, [""; 0]);
+    let content = MemoryFolder::new();
+    content.insert("Yard", merged.to_tagged(false)?);
+    let mut session = Session::in_yard(&content);
+    let paces = [our_names, their_names].map(|names| names.map(|it| session.sentry(&it).pace));
+    assert_eq!(paces, [[1.0; 2], [3.0; 2]]);
     Ok(())
 }

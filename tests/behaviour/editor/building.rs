@@ -240,3 +240,50 @@ fn any_building_is_undone_and_redone_to_the_same_bytes() -> Result<()> {
     }
     Ok(())
 }
+
+#[derive(UClass)]
+struct Palisade {
+    #[uclass(base)]
+    base: Actor,
+    #[uproperty(edit_anywhere, default = 1)]
+    stakes: u32,
+}
+
+#[umethods]
+impl Lifecycle for Palisade {
+    fn post_edit(mut this: This<Self>, _: &uobject::PropertyChange) -> Result<()> {
+        let own = this.handle();
+        this.rt_mut().rerun_construction(own)
+    }
+}
+
+#[umethods]
+impl ActorHooks for Palisade {
+    fn on_construction(mut this: This<Self>) -> Result<()> {
+        let own = this.handle();
+        (0..this.stakes).try_for_each(|_| {
+            this.rt_mut().add_component::<SceneComponent>(own).register().map(drop)
+        })
+    }
+}
+
+#[test]
+fn an_edit_that_runs_the_construction_script_again_is_undone_and_saved() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &[])]);
+    let (mut rt, world) = open(&content);
+    let palisade = rt.spawn_actor::<Palisade>(world).spawn()?;
+    let stakes = |rt: &Runtime, own: Obj<Palisade>| {
+        let registered = rt[own].components().iter().filter(|&&it| rt[it].is_registered());
+        (registered.count(), rt.inners(own).count())
+    };
+    rt.apply_edit(palisade, "stakes", 3_u32)?;
+    assert_eq!(stakes(&rt, palisade), (3, 3));
+    rt.undo()?;
+    assert_eq!(stakes(&rt, palisade), (1, 1));
+    rt.redo()?;
+    assert_eq!(stakes(&rt, palisade), (3, 3));
+    rt.save_all()?;
+    let (rt, world) = open(&content);
+    assert_eq!(stakes(&rt, rt.actors::<Palisade>(world)[0]), (3, 3));
+    Ok(())
+}

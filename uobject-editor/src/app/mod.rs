@@ -21,6 +21,7 @@ mod viewport;
 pub use settings::{EditorSettings, UpAxis};
 pub use viewport::{Camera, Shapes};
 
+use crate::building::names::with_random_numbers;
 use crate::widgets::error_label;
 use crate::{Details, RuntimeEditor};
 use dialogs::Dialog;
@@ -174,7 +175,8 @@ impl Editor {
         egui::CentralPanel::no_frame().show(ui, |ui| self.panels(ui, rt, &unsaved, &mut requests));
         self.dialog(ui, rt);
         for request in requests {
-            self.status = self.serve(ui.ctx(), rt, request).transpose().or(self.status.take());
+            let served = with_random_numbers(rt, |rt| self.serve(ui.ctx(), rt, request));
+            self.status = served.transpose().or(self.status.take());
             ui.ctx().request_repaint();
         }
         self.play.iter_mut().for_each(|play| play.note_edits(rt));

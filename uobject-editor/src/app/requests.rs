@@ -164,7 +164,7 @@ impl Editor {
                 let (actors, name) = (self.selected_actors(rt), rt[class].name().clone());
                 let added = rt.transaction(&format!("Add {name}"), |rt| {
                     let add = |actor: Obj<Actor>| {
-                        let name = crate::building::free_name(
+                        let name = crate::building::names::free_name(
                             rt,
                             actor.erase(),
                             name.trim_end_matches("_C"),

@@ -1,10 +1,12 @@
 //! What a designer does to a level, each as one step of the undo history.
 
 pub(crate) mod clipboard;
+pub(crate) mod names;
 pub(crate) mod prefabs;
 
 use crate::RuntimeEditor;
 use glam::Vec3;
+use names::{free_name, random_name};
 use uobject_core::reflect::Edge;
 use uobject_core::{ClassId, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail};
 use uobject_world::{Actor, Keep, Level, RuntimeWorlds, Transform};
@@ -36,10 +38,12 @@ pub(crate) fn place_class(
     }
     let default = rt[rt[class].default_object().retype::<Actor>()].transform;
     rt.transaction(&format!("Place {}", rt[class].name()), |rt| {
-        rt.spawn_actor::<Actor>(level)
+        let name = random_name(rt, level.erase(), rt[class].name());
+        let spawn = rt
+            .spawn_actor::<Actor>(level)
             .class(class)
-            .at(Transform { translation: at, ..default })
-            .spawn()
+            .at(Transform { translation: at, ..default });
+        name.into_iter().fold(spawn, |spawn, name| spawn.name(name)).spawn()
     })
 }
 
@@ -55,8 +59,9 @@ pub(crate) fn place_prefabs(
     rt.transaction(&format!("Place {}", rt.name(first)?), |rt| {
         let mut actors = Vec::new();
         for &prefab in prefabs {
-            let (own, name) =
-                (rt.world_transform(prefab)?, free_name(rt, level.erase(), &rt.name(prefab)?));
+            let (own, name) = (rt.world_transform(prefab)?, rt.name(prefab)?);
+            let name = random_name(rt, level.erase(), &name)
+                .unwrap_or_else(|| free_name(rt, level.erase(), &name));
             let place = Transform { translation: own.translation + shift, ..own };
             actors.push(
                 rt.spawn_actor::<Actor>(level).template(prefab).name(name).at(place).deferred()?,
@@ -82,16 +87,6 @@ pub(crate) fn place_prefabs(
         }
         actors.iter().try_for_each(|&it| rt.finish_spawning(it)).map(|()| actors)
     })
-}
-
-/// `Wolf` if the outer has none, and otherwise `Wolf_1` or the next that is free.
-pub(crate) fn free_name(rt: &Runtime, outer: Obj, name: &str) -> String {
-    let (stem, number) = uobject_core::extension::ObjectName::split(name).unwrap_or((name, 0));
-    let mut names =
-        [name.into()].into_iter().chain((u64::from(number) + 1..).map(|it| format!("{stem}_{it}")));
-    names
-        .find(|it: &String| rt.find_inner::<uobject_core::Object>(outer, it).is_none())
-        .expect("they never end")
 }
 
 /// Copies that refer to each other where their sources do.
