@@ -54,6 +54,11 @@ fn a_misspelt_tag_is_an_error() -> Result<()> {
 
 #[test]
 fn config_declares_tags_and_redirects_those_in_files() -> Result<()> {
+    assert_fails(
+        GameplayTag::redirect("Harm.Fire", "Heat"),
+        ErrorKind::NameTaken,
+        &["gameplay_tags!"],
+    );
     let old = GameplayTag::declare("Curse.Old.Deep")?;
     let files = ENCODINGS.map(|encoding| {
         let content = MemoryFolder::new();

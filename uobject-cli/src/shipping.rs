@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use uobject_content::{ContentArchive, ContentCheck, Pack};
 use uobject_core::support::Printable;
 use uobject_core::{Result, error};
-use uobject_serialize::RuntimePackages;
-use uobject_serialize::support::is_left_out_of_import;
+use uobject_serialize::support::{is_left_out_of_import, mod_problems, read_source};
+use uobject_serialize::{LoadOptions, RuntimePackages};
 
 /// What `uobject pack` takes.
 #[derive(clap::Args)]
@@ -78,7 +78,14 @@ pub fn check(CheckOptions { roots, mods, deny_unused, project }: CheckOptions) -
             problems.iter().map(ToString::to_string).collect();
         for package in report.used.iter().chain(&report.unused) {
             progress.step("loading", package.as_str().as_ref());
-            let found = rt.load_package(package).map_or_else(
+            // One that a Blueprint has loaded has told no one of its problems.
+            let loaded = match rt.find_package(package) {
+                Some(own) if read_source(&rt, package)?.is_none() => {
+                    rt.reload_package(own, LoadOptions::new())
+                }
+                _ => rt.load_package(package),
+            };
+            let found = loaded.map_or_else(
                 |error| vec![error],
                 |it| [it.report.unplaced, it.report.skipped].concat(),
             );
@@ -88,6 +95,7 @@ pub fn check(CheckOptions { roots, mods, deny_unused, project }: CheckOptions) -
                     .filter(|it| !is_left_out_of_import(&rt, it) && known.insert(it.to_string())),
             );
         }
+        problems.extend(mod_problems(&rt).into_iter().filter(|it| known.insert(it.to_string())));
     }
     let unused = report.unused.iter().map(|it| format!("unused: {}\n", Printable(it)));
     let total = format!(

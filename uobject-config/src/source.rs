@@ -45,6 +45,11 @@ pub trait FileSource: Send + Sync + 'static {
         None
     }
 
+    /// Whether it is a patch of the game itself, which a mod can replace without a clash.
+    fn is_patch(&self) -> bool {
+        false
+    }
+
     /// Whether packages can be saved into it.
     fn is_writable(&self) -> bool {
         false

@@ -16,6 +16,9 @@ pub(crate) const LARGEST_FILE: u64 = 1 << 31;
 /// An entry's stated size is trusted only this far when room is made for it.
 const LARGEST_RESERVATION: u64 = 16 << 20;
 
+/// The zip comment of a patch.
+pub(crate) const PATCH_COMMENT: &str = "uobject patch";
+
 trait Bytes: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Bytes for T {}
 
@@ -26,6 +29,7 @@ pub struct ContentArchive(Arc<Open>);
 
 struct Open {
     path: PathBuf,
+    is_patch: bool,
     /// Each with its position in the archive.
     files: BTreeMap<Name, (usize, FileEntry)>,
     zip: Mutex<ZipArchive<Box<dyn Bytes>>>,
@@ -94,13 +98,18 @@ impl ContentArchive {
                 );
             }
         }
-        Ok(Self(Arc::new(Open { path: path.into(), files, zip: Mutex::new(zip) })))
+        let is_patch = zip.comment() == PATCH_COMMENT.as_bytes();
+        Ok(Self(Arc::new(Open { path: path.into(), is_patch, files, zip: Mutex::new(zip) })))
     }
 }
 
 impl FileSource for ContentArchive {
     fn name(&self) -> String {
         self.0.path.display().to_string()
+    }
+
+    fn is_patch(&self) -> bool {
+        self.0.is_patch
     }
 
     fn find(&self, file: &str) -> Result<Option<FileEntry>> {

@@ -1,12 +1,13 @@
 //! Finds the content that a game uses, and the references that lead nowhere.
 
-use std::collections::{BTreeMap, BTreeSet};
+use crate::table::row_problems;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use uobject_config::FileSource;
 use uobject_config::support::{CONFIG_FOLDER, Folder, below, decode, read_entry, without_ending};
-use uobject_core::{Error, Name, Result, Runtime, Value, error};
-use uobject_serialize::support::{mounted_files, present_path, visit_stored_values};
-use uobject_serialize::{AssetRegistry, RuntimePackages};
+use uobject_core::{Error, Name, Result, Runtime};
+use uobject_serialize::RuntimePackages;
+use uobject_serialize::support::mounted_files;
 
 const LARGEST_CONFIG: u64 = 64 << 20;
 const WORLD: &str = "/Script/Engine.World";
@@ -112,57 +113,11 @@ impl ContentCheck {
         let (_, mut unused_problems) = registry.reachable(&Vec::from_iter(unused.clone()), &[])?;
         let known: BTreeSet<_> = problems.iter().map(Error::to_string).collect();
         unused_problems.retain(|it| !known.contains(&it.to_string()));
-        for (package, error) in missing_rows(rt, &registry)? {
+        for (package, error) in row_problems(rt, &registry)? {
             if used.contains(&package) { &mut problems } else { &mut unused_problems }.push(error);
         }
+        #[cfg(feature = "translations")]
+        problems.extend(crate::translation::problems_in_all_languages(rt)?);
         Ok(ContentReport { problems, unused_problems, used, unused })
     }
-}
-
-/// The row references to rows that their tables lack, each with its package.
-fn missing_rows(rt: &Runtime, registry: &AssetRegistry<'_>) -> Result<Vec<(Name, Error)>> {
-    let (mut rows, mut references) = (BTreeMap::<Name, BTreeSet<Name>>::new(), Vec::new());
-    for package in registry.packages() {
-        // The registry has reported a file that cannot be read.
-        _ = visit_stored_values(rt, package, |key, values| {
-            for (name, value) in values {
-                if let (true, Value::List(all)) = (name == "rows", value) {
-                    let names = all.iter().filter_map(|it| {
-                        if let Value::Name(name) = it.member("0")? {
-                            Some(name.clone())
-                        } else {
-                            None
-                        }
-                    });
-                    rows.insert(format!("{package}.{key}").into(), names.collect());
-                }
-                value.walk(&mut |part| {
-                    if let (Some(Value::SoftPath(table)), Some(Value::Name(row))) =
-                        (part.member("data_table"), part.member("row_name"))
-                        && !row.is_empty()
-                    {
-                        references.push((
-                            package,
-                            format!("{package}.{key}"),
-                            name.clone(),
-                            table.clone(),
-                            row.clone(),
-                        ));
-                    }
-                });
-            }
-        });
-    }
-    let mut problems = Vec::new();
-    for (package, holder, property, table, row) in references {
-        if let Some((table, known)) = present_path(rt, &table)?
-            .and_then(|it| rows.get_key_value(&it))
-            .filter(|it| !it.1.contains(&row))
-        {
-            let error = error!(NotFound, "refers to the row `{row}`, which `{table}` lacks")
-                .suggest(&row, known.iter().take(10_000));
-            problems.push((package.clone(), error.in_member(property).in_object(holder)));
-        }
-    }
-    Ok(problems)
 }

@@ -224,6 +224,9 @@ impl<'a> Pack<'a> {
             writer.put(&format!("{name}{REMOVED}"), &[])?;
             writer.report.removed.push(name.to_string());
         }
+        if !self.released.is_empty() {
+            writer.zip.set_comment(crate::archive::PATCH_COMMENT).map_err(zip_error)?;
+        }
         writer.zip.finish().map_err(zip_error)?;
         Ok(writer.report)
     }

@@ -75,17 +75,17 @@ pub mod support {
     pub use crate::kept::unknown_values;
     pub use crate::load::load_unreported;
     pub use crate::mount::MountedFile;
-    pub use crate::mount::patches::patch_source;
+    pub use crate::mount::patches::{mod_problems, patch_source};
     pub use crate::recovery::{discard_recovery, keep_for_recovery, recover, recoverable_packages};
     pub use crate::registry::scan::visit_stored_values;
     pub use crate::save_game::{
-        Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, forget, forget_all,
-        has_changed, keep_archives, load_of, load_waiting_game, mark_changed, move_object,
-        note_spawn_values, recall, release_from_package, remember, replay, set_worlds,
-        take_baseline,
+        Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, complete_recall,
+        forget, forget_all, has_changed, is_remembered, keep_archives, keep_links_into, load_of,
+        load_waiting_game, mark_changed, move_object, note_spawn_values, recall,
+        release_from_package, remember, replay, set_worlds, take_baseline,
     };
     pub use crate::sources::{
-        Outline, Source, SourceKind, ignore_sources, read_source, set_source_kind,
+        Outline, Source, SourceKind, ignore_sources, read_source, set_source_kind, source_defaults,
     };
     pub use crate::state::{
         SeenFile, edition_of, file_checksum, has_file_changed, has_source, mount_revision,

@@ -104,6 +104,13 @@ pub fn read_source(rt: &Runtime, package: &str) -> Result<Option<Source>> {
     rt.plugin::<Packages>().map_or(Ok(None), |packages| packages.mounts.read_source(package))
 }
 
+/// The default values that the package's source gives, if it has one: each a property's path and a literal.
+pub fn source_defaults(rt: &Runtime, package: &str) -> Result<Vec<(Name, String)>> {
+    let outline = rt.plugin::<Packages>().and_then(|it| it.mounts.source?.outline);
+    let outline = outline.zip(read_source(rt, package)?).map(|(outline, it)| outline(&it));
+    Ok(outline.transpose()?.unwrap_or_default().defaults)
+}
+
 /// Loads the package from its source, and says whether it has one.
 pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<bool> {
     let (Some(source), Some(kind)) = (read_source(rt, name)?, packages(rt).mounts.source) else {

@@ -181,6 +181,9 @@ pub trait RuntimeWorlds: sealed::Sealed {
     /// The world of a level, actor or component.
     fn world_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<World>>;
 
+    /// The level that an actor or a component is in.
+    fn level_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<Level>>;
+
     /// Starts to describe a new actor in `world`, for which any level, actor or component of it can stand.
     ///
     /// # Errors
@@ -456,6 +459,11 @@ impl RuntimeWorlds for Runtime {
 
     fn world_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<World>> {
         world_of(self, object.erase())
+    }
+
+    fn level_of(&self, object: Obj<impl IsA<InWorld>>) -> Result<Obj<Level>> {
+        let world = world_of(self, object.erase())?;
+        Ok(self.view(object).enclosing().unwrap_or_else(|| self[world].persistent_level()))
     }
 
     fn spawn_actor<T: UClass + IsA<Actor>>(

@@ -160,8 +160,56 @@ pub(crate) fn package_to_load(
 }
 
 pub(crate) fn forget(rt: &mut Runtime, world: Obj<World>, source: &LevelSource) -> Result<bool> {
-    let package = package_for(rt, world, &source.key(rt)?)?.0;
+    let key = source.key(rt)?;
+    let package = package_for(rt, world, &key)?.0;
+    if streaming::state(rt, world, source)? == streaming::StreamingState::Out {
+        rt[world].instances.remove(&key);
+    }
     saves::forget(rt, &package)
+}
+
+pub(crate) fn is_remembered(rt: &Runtime, world: Obj<World>, key: &str) -> Result<bool> {
+    saves::is_remembered(rt, &package_for(rt, world, key)?.0)
+}
+
+/// Keeps what has happened in these packages, which are about to be unloaded.
+pub(crate) fn remember(rt: &mut Runtime, world: Obj<World>, packages: &[Obj]) -> Result<()> {
+    packages.iter().try_for_each(|&it| saves::remember(rt, it, world.erase()))?;
+    saves::keep_links_into(rt, packages)
+}
+
+/// Loads a level to stream in, as the world has left it. Gives its package and its own world too.
+fn recall(
+    rt: &mut Runtime,
+    world: Obj<World>,
+    stored: &str,
+) -> Result<(Name, Obj<World>, Obj<Level>)> {
+    let (package, copy_of) = package_for(rt, world, stored)?;
+    let is_instance = stored.starts_with(saves::INSTANCES);
+    if let Some(origin) = copy_of.filter(|_| is_instance || rt.find_package(&package).is_none()) {
+        copy_packages(rt, &[(package.clone(), origin)])?;
+    }
+    let (source, level) = find(rt, &package)?;
+    if let Some(user) = rt[level].world {
+        bail!(
+            InvalidOperation,
+            "`{package}` is in use by `{}`: stream it out there, or end that world",
+            rt.view(user).path()
+        );
+    }
+    saves::recall(rt, &package).map(|()| (package, source, level))
+}
+
+/// Brings back the levels that a `map` was left with, all before any starts, since they may refer to each other.
+pub(crate) fn recall_streamed(rt: &mut Runtime, world: Obj<World>, map: &Name) -> Result<()> {
+    let keys = rt[world].streamed.clone();
+    // Linking reports one that fails.
+    let recalled = keys.iter().filter_map(|key| rt.atomically(|rt| recall(rt, world, key)).ok());
+    let packages: Vec<_> = recalled.map(|it| it.0).collect();
+    saves::complete_recall(rt, map)?;
+    packages.iter().try_for_each(|package| {
+        saves::complete_recall(rt, package).and_then(|()| saves::forget(rt, package).map(drop))
+    })
 }
 
 /// Makes the level of a package part of the world. None of its hooks runs yet. Unless it `is_whole`,
@@ -175,23 +223,8 @@ pub(crate) fn link(
     if let Some(level) = streamed_level(rt, world, stored) {
         return Ok(level);
     }
-    let ((package, copy_of), instance) =
-        (package_for(rt, world, stored)?, rt[world].instances.get(&Name::new(stored)).cloned());
-    if let Some(origin) =
-        copy_of.filter(|_| instance.is_some() || rt.find_package(&package).is_none())
-    {
-        copy_packages(rt, &[(package.clone(), origin)])?;
-    }
-    let (source, level) = find(rt, &package)?;
-    if let Some(user) = rt[level].world {
-        bail!(
-            InvalidOperation,
-            "`{package}` is in use by `{}`: stream it out there, or end that world",
-            rt.view(user).path()
-        );
-    }
-
-    saves::recall(rt, &package)?;
+    let (_, source, level) = recall(rt, world, stored)?;
+    let instance = rt[world].instances.get(&Name::new(stored)).cloned();
     rt[level].source = instance.map(Box::new);
     if is_whole && rt[level].source.is_some() {
         Vec::from_iter(inners_of(rt, level))
@@ -441,7 +474,7 @@ pub(crate) fn stream_out(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
         // While it is only open for editing, what happens in a level is no play.
         && (rt[world].phase == Phase::Playing || own.saved_play.is_some())
     {
-        saves::remember(rt, rt.package(level)?.erase(), world.erase())?;
+        remember(rt, world, &[rt.package(level)?.erase()])?;
     }
     unlink(rt, level)
 }
@@ -458,10 +491,14 @@ pub(crate) fn unlink(rt: &mut Runtime, level: Obj<Level>) -> Result<()> {
             rt.view(level).path()
         );
     };
+    // What is remembered of an instance fits only the same package and offset.
+    let is_remembered = own.source.is_some() && is_remembered(rt, world, &name)?;
     let own = rt.try_get_mut(world)?;
     own.levels.retain(|&own| own != level);
     own.streamed.retain(|own| *own != name);
-    own.instances.remove(&name);
+    if !is_remembered {
+        own.instances.remove(&name);
+    }
     leave(rt, &[level], EndPlayReason::StreamedOut)
 }
 

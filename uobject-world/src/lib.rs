@@ -37,7 +37,8 @@ pub mod support {
     pub use crate::attachment::{Drawn, drawn_link, set_drawn};
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
     pub use crate::replication::{
-        follow_server, instance_source, is_replicated, set_role, set_server_time, streamed_as,
+        IsServers, follow_server, instance_source, is_replicated, set_role, set_server_time,
+        streamed_as,
     };
     pub use crate::resume::outlast_loads;
     pub use crate::revival::{

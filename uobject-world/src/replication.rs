@@ -1,7 +1,8 @@
 //! What an actor says about its own replication.
 
-use crate::{Actor, Component, Level};
-use uobject_core::{Name, UEnum, UStruct};
+use crate::{Actor, Component, Level, World};
+use std::sync::Arc;
+use uobject_core::{Name, Obj, Runtime, UEnum, UStruct};
 
 /// What an actor is on this machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,15 +80,29 @@ pub fn is_replicated(component: &Component) -> bool {
     component.replicates && !component.is_script_made
 }
 
+/// Says whether an actor that a client has made for itself stands for one of the server's.
+pub type IsServers = fn(&mut Runtime, Obj<Actor>) -> bool;
+
 /// Has a client's world leave it to the server to travel, and to remember its levels, while the result lives.
-pub fn follow_server(world: &mut crate::World) -> std::sync::Arc<()> {
-    let client = std::sync::Arc::new(());
-    world.client = std::sync::Arc::downgrade(&client);
+pub fn follow_server(world: &mut World, is_servers: IsServers) -> Arc<IsServers> {
+    let client = Arc::new(is_servers);
+    world.client = Arc::downgrade(&client);
     client
 }
 
+/// On a client, makes the server's actor a proxy before any of its hooks can ask.
+#[inline]
+pub(crate) fn yield_authority(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) {
+    if let Some(is_servers) = rt.get(world).and_then(|it| it.client.upgrade())
+        && rt.get(actor).is_some_and(Actor::has_authority)
+        && is_servers(rt, actor)
+    {
+        rt[actor].role = Role::SimulatedProxy;
+    }
+}
+
 /// Tells a client's world what time it is on its server.
-pub fn set_server_time(world: &mut crate::World, time: f64) {
+pub fn set_server_time(world: &mut World, time: f64) {
     world.server_time_offset = time - world.time;
 }
 

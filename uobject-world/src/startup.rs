@@ -161,6 +161,7 @@ pub(crate) fn register_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result
 }
 
 pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
+    crate::replication::yield_authority(rt, actor, world);
     let Some((own, _)) = rt.valid_mut(actor).filter(|own| own.0.stage == Stage::Data) else {
         return Ok(());
     };

@@ -16,6 +16,8 @@ use uobject_serialize::{LoadOptions, LoadProgress, PendingLoad, RuntimePackages}
 const ACTORS_BETWEEN_CLOCKS: usize = 8;
 /// Adding to a cluster takes some time however few they are.
 const ACTORS_CLUSTERED_AT_ONCE: usize = 256;
+/// With less of the budget left, a step that cannot be sliced waits for the next frame.
+const LONGEST_STEP: Duration = Duration::from_millis(8);
 /// The share of the progress that loading the package counts for.
 const LOADING: f32 = 0.7;
 
@@ -76,8 +78,19 @@ impl LevelSource {
             }
             let own =
                 Self { package: saves::stored_package_name(rt, &self.package)?, ..self.clone() };
-            if rt[world].streamed.contains(&key) && rt[world].instances.get(&key) != Some(&own) {
-                bail!(NameTaken, "the world has another instance named `{}`", self.instance);
+            let present = |it: &Self| saves::present_package_name(rt, &it.package).ok();
+            let is_other = |it: &Self| it.offset != own.offset || present(it) != present(&own);
+            if rt[world].instances.get(&key).is_some_and(is_other) {
+                let name = &self.instance;
+                if rt[world].streamed.contains(&key) {
+                    bail!(NameTaken, "the world has another instance named `{name}`");
+                }
+                if levels::is_remembered(rt, world, &key)? {
+                    bail!(
+                        NameTaken,
+                        "the world remembers `{name}` with another package or offset: call `forget_level` first"
+                    );
+                }
             }
             rt[world].instances.insert(key.clone(), own);
         }
@@ -186,10 +199,15 @@ pub(crate) fn advance(rt: &mut Runtime, world: Obj<World>, budget: Duration) -> 
         return Ok(());
     }
     let deadline = Instant::now().checked_add(budget);
-    while work(rt, world, deadline)?
+    let has_plenty =
+        || deadline.is_none_or(|it| it.saturating_duration_since(Instant::now()) > LONGEST_STEP);
+    while (work(rt, world, deadline)? || has_plenty())
         && rt.get(world).is_some_and(|it| !it.arriving.is_empty())
         && deadline.is_none_or(|it| Instant::now() < it)
-    {}
+    {
+        // The loader's thread may need this processor.
+        std::thread::yield_now();
+    }
     Ok(())
 }
 

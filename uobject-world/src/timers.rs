@@ -12,6 +12,8 @@ use uobject_core::{Name, Obj, Result, Runtime, bail};
 
 /// A repeating timer that is further behind than this skips the rest.
 const MOST_FIRINGS_IN_A_FRAME: f64 = 1000.0;
+/// The seconds after which a timer looks again for a function that is missing.
+const RETRY: f64 = 0.25;
 /// A sum of frames can fall short of a time that they add up to, by this share.
 const ROUNDING: f64 = 1e-6;
 
@@ -208,6 +210,19 @@ pub(crate) fn fire_due(rt: &mut Runtime, world: Obj<World>, failures: &mut Failu
         let Some((&(due, order), &number)) = due.find(|it| it.0.1 < first_new) else { return };
         position = (due, order + 1);
         let mut timer = timers.remove(number).expect("every queued timer has its entry");
+        // A reload may have taken the function away, and the next may bring it back.
+        if let Some(name) = timer.action.function().filter(|_| is_alive(rt, timer.object))
+            && let Err(error) = rt.require_function(rt.view(timer.object).class(), name)
+        {
+            rt.warn_once(error.to_string(), |_| {
+                format!("a timer or a sequence waits for its function: {error}")
+            });
+            rt[world]
+                .timers
+                .insert(number, Pending { due: time + RETRY, order: next_number(), ..timer });
+            continue;
+        }
+        let timers = &mut rt[world].timers;
         let (object, mut action) = match &mut timer.action {
             Action::Closure(callback) => (timer.object, Action::Closure(callback.take())),
             Action::Function(name, cursor) => {
@@ -232,11 +247,7 @@ pub(crate) fn fire_due(rt: &mut Runtime, world: Obj<World>, failures: &mut Failu
                     timer.action = action;
                 }
             }
-            // A reload may have taken the function away.
-            Action::Function(name, cursor)
-                if is_alive(rt, object)
-                    && rt.require_function(rt.view(object).class(), name).is_ok() =>
-            {
+            Action::Function(name, cursor) if is_alive(rt, object) => {
                 failures.note(as_hook(rt, object, |rt| match cursor {
                     Some(_) => crate::sequence::resume(rt, (world, number), object, name),
                     None => rt.call_by_name(object, name, &[]).map(drop),

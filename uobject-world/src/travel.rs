@@ -11,15 +11,25 @@ use crate::{
     Actor, Component, Keep, Level, World, attachment, levels, spawn, streaming, subsystems,
 };
 use uobject_core::hooks::require_no_hook_running;
-use uobject_core::{ErrorKind, IsA, Name, Obj, ObjectFlags, Result, Runtime, bail, error};
+use uobject_core::{
+    ErrorKind, IsA, Name, Obj, ObjectFlags, Result, Runtime, UStruct, WeakObj, bail, error,
+};
 use uobject_serialize::support::{self as saves, CopyOrigin};
 
 /// Where a world is to go, and who goes along. See [`travel`](crate::RuntimeWorlds::travel).
 #[derive(Clone, Debug)]
 #[must_use = "pass it to `travel`"]
-pub struct Travel {
+pub struct Travel(pub(crate) TravelRequest);
+
+/// A save game holds one that waits for the end of the frame.
+#[derive(UStruct, Clone, Debug, Default)]
+#[ustruct(module = "Engine")]
+pub(crate) struct TravelRequest {
+    #[uproperty]
     map: Name,
-    party: Vec<Obj<Actor>>,
+    #[uproperty]
+    party: Vec<WeakObj<Actor>>,
+    #[uproperty]
     entrance: Option<Name>,
 }
 
@@ -27,22 +37,19 @@ impl Travel {
     /// To the map in this package, or to the one that a `&SoftObj<World>` names.
     pub fn to(map: impl Into<Name>) -> Self {
         let path: Name = map.into();
-        Self {
-            map: path.split('.').next().unwrap_or_default().into(),
-            party: Vec::new(),
-            entrance: None,
-        }
+        let map = path.split('.').next().unwrap_or_default().into();
+        Self(TravelRequest { map, ..TravelRequest::default() })
     }
 
     /// Takes these actors along, with those that they own and those that are attached to them.
     pub fn with<T: IsA<Actor>>(mut self, party: impl IntoIterator<Item = Obj<T>>) -> Self {
-        self.party.extend(party.into_iter().map(Obj::upcast));
+        self.0.party.extend(party.into_iter().map(|it| WeakObj::from(it.upcast::<Actor>())));
         self
     }
 
     /// Puts the first of the party where the map has an actor with this tag, and the others around it as they were.
     pub fn arrive_at(self, tag: impl Into<Name>) -> Self {
-        Self { entrance: Some(tag.into()), ..self }
+        Self(TravelRequest { entrance: Some(tag.into()), ..self.0 })
     }
 }
 
@@ -231,20 +238,21 @@ pub fn follow_to_level(rt: &mut Runtime, actor: Obj<Actor>, level: Obj<Level>) {
     put_into(rt, &[actor], level.erase());
 }
 
-pub(crate) fn request(rt: &mut Runtime, context: Obj, travel: Travel) -> Result<()> {
+pub(crate) fn request(rt: &mut Runtime, context: Obj, Travel(travel): Travel) -> Result<()> {
     let world = open_world_of(rt, context)?;
     if rt[world].phase != Phase::Playing || rt[world].follows_server() {
         let why =
             if rt[world].follows_server() { "follows its server's" } else { "is not playing" };
         bail!(InvalidOperation, "`{}` {why}, and so cannot travel", rt.view(world));
     }
-    if let Some(&stranger) =
-        travel.party.iter().find(|&&it| rt.get(it).is_none_or(|it| it.world != Some(world)))
-    {
-        return Err(rt.blame(
-            stranger.erase(),
-            error!(InvalidOperation, "it is not in the world that travels"),
-        ));
+    for member in &travel.party {
+        let Some(member) = member.get(rt) else {
+            bail!(InvalidOperation, "an actor of the party has been destroyed");
+        };
+        if rt[member].world != Some(world) {
+            let error = error!(InvalidOperation, "it is not in the world that travels");
+            return Err(rt.blame(member.erase(), error));
+        }
     }
     if resume::is_removal_repeated(rt, world.erase()) {
         return Ok(());
@@ -261,7 +269,8 @@ pub(crate) fn go_if_requested(rt: &mut Runtime, world: Obj<World>) -> Result<()>
     if rt.get(world).is_none_or(|it| it.next_travel.is_none() || it.phase != Phase::Playing) {
         return Ok(());
     }
-    let Travel { map, party, entrance } = rt[world].next_travel.take().expect("just seen");
+    let TravelRequest { map, party, entrance } = rt[world].next_travel.take().expect("just seen");
+    let party: Vec<_> = party.iter().filter_map(|it| it.get(rt)).collect();
     go(rt, world, &Destination::of(rt, world, &map)?, &party, entrance.as_ref())
 }
 
@@ -317,17 +326,18 @@ fn go(
     let origin =
         saves::origin_of(rt, rt.package(world)?).map(|it| it.source.clone()).unwrap_or_default();
     let first_map = Some(rt[world].first_map.clone()).filter(|it| !it.is_empty()).unwrap_or(origin);
-    let exchanged = (packages
-        .iter()
-        .filter(|_| remembers)
-        .try_for_each(|&it| saves::remember(rt, it, world.erase())))
-    .and_then(|()| {
+    let remembered = if remembers { &packages[..] } else { &[] };
+    let exchanged = levels::remember(rt, world, remembered).and_then(|()| {
         rt.atomically(|rt| {
             let replaced = Replaced::new(rt, vec![world]);
             // One that has no file is loaded by the recall.
             _ = destination.load(rt);
             saves::recall(rt, &destination.package)?;
-            Ok((replaced, destination.load(rt)?))
+            let (new, level) = destination.load(rt)?;
+            if remembers {
+                levels::recall_streamed(rt, new, &destination.package)?;
+            }
+            Ok((replaced, (new, level)))
         })
     });
     let (mut replaced, (new, level)) = exchanged.inspect_err(|_| {

@@ -4,7 +4,8 @@ use crate::resume::{History, SavedPlay};
 use crate::streaming::Arrival;
 use crate::tick::Schedule;
 use crate::timers::Timers;
-use crate::{Actor, Component, LevelSource, RandomStream, Travel};
+use crate::travel::TravelRequest;
+use crate::{Actor, Component, LevelSource, RandomStream};
 use std::collections::BTreeMap;
 use uobject_core::views::Heap;
 use uobject_core::{IsA, Multicast, Name, Obj, Result, Root, Runtime, UClass, bail, error};
@@ -67,7 +68,7 @@ pub struct World {
     /// Broadcast when a streamed level has come into play.
     pub on_level_streamed_in: Multicast<fn(Obj<Level>)>,
     pub(crate) arrival: Option<Arrival>,
-    pub(crate) next_travel: Option<Travel>,
+    pub(crate) next_travel: Option<TravelRequest>,
     pub(crate) travels: u32,
     pub(crate) phase: Phase,
     /// A restore or a duplication has changed the open world, which has yet to catch up.
@@ -76,7 +77,7 @@ pub struct World {
     pub(crate) timers: Timers,
     pub(crate) history: History,
     /// While it lives, a server decides on the world's travels and knows what has happened in its levels.
-    pub(crate) client: std::sync::Weak<()>,
+    pub(crate) client: std::sync::Weak<crate::replication::IsServers>,
     pub(crate) server_time_offset: f64,
 }
 

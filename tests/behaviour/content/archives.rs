@@ -118,6 +118,14 @@ fn patches_hold_what_changed_and_give_the_same_game_as_a_whole_archive() -> Resu
     let third = pack(&content, Pack::new().patch_of(first.clone()).patch_of(second.clone()));
     assert!(!listing(&third).contains("Config") && !listing(&third).contains("Hub"));
 
+    let mut modded = shipped(&[&first, &second, &third]);
+    let over = MemoryFolder::named("Mod");
+    for name in ["Jewel", "Relics/Crown"] {
+        over.insert(name, content.get(name).unwrap());
+    }
+    modded.mount("/Game", &over)?;
+    assert_eq!(modded.mod_clashes(), []);
+
     let whole = pack(&content, Pack::new());
     let mut games = [shipped(&[&first, &second, &third]), shipped(&[&whole])];
     let packages = |rt: &Runtime| Vec::from_iter(rt.assets().unwrap().packages().cloned());

@@ -213,3 +213,71 @@ fn a_save_made_with_a_mod_loads_without_it_and_with_it_again() -> Result<()> {
     assert_eq!(state(&rt, shrine), (3, Some(1000)));
     Ok(())
 }
+
+#[cfg(feature = "script")]
+#[test]
+fn a_blueprint_and_the_package_that_uses_it_may_need_the_same_packages() -> Result<()> {
+    let sources = [
+        "default twin = /Game/Relics/Ring.Ring;",
+        "default ware = (data_table=/Game/Wares.Wares,row_name=\"Long Sword\");",
+        "var crown: Option<Obj<Charm>> = /Game/Relics/Crown.Crown;",
+        "default twin = /Game/Altar.Plain; default power = 8;",
+        "",
+    ];
+    for source in sources {
+        let base = game();
+        base.insert("Idol.ubp", *b"extends Charm;");
+        let mut author = mounted(&base);
+        let (class, crown) = (author.load_class("/Game/Idol")?, load(&mut author, "Relics/Crown"));
+        let plain = asset::<Charm>(&mut author, "/Game/Altar", "Plain");
+        let (package, flags) = (author.package(plain)?, author.flags(plain)?);
+        author.object::<Charm>().class(class).outer(package).name("Altar").flags(flags).build()?;
+        author[plain].twin = Some(crown);
+        author.save_package(package)?;
+        base.insert("Idol.ubp", format!("extends Charm; {source}").as_bytes());
+        let over = patches(
+            "Mod",
+            if source.is_empty() { "[/Game/Idol]\ntwin=/Game/Relics/Ring.Ring" } else { "" },
+        );
+
+        let values = |is_class_first: bool| {
+            let mut rt = layered(&[&base, &over]);
+            is_class_first.then(|| rt.load_class("/Game/Idol").unwrap());
+            let own = load(&mut rt, "Altar");
+            assert_eq!(rt[own].power, if source.contains("power") { 8 } else { 5 });
+            ["twin", "ware", "crown"].map(|it| rt.export_text(own, it).ok())
+        };
+        assert_eq!(values(false), values(true), "{source}");
+        assert_mentions(format!("{:?}", values(false)), &["/Game/"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_patch_adds_and_removes_rows() -> Result<()> {
+    let text =
+        "[/Game/Wares]\n+rows=(Gem,Ware(base_price=3))\n-rows=long sword\n+rows=(Orb,(weight=1))";
+    let mut rt = layered(&[&game(), &patches("Mod", text)]);
+    assert_mentions(rt.load_package("/Game/Wares")?.report, &["`Item(weight=1)`"]);
+    let table = rt.load_object::<DataTable>("/Game/Wares.Wares")?;
+    let rows = rt[table].iter::<Ware>().map(|it| (it.0.as_str(), it.1.base_price));
+    assert_eq!(Vec::from_iter(rows), [("Gem", 3)]);
+    Ok(())
+}
+
+#[test]
+fn a_mods_file_for_a_package_that_has_moved_is_a_problem() -> Result<()> {
+    let base = game();
+    let over = replacing("Strong", &base, 70);
+    let problems = || uobject::content::ContentCheck::new().run(&layered(&[&base, &over]));
+    assert!(problems()?.problems.is_empty());
+    let mut author = mounted(&base);
+    let ring = author.load_package("/Game/Relics/Ring")?.package;
+    author.rename(ring, "/Game/Band")?;
+    author.save_package(ring)?;
+    assert_mentions(
+        &problems()?.problems[0],
+        &["Strong", "uobject move /Game/Relics/Ring /Game/Band"],
+    );
+    Ok(())
+}

@@ -226,3 +226,29 @@ fn an_import_is_one_step_of_undo() -> Result<()> {
     assert_eq!(rt[table].get::<Ware>("Rope")?.base_price, 1);
     Ok(())
 }
+
+#[test]
+fn a_renamed_tables_texts_keep_their_keys_and_a_bare_header_changes_nothing() -> Result<()> {
+    let (mut rt, table) = empty::<Ware>();
+    rt.import_csv(table, "Name,Title\nRope,A rope")?;
+    rt.rename(table, "Loot")?;
+    rt.import_csv(table, "Name,Title\nAxe,An axe\nRope,A long rope")?;
+    assert_mentions(rt.import_csv(table, "Name,Title\n,\n").unwrap_err(), &["no rows"]);
+    let titles = Vec::from_iter(rt[table].iter::<Ware>().map(|it| it.1.title.clone()));
+    let rope = Text::new("Wares", "Rope.title", "A long rope");
+    assert_eq!(titles, [Text::new("Loot", "Axe.title", "An axe"), rope]);
+    assert_mentions(read("Name,Weight\nRope,1e50").unwrap_err().concat(), &["does not fit"]);
+    Ok(())
+}
+
+#[test]
+fn a_soft_reference_in_a_cell_must_be_a_path() {
+    #[derive(UStruct, Default)]
+    struct Pictured {
+        #[uproperty]
+        icon: SoftObj,
+    }
+    let (mut rt, table) = empty::<Pictured>();
+    rt.import_csv(table, "Name,Icon\nRope,/Game/Icons.Rope\nAxe,\nOrb,None").unwrap();
+    assert_mentions(rt.import_csv(table, "Name,Icon\nRope,Rope").unwrap_err(), &["not a path"]);
+}

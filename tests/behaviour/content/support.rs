@@ -34,13 +34,13 @@ pub struct Charm {
     pub rarity: Rarity,
     #[uproperty(searchable, edit_anywhere, default = 5)]
     pub power: u32,
-    #[uproperty(searchable)]
+    #[uproperty(searchable, edit_anywhere)]
     pub twin: Option<Obj<Charm>>,
     #[uproperty]
     pub icon: SoftObj,
     #[uproperty]
     pub words: Vec<String>,
-    #[uproperty]
+    #[uproperty(edit_anywhere)]
     pub ware: RowRef<Ware>,
     #[uproperty(edit_anywhere)]
     pub motto: Text,

@@ -1,6 +1,7 @@
 //! Data tables and references to their rows.
 
 use super::support::*;
+use uobject::package::{Document, Side};
 
 #[test]
 fn rows_are_typed_and_found_by_name_in_every_encoding() -> Result<()> {
@@ -82,5 +83,67 @@ fn a_script_reads_rows() -> Result<()> {
     let class = rt.load_class("/Game/Idol")?;
     let idol = rt.object::<Charm>().class(class).build()?;
     assert_eq!(rt.call_by_name(idol, "total", &[])?, Value::Int(60));
+    Ok(())
+}
+
+/// A table from rows such as `A:1:2`, which are a name, a price and a weight.
+fn table_of(rows: &str) -> Result<Document> {
+    let mut rt = runtime();
+    let table = rt.create_table::<Ware>("/Game/Wares")?;
+    for row in rows.split_whitespace().map(|it| Vec::from_iter(it.split(':'))) {
+        let (base_price, weight) = (row[1].parse().unwrap(), row[2].parse().unwrap());
+        rt[table].insert(row[0], Ware { base_price, weight, ..Ware::default() })?;
+    }
+    Document::from_bytes(&rt.package_to_bytes(rt.package(table)?, SaveOptions::new())?.0)
+}
+
+#[test]
+fn rows_merge_by_name_and_member_and_a_conflict_costs_no_other_edit() -> Result<()> {
+    let abc = "A:1:1 B:2:2 C:3:3";
+    for (sides, expected) in [
+        (
+            [abc, "A:9:1 B:2:9 C:3:3 D:4:4", "A:1:1 B:8:2 C:3:3 E:5:5"],
+            &["A:9:1 B:8:9 C:3:3 D:4:4 E:5:5"][..],
+        ),
+        ([abc, "A:1:1 B:9:2 C:3:3", "C:3:3 B:2:2 A:1:1"], &["C:3:3 B:9:2 A:1:1"]),
+        ([abc, "A:1:1 C:3:9", "A:8:1 D:4:4 B:2:2 C:3:3"], &["A:8:1 D:4:4 C:3:9"]),
+        (["", "A:1:1", "B:2:2"], &["A:1:1 B:2:2"]),
+        (["A:1:1", "A:1:1 D:4:4", "A:1:1 D:5:4"], &["A:1:1 D:4:4", "A:1:1 D:5:4"]),
+        (
+            [abc, "A:9:1 B:9:2 C:3:3", "A:8:1 B:2:2 C:8:3"],
+            &["A:9:1 B:9:2 C:8:3", "A:8:1 B:9:2 C:8:3"],
+        ),
+        ([abc, "A:1:1 C:9:3", "A:1:1 B:8:2 C:3:3"], &["A:1:1 C:9:3", "A:1:1 B:8:2 C:9:3"]),
+    ] {
+        let [base, ours, theirs] = sides.map(|it| table_of(it).unwrap());
+        let (merged, conflicts) = Document::merge(&base, &ours, &theirs)?;
+        assert_eq!(conflicts.len(), expected.len() - 1, "{sides:?}");
+        for (side, expected) in [Side::Ours, Side::Theirs].into_iter().zip(expected) {
+            let mut resolved = merged.clone();
+            merged.conflicts().try_for_each(|it| resolved.resolve(it.0, side))?;
+            assert_eq!(resolved.to_text(), table_of(expected)?.to_text(), "{sides:?}");
+        }
+    }
+    Ok(())
+}
+
+#[cfg(all(feature = "script", feature = "translations"))]
+#[test]
+fn a_check_finds_a_blueprints_missing_row_a_double_row_and_a_bad_translation() -> Result<()> {
+    let content = game();
+    let mut rt = mounted(&content);
+    let table = rt.load_object::<DataTable>("/Game/Wares.Wares")?;
+    rt[table].rows.extend_from_within(..);
+    save(&mut rt, "/Game/Wares");
+    content.insert(
+        "Idol.ubp",
+        *b"extends Charm; default ware = (data_table=/Game/Wares.Wares,row_name=Nope);",
+    );
+    content
+        .insert("Localization/de.po", *b"msgctxt \"A,B\"\nmsgid \"{count}\"\nmsgstr \"{cuont}\"\n");
+    let report = uobject::content::ContentCheck::new().root("/Game/").run(&mounted(&content))?;
+    assert_eq!(report.problems.len(), 3);
+    let all: String = report.problems.iter().map(ToString::to_string).collect();
+    assert_mentions(all, &["`Nope`", "`Long Sword` twice", "cuont"]);
     Ok(())
 }

@@ -116,3 +116,70 @@ fn a_players_subsystem_is_theirs_alone_and_waits_for_them() -> Result<()> {
     assert_eq!(sea.rt.actors::<Purse>(sea.world).len(), 2);
     Ok(())
 }
+
+#[derive(UClass)]
+#[uclass(manual)]
+struct Tides {
+    #[uclass(base)]
+    base: GameSubsystem,
+    #[uproperty(replicated)]
+    height: u32,
+}
+
+#[derive(UClass)]
+struct Lighthouse {
+    #[uclass(base)]
+    base: Actor,
+    #[uproperty(replicated)]
+    beam: u32,
+}
+
+#[umethods]
+impl ActorHooks for Tides {
+    fn begin_play(this: This<Self>) -> Result<()> {
+        log(format!("tides {}", this.has_authority()));
+        Ok(())
+    }
+}
+
+#[umethods]
+impl ActorHooks for Lighthouse {
+    fn begin_play(this: This<Self>) -> Result<()> {
+        log(format!("light {}", this.has_authority()));
+        Ok(())
+    }
+}
+
+#[test]
+fn what_a_client_loads_for_itself_begins_play_without_authority() -> Result<()> {
+    let content = ports();
+    for package in ["/Game/Sea", "/Game/Port", "/Game/Dock"] {
+        author(&content, package, |rt, world| _ = rt.spawn_actor::<Lighthouse>(world).spawn());
+    }
+    let mut sea = Sea::with(content, 0, |_| {});
+    let mut rt = Runtime::builder().mount("/Game", &sea.content).class::<Tides>().build()?;
+    let lobby = rt.create_world("/Game/Lobby")?;
+    sea.join_with(rt, lobby);
+    take_log();
+    sea.peers[0].rt.begin_play(lobby)?;
+    assert_eq!(take_log(), ["tides false"]);
+    let changes: [fn(&mut Sea) -> Result<()>; 4] = [
+        |_| Ok(()),
+        |sea| sea.rt.stream_in(sea.world, "/Game/Dock").map(drop),
+        |sea| sea.rt.travel(sea.world, Travel::to("/Game/Port")),
+        |sea| {
+            let saved = snapshot(&mut sea.rt);
+            sea.rt.load_game_from_bytes(&saved, LoadOptions::new()).map(drop)
+        },
+    ];
+    for change in changes {
+        change(&mut sea)?;
+        take_log();
+        sea.run(10);
+        assert_eq!(
+            Vec::from_iter(take_log().into_iter().filter(|it| !it.starts_with("end"))),
+            ["begin SimulatedProxy 100", "light false"]
+        );
+    }
+    Ok(())
+}

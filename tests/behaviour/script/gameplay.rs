@@ -102,3 +102,19 @@ fn a_script_tests_tags_and_a_misspelt_one_is_an_error() -> Result<()> {
     assert_fails_at(zoo.run(moody, "slip"), "Moody", 3, "`Mood.Angry`");
     Ok(())
 }
+
+#[test]
+fn a_sequence_waits_while_a_typo_hides_its_function() -> Result<()> {
+    let mut zoo = Zoo::new(&[("Herald", HERALD)]);
+    zoo.spawn("Herald")?;
+    let typo = HERALD.replace("announce", "anounce");
+    for (source, expected) in [(HERALD, &["one"][..]), (&typo, &[]), (HERALD, &["two"])] {
+        zoo.write("Herald", source);
+        assert!(zoo.rt.reload_blueprints()?.errors.is_empty());
+        (0..2).try_for_each(|_| {
+            zoo.rt.tick_world(zoo.world, if source == typo { 1.0 } else { 0.3 })
+        })?;
+        assert_eq!(take_log(), expected);
+    }
+    Ok(())
+}

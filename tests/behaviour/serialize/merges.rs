@@ -195,3 +195,17 @@ fn containers_merge_by_element_unless_both_sides_change_one() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_class_that_one_side_has_renamed_merges_with_an_edit() -> Result<()> {
+    let [base, edited, _] = branches(&|_, _| Ok(()), &set("list", "(4)"), &|_, _| Ok(()))?;
+    let old = |it: &Document| {
+        Document::from_bytes(it.to_text().replace("Test.Shelf", "Test.Rack").as_bytes())
+    };
+    for sides in [[old(&base)?, base.clone(), old(&edited)?], [old(&base)?, old(&edited)?, base]] {
+        let (merged, conflicts) = merge(&sides)?;
+        assert_eq!(conflicts, [""; 0]);
+        assert_eq!(shelves(&merged, "list")?.0, ["East=(4)", "West=(9)"]);
+    }
+    Ok(())
+}

@@ -55,6 +55,12 @@ fn each_instance_has_its_own_place_and_state() -> Result<()> {
     assert_eq!(rooms(&later, resumed), expected[..2]);
     later.stream_in(resumed, &east)?;
     assert_eq!(rooms(&later, resumed), expected);
+    let moved = LevelSource::instance("/Game/Room", "East", Vec3::X * 90.0);
+    assert_fails(rt.stream_in(world, &moved), ErrorKind::NameTaken, &["forget_level"]);
+    assert!(rt.forget_level(world, &east)?);
+    rt.begin_stream_in(world, &moved)?;
+    rt.advance_streaming(world, Duration::MAX)?;
+    assert_eq!(rooms(&rt, world), [(-9, 0), (1, 0), (91, 0)]);
     rt.load_game_from_bytes(&whole, LoadOptions::new().strict())?;
     assert_eq!(rooms(&rt, world), expected);
     Ok(())

@@ -181,3 +181,59 @@ fn an_actor_that_changes_level_outlasts_its_first_and_is_there_once() -> Result<
     );
     Ok(())
 }
+
+#[test]
+fn references_between_a_map_and_its_levels_return_with_them() -> Result<()> {
+    let content = maps();
+    let (mut rt, world, _) = play(&content, None);
+    let north = LevelSource::instance("/Game/Mine", "North", Vec3::X);
+    let levels = [
+        rt[world].persistent_level(),
+        rt.stream_in(world, "/Game/Mine")?,
+        rt.stream_in(world, &north)?,
+    ];
+    let mut ring = rt.actors::<Pilgrim>(world);
+    for (level, title) in levels.into_iter().zip(["map", "mine", "north"]) {
+        let own = *ring.push_mut(rt.spawn_actor::<Pilgrim>(level).deferred()?);
+        rt[own].title = title.into();
+        rt.finish_spawning(own)?;
+        assert_eq!(rt.level_of(own)?, level);
+    }
+    (0..4).for_each(|it| rt[ring[it]].friend = Some(ring[(it + 1) % 4]));
+    let before = party(&rt, world);
+
+    rt.travel(world, Travel::to("/Game/Cave"))?;
+    rt.collect_garbage()?;
+    let mut later = mounted(&content);
+    later.load_game_from_bytes(&snapshot(&mut rt), LoadOptions::new().strict())?;
+    let resumed = later.resume_world()?;
+    for (rt, world) in [(&mut rt, world), (&mut later, resumed)] {
+        rt.travel(world, Travel::to("/Game/Hub"))?;
+        assert_eq!(party(rt, world), before);
+        // A level that is out keeps its references into the map too.
+        rt.stream_out(rt[world].levels()[2])?;
+        rt.travel(world, Travel::to("/Game/Cave"))?;
+        rt.travel(world, Travel::to("/Game/Hub"))?;
+        rt.stream_in(world, &north)?;
+        assert_mentions(party(rt, world).concat(), &["north [] Some(\"the Bold\")"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_save_at_a_door_goes_through_it() -> Result<()> {
+    let content = maps();
+    let (mut rt, world, _) = play(&content, None);
+    let (hero, (send, saved)) = (find(&rt, world, "B"), std::sync::mpsc::channel());
+    rt.set_timer(hero, Timer::after(0.5), move |mut this| {
+        let hero = this.handle();
+        this.rt_mut().travel(hero, Travel::to("/Game/Cave").with([hero]))?;
+        send.send(snapshot(this.rt_mut())).unwrap();
+        Result::Ok(())
+    })?;
+    rt.tick_world(world, 1.0)?;
+    let (mut later, resumed, _) = play(&content, Some(&saved.recv().unwrap()));
+    later.tick_world(resumed, 0.0)?;
+    assert_eq!([roll_call(&rt, world), roll_call(&later, resumed)], [["B", "C"]; 2]);
+    Ok(())
+}

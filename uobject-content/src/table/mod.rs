@@ -1,10 +1,12 @@
 //! Assets that are tables of rows of one struct.
 
+mod check;
 mod reload;
 mod row_ref;
 #[cfg(feature = "csv")]
 mod sheet;
 
+pub(crate) use check::row_problems;
 pub use reload::TableSettings;
 pub use row_ref::RowRef;
 #[cfg(feature = "csv")]

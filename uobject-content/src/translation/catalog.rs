@@ -52,6 +52,16 @@ pub(super) fn files(rt: &Runtime) -> Result<Vec<(LanguageIdentifier, MountedFile
         .collect())
 }
 
+/// The files that cannot be read, and the translations that a game would pass over.
+pub(crate) fn problems_in_all_languages(rt: &Runtime) -> Result<Vec<Error>> {
+    let mut catalog = Catalog::empty(LanguageIdentifier::UNKNOWN, LanguageIdentifier::UNKNOWN);
+    for (_, file) in files(rt)? {
+        let failure = catalog.add(&file).err();
+        catalog.problems.extend(failure.map(|it| it.in_file(file.origin())));
+    }
+    Ok(catalog.problems)
+}
+
 struct Translation {
     source: String,
     text: String,
@@ -68,6 +78,11 @@ pub(super) struct Catalog {
 }
 
 impl Catalog {
+    fn empty(language: LanguageIdentifier, source_language: LanguageIdentifier) -> Self {
+        let (translations, failure, problems) = Default::default();
+        Self { language, source_language, translations, failure, problems }
+    }
+
     pub(super) fn read(rt: &Runtime, language: &str, source_language: &str) -> Self {
         let mut failure = None;
         let [language, source_language] = [language, source_language].map(|it| {
@@ -77,13 +92,7 @@ impl Catalog {
         });
         let (files, own) =
             (files(rt).map_err(|it| failure = Some(it)).unwrap_or_default(), language.to_string());
-        let mut catalog = Self {
-            language,
-            source_language,
-            translations: Default::default(),
-            failure,
-            problems: Vec::new(),
-        };
+        let mut catalog = Self { failure, ..Self::empty(language, source_language) };
         // From `pt` to `pt-BR`.
         for tag in own.match_indices('-').map(|it| &own[..it.0]).chain([own.as_str()]) {
             for (_, file) in files.iter().filter(|it| it.0.normalizing_eq(tag)) {

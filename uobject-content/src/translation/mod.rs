@@ -8,6 +8,7 @@ pub use format::{Argument, TextFormat};
 pub use gather::{GatheredTexts, TranslationCounts};
 
 use catalog::Catalog;
+pub(crate) use catalog::problems_in_all_languages;
 use std::sync::{Arc, Mutex, PoisonError};
 use uobject_core::extension::Plugin;
 use uobject_core::{

@@ -115,6 +115,14 @@ impl GameplayTag {
         if !(is_well_formed(old) && is_well_formed(new)) || is_below {
             bail!(InvalidName, "the gameplay tag `{old}` cannot be redirected to `{new}`");
         }
+        // A constant would keep its old name, and so match no tag that is read.
+        let mut constants = super::submitted::<TagEntry>().map(|it| Self(it.0.into()));
+        if let Some(constant) = constants.find(|it| it.matches(&Self(old.into()))) {
+            bail!(
+                NameTaken,
+                "`{old}` cannot be redirected while `gameplay_tags!` declares `{constant}`: rename it there first"
+            );
+        }
         DECLARED
             .write()
             .unwrap_or_else(PoisonError::into_inner)

@@ -12,9 +12,10 @@ use crate::protocol::{NetId, Stamp, down};
 use crate::wire::{Reader, malformed};
 use foldhash::HashSet;
 use std::sync::Arc;
+use uobject_core::extension::Plugin;
 use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime, bail};
 use uobject_world::support::{
-    follow_server, follow_to_level, follow_to_map, is_replicated, set_role, streamed_as,
+    IsServers, follow_server, follow_to_level, follow_to_map, is_replicated, set_role, streamed_as,
     subsystem_of,
 };
 use uobject_world::{
@@ -25,7 +26,7 @@ use uobject_world::{
 pub(super) struct Scene {
     pub(super) world: Obj<World>,
     /// The world follows for as long as this lives.
-    _following: Arc<()>,
+    _following: Arc<IsServers>,
     pub(super) mailbox: Mailbox,
     pub(super) settings: NetSettings,
     pub(super) clock: ServerClock,
@@ -95,6 +96,26 @@ fn destroy(rt: &mut Runtime, object: Obj) {
     }
 }
 
+/// For [`is_servers`], which a world calls without its scene.
+#[derive(Default)]
+struct KnownLayouts(Layouts);
+
+impl Plugin for KnownLayouts {}
+
+/// Whether the server has the actor too, from its level or as a subsystem, and replicates it.
+fn is_servers(rt: &mut Runtime, actor: Obj<Actor>) -> bool {
+    let is_subsystem =
+        rt.cast::<GameSubsystem>(actor).is_some() || rt.cast::<WorldSubsystem>(actor).is_some();
+    if !(is_subsystem || is_placed(rt, actor)) {
+        return false;
+    }
+    let mut layouts = std::mem::take(&mut rt.plugin_mut::<KnownLayouts>().0);
+    layouts.expire(rt);
+    let is_replicated = log_failure(layouts.is_replicated(rt, actor));
+    rt.plugin_mut::<KnownLayouts>().0 = layouts;
+    is_replicated.unwrap_or(false)
+}
+
 impl Scene {
     /// Clears away what an earlier connection has left.
     pub(super) fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
@@ -102,9 +123,9 @@ impl Scene {
         let (mut layouts, proxies) = (Layouts::default(), Proxies::default());
         layouts.expire(rt);
         let (clock, interpolation, prediction) = Default::default();
-        let mut scene = Self {
+        let scene = Self {
             world,
-            _following: follow_server(&mut rt[world]),
+            _following: follow_server(&mut rt[world], is_servers),
             mailbox,
             settings: NetSettings::of(rt),
             clock,
@@ -133,19 +154,11 @@ impl Scene {
                     .into_iter()
                     .for_each(|added| destroy(rt, added));
             }
-            scene.yield_authority(rt, actor)?;
+            if is_servers(rt, actor) {
+                set_role(&mut rt[actor], Role::SimulatedProxy);
+            }
         }
         Ok(scene)
-    }
-
-    /// Says whether the actor is one that the server places too, and replicates.
-    fn yield_authority(&mut self, rt: &mut Runtime, actor: Obj<Actor>) -> Result<bool> {
-        let is_servers = is_placed(rt, actor)
-            && (!rt[actor].has_authority() || self.layouts.is_replicated(rt, actor)?);
-        if is_servers {
-            set_role(&mut rt[actor], Role::SimulatedProxy);
-        }
-        Ok(is_servers)
     }
 
     /// A class that was redefined here must still agree with the server's.
@@ -273,7 +286,7 @@ impl Scene {
         for actor in
             rt.inners(level).filter_map(|inner| rt.cast::<Actor>(inner)).collect::<Vec<_>>()
         {
-            if self.yield_authority(rt, actor)?
+            if rt.get(actor).is_some_and(|it| !it.has_authority())
                 && placed_name(rt, actor).is_some_and(|it| !living.contains(&it.to_lowercase()))
             {
                 destroy(rt, actor.erase());

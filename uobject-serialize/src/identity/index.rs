@@ -116,6 +116,14 @@ impl Mounts {
         })
     }
 
+    /// The file of a package that has given up this stored name.
+    pub(crate) fn successor(&self, name: &Name) -> Option<Name> {
+        if self.index().fresh_until.is_none() {
+            self.search();
+        }
+        self.claimants(name).into_iter().find(|it| it.1.former_names.contains(name)).map(|it| it.0)
+    }
+
     /// The stored name for a package that comes to this place: the first that no other has had.
     pub(crate) fn free_name(&self, file: &Name, own: &History) -> Name {
         if !self.is_fresh() {

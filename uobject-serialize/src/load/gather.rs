@@ -3,12 +3,14 @@
 use super::linked::{Linked, Mode};
 use crate::format::{PackageFile, unsuffixed};
 use crate::mount::Mounts;
+use crate::sources::read_source;
 use crate::state::state;
 use std::sync::Arc;
 use uobject_config::support::{Redirected, Redirects};
 use uobject_core::support::{NameMap, check_package_name};
-use uobject_core::{Name, Result, Runtime};
+use uobject_core::{Name, Result, Runtime, bail};
 
+#[derive(Clone)]
 pub(crate) struct Request {
     pub(crate) name: Name,
     pub(crate) file: Arc<PackageFile>,
@@ -27,7 +29,7 @@ impl Request {
     }
 }
 
-/// Files that a worker has read already.
+/// Files that have been read already.
 pub(super) type Prefetched = NameMap<Arc<PackageFile>>;
 
 /// The present paths of the classes that a file uses, and that its own classes build on.
@@ -55,11 +57,47 @@ fn is_loadable(package: &str) -> bool {
 }
 
 /// The requested package first, then all that it needs which is not in memory.
+///
+/// A source, such as a Blueprint, may load packages while it is compiled, and would find those of
+/// the batch still empty. So a batch that needs one is taken back, and made again afterwards.
 pub(super) fn gather(
     rt: &mut Runtime,
     request: Request,
-    mut prefetched: Prefetched,
+    mut files: Prefetched,
     redirects: &Redirects,
+) -> Result<Vec<Linked>> {
+    let mut compiled = NameMap::default();
+    loop {
+        let mut sources = Vec::new();
+        let batch = rt.atomically(|rt| {
+            let mut note_source = |name: &Name| {
+                compiled.get(name).cloned().unwrap_or_else(|| {
+                    sources.push(name.clone());
+                    Ok(())
+                })
+            };
+            let batch = gather_files(rt, request.clone(), &mut files, redirects, &mut note_source)?;
+            if !sources.is_empty() {
+                bail!(NotFound, "a source has yet to be compiled");
+            }
+            Ok(batch)
+        });
+        if sources.is_empty() {
+            return batch;
+        }
+        for name in sources {
+            let outcome = super::file_to_link(rt, &name).map(drop);
+            compiled.insert(name, outcome);
+        }
+    }
+}
+
+fn gather_files(
+    rt: &mut Runtime,
+    request: Request,
+    files: &mut Prefetched,
+    redirects: &Redirects,
+    note_source: &mut dyn FnMut(&Name) -> Result<()>,
 ) -> Result<Vec<Linked>> {
     let mut seen: foldhash::HashSet<Name> = [request.name.clone()].into_iter().collect();
     let mut batch = vec![Linked::new(rt, request, redirects)?];
@@ -101,9 +139,13 @@ pub(super) fn gather(
         for name in needed {
             let is_untouched =
                 rt.find_package(&name).is_none_or(|it| state(rt, it.erase()).is_none());
-            let file = match prefetched.remove(&name).filter(|_| is_untouched) {
-                Some(file) => Some(file),
-                None => match super::file_to_link(rt, &name) {
+            let mut if_source = |rt: &mut Runtime, file: &str| match read_source(rt, file)? {
+                Some(_) => note_source(&name),
+                None => Ok(()),
+            };
+            let file = match files.get(&name).filter(|_| is_untouched) {
+                Some(file) => Some(file.clone()),
+                None => match super::file_or_else(rt, &name, &mut if_source) {
                     Ok(file) => file,
                     // Another engine's project holds much that cannot be read here.
                     Err(error)
@@ -116,12 +158,12 @@ pub(super) fn gather(
                 },
             };
             if let Some(file) = file {
+                files.insert(name.clone(), file.clone());
                 batch.push(Linked::new(rt, Request::new(name, file, Mode::Load), redirects)?);
             }
         }
         next += 1;
     }
-    // A source has made its classes by now.
     for linked in &mut batch {
         linked.follow_forwards(rt)?;
         linked.resolve_classes(rt, None);

@@ -60,6 +60,14 @@ pub(crate) fn find(rt: &Runtime, path: &str) -> Option<Obj> {
 
 /// The file to link, or `None` if what is in memory is all that there is.
 fn file_to_link(rt: &mut Runtime, name: &str) -> Result<Option<Arc<PackageFile>>> {
+    file_or_else(rt, name, &mut |rt, name| crate::sources::load(rt, name).map(drop))
+}
+
+fn file_or_else(
+    rt: &mut Runtime,
+    name: &str,
+    without_file: &mut dyn FnMut(&mut Runtime, &str) -> Result<()>,
+) -> Result<Option<Arc<PackageFile>>> {
     let in_memory = rt.find_package(name).map(Obj::erase);
     if in_memory.is_some_and(|package| is_complete(rt, package)) {
         return Ok(None);
@@ -72,7 +80,7 @@ fn file_to_link(rt: &mut Runtime, name: &str) -> Result<Option<Arc<PackageFile>>
     let (mounts, name) = (&packages(rt).mounts, file_name.as_deref().unwrap_or(name));
     let file = if mounts.is_mounted(name) { mounts.read(name)?.map(Arc::new) } else { None };
     if file.is_none() {
-        crate::sources::load(rt, name)?;
+        without_file(rt, name)?;
     }
     Ok(file)
 }

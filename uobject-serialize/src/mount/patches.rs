@@ -4,9 +4,9 @@ use super::{MountedFile, Mounts};
 use crate::format::{plain, split_path};
 use crate::identity::Identities;
 use crate::state::Packages;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use uobject_config::FileSource;
 use uobject_config::support::{CONFIG_FOLDER, IniLayer, Operator};
 use uobject_core::reflect::OwnedValue;
@@ -58,6 +58,8 @@ pub(super) struct Patches {
     /// In the order in which they apply.
     by_package: BTreeMap<Name, Vec<Patch>>,
     problems: Vec<Error>,
+    /// The patches of sources that did not fit. No load has a report for those.
+    unfit: Mutex<BTreeMap<Name, Vec<Error>>>,
 }
 
 impl Patches {
@@ -109,6 +111,7 @@ impl Patches {
             {
                 _ = own.read(rt, file).map_err(|it| own.problems.push(it));
             }
+            own.problems.extend(mounts.outdated_files());
             own.problems.iter().for_each(|it| uobject_core::warn!("{it}"));
             own.clashes()
                 .iter()
@@ -197,6 +200,14 @@ impl Patch {
                 self.value
             );
         }
+        // A table's row is removed by its name.
+        let is_named = |row: &Value| matches!(row.member("0"), Some(Value::Name(name)) if name == self.value.trim_matches('"'));
+        if let (Operator::Remove, Value::List(rows)) = (self.operator, &mut whole)
+            && let Some(position) = rows.iter().position(is_named)
+        {
+            rows.remove(position);
+            return rt.edit_value(object, &self.property, &whole);
+        }
         let mut given = OwnedValue::default_of(rt.property(object, &self.property)?.ty());
         rt.import_literal(given.as_mut(), &literal)?;
         match (&mut whole, given.as_ref().to_value()) {
@@ -216,33 +227,44 @@ impl Patch {
 }
 
 impl Mounts {
-    /// The first mount at a point is the game's own, which a mod is meant to replace.
-    fn file_clashes(&self) -> Vec<ModClash> {
-        let mut clashes = Vec::new();
+    /// The packages that mods have, each with its mod. The first mount at a point is the game's own.
+    fn packages_of_mods(&self) -> Vec<(Name, &Arc<dyn FileSource>)> {
+        let mut all = Vec::new();
         for point in self.points() {
-            let mods: Vec<_> = self.layers.iter().filter(|it| it.point == point).skip(1).collect();
-            let mut owners = foldhash::HashMap::default();
-            for layer in mods.iter().filter(|_| mods.len() > 1) {
-                let mut files = layer.source.list("").unwrap_or_default();
-                files.sort_by(|a, b| a.name.cmp(&b.name));
-                for file in &files {
-                    let Some((name, _)) = self.split(&file.name) else { continue };
-                    let path = Name::from(format!("{point}/{name}"));
-                    if let Some(old) = owners.insert(path.clone(), &layer.source)
-                        && !Arc::ptr_eq(old, &layer.source)
-                        && !layer.hides(&file.name).unwrap_or_default()
-                    {
-                        clashes.push(ModClash {
-                            path,
-                            property: None,
-                            loser: old.name(),
-                            winner: layer.source.name(),
-                        });
-                    }
-                }
+            let above = self.layers.iter().filter(|it| it.point == point).skip(1);
+            for layer in above.filter(|it| !it.source.is_patch()) {
+                let files = layer.source.list("").unwrap_or_default();
+                let names = files.iter().filter_map(|it| self.split(&it.name));
+                let names: BTreeSet<Name> =
+                    names.map(|it| format!("{point}/{}", it.0).into()).collect();
+                all.extend(names.into_iter().map(|name| (name, &layer.source)));
             }
         }
-        clashes
+        all
+    }
+
+    fn file_clashes(&self) -> Vec<ModClash> {
+        let mut owners = foldhash::HashMap::default();
+        let clash = |(path, new): (Name, &'_ Arc<dyn FileSource>)| {
+            let loser = owners.insert(path.clone(), new.name())?;
+            Some(ModClash { path, property: None, loser, winner: new.name() })
+        };
+        self.packages_of_mods().into_iter().filter_map(clash).collect()
+    }
+
+    /// The files of mods that were made for a package which the game has moved since.
+    fn outdated_files(&self) -> Vec<Error> {
+        let outdated = |(package, source): (Name, &Arc<dyn FileSource>)| {
+            let own = self.history(&package)?.name;
+            let place = self.successor(if own.is_empty() { &package } else { &own })?;
+            let fix = format!("run `uobject move {package} {place}` on the mod's folder");
+            let error = error!(
+                NotFound,
+                "`{package}` has moved to `{place}`, so the mod's file does not replace it: {fix}"
+            );
+            (place != package).then(|| error.in_file(source.name()))
+        };
+        self.packages_of_mods().into_iter().filter_map(outdated).collect()
     }
 }
 
@@ -251,9 +273,11 @@ pub(crate) fn clashes(rt: &Runtime) -> Vec<ModClash> {
     [files.unwrap_or_default(), Patches::of(rt).map(Patches::clashes).unwrap_or_default()].concat()
 }
 
-/// The lines of the patch files that could not be read.
-pub(crate) fn problems(rt: &Runtime) -> Vec<Error> {
-    Patches::of(rt).map(|it| it.problems.clone()).unwrap_or_default()
+/// What is wrong with the mounted mods, apart from what the report of a load lists.
+pub fn mod_problems(rt: &Runtime) -> Vec<Error> {
+    let Some(own) = Patches::of(rt) else { return Vec::new() };
+    let unfit = own.unfit.lock().unwrap_or_else(PoisonError::into_inner);
+    own.problems.iter().chain(unfit.values().flatten()).cloned().collect()
 }
 
 fn patches_of<'a>(rt: &'a Runtime, package: &Name) -> &'a [Patch] {
@@ -301,5 +325,8 @@ pub(crate) fn apply(
 
 /// Patches the default object that a source has just made.
 pub fn patch_source(rt: &mut Runtime, package: &str) {
-    apply(rt, &package.into(), true, &|_| true);
+    let problems = apply(rt, &package.into(), true, &|_| true);
+    if let Some(own) = Patches::of(rt) {
+        own.unfit.lock().unwrap_or_else(PoisonError::into_inner).insert(package.into(), problems);
+    }
 }

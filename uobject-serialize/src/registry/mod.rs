@@ -115,7 +115,7 @@ impl<'rt> AssetRegistry<'rt> {
     /// Why each file that is missing from the answers could not be read.
     pub fn problems(&self) -> Vec<Error> {
         let files = self.scanned.entries.iter().filter_map(|it| it.1.problem.clone());
-        files.chain(crate::mount::patches::problems(self.rt)).collect()
+        files.chain(crate::mount::patches::mod_problems(self.rt)).collect()
     }
 }
 

@@ -229,7 +229,7 @@ impl AssetRegistry<'_> {
                 next.extend(left_for.remove(&package).unwrap_or_default());
             }
         }
-        problems.extend(crate::mount::patches::problems(self.rt));
+        problems.extend(crate::mount::patches::mod_problems(self.rt));
         problems.sort_by_cached_key(Error::to_string);
         Ok((reached, problems))
     }

@@ -31,7 +31,10 @@ pub(crate) use load::{from_bytes, from_file, take_load_report};
 pub(crate) use notes::{Notes, lacks_parts};
 pub use profile::Profile;
 pub(crate) use profile::{is_profile, load_profile, save_profile};
-pub use remembered::{adopt_remembered, forget, forget_all, recall, remember};
+pub use remembered::{
+    adopt_remembered, complete_recall, forget, forget_all, is_remembered, keep_links_into, recall,
+    remember,
+};
 pub use replay::{Replay, keep_archives, replay};
 pub use set_aside::SetAside;
 pub use slots::{SaveSlot, SaveSlots};

@@ -12,10 +12,10 @@ use crate::{Document, LoadOptions, LoadReport, SaveOptions};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use uobject_core::views::LinkerView;
 use uobject_core::{
-    Error, ErrorKind, Name, Obj, ObjectFlags, Result, Runtime, UClass, WeakObj, error,
+    Error, ErrorKind, Name, Obj, ObjectFlags, Result, Runtime, UClass, UStruct, WeakObj, error,
 };
 
-#[derive(UClass)]
+#[derive(UClass, Default)]
 #[uclass(module = "CoreUObject")]
 struct RememberedPackage {
     /// Its stored name.
@@ -27,12 +27,31 @@ struct RememberedPackage {
     /// The objects outside it that it refers to, and that no package provides.
     #[uproperty(save_game)]
     links: Vec<Option<Obj>>,
+    /// The links into other packages that have been unloaded since.
+    #[uproperty(save_game)]
+    waiting: Vec<WaitingLink>,
+    /// One of those has come back since it was last restored.
+    has_new_links: bool,
     /// The world that it was part of.
     #[uproperty(save_game)]
     owner: WeakObj,
     /// It was in play, and comes back as soon as its package does.
     #[uproperty(save_game)]
     is_missing: bool,
+}
+
+#[derive(UStruct, Default)]
+#[ustruct(module = "CoreUObject")]
+struct WaitingLink {
+    /// Its position among the links.
+    #[uproperty]
+    link: u32,
+    /// The stored path of its target.
+    #[uproperty]
+    path: Name,
+    /// A patch may give a placed object the name of a spawned one.
+    #[uproperty]
+    is_placed: bool,
 }
 
 fn keep(rt: &mut Runtime, remembered: RememberedPackage) -> Result<()> {
@@ -64,7 +83,13 @@ pub fn remember(rt: &mut Runtime, package: Obj, owner: Obj) -> Result<()> {
         (BASE64_STANDARD.encode(saved.bytes), saved.links.into_iter().map(Some).collect());
     keep(
         rt,
-        RememberedPackage { package: stored, state, links, owner: owner.into(), is_missing: false },
+        RememberedPackage {
+            package: stored,
+            state,
+            links,
+            owner: owner.into(),
+            ..Default::default()
+        },
     )
 }
 
@@ -95,7 +120,14 @@ pub(super) fn keep_missing(
     let (state, owner) = (BASE64_STANDARD.encode(bytes), WeakObj::default());
     keep(
         rt,
-        RememberedPackage { package: package.clone(), state, links, owner, is_missing: true },
+        RememberedPackage {
+            package: package.clone(),
+            state,
+            links,
+            owner,
+            is_missing: true,
+            ..Default::default()
+        },
     )?;
     let missing = error!(
         NotFound,
@@ -120,13 +152,69 @@ fn restore(
     rt.atomically(|rt| apply(rt, file.into(), &links, options))
 }
 
+/// Keeps the links into remembered packages, which are about to be unloaded, until those are recalled.
+pub fn keep_links_into(rt: &mut Runtime, packages: &[Obj]) -> Result<()> {
+    let (ids, mut found) = (Identities::new(rt)?, Vec::new());
+    for (object, own) in rt.iter::<RememberedPackage>() {
+        let targets =
+            own.links.iter().zip(0..).filter_map(|it| Some((rt.valid_view((*it.0)?).ok()?, it.1)));
+        for (target, link) in targets.filter(|it| packages.contains(&it.0.package().handle())) {
+            let is_placed = target.flags().contains(ObjectFlags::LOADED);
+            found.push((object, WaitingLink { link, path: ids.path_of(target), is_placed }));
+        }
+    }
+    found.into_iter().for_each(|(object, link)| rt[object].waiting.push(link));
+    Ok(())
+}
+
+/// Ends the wait of the links into a package. They get their targets if it `is_back`.
+fn settle_links(rt: &mut Runtime, name: &str, is_back: bool) -> Result<()> {
+    let (ids, mut settled) = (Identities::new(rt)?, Vec::new());
+    for (object, own) in rt.iter::<RememberedPackage>() {
+        for (position, WaitingLink { path, is_placed, .. }) in own.waiting.iter().enumerate().rev()
+        {
+            let present = ids.resolve(path)?.unwrap_or_default();
+            if PackageFile::package_of(&present).eq_ignore_ascii_case(name) {
+                let is_same =
+                    |&it: &Obj| rt.view(it).flags().contains(ObjectFlags::LOADED) == *is_placed;
+                let target = is_back.then(|| crate::load::find(rt, &present)).flatten();
+                settled.push((object, position, target.filter(is_same)));
+            }
+        }
+    }
+    let mut kept = None;
+    for (object, position, target) in settled {
+        if kept.replace(object) != Some(object) {
+            LinkerView(rt).keep_for_rollback(object.erase());
+        }
+        let own = &mut rt[object];
+        let link = own.waiting.swap_remove(position).link as usize;
+        own.links.get_mut(link).into_iter().for_each(|it| *it = target);
+        own.has_new_links |= target.is_some();
+    }
+    Ok(())
+}
+
 /// Brings back what is remembered of a package. It stays remembered until [`forget`].
 pub fn recall(rt: &mut Runtime, name: &str) -> Result<()> {
     for object in find(rt, name)? {
         let report = restore(rt, object, LoadOptions::new())?.report;
         report.unplaced.iter().for_each(|problem| uobject_core::warn!("{problem}"));
+        rt[object].has_new_links = false;
     }
-    Ok(())
+    settle_links(rt, name, true)
+}
+
+/// Restores a package once more if it refers into one that was recalled after it. Nothing may have played since.
+pub fn complete_recall(rt: &mut Runtime, name: &str) -> Result<()> {
+    let mut all = find(rt, name)?;
+    all.retain(|&it| rt[it].has_new_links);
+    all.into_iter().try_for_each(|it| restore(rt, it, LoadOptions::new()).map(drop))
+}
+
+/// Whether anything is remembered of a package.
+pub fn is_remembered(rt: &Runtime, name: &str) -> Result<bool> {
+    Ok(!find(rt, name)?.is_empty())
 }
 
 /// Brings back the missing packages among the `restored` that have returned, and reports the others.
@@ -173,6 +261,7 @@ pub fn adopt_remembered(rt: &mut Runtime, name: &str, owner: Obj) -> Result<bool
 pub fn forget(rt: &mut Runtime, name: &str) -> Result<bool> {
     let found = find(rt, name)?;
     found.iter().for_each(|&object| drop_state(rt, object));
+    settle_links(rt, name, false)?;
     Ok(!found.is_empty())
 }
 

@@ -65,6 +65,9 @@ pub(crate) struct SavedPlay {
     /// The components that are registered against their `auto_register`, or unregistered against it.
     #[uproperty(save_game)]
     pub(super) registrations: Vec<WeakObj<Component>>,
+    /// For the persistent level.
+    #[uproperty(save_game)]
+    travel: Option<crate::travel::TravelRequest>,
 }
 
 #[umethods]
@@ -114,6 +117,7 @@ pub(super) fn describe(
                 has_begun,
                 clock,
                 is_persistent: level == own.persistent_level(),
+                travel: own.next_travel.clone().filter(|_| level == own.persistent_level()),
                 is_settled: !super::start_up::is_running(rt),
                 checksum: file_checksum(rt, rt.view(level).package().handle()),
                 ..SavedPlay::default()
@@ -370,6 +374,9 @@ pub(crate) fn finish(rt: &mut Runtime, world: Obj<World>, failures: &mut Failure
         let mut all = BTreeMap::new();
         for level in levels {
             let object = rt[level].saved_play.take().expect("it is waiting").handle();
+            if let Some(travel) = rt[object].travel.take() {
+                rt[world].next_travel.get_or_insert(travel);
+            }
             all.insert(level, std::mem::take(&mut rt[object]));
             failures.note(rt.mark_as_garbage(object));
         }

@@ -8,7 +8,7 @@ use crate::DataTable;
 use uobject_config::support::decode;
 use uobject_core::reflect::{Kind, Scalar, Type, ValueMut, ViewMut};
 use uobject_core::support::NameMap;
-use uobject_core::{Error, InstancedStruct, Name, Obj, Result, Runtime, Value, bail, error};
+use uobject_core::{Error, InstancedStruct, Name, Obj, Result, Runtime, Text, Value, bail, error};
 
 struct Import<'a> {
     rt: &'a mut Runtime,
@@ -65,6 +65,31 @@ fn holds_totals(
         && header.columns.iter().any(is_sum)
 }
 
+/// A text keeps the namespace that it got before its table was renamed, and so its translations.
+fn keep_namespaces(
+    header: &Header,
+    old: &[(Name, InstancedStruct)],
+    new: &mut [(Name, InstancedStruct)],
+    table: &str,
+) {
+    let old: NameMap<_> = old.iter().map(|it| (it.0.clone(), it.1.value())).collect();
+    for (name, row) in new.iter_mut().take_while(|_| !old.is_empty()) {
+        let Some((old, mut row)) = old.get(name).copied().flatten().zip(row.value_mut()) else {
+            continue;
+        };
+        for column in &header.columns {
+            if let Column::Member(member) = column
+                && old.ty().is_same(row.ty())
+                && let Some(old) = member.within(old).get::<Text>()
+                && let ViewMut::Text(new) = member.within_mut(row.reborrow()).view()
+                && (new.namespace == table && new.key == old.key)
+            {
+                new.namespace.clone_from(&old.namespace);
+            }
+        }
+    }
+}
+
 impl Import<'_> {
     /// Says whether the cell's decimal mark was a guess.
     #[inline]
@@ -84,7 +109,11 @@ impl Import<'_> {
                 }
                 ViewMut::Bool(flag) if cell.eq_ignore_ascii_case("true") => *flag = true,
                 ViewMut::Bool(flag) if cell.eq_ignore_ascii_case("false") => *flag = false,
-                _ => self.rt.import_literal(target, cell)?,
+                _ => self.rt.import_literal(target.reborrow(), cell)?,
+            }
+            if matches!(target.view(), ViewMut::SoftPath(path) if !path.is_empty() && !path.starts_with('/'))
+            {
+                bail!(Syntax, "`{cell}` is not a path: write one such as `/Game/Items.{cell}`");
             }
             return Ok(false);
         };
@@ -103,6 +132,9 @@ impl Import<'_> {
             let (ty, what) = (target.ty(), if is_whole { "a whole number" } else { "a number" });
             self.rt.import_literal(target, &number).map_err(|_| match number.parse::<i128>() {
                 Ok(_) => error!(TypeMismatch, "{cell} does not fit a `{ty}`"),
+                Err(_) if !is_whole && number.parse().is_ok_and(f64::is_finite) => {
+                    error!(TypeMismatch, "{cell} does not fit a `{ty}`")
+                }
                 Err(_) => {
                     error!(Syntax, "`{cell}` is not {what}: write one such as `12`, without a unit")
                 }
@@ -199,6 +231,10 @@ impl Import<'_> {
             );
             rows.push((name, row));
         }
+        if rows.is_empty() && !self.rt[self.table].rows.is_empty() {
+            bail!(Syntax, "the sheet has no rows below its header, and would empty the table");
+        }
+        keep_namespaces(header, &self.rt[self.table].rows, &mut rows, &self.table_name);
         if let Some(((name, last), above)) = rows.split_last()
             && self.rt[self.table].rows.iter().all(|it| it.0 != *name)
             && holds_totals(header, name, last, above)

@@ -283,8 +283,15 @@ impl<'l> Decoder for Importer<'_, 'l> {
     }
 
     fn instanced(&mut self, (literal, _): Input<'l>) -> Result<Option<(Type, Input<'l>)>> {
-        let ty =
-            (!is_none(literal)).then(|| self.0.resolver().type_named(head_and_items(literal).0));
+        let head = head_and_items(literal).0;
+        if head.is_empty() && !is_none(literal) {
+            bail!(
+                Syntax,
+                "the value can be any struct, so name it first, as in `Item{}`",
+                literal.raw
+            );
+        }
+        let ty = (!is_none(literal)).then(|| self.0.resolver().type_named(head));
         Ok(ty.transpose()?.map(|ty| (ty, (literal, true))))
     }
 }

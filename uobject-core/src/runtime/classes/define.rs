@@ -4,6 +4,7 @@ use crate::bail;
 use crate::base::{ClassId, Obj, Result};
 use crate::class::{ClassBuilder, DefaultValue};
 use crate::runtime::Runtime;
+use crate::store::State;
 
 /// Classes made at run time.
 impl Runtime {
@@ -25,6 +26,8 @@ impl Runtime {
         default_object: Obj,
         defaults: &[(String, DefaultValue)],
     ) -> Result<()> {
+        let is_new = self.table.state(default_object.slot()).contains(State::UNDER_CONSTRUCTION);
+        let allocations = self.table.allocations();
         for (path, default) in defaults {
             let place = self.locate(default_object.slot(), path)?;
             if place.slot != default_object.slot()
@@ -40,7 +43,12 @@ impl Runtime {
                 DefaultValue::Value(value) => rt.assign_value(target, value),
                 DefaultValue::Text(text) => rt.import_literal(target, text),
             })?;
-            self.write_revertibly(place.slot, place.property, staged.as_ref());
+            // A default may have loaded a package that has objects of this very class.
+            if is_new && self.table.allocations() != allocations {
+                self.write_with_instances(place.slot, place.property, staged.as_ref(), &|_| false)?;
+            } else {
+                self.write_revertibly(place.slot, place.property, staged.as_ref());
+            }
             // A stated default stays when the parent's changes, even if the two agree now.
             self.pin_where_equal(place.slot, &place.leaves(self));
         }

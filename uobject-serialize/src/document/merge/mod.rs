@@ -18,7 +18,7 @@ use conflicts::{Conflict, THEIRS};
 use renames::Renames;
 use std::collections::BTreeMap;
 use uobject_core::{Name, Result};
-use values::{Choice, choose};
+use values::{Choice, Values, choose};
 
 type ByPath<'a> = [BTreeMap<&'a Name, &'a DocumentExport>; 3];
 
@@ -126,16 +126,21 @@ impl<'a> Merger<'a> {
         let versions = |side: usize, it: &DocumentExport| {
             schemas[side].classes.get(&it.class_key).map(|it| &it.versions)
         };
+        // One side may have followed a class that was renamed.
+        let class =
+            choose(&[base.map(DocumentExport::class), Some(ours.class()), Some(theirs.class())]);
         // Values that mean different things do not mix.
-        let Some(base) = base
-            .filter(|_| ours.class() == theirs.class() && versions(1, ours) == versions(2, theirs))
+        let Some(base) =
+            base.filter(|_| class != Choice::Conflict && versions(1, ours) == versions(2, theirs))
         else {
             let path = format!("{}{THEIRS}", theirs.path);
             self.take(1, ours);
             self.take(2, &DocumentExport { path: path.as_str().into(), ..theirs.clone() });
             return self.conflict(&ours.path, Conflict::Duplicate(path));
         };
-        let (sides, mut merged) = ([base, ours, theirs], self.merged.adopt_class(ours, schemas[1]));
+        let (sides, with_class) =
+            ([base, ours, theirs], if class == Choice::Theirs { 2 } else { 1 });
+        let mut merged = self.merged.adopt_class(sides[with_class], schemas[with_class]);
         merged.flags = base.flags ^ (base.flags ^ ours.flags | base.flags ^ theirs.flags);
         merged.template = self
             .merge_detail(format!("{}:(template)", ours.path), sides.map(|it| it.template.clone()));
@@ -159,21 +164,23 @@ impl<'a> Merger<'a> {
                     .into_iter()
                     .for_each(|(value, ty)| self.merged.adopt_value(&mut merged, name, value, ty))
             };
-            match (choose(&values.map(|it| it.map(exact))), own.or(other).filter(|_| is_same_type))
-            {
-                (Choice::Ours, _) => add(name, values[1], own),
-                (Choice::Theirs, _) => add(name, values[2], other),
-                (_, Some(ty)) if let Some(value) = values::merge(values, ty.0, ty.1) => {
-                    add(name, value.as_ref(), Some(ty))
-                }
+            let common = own.or(other).filter(|_| is_same_type);
+            let merge = |winner| {
+                common.and_then(|(ty, schema)| Values { schema, winner }.merge(values, ty))
+            };
+            match choose(&values.map(|it| it.map(exact))) {
+                Choice::Ours => add(name, values[1], own),
+                Choice::Theirs => add(name, values[2], other),
+                _ if let Some(value) = merge(None) => add(name, value.as_ref(), common),
                 _ => {
+                    // Each side gets the other's changes to the parts that are not in conflict.
+                    let ours = merge(Some(Side::Ours)).unwrap_or_else(|| values[1].cloned());
+                    let theirs = merge(Some(Side::Theirs)).unwrap_or_else(|| values[2].cloned());
                     let kept = format!("{}{THEIRS}", unsuffixed(name));
-                    add(name, values[1], own);
-                    add(&kept, values[2], other);
-                    self.conflict(
-                        &format!("{}:{name}", ours.path),
-                        other.map_or(Conflict::Reset, |_| Conflict::KeptAs(kept)),
-                    );
+                    add(name, ours.as_ref(), common.or(own));
+                    add(&kept, theirs.as_ref(), common.or(other));
+                    let conflict = theirs.map_or(Conflict::Reset, |_| Conflict::KeptAs(kept));
+                    self.conflict(&format!("{}:{name}", sides[1].path), conflict);
                 }
             }
         }
