@@ -368,6 +368,8 @@ fn a_slip_gets_the_value_that_was_meant_or_a_message() {
     let cases = [
         ("Url=C:\\Games\\\nRate=7", "C:\\Games\\", 0),
         ("Url=\"C:\\new\"\nRate=7", "C:\\new", 0),
+        ("Url=\"..\\new\\\" ; up\nRate=7", "..\\new\\", 0),
+        ("Url=\"\\\\server\\new\"\nRate=7", "\\\\server\\new", 0),
         ("Url=\"Hello\",\nRate=7", "Hello", 0),
         ("Url=\"Hello\" # greeting\nRate=7 ; seven", "Hello", 0),
         ("Url=Hello # greeting\nRate=7", "Hello # greeting", 1),
@@ -401,5 +403,40 @@ fn every_letter_of_windows_1252_is_read_as_that() -> Result<()> {
             .build()?;
         assert_eq!(rt[rt.default_object::<Sound>()].url, format!("a{letter}b"));
     }
+    Ok(())
+}
+
+#[test]
+fn any_text_is_saved_as_it_is_and_a_hand_edit_outlasts_a_save() -> Result<()> {
+    #[derive(UClass)]
+    #[uclass(module = "Test", config = "Folders")]
+    struct Folders {
+        #[uproperty(config)]
+        pair: (String, String),
+        #[uproperty(config)]
+        by_hand: (u32, String),
+    }
+
+    let (store, mut random) = (MemoryFolder::new(), fastrand::Rng::with_seed(1));
+    let start = || Runtime::builder().save_store(store.clone()).build();
+    let mut rt = start()?;
+    let folders = rt.default_object::<Folders>();
+    let pieces = ["C:", "..", "\\", "\n", "a", "\"", ",", ")", " ; "];
+    for _ in 0..60 {
+        let mut text = || (0..4).map(|_| random.choice(pieces).unwrap()).collect::<String>();
+        rt[folders].pair = (text(), text());
+        rt.save_config(folders)?;
+        let later = start()?;
+        assert_eq!(later[later.default_object::<Folders>()].pair, rt[folders].pair);
+    }
+    let mut file = store.get("Config/Folders.ini").unwrap().to_vec();
+    file.extend(br#"by_hand=(3,"C:\temp\new")"#);
+    store.insert("Config/Folders.ini", file);
+    for text in ["first", "second"] {
+        rt[folders].pair.0 = text.into();
+        rt.save_config(folders)?;
+    }
+    rt.reload_config()?;
+    assert_eq!(rt[folders].by_hand, (3, r"C:\temp\new".into()));
     Ok(())
 }

@@ -93,16 +93,64 @@ fn stands_alone(entry: &str, next: &str) -> bool {
             || next.split_once('=').is_some_and(|it| is_key(it.0)))
 }
 
-/// The value that its writer meant, and what to ask where that cannot be told.
-fn tidy_value(value: &str) -> (String, Option<Error>) {
-    // In a Windows path, a single backslash escapes nothing.
-    if let Some((path, after)) = value.strip_prefix('"').and_then(|it| it.split_once('"'))
-        && let [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', rest @ ..] = path.as_bytes()
-        && rest.first() != Some(&b'\\')
-        && is_comment(trim(after.trim_start_matches([',', ' '])))
-    {
-        return (format!("\"{}\"", path.replace('\\', "\\\\")), None);
+/// Whether quoted text starts as a Windows path does whose backslashes are not doubled.
+fn is_windows_path(text: &str) -> bool {
+    let after_start = match text.as_bytes() {
+        [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', ..] | [b'.', b'.', b'\\', ..] => Some(&text[3..]),
+        [b'\\', b'\\', first, ..] if first.is_ascii_alphanumeric() => {
+            text[2..].split_once('\\').map(|it| it.1)
+        }
+        _ => None,
+    };
+    after_start.is_some_and(|it| !it.starts_with('\\'))
+}
+
+/// Where the value has such paths, without their quotes.
+fn windows_paths(value: &str) -> Vec<Range<usize>> {
+    let (mut paths, mut position) = (Vec::new(), 0);
+    while let Some(start) = value[position..].find('"').map(|it| position + it + 1) {
+        let Some((text, after)) = value[start..].split_once('"') else { break };
+        let ends_value = trim(after).starts_with([',', ')']) || is_comment(trim(after));
+        if is_windows_path(text) && ends_value {
+            position = paths.push_mut(start..start + text.len()).end + 1;
+            continue;
+        }
+        let mut escaped = false;
+        let is_end = |byte: u8| {
+            let is_end = byte == b'"' && !escaped;
+            escaped = byte == b'\\' && !escaped;
+            is_end
+        };
+        let Some(length) = value[start..].bytes().position(is_end) else { break };
+        position = start + length + 1;
     }
+    paths
+}
+
+/// Spells a literal so that none of its escapes is taken for the backslash of a path.
+pub(crate) fn unlike_a_path(literal: &str) -> String {
+    let mut literal = literal.to_owned();
+    while let Some(&Range { start, .. }) = windows_paths(&literal).first() {
+        let first = literal.as_bytes()[start];
+        let end = start + if first == b'\\' { 2 } else { 1 };
+        literal.replace_range(start..end, &format!("\\u{first:04X}"));
+    }
+    literal
+}
+
+/// The value that its writer meant, and what to ask where that cannot be told.
+fn tidy_value(written: &str) -> (String, Option<Error>) {
+    // In a Windows path, a single backslash escapes nothing. Text without quotes around it has no escapes.
+    let is_literal =
+        written.starts_with('"') || written.split('"').next().is_some_and(|it| it.contains('('));
+    let paths = if is_literal { windows_paths(written) } else { Vec::new() };
+    let (mut value, mut done) = (String::new(), 0);
+    for path in paths {
+        value += &written[done..path.start];
+        done = path.end;
+        value += &written[path].replace('\\', "\\\\");
+    }
+    let value = &(value + &written[done..]);
     let (mut quoted, mut escaped) = (false, false);
     let mut starts_comment = |&(at, character): &(usize, char)| {
         quoted ^= character == '"' && !escaped;

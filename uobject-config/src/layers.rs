@@ -17,6 +17,8 @@ enum Source {
 pub(crate) struct Category {
     /// What the program ships: all below the saved file.
     pub(crate) shipped: Config,
+    /// As it was read, with what the program has saved since.
+    saved: Option<Layer>,
     pub(crate) all: Arc<Config>,
     pub(crate) redirects: Result<Vec<Arc<redirects::Rule>>>,
 }
@@ -196,8 +198,20 @@ impl Sources {
         Ok(category)
     }
 
-    pub(crate) fn forget(&self, category: &str) {
-        self.cache().categories.remove(&Caseless(category));
+    /// Notes what the program has written to the saved file. Reading that again would hide a
+    /// person's edits from the next reload.
+    pub(crate) fn note_saved(
+        &self,
+        name: &str,
+        file: &Path,
+        change: impl FnOnce(&mut Layer),
+    ) -> Result<()> {
+        let old = self.category(name)?;
+        let mut saved = old.saved.clone().unwrap_or_else(|| Layer::empty(file));
+        change(&mut saved);
+        let new = self.assemble(name, old.shipped.clone(), Some(saved));
+        self.cache().categories.insert(name.into(), new.into());
+        Ok(())
     }
 
     fn read(&self, category: &str) -> Result<Category> {
@@ -242,19 +256,20 @@ impl Sources {
             }
         }
         add_mounted(&mut shipped, false)?;
+        let saved = self.saved_file(category).map(|file| Layer::read_in(&self.store, &file));
+        Ok(self.assemble(category, shipped, saved.transpose()?.flatten()))
+    }
+
+    fn assemble(&self, category: &str, shipped: Config, saved: Option<Layer>) -> Category {
         let mut all = shipped.clone();
-        self.saved_file(category)
-            .map(|file| Layer::read_in(&self.store, &file))
-            .transpose()?
-            .flatten()
-            .inspect(|layer| all.add(layer));
+        saved.iter().for_each(|layer| all.add(layer));
         let blocks = self
             .arguments
             .iter()
             .filter(|argument| argument.0 == category)
             .map(|argument| argument.1.clone());
         all.add(&Layer { blocks: blocks.collect(), ..Layer::empty(Path::new("<command line>")) });
-        Ok(Category { shipped, redirects: redirects::rules_in(&all), all: Arc::new(all) })
+        Category { shipped, saved, redirects: redirects::rules_in(&all), all: Arc::new(all) }
     }
 
     /// Notes and logs a problem once, although each subclass meets it again.

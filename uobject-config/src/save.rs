@@ -4,7 +4,7 @@ use crate::apply::{
     Layers, Resets, SectionName, config_properties, configured_value, reader_of, sections,
 };
 use crate::file::decode;
-use crate::ini::{LARGEST_FILE, Layer, split_lines};
+use crate::ini::{Block, LARGEST_FILE, Layer, Line, split_lines, unlike_a_path};
 use crate::layers::Sources;
 use crate::store::SaveStore;
 use crate::typing::split_index;
@@ -18,6 +18,24 @@ struct Change {
     property: usize,
     /// Each line's operator and value. None at all takes the key out.
     lines: Vec<(&'static str, String)>,
+}
+
+impl Change {
+    fn is_in(&self, block: &Block) -> bool {
+        self.section.spellings.iter().any(|spelling| block.section == spelling.as_str())
+    }
+
+    fn replaces(&self, line: &Line, class: &Class) -> bool {
+        class.find_property(split_index(&line.key).0) == Some(self.property)
+    }
+
+    fn enter(&self, layer: &mut Layer, class: &Class) {
+        for block in layer.blocks.iter_mut().filter(|it| self.is_in(it)) {
+            block.lines.retain(|line| !self.replaces(line, class));
+        }
+        let text = apply(&layer.origin, "", class, self);
+        layer.blocks.extend(Layer::parse(&layer.origin, &text).blocks);
+    }
 }
 
 /// A struct keeps only the members that differ, so that later changes to the others reach the player.
@@ -75,8 +93,9 @@ rt.view_mut(sharer).unpin(&leaves);
         for (category, changes) in by_category {
             let nowhere = || error!(InvalidOperation, "there is nowhere to save config: give the builder a `config_dir`, `saved_config_dir` or `save_store`");
             let file = rt.plugin_mut::<Sources>().saved_file(&category).ok_or_else(nowhere)?;
-            rewrite(&SaveStore::of(rt), &file, rt.view(reader).class(), &changes)?;
-            rt.plugin_mut::<Sources>().forget(&category);
+            let (class, sources) = (rt.view(reader).class(), rt.plugin::<Sources>().expect("it has a file"));
+            rewrite(&SaveStore::of(rt), &file, class, &changes)?;
+            sources.note_saved(&category, &file, |layer| changes.iter().for_each(|it| it.enter(layer, class)))?;
         }
         Ok(())
     })
@@ -105,14 +124,10 @@ fn apply(file: &Path, text: &str, class: &Class, change: &Change) -> String {
     let ending =
         ["\r\n", "\n", "\r"].into_iter().find(|ending| text.contains(ending)).unwrap_or("\n");
     let layer = Layer::parse(file, text);
-    let blocks = || {
-        layer.blocks.iter().filter(|block| {
-            change.section.spellings.iter().any(|spelling| block.section == spelling.as_str())
-        })
-    };
+    let blocks = || layer.blocks.iter().filter(|block| change.is_in(block));
     let old: Vec<_> = blocks()
         .flat_map(|block| &block.lines)
-        .filter(|line| class.find_property(split_index(&line.key).0) == Some(change.property))
+        .filter(|line| change.replaces(line, class))
         .collect();
 
     let key = old.first().map_or(class.properties()[change.property].name().as_str(), |line| {
@@ -121,7 +136,7 @@ fn apply(file: &Path, text: &str, class: &Class, change: &Change) -> String {
     let mut new: String = change
         .lines
         .iter()
-        .map(|(operator, value)| format!("{operator}{key}={value}{ending}"))
+        .map(|(operator, value)| format!("{operator}{key}={}{ending}", unlike_a_path(value)))
         .collect();
     old.iter().flat_map(|line| line.span.clone()).for_each(|line| lines[line].clear());
     let after_block = blocks()
