@@ -87,13 +87,15 @@ pub fn check(CheckOptions { roots, mods, deny_unused, project }: CheckOptions) -
             };
             let found = loaded.map_or_else(
                 |error| vec![error],
-                |it| [it.report.unplaced, it.report.skipped].concat(),
+                |it| {
+                    let unplaced = it.report.unplaced.into_iter();
+                    unplaced
+                        .filter(|it| !is_left_out_of_import(&rt, it))
+                        .chain(it.report.skipped)
+                        .collect()
+                },
             );
-            problems.extend(
-                found
-                    .into_iter()
-                    .filter(|it| !is_left_out_of_import(&rt, it) && known.insert(it.to_string())),
-            );
+            problems.extend(found.into_iter().filter(|it| known.insert(it.to_string())));
         }
         problems.extend(mod_problems(&rt).into_iter().filter(|it| known.insert(it.to_string())));
     }

@@ -18,6 +18,8 @@ pub(crate) struct Changes {
     /// For a template's value, the objects that could inherit it then. Those that come later must follow it back.
     older: BTreeMap<(Obj, Name), Vec<Obj>>,
     places: BTreeMap<Obj, Placement>,
+    /// Those among them whose name or outer has changed. A reload may have renamed the others since.
+    moved: foldhash::HashSet<Obj>,
     born: Vec<Obj>,
     /// Garbage, which the guards keep from being freed.
     killed: Vec<Obj>,
@@ -51,6 +53,17 @@ fn made(rt: &Runtime, existed: &Bitmap) -> Vec<Obj> {
         rt.view(object).outer().is_some() && !new_parts.any(is_provided)
     });
     created
+}
+
+/// The default subobjects follow, since a reload may have added some that no step knows of.
+fn set_archetype_with_parts(rt: &mut Runtime, object: Obj, archetype: Obj) {
+    if rt.view(object).archetype().map(ObjectView::handle) != Some(archetype) {
+        for (own, theirs) in crate::building::prefabs::counterparts(rt, object, archetype) {
+            if own == object || rt.view(own).flags().contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+                LinkerView(rt).set_archetype(own, theirs);
+            }
+        }
+    }
 }
 
 fn require_removable(rt: &Runtime, object: Obj) -> Result<()> {
@@ -144,14 +157,12 @@ impl Changes {
             }
         }
         for (object, old) in before.placements {
-            let outline = |it: &Placement| (it.outer, it.archetype, it.flags - ObjectFlags::LOADED);
-            let differs = |now: Placement| {
-                outline(&now) != outline(&old)
-                    || now.name.as_str() != old.name.as_str()
-                    || now.side != old.side
-            };
-            if rt.try_view(object).is_ok_and(|own| differs(UndoView::placement(own))) {
+            let Ok(now) = rt.try_view(object).map(UndoView::placement) else { continue };
+            let has_moved = now.outer != old.outer || now.name.as_str() != old.name.as_str();
+            let outline = |it: &Placement| (it.archetype, it.flags - ObjectFlags::LOADED);
+            if has_moved || outline(&now) != outline(&old) || now.side != old.side {
                 changes.places.insert(object, old);
+                changes.moved.extend(has_moved.then_some(object));
             }
         }
         changes.guard(rt);
@@ -213,6 +224,7 @@ impl Changes {
         let born: foldhash::HashSet<_> = self.born.iter().copied().collect();
         self.killed.extend(later.killed.into_iter().filter(|object| !born.contains(object)));
         self.born.extend(later.born);
+        self.moved.extend(later.moved);
         self.guards.extend(later.guards);
         self.weigh(rt);
     }
@@ -220,17 +232,20 @@ impl Changes {
     /// Fails if what the program has done since, outside any transaction, is in the way of going back.
     pub(crate) fn require_way_back(&self, rt: &Runtime) -> Result<()> {
         let is_there = |object: Obj| Heap(rt).is_accessible(object);
-        let place =
-            |object: Obj| self.places.get(&object).filter(|place| place.outer.is_none_or(is_there));
+        let place = |object: Obj| {
+            self.places
+                .get(&object)
+                .filter(|it| self.moved.contains(&object) && it.outer.is_none_or(is_there))
+        };
         let present_outer = |object: Obj| rt.view(object).outer().map(ObjectView::handle);
         let outer =
             |object: Obj| place(object).map_or_else(|| present_outer(object), |place| place.outer);
-        let leaving: foldhash::HashSet<_> =
-            self.born.iter().chain(self.places.keys()).copied().collect();
+        let leaving: foldhash::HashSet<_> = self.born.iter().chain(&self.moved).copied().collect();
         for &object in self.born.iter().filter(|&&object| rt.is_valid(object)) {
             require_removable(rt, object)?;
         }
-        for &object in self.killed.iter().chain(self.places.keys()).filter(|&&it| is_there(it)) {
+        let moved = self.places.keys().filter(|it| self.moved.contains(it));
+        for &object in self.killed.iter().chain(moved).filter(|&&it| is_there(it)) {
             let name = place(object)
                 .map_or_else(|| rt.view(object).name().to_name(), |it| it.name.clone());
             let taken = match outer(object) {
@@ -243,7 +258,9 @@ impl Changes {
                 bail!(NameTaken, "`{}` has taken the name since: rename it first", rt.view(taken));
             }
             if outer(object) != present_outer(object) {
-                rt.view(object).check_removal()?;
+                if !outer(object).is_some_and(|it| worlds::can_change_level(rt, object, it)) {
+                    rt.view(object).check_removal()?;
+                }
                 let mut outers = std::iter::successors(outer(object), |&above| outer(above));
                 if outers.nth(rt.object_count()).is_some() {
                     bail!(InvalidOperation, "`{}` would be inside itself", rt.view(object));
@@ -364,18 +381,24 @@ impl Changes {
     }
 
     fn restore_places(&self, rt: &mut Runtime) {
-        let (mut moves, mut old_paths) = (Vec::new(), Vec::new());
+        let (mut moves, mut old_paths, mut old_outers) = (Vec::new(), Vec::new(), Vec::new());
         for (&object, Placement { outer, name, archetype, flags, side }) in &self.places {
             let Ok(own) = rt.valid_view(object) else { continue };
             let is_there = own.outer().map(ObjectView::handle) == *outer
                 && own.name().to_name().as_str() == name.as_str();
-            if !is_there && outer.is_none_or(|outer| rt.is_valid(outer)) {
+            if self.moved.contains(&object)
+                && !is_there
+                && outer.is_none_or(|outer| rt.is_valid(outer))
+            {
+                old_outers.extend(
+                    own.outer().map(|it| (object, it.handle())).filter(|it| Some(it.1) != *outer),
+                );
                 old_paths.push((object, own.path()));
                 note_move(rt, object);
                 moves.push((object, *outer, NewName::Given(name.clone())));
             }
             if let Some(archetype) = archetype.filter(|&it| Heap(rt).is_accessible(it)) {
-                LinkerView(rt).set_archetype(object, archetype);
+                set_archetype_with_parts(rt, object, archetype);
             }
             let flags =
                 (*flags - ObjectFlags::LOADED) | rt.view(object).flags() & ObjectFlags::LOADED;
@@ -386,6 +409,7 @@ impl Changes {
         moves
             .into_iter()
             .for_each(|(object, outer, name)| LinkerView(rt).relocate(object, outer, name));
+        old_outers.into_iter().for_each(|(object, old)| worlds::note_level_change(rt, object, old));
         let paths: Vec<_> =
             old_paths.into_iter().map(|(it, old)| (old, rt.view(it).path())).collect();
         LinkerView(rt).redirect_soft_references(&paths);

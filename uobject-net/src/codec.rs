@@ -10,7 +10,8 @@ use uobject_core::reflect::{
 };
 use uobject_core::{Name, Obj, ObjectFlags, Result, Runtime, Value};
 use uobject_serialize::support as files;
-use uobject_serialize::support::{saved_name, saved_path};
+use uobject_serialize::support::saved_name;
+use uobject_world::support::shared_path;
 
 pub(crate) const DEEPEST: usize = 64;
 /// The bytes of elements that one byte of a message can make a reader allocate.
@@ -72,14 +73,14 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_, 'v> {
                 if let Some(target) =
                     rt.find_object(path).filter(|&it| has_stable_path(rt, it)) =>
             {
-                out.blob(saved_path(rt.view(target)))
+                out.blob(shared_path(rt.view(target)))
             }
             Primitive::Name(it) | Primitive::SoftPath(it) | Primitive::Class(it) => out.blob(&**it),
             Primitive::Path(path) => out.blob(&*path.to_string_lossy()),
             Primitive::Object(object) => match object.filter(|&object| rt.is_valid(object)) {
                 Some(object) if has_stable_path(rt, object) => {
                     out.number(PATH);
-                    out.blob(saved_path(rt.view(object)));
+                    out.blob(shared_path(rt.view(object)));
                 }
                 object => out.number(object.and_then(id_of).unwrap_or(NULL)),
             },

@@ -23,6 +23,12 @@ pub fn origin_of(rt: &Runtime, package: Obj<Package>) -> Option<&CopyOrigin> {
     state(rt, package.erase())?.copy_of.as_ref()
 }
 
+/// Whether the package is a copy, and no instance of a level.
+pub(crate) fn is_copy_of_world(rt: &Runtime, package: Obj) -> bool {
+    origin_of(rt, package.retype()).is_some()
+        && !rt.view(package).name().to_name().starts_with(INSTANCES)
+}
+
 /// Every copy in memory, by its name.
 pub(crate) fn all(rt: &Runtime) -> impl Iterator<Item = (Name, &CopyOrigin)> {
     rt.packages().filter_map(|own| Some((own.name().to_name(), origin_of(rt, own.cast()?)?)))

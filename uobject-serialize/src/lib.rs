@@ -70,7 +70,7 @@ pub mod support {
     pub use crate::identity::tombstones::{note_move, note_removal, note_revival, note_successor};
     pub use crate::identity::{
         current_stored_name, find_saved, find_saved_inner, present_package_name, present_path,
-        saved_name, saved_path, stored_package_name,
+        saved_name, saved_path, stored_names, stored_package_name,
     };
     pub use crate::kept::unknown_values;
     pub use crate::load::load_unreported;
@@ -80,9 +80,9 @@ pub mod support {
     pub use crate::registry::scan::visit_stored_values;
     pub use crate::save_game::{
         Handover, LoadId, Replay, SetAside, WorldUse, Worlds, adopt_remembered, complete_recall,
-        forget, forget_all, has_changed, is_remembered, keep_archives, keep_links_into, load_of,
-        load_waiting_game, mark_changed, move_object, note_spawn_values, recall,
-        release_from_package, remember, replay, set_worlds, take_baseline,
+        forget, forget_all, has_changed, is_remembered, keep_archives, keep_links_into,
+        keep_referrers, load_of, load_waiting_game, mark_changed, move_object, note_spawn_values,
+        recall, release_from_package, remember, replay, set_worlds, take_baseline,
     };
     pub use crate::sources::{
         Outline, Source, SourceKind, ignore_sources, read_source, set_source_kind, source_defaults,

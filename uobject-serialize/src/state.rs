@@ -134,17 +134,15 @@ pub fn use_stand_ins(rt: &mut Runtime) {
     packages(rt).uses_stand_ins = true;
 }
 
-/// The package's name, a number for its file's encoding, and that file's checksum. The number is zero if it has no file.
-pub fn edition_of(package: uobject_core::extension::ObjectView<'_>) -> (Name, u32, u32) {
+/// A number for the encoding of the package's file, and that file's checksum. The number is zero if it has no file.
+pub fn edition_of(package: uobject_core::extension::ObjectView<'_>) -> (u32, u32) {
     let own = state(package.rt(), package.handle());
     let file = own.and_then(|it| {
         let checksum = it.checksum? ^ it.patches.as_ref().map_or(0, |it| it.1);
         Some((1 + it.encoding as u32 * 2 + u32::from(it.is_compressed), checksum))
     });
     // Checking out a text file may change its line endings, and so its checksum.
-    let (form, checksum) =
-        file.filter(|_| own.is_some_and(|it| it.encoding != Encoding::Text)).unwrap_or_default();
-    (package.name().to_name(), form, checksum)
+    file.filter(|_| own.is_some_and(|it| it.encoding != Encoding::Text)).unwrap_or_default()
 }
 
 /// The checksum of the file that the package was read from.

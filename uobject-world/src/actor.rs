@@ -161,8 +161,11 @@ pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
     let (mut components, mut has_added) = (SmallVec::<[_; 3]>::new(), false);
     for inner in rt.view(actor).descendants() {
         if let Some(component) = inner.cast() {
-            components.push(component);
-            has_added |= !inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
+            let is_added = !inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
+            if !(is_added && uobject_core::views::LinkerView::is_retired(inner)) {
+                components.push(component);
+                has_added |= is_added;
+            }
         }
     }
     components.iter().for_each(|&component| crate::attachment::note_component(rt, component));

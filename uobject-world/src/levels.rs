@@ -9,6 +9,7 @@ use crate::{
     subsystems, teardown,
 };
 use uobject_core::extension::ObjectView;
+use uobject_core::reflect::{Edge, LeafSet};
 use uobject_core::{
     ErrorKind, Lifecycle, Name, Obj, ObjectFlags, Result, Runtime, This, bail, error, umethods,
 };
@@ -125,11 +126,23 @@ pub(crate) fn copy_in(family: &Name, source: &str) -> (Name, CopyOrigin) {
     )
 }
 
+/// The package of a map's instance, whose name comes with a slash before it.
+pub(crate) fn instance_package(stored_map: &str, instance: &str) -> Name {
+    [saves::INSTANCES, &stored_map.replace(['[', ']'], "_"), instance].concat().into()
+}
+
 /// The package in which the world has, or would have, a level, and what that is a copy of.
 fn package_for(rt: &Runtime, world: Obj<World>, key: &str) -> Result<(Name, Option<CopyOrigin>)> {
     let own = rt.package(world)?;
     if let Some(instance) = key.strip_prefix(saves::INSTANCES) {
-        let package = Name::from(format!("{}{}{instance}", saves::INSTANCES, rt.view(own)));
+        // A save may have the instance from before its map was renamed.
+        let names = saves::stored_names(rt.view(own));
+        let is_in_use = |package: &Name| {
+            rt.find_package(package).is_some_and(|it| inners_of::<World>(rt, it).next().is_some())
+                || saves::is_remembered(rt, package).unwrap_or(false)
+        };
+        let former = names[1..].iter().map(|map| instance_package(map, instance)).find(is_in_use);
+        let package = former.unwrap_or_else(|| instance_package(&names[0], instance));
         let source = rt[world].instances.get(&Name::new(key)).map(|it| it.package.clone());
         return Ok((package.clone(), source.map(|source| CopyOrigin { source, family: package })));
     }
@@ -529,5 +542,35 @@ pub(crate) fn duplicate(rt: &mut Runtime, world: Obj<World>, name: &str) -> Resu
         ));
     }
     copy_packages(rt, &copies)?;
-    load(rt, name)
+    let copy = load(rt, name)?;
+    lead_to_own_instances(rt, world, copy);
+    Ok(copy)
+}
+
+/// Turns a copy's references into the original's instances to its own.
+fn lead_to_own_instances(rt: &mut Runtime, original: Obj<World>, copy: Obj<World>) {
+    let mut counterparts = foldhash::HashMap::default();
+    for &level in rt[original].levels.iter().filter(|&&it| rt[it].source.is_some()) {
+        let own = rt[level].streamed_as.as_ref().and_then(|key| streamed_level(rt, copy, key));
+        let mut next = vec![(rt.view(level), own.map(|it| rt.view(it)))];
+        while let Some((theirs, own)) = next.pop() {
+            let own = own.filter(|_| theirs.flags().contains(ObjectFlags::LOADED));
+            counterparts.insert(theirs.handle(), own.map(ObjectView::handle));
+            next.extend(
+                theirs.inners().map(|it| (it, own.and_then(|own| own.find_inner(it.name())))),
+            );
+        }
+    }
+    let levels = rt[copy].levels.iter().take_while(|_| !counterparts.is_empty());
+    for holder in levels.flat_map(|&it| rt.descendants(it)).collect::<Vec<_>>() {
+        let (values, mut leaves) = (rt.view(holder).properties(), LeafSet::default());
+        values.visit_handles(values.plan().with_handles(), |leaf, edge| {
+            leaves.extend(counterparts.get(&edge.target).map(|_| leaf))
+        });
+        if !leaves.is_empty() {
+            let follow =
+                |_, edge: Edge| *counterparts.get(&edge.target).unwrap_or(&Some(edge.target));
+            rt.view_mut(holder).properties().map_handles(&leaves, follow);
+        }
+    }
 }

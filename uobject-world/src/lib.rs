@@ -37,15 +37,16 @@ pub mod support {
     pub use crate::attachment::{Drawn, drawn_link, set_drawn};
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
     pub use crate::replication::{
-        IsServers, follow_server, instance_source, is_replicated, set_role, set_server_time,
-        streamed_as,
+        IsServers, find_shared, follow_server, instance_source, is_replicated, set_role,
+        set_server_time, shared_name, shared_path, streamed_as,
     };
     pub use crate::resume::outlast_loads;
     pub use crate::revival::{
-        can_leave_play, catch_up, has_left_for_good, is_bookkeeping, is_in_play, leave_play,
-        rejoin_play,
+        can_change_level, can_leave_play, catch_up, has_left_for_good, is_bookkeeping, is_in_play,
+        leave_play, note_level_change, rejoin_play,
     };
     pub use crate::sequence::steps;
+    pub use crate::spawn::take_in_copy;
     pub use crate::startup::on_entering_world;
     pub use crate::subsystems::{
         automatic_classes, class_to_create, spawn_subsystem, subsystem_of,

@@ -1,8 +1,11 @@
 //! What an actor says about its own replication.
 
+use crate::world::inners_of;
 use crate::{Actor, Component, Level, World};
 use std::sync::Arc;
+use uobject_core::extension::ObjectView;
 use uobject_core::{Name, Obj, Runtime, UEnum, UStruct};
+use uobject_serialize::support as saves;
 
 /// What an actor is on this machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -114,4 +117,41 @@ pub fn instance_source(level: &Level) -> Option<&crate::LevelSource> {
 /// The package that was streamed in. Empty for a persistent level.
 pub fn streamed_as(level: &Level) -> Name {
     level.streamed_as.clone().unwrap_or_default()
+}
+
+/// The name that a client has for one of the server's packages, which may be a copy or an instance.
+pub fn shared_name(package: ObjectView<'_>) -> Name {
+    let (rt, origin) =
+        (package.rt(), package.cast().and_then(|it| saves::origin_of(package.rt(), it)));
+    let Some(origin) = origin else { return package.name().to_name() };
+    let level =
+        inners_of::<World>(rt, package.handle()).flat_map(|it| inners_of::<Level>(rt, it)).next();
+    let instance =
+        level.and_then(|it| Some((rt[it].source.as_ref()?, rt.try_view(rt[it].world?).ok()?)));
+    let Some((source, world)) = instance else { return origin.source.clone() };
+    let map = saves::stored_package_name(rt, &shared_name(world.package())).unwrap_or_default();
+    crate::levels::instance_package(&map, &format!("/{}", source.instance))
+}
+
+/// The path by which a client finds an object that both sides have from a file.
+pub fn shared_path(object: ObjectView<'_>) -> String {
+    let (path, package) = (saves::saved_path(object), object.package());
+    let is_copy = package.cast().is_some_and(|it| saves::origin_of(object.rt(), it).is_some());
+    match path.split_once('.') {
+        Some((_, inside)) if is_copy => format!("{}.{inside}", shared_name(package)),
+        _ => path,
+    }
+}
+
+/// The object in memory that has this [`shared_path`], in the world's own copy if there is one.
+pub fn find_shared(rt: &Runtime, world: Option<Obj<World>>, path: &str) -> Option<Obj> {
+    let in_own_level = || {
+        let (shared, inside) = path.split_once('.')?;
+        let levels = rt.get(world?)?.levels.iter().filter_map(|&it| rt.valid_view(it).ok());
+        let own = levels.map(ObjectView::package).find(|&it| shared_name(it) == shared)?;
+        saves::find_saved(rt, &format!("{own}.{inside}"))
+    };
+    let is_copy = world.and_then(|it| saves::origin_of(rt, rt.package(it).ok()?)).is_some();
+    let found = is_copy.then(in_own_level).flatten().or_else(|| saves::find_saved(rt, path));
+    found.or_else(|| path.starts_with(saves::INSTANCES).then(in_own_level)?)
 }

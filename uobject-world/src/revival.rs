@@ -28,6 +28,23 @@ pub fn can_leave_play(rt: &Runtime, object: Obj) -> bool {
     rt.cast::<Actor>(object).is_some() || rt.cast::<Component>(object).is_some()
 }
 
+/// Whether the object is an actor, and `outer` a level of its own world.
+pub fn can_change_level(rt: &Runtime, object: Obj, outer: Obj) -> bool {
+    let pair = rt.cast::<Actor>(object).zip(rt.cast::<Level>(outer));
+    pair.is_some_and(|(actor, level)| {
+        rt[actor].world.is_some() && rt[actor].world == rt[level].world
+    })
+}
+
+/// Has an actor that an undo has moved out of `old` be kept by the level that it is in now.
+pub fn note_level_change(rt: &mut Runtime, object: Obj, old: Obj) {
+    if let Some((actor, old)) = rt.cast::<Actor>(object).zip(rt.cast::<Level>(old)) {
+        rt[old].actors.retain(|&it| it != actor);
+        rt[actor].is_in_level = false;
+        crate::actor::enter_level(rt, actor);
+    }
+}
+
 /// Destroys an actor or component through its hooks, if it is in an open world.
 pub fn leave_play(rt: &mut Runtime, object: Obj) -> Result<()> {
     match (rt.cast::<Actor>(object), rt.cast::<Component>(object)) {
@@ -72,6 +89,12 @@ pub fn rejoin_play(rt: &mut Runtime, revived: &[Obj], written: &[Obj]) -> Result
     }
     actors.iter().for_each(|&actor| failures.note(levels::initialize(rt, actor)));
     actors.iter().for_each(|&actor| failures.note(startup::begin_play(rt, actor)));
+    // A prefab is in no world, and so has not lost its components through their hooks.
+    for prefab in written.iter().filter_map(|&it| rt.cast::<Actor>(it)).collect::<Vec<_>>() {
+        if startup::stage(rt, prefab) == Stage::Data {
+            gather_components(rt, prefab);
+        }
+    }
     written.iter().for_each(|&object| attachment::note_child(rt, object));
     failures.finish()
 }

@@ -349,19 +349,31 @@ impl<'a, T: UClass + IsA<Component>> ComponentBuilder<'a, T> {
         if is_recorded {
             resume::note_made(rt, component.erase(), claim);
         }
-        let parts: smallvec::SmallVec<[_; 4]> = components_in(rt, component.erase()).collect();
-        for part in std::iter::once(component).chain(parts) {
-            rt[actor].components.push(part);
-            crate::attachment::note_component(rt, part);
-        }
-        if is_prefab(rt, actor) {
-            // An edit gives the instances one too.
-            let all = rt[actor].added_components.iter().copied().chain([component]);
-            rt.edit(actor, "added_components", all.collect::<Vec<_>>())?;
-        } else {
-            rt[actor].added_components.push(component);
-        }
-        Ok((rt, component))
+        add_to_lists(rt, actor, component).map(|()| (rt, component))
+    }
+}
+
+fn add_to_lists(rt: &mut Runtime, actor: Obj<Actor>, component: Obj<Component>) -> Result<()> {
+    let parts: smallvec::SmallVec<[_; 4]> = components_in(rt, component.erase()).collect();
+    for part in std::iter::once(component).chain(parts) {
+        rt[actor].components.push(part);
+        crate::attachment::note_component(rt, part);
+    }
+    if is_prefab(rt, actor) {
+        // An edit gives the instances one too.
+        let all = rt[actor].added_components.iter().copied().chain([component]);
+        return rt.edit(actor, "added_components", all.collect::<Vec<_>>());
+    }
+    rt[actor].added_components.push(component);
+    Ok(())
+}
+
+/// Makes the copy of a component part of the actor or prefab that it lies in.
+pub fn take_in_copy(rt: &mut Runtime, copy: Obj<Component>) -> Result<()> {
+    match rt[copy].actor {
+        Some(actor) if is_prefab(rt, actor) => add_to_lists(rt, actor, copy),
+        Some(actor) if rt[actor].world.is_some() => register(rt, copy),
+        _ => Ok(()),
     }
 }
 

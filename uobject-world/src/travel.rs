@@ -207,6 +207,7 @@ fn set_out(rt: &mut Runtime, party: &[Obj<Actor>], levels: &[Obj<Level>]) -> Res
         party,
         &Vec::from_iter(levels.iter().map(|&it| rt.view(it).package().handle())),
     )?;
+    saves::keep_referrers(rt, party.iter().map(|it| it.erase()));
     party.iter().try_for_each(|actor| release(rt, actor.erase()))
 }
 

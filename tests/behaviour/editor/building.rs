@@ -287,3 +287,108 @@ fn an_edit_that_runs_the_construction_script_again_is_undone_and_saved() -> Resu
     assert_eq!(stakes(&rt, rt.actors::<Palisade>(world)[0]), (3, 3));
     Ok(())
 }
+
+#[test]
+fn a_change_of_level_is_undone() -> Result<()> {
+    let (mut rt, world) = open(&with_towers(&[("/Game/Hub", &["A"]), ("/Game/Cave", &[])]));
+    let (a, levels) =
+        (find(&rt, world, "A"), [rt[world].persistent_level(), rt.stream_in(world, "/Game/Cave")?]);
+    rt.transaction("Move", |rt| rt.move_to_level(a, levels[1]))?;
+    rt.undo()?;
+    assert_eq!(rt.level_of(a)?, levels[0]);
+    rt.redo()?;
+    assert_eq!(rt.level_of(a)?, levels[1]);
+    rt.undo()?;
+    rt.clear_history();
+    rt.stream_out(levels[1])?;
+    rt.collect_garbage()?;
+    assert_eq!(roll_call(&rt, world), ["A"]);
+    Ok(())
+}
+
+#[test]
+fn a_prefabs_components_are_duplicated_undone_and_deleted_for_good() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["A"])]);
+    let (mut rt, world) = open(&content);
+    let a = find(&rt, world, "A");
+    let first = rt.make_prefab(&[a.erase()], "/Game/First")?[0];
+    let extra =
+        rt.transaction("Add", |rt| rt.add_component::<Lamp>(first).name("Extra").register())?;
+    let counts = |rt: &Runtime| [rt[first].components().len(), rt[a].components().len()];
+    rt.duplicate_objects(&[extra.erase()])?;
+    assert_eq!(counts(&rt), [3, 3]);
+    rt.undo()?;
+    assert_eq!(counts(&rt), [2, 2]);
+
+    let second = rt.make_prefab(&[a.erase()], "/Game/Second")?[0];
+    rt.delete_object(rt.find_inner::<Lamp>(second, "Extra").unwrap())?;
+    rt.save_all()?;
+    let (mut rt, world) = open(&content);
+    let second = rt.load_object::<Tower>("/Game/Second.Second")?;
+    assert_eq!([second, find(&rt, world, "A")].map(|it| rt[it].components().len()), [1, 1]);
+    Ok(())
+}
+
+#[derive(UClass)]
+#[uclass(blueprintable)]
+struct Signpost {
+    #[uclass(base)]
+    base: Actor,
+    #[uproperty(edit_anywhere)]
+    target: SoftObj<Actor>,
+    #[uproperty(edit_anywhere)]
+    sign: Option<Obj<SceneComponent>>,
+}
+
+#[test]
+fn a_prefabs_soft_references_lead_into_each_instance_and_none_is_applied() -> Result<()> {
+    let (mut rt, world) = open(&with_towers(&[("/Game/Hub", &[])]));
+    let post = rt.spawn_actor::<Signpost>(world).spawn()?;
+    rt[post].target = SoftObj::new(rt.path_name(post)?);
+    let prefab = rt.make_prefab(&[post.erase()], "/Game/Post")?;
+    let placed = rt.place_prefab(rt[world].persistent_level(), &prefab, Vec3::X)?[0];
+    assert_eq!(rt.apply_to_prefab(placed)?, 0);
+    for own in [post.upcast(), prefab[0], placed] {
+        assert_eq!(rt[own.retype::<Signpost>()].target.get(&rt), Some(own));
+    }
+    Ok(())
+}
+
+#[cfg(feature = "script")]
+#[test]
+fn a_prefab_follows_reloads_of_its_blueprint_through_an_undo_and_a_save() -> Result<()> {
+    let sources = [
+        ("", 0),
+        (
+            "#[alias = \"board\"] component sheet: SceneComponent; component bell: SceneComponent;",
+            2,
+        ),
+    ];
+    for ((source, count), undoes) in sources.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let content = with_towers(&[("/Game/Hub", &[])]);
+        content.insert("Notice.ubp", *b"extends Signpost; component board: SceneComponent;");
+        let (mut rt, world) = open(&content);
+        let class = rt.load_class("/Game/Notice")?;
+        let post =
+            rt.place_actor(rt[world].persistent_level(), class, Vec3::X)?.retype::<Signpost>();
+        rt[post].sign = rt.find_inner(post, "board");
+        rt.make_prefab(&[post.erase()], "/Game/Post")?;
+        content.insert("Notice.ubp", format!("extends Signpost; {source}").as_bytes());
+        assert!(rt.reload_blueprints()?.errors.is_empty());
+        undoes.then(|| rt.undo()).transpose()?;
+        rt.save_all()?;
+        let parts = |(rt, world): (Runtime, Obj<World>)| {
+            let describe = |it: Obj| {
+                (
+                    rt.name(it).unwrap(),
+                    rt.archetype(it).unwrap().map(|it| rt.path_name(it).unwrap()),
+                )
+            };
+            let inners = rt.inners(rt.actors::<Signpost>(world)[0]).filter(|&it| rt.is_valid(it));
+            std::collections::BTreeSet::from_iter(inners.map(describe))
+        };
+        let in_memory = parts((rt, world));
+        assert_eq!((in_memory.len(), in_memory), (count, parts(open(&content))));
+    }
+    Ok(())
+}

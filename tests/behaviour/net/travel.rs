@@ -183,3 +183,30 @@ fn what_a_client_loads_for_itself_begins_play_without_authority() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn references_to_placed_actors_arrive_from_a_copy_and_after_a_change_of_level() -> Result<()> {
+    for is_copy in [false, true] {
+        let mut sea = Sea::with(ports(), 0, |_| {});
+        if is_copy {
+            sea.world = sea.rt.duplicate_world(sea.world, "/Game/Trial")?;
+            sea.rt.begin_play(sea.world)?;
+            sea.server = Server::new(&mut sea.rt, sea.world)?;
+        }
+        sea.join();
+        let dock =
+            sea.rt.stream_in(sea.world, LevelSource::instance("/Game/Dock", "North", Vec3::X))?;
+        let level = sea.rt[sea.world].persistent_level();
+        let [buoy, barge] = [(level, "Buoy"), (dock, "Barge")]
+            .map(|it| sea.rt.find_inner::<Ship>(it.0, it.1).unwrap());
+        (sea.rt[buoy].prey, sea.rt[barge].prey) = (Some(barge), Some(buoy));
+        for _ in 0..2 {
+            sea.run(20);
+            let peer = &sea.peers[0];
+            let seen = ["Buoy", "Barge"].map(|it| (peer.ship(it).unwrap(), peer.get(it).prey));
+            assert_eq!([seen[0].1, seen[1].1], [Some(seen[1].0), Some(seen[0].0)], "{is_copy}");
+            sea.rt.move_to_level(barge, level)?;
+        }
+    }
+    Ok(())
+}

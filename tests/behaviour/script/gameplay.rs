@@ -115,6 +115,8 @@ fn a_sequence_waits_while_a_typo_hides_its_function() -> Result<()> {
             zoo.rt.tick_world(zoo.world, if source == typo { 1.0 } else { 0.3 })
         })?;
         assert_eq!(take_log(), expected);
+        let saved = snapshot(&mut zoo.rt);
+        zoo.rt.load_game_from_bytes(&saved, LoadOptions::new())?;
     }
     Ok(())
 }

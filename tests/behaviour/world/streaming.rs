@@ -159,3 +159,31 @@ fn a_missing_level_is_an_error_of_a_frame_and_holds_up_no_other() -> Result<()> 
     assert_mentions(&errors[0], &["/Game/Twon"]);
     Ok(())
 }
+
+#[test]
+fn an_instance_outlasts_its_maps_new_name_and_a_copy_refers_to_its_own() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["A"]), ("/Game/Room", &["Chest"])]);
+    let east = LevelSource::instance("/Game/Room", "East", Vec3::X);
+    let (mut rt, world, _) = play(&content, None);
+    let level = rt.stream_in(world, &east)?;
+    let [own, chest] = ["A", "Chest"].map(|it| find(&rt, world, it));
+    (rt[chest].gold, rt[own].ally) = (5, Some(chest));
+    let copy = rt.duplicate_world(world, "/Game/Trial")?;
+    assert_eq!(rt[find(&rt, copy, "A")].ally, Some(find(&rt, copy, "Chest")));
+    rt.end_world(copy)?;
+    let streamed_in = snapshot(&mut rt);
+    rt.stream_out(level)?;
+
+    let mut author = mounted(&content);
+    let hub = author.load_package("/Game/Hub")?.package;
+    author.rename(hub, "/Game/Village")?;
+    author.save_package(hub)?;
+    for saved in [streamed_in, snapshot(&mut rt)] {
+        let mut later = mounted(&content);
+        later.load_game_from_bytes(&saved, LoadOptions::new().strict())?;
+        let resumed = later.resume_world()?;
+        later.stream_in(resumed, &east)?;
+        assert_eq!(rooms(&later, resumed), [(1, 5)]);
+    }
+    Ok(())
+}

@@ -18,6 +18,8 @@ struct Pilgrim {
     bag: Vec<Obj<Trinket>>,
     #[uproperty(save_game)]
     friend: Option<Obj<Pilgrim>>,
+    #[uproperty(save_game)]
+    pen_friend: SoftObj<Pilgrim>,
 }
 
 fn maps() -> MemoryFolder {
@@ -235,5 +237,48 @@ fn a_save_at_a_door_goes_through_it() -> Result<()> {
     let (mut later, resumed, _) = play(&content, Some(&saved.recv().unwrap()));
     later.tick_world(resumed, 0.0)?;
     assert_eq!([roll_call(&rt, world), roll_call(&later, resumed)], [["B", "C"]; 2]);
+    Ok(())
+}
+
+#[test]
+fn those_who_stay_behind_keep_their_references_to_a_traveller() -> Result<()> {
+    let content = maps();
+    author(&content, "/Game/Hub", |rt, world| {
+        let placed = rt.actors::<Pilgrim>(world)[0];
+        let path = SoftObj::new(rt.path_name(placed).unwrap());
+        let [hard, soft] =
+            ["Hard", "Soft"].map(|it| rt.spawn_actor::<Pilgrim>(world).name(it).spawn().unwrap());
+        (rt[hard].friend, rt[soft].pen_friend) = (Some(placed), path);
+    });
+    let (mut rt, world, _) = play(&content, None);
+    let named = |rt: &Runtime, world: Obj<World>, name| {
+        rt.find_inner::<Pilgrim>(rt[world].persistent_level(), name).unwrap()
+    };
+    rt.travel(world, Travel::to("/Game/Cave").with([named(&rt, world, "Placed")]))?;
+    let mut later = mounted(&content);
+    later.load_game_from_bytes(&snapshot(&mut rt), LoadOptions::new().strict())?;
+    let resumed = later.resume_world()?;
+    for (rt, world) in [(&mut rt, world), (&mut later, resumed)] {
+        let placed = named(rt, world, "Placed");
+        rt.travel(world, Travel::to("/Game/Hub").with([placed]))?;
+        let [hard, soft] = ["Hard", "Soft"].map(|it| &rt[named(rt, world, it)]);
+        assert_eq!([hard.friend, soft.pen_friend.get(rt)], [Some(placed); 2]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_load_in_a_copy_that_has_travelled_spares_the_original() -> Result<()> {
+    let mut rt = mounted(&maps());
+    let original = rt.load_world("/Game/Hub")?;
+    let copy = rt.duplicate_world(original, "/Game/Trial")?;
+    rt.begin_play(copy)?;
+    rt.travel(copy, Travel::to("/Game/Cave"))?;
+    let saved = snapshot(&mut rt);
+    let added = tower(&mut rt, original, "Added");
+    rt.load_game_from_bytes(&saved, LoadOptions::new().strict())?;
+    assert!(rt.is_valid(added));
+    rt.travel(copy, Travel::to("/Game/Hub"))?;
+    snapshot(&mut rt);
     Ok(())
 }

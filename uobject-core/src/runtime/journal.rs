@@ -9,6 +9,9 @@ use crate::base::{FirstPanic, Obj, ObjectFlags, Result, Slot, SlotMap};
 use crate::reflect::ValueRef;
 use crate::store::NewName;
 
+/// Starts the name of an object that is garbage once its scope commits. No valid name has a colon.
+pub(crate) const RETIRED: &str = "Retired:";
+
 type Action = Box<dyn FnOnce(&mut Runtime) + Send + Sync>;
 
 pub(crate) enum Entry {
@@ -133,8 +136,7 @@ impl Runtime {
     pub(crate) fn retire(&mut self, slot: Slot) {
         let (object, outer, name) =
             (self.table.handle(slot), self.table.outer(slot), self.table.name(slot).to_name());
-        // No valid name has a colon, and no two objects have one slot.
-        self.table.relocate(slot, outer, NewName::Given(format!("Retired:{}:", slot.0).into()));
+        self.table.relocate(slot, outer, NewName::Given(format!("{RETIRED}{}:", slot.0).into()));
         let old_name = name.clone();
         self.on_rollback(move |rt| rt.table.relocate(slot, outer, NewName::Given(old_name)));
         self.on_commit(move |rt| {

@@ -202,6 +202,9 @@ pub(super) fn move_into(rt: &mut Runtime, objects: &[Obj], outer: Obj) -> Result
                     verb = "Detached in";
                     rt.detach(child, uobject_world::Keep::World)
                 }
+                (Some(child), None) if let Some(level) = rt.cast(outer) => {
+                    rt.move_to_level(child, level)
+                }
                 _ => rt.set_outer(object, outer),
             }
         })

@@ -8,6 +8,7 @@ use crate::RuntimeEditor;
 use glam::Vec3;
 use names::{free_name, random_name};
 use uobject_core::reflect::Edge;
+use uobject_core::views::{LinkerView, NamedTarget};
 use uobject_core::{ClassId, Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail};
 use uobject_world::{Actor, Keep, Level, RuntimeWorlds, Transform};
 
@@ -77,6 +78,13 @@ pub(crate) fn place_prefabs(
             let follow =
                 |_, edge: Edge| Some(*instance_of.get(&edge.target).unwrap_or(&edge.target));
             rt.view_mut(object).properties().map_handles(&leaves, follow);
+            LinkerView(rt).retarget(object, &|rt, target| {
+                if let NamedTarget::Path(path) = target
+                    && let Some(&own) = rt.find_object(path).and_then(|it| instance_of.get(&it))
+                {
+                    *path = rt.view(own).path().into();
+                }
+            });
         }
         for (&prefab, &actor) in prefabs.iter().zip(&actors) {
             if let Some(parent) = rt.attach_parent(prefab).and_then(|it| instance_of.get(&it)) {
@@ -115,18 +123,13 @@ pub(crate) fn duplicate(rt: &mut Runtime, sources: &[Obj]) -> Result<Vec<Obj>> {
         trees.push((source, outer, Some(free.into())));
     }
     rt.transaction("Duplicate", |rt| {
-        uobject_core::views::LinkerView(rt).duplicate(&trees, &mut |_, target| Some(target))?;
+        LinkerView(rt).duplicate(&trees, &mut |_, target| Some(target))?;
         let copies: Vec<Obj> = trees
             .iter()
             .filter_map(|(_, outer, name)| rt.find_inner(*outer, name.as_deref()?))
             .collect();
         for &copy in &copies {
-            match rt.cast::<uobject_world::Component>(copy) {
-                Some(component) if rt.world_of(component).is_ok() => {
-                    rt.register_component(component)?
-                }
-                _ => {}
-            }
+            rt.cast(copy).map_or(Ok(()), |it| uobject_world::support::take_in_copy(rt, it))?;
         }
         rt.worlds()
             .into_iter()

@@ -5,12 +5,12 @@ use crate::RuntimeEditor;
 use uobject_core::extension::ObjectView;
 use uobject_core::reflect::Edge;
 use uobject_core::views::LinkerView;
-use uobject_core::{Obj, ObjectFlags, PropertyFlags, Result, Runtime, bail, error};
+use uobject_core::{Obj, ObjectFlags, PropertyFlags, Result, Runtime, Value, bail, error};
 use uobject_serialize::RuntimePackages;
 use uobject_world::{Actor, Component, Level, RuntimeWorlds};
 
 /// The two, and each pair of objects inside them that have the same names.
-pub(super) fn counterparts(rt: &Runtime, first: Obj, second: Obj) -> Vec<(Obj, Obj)> {
+pub(crate) fn counterparts(rt: &Runtime, first: Obj, second: Obj) -> Vec<(Obj, Obj)> {
     let (mut pairs, mut next) = (vec![(first, second)], 0);
     while let Some(&(own, other)) = pairs.get(next) {
         let twin = |it: ObjectView<'_>| {
@@ -115,6 +115,17 @@ fn apply_parts(rt: &mut Runtime, actor: Obj<Actor>, prefab: Obj<Actor>) -> Resul
     Ok(added.len() + removed.len())
 }
 
+/// Whether it is a soft or lazy reference to something in a level.
+fn names_part_of_level(rt: &Runtime, value: &Value) -> bool {
+    match value {
+        Value::SoftPath(path) => path.contains(":PersistentLevel"),
+        Value::Guid(guid) => {
+            rt.find_by_guid(*guid).is_some_and(|it| rt.view(it).enclosing::<Level>().is_some())
+        }
+        _ => false,
+    }
+}
+
 pub(crate) fn apply(rt: &mut Runtime, actor: Obj<Actor>) -> Result<usize> {
     let prefab = prefab_of(rt, actor.erase()).ok_or_else(|| {
         error!(InvalidOperation, "it is no instance of a prefab").in_object(rt.view(actor))
@@ -148,6 +159,10 @@ pub(crate) fn apply(rt: &mut Runtime, actor: Obj<Actor>) -> Result<usize> {
                         rt.try_view(target).is_ok_and(|it| it.enclosing::<Level>().is_some());
                     Some(target)
                 });
+                value
+                    .as_ref()
+                    .to_value()
+                    .walk(&mut |part| leads_into_level |= names_part_of_level(rt, part));
                 if !(is_place || leads_into_level || is_structural(&path, flags)) {
                     rt.edit_with(template, &path, |target| {
                         target.copy_from(value.as_ref());

@@ -35,6 +35,7 @@ type Place = (NetId, usize);
 
 #[derive(Default)]
 pub(super) struct Proxies {
+    pub(super) world: Option<Obj<uobject_world::World>>,
     pub(super) by_id: HashMap<NetId, Proxy>,
     pub(super) ids: HashMap<Obj, NetId>,
     /// Those whose trees are ahead of their objects.
@@ -73,7 +74,7 @@ impl Proxies {
         match target {
             Target::Id(id) => self.object(id),
             Target::Path(path)
-                if let Some(found) = uobject_serialize::support::find_saved(rt, path) =>
+                if let Some(found) = uobject_world::support::find_shared(rt, self.world, path) =>
             {
                 Some(found)
             }

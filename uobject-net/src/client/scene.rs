@@ -15,8 +15,8 @@ use std::sync::Arc;
 use uobject_core::extension::Plugin;
 use uobject_core::{FunctionFlags, Obj, Object, ObjectFlags, Result, Runtime, bail};
 use uobject_world::support::{
-    IsServers, follow_server, follow_to_level, follow_to_map, is_replicated, set_role, streamed_as,
-    subsystem_of,
+    IsServers, follow_server, follow_to_level, follow_to_map, is_replicated, set_role, shared_name,
+    streamed_as, subsystem_of,
 };
 use uobject_world::{
     Actor, Component, GameSubsystem, Level, LevelSource, Role, RuntimeWorlds, Transform, World,
@@ -77,7 +77,7 @@ fn require_same_version(
     (name, form, checksum): (&str, u32, u32),
 ) -> Result<()> {
     let own = uobject_serialize::support::edition_of(rt.view(level).package());
-    if form != 0 && own.1 == form && own.2 != checksum {
+    if form != 0 && own.0 == form && own.1 != checksum {
         bail!(
             InvalidOperation,
             "the server has another version of `{name}`: give both the same content"
@@ -120,7 +120,8 @@ impl Scene {
     /// Clears away what an earlier connection has left.
     pub(super) fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
         let mailbox = crate::calls::attach(rt, world, false)?;
-        let (mut layouts, proxies) = (Layouts::default(), Proxies::default());
+        let (mut layouts, mut proxies) = (Layouts::default(), Proxies::default());
+        proxies.world = Some(world);
         layouts.expire(rt);
         let (clock, interpolation, prediction) = Default::default();
         let scene = Self {
@@ -228,7 +229,7 @@ impl Scene {
         let (own, must_restart) =
             (rt.valid_view(self.world)?, std::mem::take(&mut self.must_restart));
         let has_file = own.flags().contains(ObjectFlags::LOADED);
-        if own.package().name().to_name() != map {
+        if shared_name(own.package()) != map {
             match follow_to_map(rt, self.world, Some(map), &party) {
                 // An empty world can follow any server.
                 Err(error) if !has_file && error.kind() == uobject_core::ErrorKind::NotFound => {}

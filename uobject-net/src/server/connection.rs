@@ -167,9 +167,9 @@ impl Connection {
                 }
                 out.push(down::LEVEL);
                 out.blob(name.as_str());
-                let (file, form, checksum) =
-                    uobject_serialize::support::edition_of(rt.view(level).package());
-                out.blob(file.as_str());
+                let package = rt.view(level).package();
+                let (form, checksum) = uobject_serialize::support::edition_of(package);
+                out.blob(uobject_world::support::shared_name(package).as_str());
                 [form, checksum].into_iter().for_each(|number| out.number(number));
                 let instance = instance_source(&rt[level]);
                 out.push(instance.is_some().into());

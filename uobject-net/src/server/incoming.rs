@@ -132,9 +132,10 @@ pub(super) fn call(
     }
 
     // A client can name only what it has been shown, and assets that are loaded.
+    let world = replicas.get(index).and_then(|it| rt.get(it.actor)?.world());
     let mut resolve = |rt: &mut Runtime, target: Target<'_>| match target {
         Target::Id(id) => known(id).map(|(_, part)| part.object),
-        Target::Path(path) => uobject_serialize::support::find_saved(rt, path)
+        Target::Path(path) => uobject_world::support::find_shared(rt, world, path)
             .filter(|&object| has_stable_path(rt, object)),
     };
     let arguments = ValueReader::new(rt, &mut resolve).arguments(bytes, &function.parameters);

@@ -39,6 +39,8 @@ pub(super) struct Replicas {
     pub(super) touched: Vec<Index>,
     pub(super) dead: Vec<Index>,
     pub(super) called: HashSet<Obj>,
+    /// Any replica may name an actor by a path that it no longer has.
+    has_stale_paths: bool,
     scratch: Vec<u8>,
 }
 
@@ -75,6 +77,9 @@ impl Replicas {
     ) -> Result<()> {
         self.touched.clear();
         self.touched.append(&mut self.waiting);
+        if std::mem::take(&mut self.has_stale_paths) {
+            self.touched.extend(0..self.all.len() as Index);
+        }
         self.touched.extend(self.restless.iter().filter(|_| clock.is_sweep));
         if self.layouts.expire(rt) {
             self.follow_redefinitions(rt)?;
@@ -161,6 +166,7 @@ impl Replicas {
         if !rt.is_valid(actor) || is_released || !self.layouts.is_replicated(rt, actor)? {
             replica.is_dead = true;
             self.dead.push(index);
+            self.has_stale_paths |= is_released;
             return Ok(());
         }
         if has_moved {

@@ -79,3 +79,9 @@ pub fn present_package_name(rt: &Runtime, stored: &str) -> Result<Name> {
 pub fn present_path(rt: &Runtime, path: &str) -> Result<Option<Name>> {
     Ok(Identities::new(rt)?.resolve_written(path)?.filter(|path| !path.contains('[')))
 }
+
+/// The stored names that a package in memory has had, the present one first.
+pub fn stored_names(package: ObjectView<'_>) -> Vec<Name> {
+    let history = Identities::in_memory(package.rt()).of_package(package).history.clone();
+    std::iter::once(&history.name).chain(&history.former_names).cloned().collect()
+}

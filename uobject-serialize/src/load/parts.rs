@@ -88,7 +88,7 @@ impl Linker {
             let exported =
                 linked.objects.iter().flatten().take(if lost.is_empty() { 0 } else { usize::MAX });
             exported.for_each(|it| _ = lost.remove(it));
-            lost.into_iter().for_each(|part| LinkerView(rt).retire(part));
+            lost.into_iter().for_each(|part| LinkerView(rt).retire_with_instances(part));
         }
     }
 
@@ -127,7 +127,7 @@ impl Linker {
             };
             for (part, template) in parts {
                 match removed.contains(&template) {
-                    true => LinkerView(rt).retire(part),
+                    true => LinkerView(rt).retire_with_instances(part),
                     false => LinkerView(rt).list_new_part(object, template)?,
                 }
             }

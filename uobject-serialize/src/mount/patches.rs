@@ -257,7 +257,9 @@ impl Mounts {
         let outdated = |(package, source): (Name, &Arc<dyn FileSource>)| {
             let own = self.history(&package)?.name;
             let place = self.successor(if own.is_empty() { &package } else { &own })?;
-            let fix = format!("run `uobject move {package} {place}` on the mod's folder");
+            let fix = format!(
+                "run `uobject move {package} {place} --content FOLDER` with the mod's folder"
+            );
             let error = error!(
                 NotFound,
                 "`{package}` has moved to `{place}`, so the mod's file does not replace it: {fix}"

@@ -2,6 +2,8 @@
 
 use crate::identity::tombstones::{self, Tombstones};
 use crate::load::relocate;
+use crate::per_class::PerClass;
+use crate::save::Scope;
 use uobject_core::extension::ObjectName;
 use uobject_core::views::{LinkerView, NewName};
 use uobject_core::{Obj, Object, ObjectFlags, Result, Runtime};
@@ -39,4 +41,24 @@ pub fn release_from_package(rt: &mut Runtime, object: Obj) -> Result<()> {
         LinkerView(rt).set_flags(part, flags);
     }
     Ok(())
+}
+
+/// Has saves hold the placed objects that refer to these, or into them. They are about to be
+/// released, and their packages would then lead such a reference nowhere.
+pub fn keep_referrers(rt: &mut Runtime, leaving: impl Iterator<Item = Obj>) {
+    let placed = leaving.filter(|&it| rt.view(it).flags().contains(ObjectFlags::LOADED));
+    let targets: foldhash::HashSet<_> =
+        placed.flat_map(|it| rt.descendants(it).chain([it])).collect();
+    if targets.is_empty() {
+        return;
+    }
+    let (mut holders, mut saved_handles) = (super::changes::with_state(rt), PerClass::new());
+    holders.retain(|&holder| {
+        let (own, mut refers) = (rt.view(holder), false);
+        let leaves = saved_handles.get(own.class(), |it| Scope::Game.saved_handles(it.plan()));
+        own.properties().visit_handles(leaves, |_, edge| refers |= targets.contains(&edge.target));
+        refers
+    });
+    holders.into_iter().for_each(|it| super::mark_changed(rt, it));
+    crate::save::autosave::start_over(rt);
 }

@@ -7,12 +7,15 @@ use super::notes::Notes;
 use super::{SaveHeader, encode, link_at, link_path};
 use crate::format::{PackageFile, plain};
 use crate::identity::{Identities, present_package_name};
-use crate::save::Scope;
+use crate::save::{Scope, is_provided};
 use crate::{Document, LoadOptions, LoadReport, SaveOptions};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use uobject_core::views::LinkerView;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use uobject_core::views::{LinkerView, NamedTarget};
 use uobject_core::{
-    Error, ErrorKind, Name, Obj, ObjectFlags, Result, Runtime, UClass, UStruct, WeakObj, error,
+    Error, ErrorKind, Name, Obj, Object, ObjectFlags, Result, Runtime, UClass, UStruct, WeakObj,
+    error,
 };
 
 #[derive(UClass, Default)]
@@ -27,6 +30,9 @@ struct RememberedPackage {
     /// The objects outside it that it refers to, and that no package provides.
     #[uproperty(save_game)]
     links: Vec<Option<Obj>>,
+    /// The same for its soft references, each with the path that its target had.
+    #[uproperty(save_game)]
+    soft_links: Vec<(Name, WeakObj)>,
     /// The links into other packages that have been unloaded since.
     #[uproperty(save_game)]
     waiting: Vec<WaitingLink>,
@@ -72,6 +78,43 @@ fn find(rt: &Runtime, name: &str) -> Result<Vec<Obj<RememberedPackage>>> {
     Ok(found)
 }
 
+/// The targets of the package's soft references that may move while it is out.
+fn soft_links_of(rt: &mut Runtime, package: Obj) -> Vec<(Name, WeakObj)> {
+    let paths = RefCell::new(BTreeSet::new());
+    for holder in rt.descendants(package).collect::<Vec<_>>() {
+        LinkerView(rt).retarget(holder, &|_, target| {
+            if let NamedTarget::Path(path) = target {
+                paths.borrow_mut().insert(path.clone());
+            }
+        });
+    }
+    let link = |path: Name| {
+        let target = rt.view(rt.find_object::<Object>(&path)?);
+        let home = target.package().handle();
+        let can_move = !is_provided(target) || super::is_level(rt, home);
+        (home != package && can_move).then(|| (path, target.handle().into()))
+    };
+    paths.into_inner().into_iter().filter_map(link).collect()
+}
+
+/// Aims the soft references of the `restored` objects at where their targets are now.
+fn follow_soft_links(rt: &mut Runtime, object: Obj<RememberedPackage>, restored: &[Option<Obj>]) {
+    let now = |(then, target): &(Name, WeakObj)| {
+        Some((then.clone(), Name::from(rt.view(target.get(rt)?).path())))
+    };
+    let moves: BTreeMap<_, _> =
+        rt[object].soft_links.iter().filter_map(now).filter(|it| it.0 != it.1).collect();
+    for &holder in restored.iter().flatten().take_while(|_| !moves.is_empty()) {
+        LinkerView(rt).retarget(holder, &|_, target| {
+            if let NamedTarget::Path(path) = target
+                && let Some(now) = moves.get(&Name::new(&plain(path)))
+            {
+                path.clone_from(now);
+            }
+        });
+    }
+}
+
 /// Keeps what has happened in a package that is about to be unloaded, until `owner` forgets it.
 pub fn remember(rt: &mut Runtime, package: Obj, owner: Obj) -> Result<()> {
     let name = rt.view(package).name().to_name();
@@ -81,10 +124,12 @@ pub fn remember(rt: &mut Runtime, package: Obj, owner: Obj) -> Result<()> {
     let stored = Identities::new(rt)?.path_of(rt.view(package));
     let (state, links) =
         (BASE64_STANDARD.encode(saved.bytes), saved.links.into_iter().map(Some).collect());
+    let soft_links = soft_links_of(rt, package);
     keep(
         rt,
         RememberedPackage {
             package: stored,
+            soft_links,
             state,
             links,
             owner: owner.into(),
@@ -149,7 +194,9 @@ fn restore(
         .map_err(|_| error!(Corrupt, "it is damaged").in_file(&origin))?;
     let file = PackageFile::parse(&bytes, origin.as_ref())?;
     crate::load::finish_background(rt);
-    rt.atomically(|rt| apply(rt, file.into(), &links, options))
+    let applied = rt.atomically(|rt| apply(rt, file.into(), &links, options))?;
+    follow_soft_links(rt, object, &applied.objects);
+    Ok(applied)
 }
 
 /// Keeps the links into remembered packages, which are about to be unloaded, until those are recalled.

@@ -78,11 +78,14 @@ pub(crate) type Spared = foldhash::HashSet<Obj>;
 pub(super) fn spared<'a>(rt: &Runtime, originals: impl Iterator<Item = &'a Name>) -> Spared {
     let mut spared: Spared =
         originals.filter_map(|name| rt.find_package(name)).map(Obj::erase).collect();
-    for (package, usage) in packages(rt) {
+    let (all, is_copy) = (packages(rt), |it: Obj| copies::is_copy_of_world(rt, it));
+    // A copy that has travelled has no package that names the map where it began.
+    let plays_copy = all.iter().any(|it| it.1 == WorldUse::Playing && is_copy(it.0));
+    for (package, usage) in all {
         match usage {
             WorldUse::Transient => _ = spared.insert(package),
             WorldUse::Playing => _ = spared.remove(&package),
-            WorldUse::Open => {}
+            WorldUse::Open => spared.extend((plays_copy && !is_copy(package)).then_some(package)),
         }
     }
     spared

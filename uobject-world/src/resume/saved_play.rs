@@ -395,24 +395,22 @@ fn restore_timer(rt: &mut Runtime, world: Obj<World>, saved: SavedTimer, set_aga
     }
     let Some(object) = saved.object.get(rt) else { return };
     let is_valid = due.is_finite() && period.is_none_or(|it| it > 0.0 && it.is_finite());
-    match rt.require_function(rt.view(object).class(), function).ok().filter(|_| is_valid) {
-        Some(function) => {
-            let action = Action::Function(function.name().clone(), saved.cursor.clone());
-            rt[world]
-                .timers
-                .insert(order, Pending { object, due: *due, period: *period, order, action });
-        }
-        None if is_valid && rt.cast::<uobject_serialize::UnknownObject>(object).is_some() => {
-            let World { timers, history, .. } = &mut rt[world];
-            history.dormant.push(SavedTimer { due: due - timers.time, ..saved.clone() });
-        }
-        None if function.is_empty() => uobject_core::warn!(
-            "a timer of `{}` is lost: no hook has set its closure again",
-            rt.view(object)
-        ),
-        None => uobject_core::warn!(
-            "a timer of `{}` is lost: there is no function `{function}`",
-            rt.view(object)
-        ),
+    if !is_valid || function.is_empty() {
+        let why =
+            if is_valid { "no hook has set its closure again" } else { "its time is damaged" };
+        uobject_core::warn!("a timer of `{}` is lost: {why}", rt.view(object));
+    } else if rt.cast::<uobject_serialize::UnknownObject>(object).is_some() {
+        let World { timers, history, .. } = &mut rt[world];
+        history.dormant.push(SavedTimer { due: due - timers.time, ..saved.clone() });
+    } else {
+        // It waits for a function that is missing.
+        let present = rt.require_function(rt.view(object).class(), function);
+        let action = Action::Function(
+            present.map_or(function, |it| it.name()).clone(),
+            saved.cursor.clone(),
+        );
+        rt[world]
+            .timers
+            .insert(order, Pending { object, due: *due, period: *period, order, action });
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::base::{Obj, ObjectFlags, PropertyFlags, Result, Slot};
 use crate::reflect::{Edge, LeafSet, OwnedValue, PropertiesMut};
-use crate::runtime::{Queued, Runtime, Timing};
+use crate::runtime::{Queued, RETIRED, Runtime, Timing};
 use crate::store::{NewName, SpawnParams, State};
 use smallvec::SmallVec;
 
@@ -181,6 +181,7 @@ impl Runtime {
     fn instance_subobject(&mut self, outer: Slot, source: Slot) -> Result<bool> {
         let (name, class) = (self.table.name(source).to_name(), self.class_at(source).id());
         if !self.table.is_living(source)
+            || name.starts_with(RETIRED)
             || matches!(self.subobject_choice(outer, &name), Some(None))
         {
             return Ok(false);

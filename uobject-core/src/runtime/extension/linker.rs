@@ -138,6 +138,11 @@ impl LinkerView<'_> {
         rt.table.last_number(class)
     }
 
+    /// Whether a load or a redefinition has removed the object, which is garbage once that succeeds.
+    pub fn is_retired(object: ObjectView<'_>) -> bool {
+        matches!(object.name(), crate::store::ObjectName::Given(name) if name.starts_with(crate::runtime::RETIRED))
+    }
+
     /// Keeps the generated names of a class above `number`.
     pub fn reserve_numbers(self, class: ClassId, number: u32) {
         self.0.table.reserve_numbers_up_to(class, number);
