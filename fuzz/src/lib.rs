@@ -150,12 +150,16 @@ pub struct Ware {
 
 /// A runtime whose content is the package of [`populated`], and one more file.
 pub fn with_file(name: &str, bytes: &[u8]) -> uobject::Result<Runtime> {
-    static PACKAGE: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| {
+    static PACKAGES: std::sync::LazyLock<[Vec<u8>; 2]> = std::sync::LazyLock::new(|| {
         let (mut rt, package) = populated().unwrap();
-        rt.package_to_bytes(package, SaveOptions::new()).unwrap().0
+        let other = rt.create_package("/Game/Other").unwrap();
+        let flags = ObjectFlags::PUBLIC | ObjectFlags::STANDALONE;
+        rt.object::<Unit>().outer(other).name("Home").flags(flags).build().unwrap();
+        [package, other].map(|it| rt.package_to_bytes(it, SaveOptions::new()).unwrap().0)
     });
     let content = MemoryFolder::new();
-    content.insert("Fuzzed", &PACKAGE[..]);
+    content.insert("Fuzzed", &PACKAGES[0][..]);
+    content.insert("Other", &PACKAGES[1][..]);
     content.insert(name, bytes);
     Runtime::builder().mount("/Game", content).build()
 }

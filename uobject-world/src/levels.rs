@@ -187,8 +187,17 @@ pub(crate) fn is_remembered(rt: &Runtime, world: Obj<World>, key: &str) -> Resul
 
 /// Keeps what has happened in these packages, which are about to be unloaded.
 pub(crate) fn remember(rt: &mut Runtime, world: Obj<World>, packages: &[Obj]) -> Result<()> {
-    packages.iter().try_for_each(|&it| saves::remember(rt, it, world.erase()))?;
-    saves::keep_links_into(rt, packages)
+    let package_of = |it: Obj| rt.view(it).package().handle();
+    let leaving = rt[world].levels.iter().filter(|it| packages.contains(&package_of(it.erase())));
+    let place = |actor: Obj<Actor>| {
+        rt[actor].attached_to.get(rt).filter(|&it| package_of(it) != package_of(actor.erase()))?;
+        Some((actor.into(), attachment::world_transform(rt, actor.erase()).ok()?))
+    };
+    let hanging = leaving.flat_map(|&level| inners_of(rt, level)).filter_map(place).collect();
+    rt[world].history.hanging = hanging;
+    let remembered = packages.iter().try_for_each(|&it| saves::remember(rt, it, world.erase()));
+    rt[world].history.hanging.clear();
+    remembered.and_then(|()| saves::keep_links_into(rt, packages))
 }
 
 /// Loads a level to stream in, as the world has left it. Gives its package and its own world too.

@@ -187,3 +187,19 @@ fn an_instance_outlasts_its_maps_new_name_and_a_copy_refers_to_its_own() -> Resu
     }
     Ok(())
 }
+
+#[test]
+fn an_actor_stays_where_it_is_if_its_parent_goes_while_its_level_is_out() -> Result<()> {
+    let content = with_towers(&[("/Game/Hub", &["A"]), ("/Game/Room", &["Chest"])]);
+    let (mut rt, world, _) = play(&content, None);
+    let level = rt.stream_in(world, "/Game/Room")?;
+    let [parent, chest] = ["A", "Chest"].map(|it| find(&rt, world, it));
+    (rt[parent].transform, rt[chest].transform) =
+        (Transform::at(4.0, 0.0, 0.0), Transform::at(7.0, 0.0, 0.0));
+    rt.attach(chest, parent, Keep::World)?;
+    rt.stream_out(level)?;
+    rt.destroy_actor(parent)?;
+    rt.stream_in(world, "/Game/Room")?;
+    assert_eq!(rooms(&rt, world), [(7, 0)]);
+    Ok(())
+}

@@ -18,10 +18,10 @@ pub(crate) use made::{
 pub(crate) use saved_play::{SavedPlay, begin, finish, loads};
 pub(crate) use start_up::{note_timer, start_up, unrecorded};
 
-use crate::{Actor, Component, World};
+use crate::{Actor, Component, Transform, World};
 use saved_play::Resuming;
 use start_up::{StartUp, Step};
-use uobject_core::{Obj, Runtime};
+use uobject_core::{Obj, Runtime, WeakObj};
 
 /// What a world notes as it plays, for its next save.
 #[derive(Default)]
@@ -32,6 +32,8 @@ pub(crate) struct History {
     registrations: foldhash::HashSet<Obj<Component>>,
     /// The actors that wait for `finish_spawning`.
     pub(crate) deferred: foldhash::HashSet<Obj<Actor>>,
+    /// Where the actors are that hang on another level, while theirs is being remembered.
+    pub(crate) hanging: Vec<(WeakObj<Actor>, Transform)>,
     /// The timers of objects whose class is missing, each with the time that it had left.
     dormant: Vec<saved_play::SavedTimer>,
     /// The count at which those of dead objects are next dropped.

@@ -5,7 +5,7 @@ use super::tick_order::{self, Turn};
 use crate::failures::Failures;
 use crate::timers::{self, Action, Pending};
 use crate::world::{Phase, enclosing};
-use crate::{Actor, Component, Level, World, spawn, teardown};
+use crate::{Actor, Component, Level, Transform, World, spawn, teardown};
 use std::collections::BTreeMap;
 use uobject_core::extension::ObjectView;
 use uobject_core::{
@@ -65,6 +65,9 @@ pub(crate) struct SavedPlay {
     /// The components that are registered against their `auto_register`, or unregistered against it.
     #[uproperty(save_game)]
     pub(super) registrations: Vec<WeakObj<Component>>,
+    /// Where the actors were that are attached to another level's, in case their parents go.
+    #[uproperty(save_game)]
+    hanging: Vec<(WeakObj<Actor>, Transform)>,
     /// For the persistent level.
     #[uproperty(save_game)]
     travel: Option<crate::travel::TravelRequest>,
@@ -134,6 +137,11 @@ pub(super) fn describe(
         level_of(actor.erase())
             .and_then(|it| all.get_mut(&it))
             .map(|it| it.deferred.push_mut(actor.into()));
+    }
+
+    for &hanging in &own.history.hanging {
+        let level = hanging.0.get(rt).and_then(|it| level_of(it.erase()));
+        level.and_then(|it| all.get_mut(&it)).map(|it| it.hanging.push_mut(hanging));
     }
 
     let start_ups = own.history.start_ups.iter().filter(|it| timers::is_alive(rt, it.0.0));
@@ -235,6 +243,11 @@ pub(crate) fn begin(rt: &mut Runtime, world: Obj<World>, levels: &[Obj<Level>]) 
         rt[world].history.resuming.retain(|it| it.load == load || !it.levels.contains(&level));
         if rt[world].history.resuming.iter().any(|it| it.levels.contains(&level)) {
             continue;
+        }
+        for (actor, place) in rt[object].hanging.clone() {
+            if let Some(orphan) = actor.get(rt).filter(|&it| rt[it].attached_to.get(rt).is_none()) {
+                rt[orphan].transform = place;
+            }
         }
         let (is_whole_game, play) = (load_of(rt, world.erase()) == Some(load), &rt[object]);
         let (has_begun, clock, is_persistent, timers) =
