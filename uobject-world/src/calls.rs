@@ -366,7 +366,7 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn duplicate_world(&mut self, world: Obj<World>, package: &str) -> Result<Obj<World>> {
-        levels::duplicate(self, world, package)
+        crate::duplicate::duplicate(self, world, package)
     }
 
     fn begin_play(&mut self, world: Obj<World>) -> Result<()> {
@@ -450,7 +450,7 @@ impl RuntimeWorlds for Runtime {
     }
 
     fn forget_level(&mut self, world: Obj<World>, level: impl Into<LevelSource>) -> Result<bool> {
-        levels::forget(self, world, &level.into())
+        crate::level_packages::forget(self, world, &level.into())
     }
 
     fn worlds(&self) -> Vec<Obj<World>> {

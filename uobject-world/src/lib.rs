@@ -8,7 +8,9 @@ mod calls;
 #[allow(missing_docs)]
 mod component;
 mod component_list;
+mod duplicate;
 mod failures;
+mod level_packages;
 mod levels;
 mod random;
 mod replication;

@@ -130,7 +130,7 @@ pub fn shared_name(package: ObjectView<'_>) -> Name {
         level.and_then(|it| Some((rt[it].source.as_ref()?, rt.try_view(rt[it].world?).ok()?)));
     let Some((source, world)) = instance else { return origin.source.clone() };
     let map = saves::stored_package_name(rt, &shared_name(world.package())).unwrap_or_default();
-    crate::levels::instance_package(&map, &format!("/{}", source.instance))
+    crate::level_packages::instance_package(&map, &format!("/{}", source.instance))
 }
 
 /// The path by which a client finds an object that both sides have from a file.

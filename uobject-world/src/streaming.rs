@@ -85,7 +85,7 @@ impl LevelSource {
                 if rt[world].streamed.contains(&key) {
                     bail!(NameTaken, "the world has another instance named `{name}`");
                 }
-                if levels::is_remembered(rt, world, &key)? {
+                if crate::level_packages::is_remembered(rt, world, &key)? {
                     bail!(
                         NameTaken,
                         "the world remembers `{name}` with another package or offset: call `forget_level` first"
@@ -225,7 +225,7 @@ fn work(rt: &mut Runtime, world: Obj<World>, deadline: Option<Instant>) -> Resul
         let key = source.enlist(rt, world)?;
         // Each of the steps that cannot be sliced gets a frame of its own.
         Ok(match rt[world].arrival.take() {
-            None => match levels::package_to_load(rt, world, &key)? {
+            None => match crate::level_packages::package_to_load(rt, world, &key)? {
                 Some(package) => (
                     Arrival::Loading(rt.begin_load(&package, LoadOptions::new())?.into(), 0.0),
                     false,

@@ -67,7 +67,7 @@ impl Destination {
         let copy = saves::origin_of(rt, rt.package(world)?).map(|origin| {
             let first =
                 Some(&rt[world].first_map).filter(|it| !it.is_empty()).unwrap_or(&origin.source);
-            let (name, copy_of) = levels::copy_in(&origin.family, &map);
+            let (name, copy_of) = crate::level_packages::copy_in(&origin.family, &map);
             (if *first == map { origin.family.clone() } else { name }, copy_of)
         });
         let (package, copy_of) = copy.unzip();
@@ -328,7 +328,7 @@ fn go(
         saves::origin_of(rt, rt.package(world)?).map(|it| it.source.clone()).unwrap_or_default();
     let first_map = Some(rt[world].first_map.clone()).filter(|it| !it.is_empty()).unwrap_or(origin);
     let remembered = if remembers { &packages[..] } else { &[] };
-    let exchanged = levels::remember(rt, world, remembered).and_then(|()| {
+    let exchanged = crate::level_packages::remember(rt, world, remembered).and_then(|()| {
         rt.atomically(|rt| {
             let replaced = Replaced::new(rt, vec![world]);
             // One that has no file is loaded by the recall.
@@ -336,7 +336,7 @@ fn go(
             saves::recall(rt, &destination.package)?;
             let (new, level) = destination.load(rt)?;
             if remembers {
-                levels::recall_streamed(rt, new, &destination.package)?;
+                crate::level_packages::recall_streamed(rt, new, &destination.package)?;
             }
             Ok((replaced, (new, level)))
         })

@@ -6,6 +6,7 @@ mod carry;
 mod changes;
 mod game_state;
 mod header;
+mod links;
 mod load;
 mod notes;
 mod profile;
@@ -26,14 +27,14 @@ pub use carry::{keep_referrers, move_object, release_from_package};
 pub(crate) use changes::{Baselines, has_state, note_change, note_changes};
 pub use changes::{has_changed, mark_changed, take_baseline};
 pub use header::SaveHeader;
+pub use links::keep_links_into;
 pub use load::load_waiting_game;
 pub(crate) use load::{from_bytes, from_file, take_load_report};
 pub(crate) use notes::{Notes, lacks_parts};
 pub use profile::Profile;
 pub(crate) use profile::{is_profile, load_profile, save_profile};
 pub use remembered::{
-    adopt_remembered, complete_recall, forget, forget_all, is_remembered, keep_links_into, recall,
-    remember,
+    adopt_remembered, complete_recall, forget, forget_all, is_remembered, recall, remember,
 };
 pub use replay::{Replay, keep_archives, replay};
 pub use set_aside::SetAside;
