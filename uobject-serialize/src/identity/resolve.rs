@@ -375,6 +375,26 @@ impl<'a> Identities<'a> {
         self.resolve_as(stored, true)
     }
 
+    /// Tells the stored names that may lead to the package which has this name today, without a look at their own files.
+    pub(crate) fn may_lead_to(&self, name: &str) -> impl Fn(&str) -> bool {
+        let (name, history) = (Name::new(name), OnceCell::new());
+        move |stored| {
+            let own = || {
+                let named = self.rt.find_package(&name).map(|it| self.of_package(self.rt.view(it)));
+                named.or_else(|| self.on_disk(&name)).map(|it| it.history.clone())
+            };
+            let is_former = |it: &Arc<History>| it.former_names.iter().any(|it| it == stored);
+            let written = plain(stored);
+            name == *written
+                || history
+                    .get_or_init(own)
+                    .as_ref()
+                    .is_some_and(|it| it.name == stored || is_former(it))
+                || !self.redirects.is_empty()
+                    && !self.redirect(&written).is_ok_and(|it| it.is_some_and(|it| it == *written))
+        }
+    }
+
     /// Where a class is now that was in the package `old`, before any redirect. `None` if it is unknown.
     pub(crate) fn resolve_class(&self, path: &str, old: &str) -> Option<Name> {
         let (package, name) = split_path(path);

@@ -41,9 +41,13 @@ pub fn keep_links_into(rt: &mut Runtime, packages: &[Obj]) -> Result<()> {
 /// Ends the wait of the links into a package. They get their targets if it `is_back`.
 pub(super) fn settle_links(rt: &mut Runtime, name: &str, is_back: bool) -> Result<()> {
     let (ids, mut settled) = (Identities::new(rt)?, Vec::new());
+    let may_be_its = ids.may_lead_to(name);
     for (object, own) in rt.iter::<RememberedPackage>() {
         for (position, WaitingLink { path, is_placed, .. }) in own.waiting.iter().enumerate().rev()
         {
+            if !may_be_its(PackageFile::package_of(path)) {
+                continue;
+            }
             let present = ids.resolve(path)?.unwrap_or_default();
             if PackageFile::package_of(&present).eq_ignore_ascii_case(name) {
                 let is_same =
@@ -53,6 +57,7 @@ pub(super) fn settle_links(rt: &mut Runtime, name: &str, is_back: bool) -> Resul
             }
         }
     }
+    drop(may_be_its);
     let mut kept = None;
     for (object, position, target) in settled {
         if kept.replace(object) != Some(object) {

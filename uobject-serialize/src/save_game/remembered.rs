@@ -53,7 +53,8 @@ fn keep(rt: &mut Runtime, remembered: RememberedPackage) -> Result<()> {
 /// Those of the package that has this name today.
 fn find(rt: &Runtime, name: &str) -> Result<Vec<Obj<RememberedPackage>>> {
     let (ids, mut found) = (Identities::new(rt)?, Vec::new());
-    for (object, own) in rt.iter::<RememberedPackage>() {
+    let may_be_its = ids.may_lead_to(name);
+    for (object, own) in rt.iter::<RememberedPackage>().filter(|it| may_be_its(&it.1.package)) {
         let present = ids.resolve(&own.package)?;
         found.extend(
             (own.package == name || present.is_some_and(|it| it == name)).then_some(object),
