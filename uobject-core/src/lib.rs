@@ -89,7 +89,7 @@ pub mod __private {
         require_numeric,
     };
     pub use crate::runtime::{
-        Overridable, UMethodsMarker, WrittenByUMethods, is_listed, require_functions,
+        Overridable, UMethodsMarker, WrittenByUMethods, is_listed, missing_function,
     };
     pub use crate::{Function, FunctionRef, Obj, ObjectType, Receiver, Runtime, This};
     pub use crate::{IsA, Name, Object, OldValues, Property, Proxy, Result, UClass, UStruct};

@@ -96,7 +96,12 @@ pub fn implementation(
 ) -> TokenStream {
     let relation = match names {
         Some(names) => {
-            let check = quote_spanned!(at(interface)=> __uobject::require_functions(<dyn #interface>::__REQUIRED, &[#names]));
+            // A panic inside the library would show the standard library's source in the error.
+            let check = quote_spanned! {at(interface)=>
+                if let ::core::option::Option::Some(message) = __uobject::missing_function(<dyn #interface>::__REQUIRED, &[#names]) {
+                    ::core::panic!("{}", message)
+                }
+            };
             quote! {
                 #[diagnostic::do_not_recommend] impl __uobject::IsA<dyn #interface> for #class {}
                 const _: () = #check;

@@ -206,11 +206,17 @@ impl Runtime {
 #[doc(hidden)]
 pub struct Overridable<S>(pub PhantomData<S>);
 
-/// Panics, at compile time, with the message of the first required function that is not given.
+/// The message of the first required function that is not given.
 #[doc(hidden)]
-pub const fn require_functions(mut required: &[(&str, &str)], given: &[&str]) {
+pub const fn missing_function<'a>(
+    mut required: &[(&str, &'a str)],
+    given: &[&str],
+) -> Option<&'a str> {
     while let [(name, message), rest @ ..] = required {
-        assert!(is_listed(name, given), "{}", *message);
+        if !is_listed(name, given) {
+            return Some(message);
+        }
         required = rest;
     }
+    None
 }
