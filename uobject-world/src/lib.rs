@@ -23,6 +23,7 @@ mod startup;
 mod streaming;
 mod subsystems;
 mod teardown;
+mod this;
 mod tick;
 mod timers;
 mod transform;
@@ -59,7 +60,7 @@ pub mod support {
 
 pub use actor::{Actor, ActorHooks, EndPlayReason};
 pub use attachment::{Keep, Spatial};
-pub use calls::{RuntimeWorlds, ThisInWorld};
+pub use calls::RuntimeWorlds;
 pub use component::{Component, ComponentHooks, SceneComponent};
 pub use random::RandomStream;
 pub use replication::{Relevancy, Replication, Role};
@@ -67,6 +68,7 @@ pub use sequence::Sequence;
 pub use spawn::{ComponentBuilder, SpawnBuilder};
 pub use streaming::{LevelSource, StreamingState};
 pub use subsystems::{GameSubsystem, PlaySettings, Subsystem, WorldSubsystem};
+pub use this::ThisInWorld;
 pub use tick::{Tick, TickGroup};
 pub use timers::{Timer, TimerId};
 pub use transform::Transform;

@@ -8,6 +8,7 @@ mod linking;
 mod merges;
 mod namesakes;
 mod packages;
+mod refusals;
 mod save_games;
 mod siblings;
 mod slots;
