@@ -4,7 +4,7 @@ use crate::ini::{Layer, Line, Operator};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
-use uobject_core::reflect::{Literal, Shape};
+use uobject_core::reflect::Literal;
 use uobject_core::support::{Caseless, NameMap};
 use uobject_core::{Error, Name, Result, error};
 
@@ -70,11 +70,7 @@ impl Entry {
 
 /// The value of `field` in a struct literal.
 fn field_of(text: &str, field: &str) -> Option<String> {
-    let Shape::Group(_, items) = Literal::parse(text).ok()?.shape else { return None };
-    items
-        .iter()
-        .find(|item| item.key.as_ref().is_some_and(|key| key.eq_ignore_ascii_case(field)))
-        .map(|item| item.value.text().into())
+    Literal::parse(text).ok()?.member(field).map(|it| it.text().into())
 }
 
 impl Key {

@@ -79,23 +79,43 @@ pub(crate) fn save(rt: &mut Runtime, object: Obj) -> Result<()> {
             if was_reset || value != configured_value(rt, reader, property, Layers::All)? {
                 let shipped = configured_value(rt, reader, property, Layers::BelowSaved)?;
                 let section = sections(rt, reader, property).pop().expect("a reader has a section");
-                let lines = if value == shipped { Vec::new() } else { lines_for(rt, value.as_ref(), shipped.as_ref()) };
-                by_category.entry(section.category.clone()).or_default().push(Change { section, property, lines });
+                let lines = if value == shipped {
+                    Vec::new()
+                } else {
+                    lines_for(rt, value.as_ref(), shipped.as_ref())
+                };
+                by_category.entry(section.category.clone()).or_default().push(Change {
+                    section,
+                    property,
+                    lines,
+                });
             }
             for sharer in sharers(rt, reader, property) {
                 rt.view_mut(sharer).edit(property, value.as_ref())?;
-                if rt.view(sharer).class().properties()[property].flags().contains(PropertyFlags::GLOBAL_CONFIG) {
+                if rt.view(sharer).class().properties()[property]
+                    .flags()
+                    .contains(PropertyFlags::GLOBAL_CONFIG)
+                {
                     let leaves = rt.view(sharer).class().plan().leaf_set_of(property);
-rt.view_mut(sharer).unpin(&leaves);
+                    rt.view_mut(sharer).unpin(&leaves);
                 }
             }
         }
         for (category, changes) in by_category {
-            let nowhere = || error!(InvalidOperation, "there is nowhere to save config: give the builder a `config_dir`, `saved_config_dir` or `save_store`");
+            let nowhere = || {
+                error!(
+                    InvalidOperation,
+                    "there is nowhere to save config: give the builder a `config_dir`, \
+                     `saved_config_dir` or `save_store`"
+                )
+            };
             let file = rt.plugin_mut::<Sources>().saved_file(&category).ok_or_else(nowhere)?;
-            let (class, sources) = (rt.view(reader).class(), rt.plugin::<Sources>().expect("it has a file"));
+            let (class, sources) =
+                (rt.view(reader).class(), rt.plugin::<Sources>().expect("it has a file"));
             rewrite(&SaveStore::of(rt), &file, class, &changes)?;
-            sources.note_saved(&category, &file, |layer| changes.iter().for_each(|it| it.enter(layer, class)))?;
+            sources.note_saved(&category, &file, |layer| {
+                changes.iter().for_each(|it| it.enter(layer, class))
+            })?;
         }
         Ok(())
     })

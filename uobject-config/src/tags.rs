@@ -48,10 +48,10 @@ impl TagQuery {
 }
 
 fn member(literal: &Literal<'_>, name: &str) -> Result<String> {
-    let items = if let Shape::Group(_, items) = &literal.shape { &items[..] } else { &[] };
-    let found =
-        items.iter().find(|it| it.key.as_deref().is_some_and(|it| it.eq_ignore_ascii_case(name)));
-    found.map(|it| it.value.text().into()).ok_or_else(|| error!(Syntax, "write `({name}=\"…\")`"))
+    literal
+        .member(name)
+        .map(|it| it.text().into())
+        .ok_or_else(|| error!(Syntax, "write `({name}=\"…\")`"))
 }
 
 fn declare(is_redirect: bool, text: &str) -> Result<()> {

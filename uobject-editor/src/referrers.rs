@@ -1,7 +1,7 @@
 //! What becomes of the objects that refer to one that is deleted.
 
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::{Edge, LeafSet};
+use uobject_core::reflect::Edge;
 use uobject_core::views::{Heap, HeapMut};
 use uobject_core::{Obj, Runtime};
 
@@ -13,19 +13,12 @@ pub(crate) fn all(rt: &Runtime) -> impl Iterator<Item = ObjectView<'_>> {
     slots.map(|slot| Heap(rt).object(slot))
 }
 
-/// The leaves in which the object refers to one of `targets`.
-fn referring_leaves(holder: ObjectView<'_>, targets: &Targets) -> LeafSet {
-    let (values, mut leaves) = (holder.properties(), LeafSet::default());
-    values.visit_handles(values.plan().with_handles(), |leaf, edge| {
-        leaves.extend(targets.contains(&edge.target).then_some(leaf))
-    });
-    leaves
-}
-
 /// Empties the references to `dying` now, since the collector would do so unrecorded.
 pub(crate) fn clear_references_to(rt: &mut Runtime, dying: &[Obj]) {
     let dying: Targets = dying.iter().copied().collect();
-    let holders = all(rt).map(|holder| (holder.handle(), referring_leaves(holder, &dying)));
+    let holders = all(rt).map(|holder| {
+        (holder.handle(), holder.properties().leaves_referring_to(|it| dying.contains(&it)))
+    });
     for (holder, leaves) in holders.filter(|found| !found.1.is_empty()).collect::<Vec<_>>() {
         let keep = |_, edge: Edge| Some(edge.target).filter(|target| !dying.contains(target));
         rt.view_mut(holder).properties().map_handles(&leaves, keep);

@@ -5,7 +5,7 @@ use crate::level_packages::copy_in;
 use crate::levels::{load, streamed_level};
 use crate::world::open_world_of;
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::{Edge, LeafSet};
+use uobject_core::reflect::Edge;
 use uobject_core::{Name, Obj, ObjectFlags, Result, Runtime};
 use uobject_serialize::support::{CopyOrigin, copy_packages, present_package_name};
 
@@ -44,10 +44,8 @@ fn lead_to_own_instances(rt: &mut Runtime, original: Obj<World>, copy: Obj<World
     }
     let levels = rt[copy].levels.iter().take_while(|_| !counterparts.is_empty());
     for holder in levels.flat_map(|&it| rt.descendants(it)).collect::<Vec<_>>() {
-        let (values, mut leaves) = (rt.view(holder).properties(), LeafSet::default());
-        values.visit_handles(values.plan().with_handles(), |leaf, edge| {
-            leaves.extend(counterparts.get(&edge.target).map(|_| leaf))
-        });
+        let leaves =
+            rt.view(holder).properties().leaves_referring_to(|it| counterparts.contains_key(&it));
         if !leaves.is_empty() {
             let follow =
                 |_, edge: Edge| *counterparts.get(&edge.target).unwrap_or(&Some(edge.target));

@@ -20,6 +20,10 @@ pub(crate) fn instance_package(stored_map: &str, instance: &str) -> Name {
     [saves::INSTANCES, &stored_map.replace(['[', ']'], "_"), instance].concat().into()
 }
 
+fn has_world_in_memory(rt: &Runtime, package: &str) -> bool {
+    rt.find_package(package).is_some_and(|it| inners_of::<World>(rt, it).next().is_some())
+}
+
 /// The package in which the world has, or would have, a level, and what that is a copy of.
 pub(crate) fn package_for(
     rt: &Runtime,
@@ -31,8 +35,7 @@ pub(crate) fn package_for(
         // A save may have the instance from before its map was renamed.
         let names = saves::stored_names(rt.view(own));
         let is_in_use = |package: &Name| {
-            rt.find_package(package).is_some_and(|it| inners_of::<World>(rt, it).next().is_some())
-                || saves::is_remembered(rt, package).unwrap_or(false)
+            has_world_in_memory(rt, package) || saves::is_remembered(rt, package).unwrap_or(false)
         };
         let former = names[1..].iter().map(|map| instance_package(map, instance)).find(is_in_use);
         let package = former.unwrap_or_else(|| instance_package(&names[0], instance));
@@ -44,20 +47,14 @@ pub(crate) fn package_for(
     Ok((package.unwrap_or(name), copy_of))
 }
 
-/// The package to load ahead of [`link`], unless it is in memory or is copied from there.
+/// The package to load ahead of [`recall`], unless it is in memory or is copied from there.
 pub(crate) fn package_to_load(
     rt: &mut Runtime,
     world: Obj<World>,
     key: &str,
 ) -> Result<Option<Name>> {
     Ok(match package_for(rt, world, key)? {
-        (package, _)
-            if rt
-                .find_package(&package)
-                .is_some_and(|it| inners_of::<World>(rt, it).next().is_some()) =>
-        {
-            None
-        }
+        (package, _) if has_world_in_memory(rt, &package) => None,
         (package, Some(origin)) if key.starts_with(saves::INSTANCES) => {
             saves::prepare_instance(rt, &package, &origin.source).map(|()| Some(package))?
         }

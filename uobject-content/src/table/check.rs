@@ -19,13 +19,7 @@ fn row_in_value(value: &Value) -> Option<Row> {
 
 fn rows_in_literal(literal: &Literal<'_>, found: &mut dyn FnMut(Row)) {
     let Shape::Group(_, items) = &literal.shape else { return };
-    let member = |name: &str| {
-        let has_name = |key: &String| key.eq_ignore_ascii_case(name);
-        items
-            .iter()
-            .find(|it| it.key.as_ref().is_some_and(has_name))
-            .map(|it| it.value.text().into())
-    };
+    let member = |name| literal.member(name).map(|it| it.text().into());
     member("data_table").zip(member("row_name")).into_iter().for_each(&mut *found);
     items.iter().for_each(|it| rows_in_literal(&it.value, found));
 }

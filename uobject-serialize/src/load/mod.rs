@@ -37,7 +37,7 @@ use gather::Request;
 use std::sync::Arc;
 use uobject_config::support::{Redirected, Redirects};
 use uobject_core::extension::{Loader, ObjectView};
-use uobject_core::reflect::{Edge, LeafSet};
+use uobject_core::reflect::Edge;
 use uobject_core::support::{check_distinct_packages, check_package_name};
 use uobject_core::views::{Bitmap, Heap, LinkerView};
 use uobject_core::{ClassId, Name, Obj, ObjectFlags, Package, Result, Runtime, bail, error};
@@ -330,10 +330,8 @@ pub(crate) fn revive_weak_targets(
     let members: Vec<_> =
         roots.flat_map(|root| root.descendants().chain([root])).map(ObjectView::handle).collect();
     for member in members {
-        let (values, mut leaves) = (rt.view(member).properties(), LeafSet::default());
-        values.visit_handles(values.plan().with_handles(), |leaf, edge| {
-            leaves.extend(revived.get(&edge.target).map(|_| leaf))
-        });
+        let leaves =
+            rt.view(member).properties().leaves_referring_to(|it| revived.contains_key(&it));
         if !leaves.is_empty() {
             let revive = |_, edge: Edge| Some(*revived.get(&edge.target).unwrap_or(&edge.target));
             rt.view_mut(member).properties().map_handles(&leaves, revive);

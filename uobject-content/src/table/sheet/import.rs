@@ -130,12 +130,12 @@ impl Import<'_> {
         };
         if !is_set {
             let (ty, what) = (target.ty(), if is_whole { "a whole number" } else { "a number" });
-            self.rt.import_literal(target, &number).map_err(|_| match number.parse::<i128>() {
-                Ok(_) => error!(TypeMismatch, "{cell} does not fit a `{ty}`"),
-                Err(_) if !is_whole && number.parse().is_ok_and(f64::is_finite) => {
+            self.rt.import_literal(target, &number).map_err(|_| {
+                let is_number = number.parse::<i128>().is_ok()
+                    || !is_whole && number.parse().is_ok_and(f64::is_finite);
+                if is_number {
                     error!(TypeMismatch, "{cell} does not fit a `{ty}`")
-                }
-                Err(_) => {
+                } else {
                     error!(Syntax, "`{cell}` is not {what}: write one such as `12`, without a unit")
                 }
             })?;

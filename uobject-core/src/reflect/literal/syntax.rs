@@ -54,6 +54,14 @@ impl<'a> Literal<'a> {
         Self { raw: text.trim(), shape: Shape::Bare }
     }
 
+    /// The value of a group's first item with this key, in any letter case.
+    pub fn member(&self, key: &str) -> Option<&Self> {
+        let Shape::Group(_, items) = &self.shape else { return None };
+        let has_key =
+            |it: &&Item<'_>| it.key.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(key));
+        items.iter().find(has_key).map(|it| &it.value)
+    }
+
     /// The text without its quotes and escapes.
     pub fn text(&self) -> &str {
         match &self.shape {

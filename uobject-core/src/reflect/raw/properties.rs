@@ -196,6 +196,15 @@ impl<'a> Properties<'a> {
         }
     }
 
+    /// The leaves that hold a handle which `is_target` accepts.
+    pub fn leaves_referring_to(self, is_target: impl Fn(Obj) -> bool) -> LeafSet {
+        let mut leaves = LeafSet::default();
+        self.visit_handles(self.plan().with_handles(), |leaf, edge| {
+            leaves.extend(is_target(edge.target).then_some(leaf))
+        });
+        leaves
+    }
+
     #[inline(always)]
     fn edge(self, leaf: u32, target: Obj) -> Edge {
         let leaf = &self.plan.leaves[leaf as usize];
