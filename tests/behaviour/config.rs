@@ -370,6 +370,10 @@ fn a_slip_gets_the_value_that_was_meant_or_a_message() {
         ("Url=\"C:\\new\"\nRate=7", "C:\\new", 0),
         ("Url=\"..\\new\\\" ; up\nRate=7", "..\\new\\", 0),
         ("Url=\"\\\\server\\new\"\nRate=7", "\\\\server\\new", 0),
+        ("Url=\"Saves\\new\"\nRate=7", "Saves\new", 1),
+        ("Url=\"Saves\\u000Aew\"\nRate=7", "Saves\new", 0),
+        ("Url=\"one line\\nand more\"\nRate=7", "one line\nand more", 0),
+        ("Url=a\n+Url=\"b\"\n-Url=b\nRate=7", "a", 0),
         ("Url=\"Hello\",\nRate=7", "Hello", 0),
         ("Url=\"Hello\" # greeting\nRate=7 ; seven", "Hello", 0),
         ("Url=Hello # greeting\nRate=7", "Hello # greeting", 1),
@@ -421,13 +425,14 @@ fn any_text_is_saved_as_it_is_and_a_hand_edit_outlasts_a_save() -> Result<()> {
     let start = || Runtime::builder().save_store(store.clone()).build();
     let mut rt = start()?;
     let folders = rt.default_object::<Folders>();
-    let pieces = ["C:", "..", "\\", "\n", "a", "\"", ",", ")", " ; "];
+    let pieces = ["C:", "..", "\\", "\n", "a", "\"", ",", ")", " ; ", "a\ta"];
     for _ in 0..60 {
         let mut text = || (0..4).map(|_| random.choice(pieces).unwrap()).collect::<String>();
         rt[folders].pair = (text(), text());
         rt.save_config(folders)?;
         let later = start()?;
         assert_eq!(later[later.default_object::<Folders>()].pair, rt[folders].pair);
+        assert_eq!(later.config_problems().len(), 0, "{:?}", rt[folders].pair);
     }
     let mut file = store.get("Config/Folders.ini").unwrap().to_vec();
     file.extend(br#"by_hand=(3,"C:\temp\new")"#);

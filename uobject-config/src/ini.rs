@@ -127,6 +127,34 @@ fn windows_paths(value: &str) -> Vec<Range<usize>> {
     paths
 }
 
+/// Where the value has escapes that may as well be the backslashes of a path, as in `"Saves\new"`.
+fn doubtful_escapes(value: &str) -> Vec<usize> {
+    let (mut found, mut start) = (Vec::new(), 0);
+    for (position, text) in value.split('"').enumerate() {
+        let is_name = |name: &str| {
+            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "._-".contains(it))
+        };
+        if position % 2 == 1 && text.split('\\').all(is_name) {
+            let is_doubtful = |&at: &usize| {
+                matches!(text.as_bytes()[at + 1..], [b'n' | b'r' | b't', b'a'..=b'z', ..])
+            };
+            let escapes = text.match_indices('\\').map(|it| it.0).filter(is_doubtful);
+            found.extend(escapes.map(|at| start + at));
+        }
+        start += text.len() + 1;
+    }
+    found
+}
+
+/// The same character in a spelling that no path has.
+fn unambiguous(escape: &str) -> &'static str {
+    match escape {
+        "\\n" => "\\u000A",
+        "\\r" => "\\u000D",
+        _ => "\\u0009",
+    }
+}
+
 /// Spells a literal so that none of its escapes is taken for the backslash of a path.
 pub(crate) fn unlike_a_path(literal: &str) -> String {
     let mut literal = literal.to_owned();
@@ -134,6 +162,9 @@ pub(crate) fn unlike_a_path(literal: &str) -> String {
         let first = literal.as_bytes()[start];
         let end = start + if first == b'\\' { 2 } else { 1 };
         literal.replace_range(start..end, &format!("\\u{first:04X}"));
+    }
+    for at in doubtful_escapes(&literal).into_iter().rev() {
+        literal.replace_range(at..at + 2, unambiguous(&literal[at..at + 2]));
     }
     literal
 }
@@ -169,7 +200,16 @@ fn tidy_value(written: &str) -> (String, Option<Error>) {
         && bare.ends_with(['"', ')'])
         && Literal::parse(bare).is_ok();
     match (is_closed, end < value.len()) {
-        (true, _) => (bare.into(), None),
+        (true, _) => {
+            let doubt = doubtful_escapes(bare).first().map(|&at| &bare[at..at + 2]).map(|it| {
+                let own = unambiguous(it);
+                error!(
+                    Syntax,
+                    "`{it}` is taken as an escape: write `\\{it}` in a path, and `{own}` otherwise"
+                )
+            });
+            (bare.into(), doubt)
+        }
         (false, true) if is_whole => (bare.into(), None),
         (false, true) => {
             let doubt = error!(

@@ -32,7 +32,7 @@ pub mod support {
         NO_FILES, decode, join_ignoring_case, read_checked, read_limited, replace_file,
         write_atomically,
     };
-    pub use crate::ini::{Layer as IniLayer, Operator};
+    pub use crate::ini::{Layer as IniLayer, Line, Operator};
     pub use crate::mounted::{CONFIG_FOLDER, mount_config, unmount_config};
     pub use crate::redirects::{Redirected, Redirects};
     pub use crate::source::{Folder, REMOVED, below, read_entry, without_ending};

@@ -73,13 +73,19 @@ fn field_of(text: &str, field: &str) -> Option<String> {
     Literal::parse(text).ok()?.member(field).map(|it| it.text().into())
 }
 
+/// What an entry is compared by, so that its quotes do not matter.
+fn unquoted(text: &str) -> String {
+    let quoted = text.starts_with('"').then(|| Literal::parse(text).ok()).flatten();
+    quoted.map_or(text.into(), |it| it.text().into())
+}
+
 impl Key {
     pub(crate) fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
         self.entries.iter().flatten()
     }
 
     fn push(&mut self, entry: Entry) {
-        self.by_text.entry(entry.text.clone()).or_default().push(self.entries.len());
+        self.by_text.entry(unquoted(&entry.text)).or_default().push(self.entries.len());
         if let Some((field, positions)) = &mut self.by_field {
             field_of(&entry.text, field)
                 .into_iter()
@@ -90,7 +96,7 @@ impl Key {
 
     fn remove(&mut self, position: usize) {
         let Some(entry) = self.entries[position].take() else { return };
-        self.by_text.entry(entry.text.clone()).or_default().retain(|&other| other != position);
+        self.by_text.entry(unquoted(&entry.text)).or_default().retain(|&other| other != position);
         if let Some((field, positions)) = &mut self.by_field {
             field_of(&entry.text, field).map(|value| positions.remove(&value));
         }
@@ -146,7 +152,10 @@ impl Section {
         key.place = place.clone();
         let entry =
             Entry { text: line.value.clone(), is_plain: line.operator == Operator::Set, place };
-        let same = key.by_text.get(&line.value).and_then(|positions| positions.first().copied());
+        let same = key
+            .by_text
+            .get(&unquoted(&line.value))
+            .and_then(|positions| positions.first().copied());
         match (line.operator, same) {
             (Operator::Set | Operator::Add, _) => key.push(entry),
             (Operator::Remove, Some(position)) => key.remove(position),
@@ -160,8 +169,11 @@ impl Section {
                         .replace(entry)
                         .map(|old| old.text)
                         .unwrap_or_default();
-                    key.by_text.entry(old).or_default().retain(|&other| other != position);
-                    key.by_text.entry(line.value.clone()).or_default().push(position);
+                    key.by_text
+                        .entry(unquoted(&old))
+                        .or_default()
+                        .retain(|&other| other != position);
+                    key.by_text.entry(unquoted(&line.value)).or_default().push(position);
                 }
                 None => key.push(entry),
             },
@@ -193,8 +205,7 @@ impl Section {
 
     /// The last value of a key, without its quotes and escapes.
     pub fn get(&self, key: &str) -> Option<String> {
-        let text = self.values(key).last()?;
-        Some(Literal::parse(text).map_or(text.into(), |literal| literal.text().into()))
+        self.values(key).last().map(unquoted)
     }
 }
 
