@@ -216,3 +216,20 @@ fn texts_are_gathered_from_all_content_and_scripts_translate_them() -> Result<()
     assert_eq!(rt.call_by_name(idol, "greet", &[])?, "Knie, 2-mal. Knie".into());
     Ok(())
 }
+
+#[test]
+fn a_region_falls_back_to_its_own_script_and_to_no_other() -> Result<()> {
+    let simplified = po(&[("Dragon", "Dragon", "龙"), ("Door", "Door", "门")]);
+    let traditional = po(&[("Dragon", "Dragon", "龍")]);
+    let own =
+        [("Localization/zh-Hans.po", &*simplified), ("Localization/zh-Hant.po", &traditional)];
+    let mut rt = mounted(&files("Base", &own));
+    for (language, expected) in
+        [("zh-TW", "龍 Door"), ("zh_HK", "龍 Door"), ("zh-CN", "龙 门"), ("zh", "龙 门")]
+    {
+        rt.set_language(language)?;
+        let words = ["Dragon", "Door"].map(|it| rt.translate(&text(it, it)));
+        assert_eq!(words.join(" "), expected, "{language}");
+    }
+    Ok(())
+}

@@ -4,6 +4,7 @@ use super::format::check_translation;
 use crate::LOCALIZATION_FOLDER;
 use ferrocat_po::{PoFile, PoItem};
 use icu_locale_core::LanguageIdentifier;
+use icu_locale_fallback::LocaleFallbacker;
 use uobject_config::support::{below, decode, without_ending};
 use uobject_core::{Error, Result, Runtime, Text, error};
 use uobject_serialize::support::{MountedFile, mounted_files};
@@ -17,6 +18,19 @@ pub(super) fn parse_language(tag: &str) -> Result<LanguageIdentifier> {
     parsed.map_err(|_| {
         error!(InvalidName, "`{tag}` is not a language: give a tag such as `de` or `pt-BR`")
     })
+}
+
+/// The language and those that stand in for it, the nearest first: `zh-TW` falls back to `zh-Hant`, and never to `zh`.
+/// Tags that mean the same, such as `zh` and `zh-Hans`, start with the same one.
+fn with_fallbacks(language: &LanguageIdentifier) -> Vec<String> {
+    let mut next =
+        LocaleFallbacker::new().for_config(Default::default()).fallback_for(language.into());
+    let mut all = Vec::new();
+    while !next.get().is_unknown() {
+        all.push(next.get().to_string());
+        next.step();
+    }
+    all
 }
 
 pub(super) fn parse_po(bytes: &[u8]) -> Result<PoFile> {
@@ -90,12 +104,11 @@ impl Catalog {
                 .map_err(|it| failure = Some(it))
                 .unwrap_or(LanguageIdentifier::UNKNOWN)
         });
-        let (files, own) =
-            (files(rt).map_err(|it| failure = Some(it)).unwrap_or_default(), language.to_string());
+        let files = files(rt).map_err(|it| failure = Some(it)).unwrap_or_default();
+        let tags = with_fallbacks(&language);
         let mut catalog = Self { failure, ..Self::empty(language, source_language) };
-        // From `pt` to `pt-BR`.
-        for tag in own.match_indices('-').map(|it| &own[..it.0]).chain([own.as_str()]) {
-            for (_, file) in files.iter().filter(|it| it.0.normalizing_eq(tag)) {
+        for tag in tags.iter().rev() {
+            for (_, file) in files.iter().filter(|it| with_fallbacks(&it.0).first() == Some(tag)) {
                 if let Err(error) = catalog.add(file) {
                     catalog.failure = Some(error.in_file(file.origin()));
                 }
