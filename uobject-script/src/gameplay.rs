@@ -66,12 +66,24 @@ pub(crate) fn random_int(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) ->
 }
 
 fn register_sequences(module: &mut Module) {
+    use steps::StepKind;
     module.set_native_fn("sequence_begin", |this: Handle, name: ImmutableString| {
         with_runtime(|rt| steps::begin(rt, this.0, &name.as_str().into()))
     });
-    module.set_native_fn("sequence_step", || with_runtime(|rt| Ok(steps::is_next_due(rt))));
+    for (keyword, kind) in [
+        ("wait_until", StepKind::WaitUntil),
+        ("wait", StepKind::Wait),
+        ("jump", StepKind::Action),
+        ("jump_if", StepKind::Action),
+    ] {
+        module.set_native_fn(format!("sequence_is_at_{keyword}"), move || {
+            with_runtime(|rt| Ok(steps::is_next_due(rt, kind)))
+        });
+    }
     module.set_native_fn("sequence_then", || {
-        with_runtime(|rt| Ok(steps::is_next_due(rt).then(|| steps::complete(rt)).is_some()))
+        with_runtime(|rt| {
+            Ok(steps::is_next_due(rt, StepKind::Action).then(|| steps::complete(rt)).is_some())
+        })
     });
     module.set_native_fn("sequence_wait", |seconds: Dynamic| {
         with_runtime(|rt| {

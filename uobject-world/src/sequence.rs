@@ -11,14 +11,27 @@ use uobject_core::{
     FunctionRef, IsA, Name, Obj, Outcome, Result, Runtime, This, UClass, UStruct, bail,
 };
 
-/// A place in a sequence. It counts from a label, so that a patch can add steps elsewhere.
+/// A place in a sequence. It counts from the last label, `wait_until` and `wait`, so that it stays
+/// with its wait when a patch adds steps.
 #[derive(UStruct, Clone, Debug, Default, PartialEq)]
 #[ustruct(module = "Engine", name = "SequenceCursor")]
 pub(crate) struct Cursor {
     #[uproperty]
     label: Name,
+    /// For each [`StepKind`], how many there have been since the last step of an earlier kind.
     #[uproperty]
-    step: u32,
+    counts: [u32; 3],
+}
+
+/// What a step does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StepKind {
+    /// It waits for a condition.
+    WaitUntil,
+    /// It waits for some time.
+    Wait,
+    /// It takes no time.
+    Action,
 }
 
 /// One call of a sequence's function by its timer.
@@ -55,7 +68,7 @@ fn with_cursor<R>(rt: &mut Runtime, work: impl FnOnce(&mut Pass, &mut Cursor) ->
 impl Pass {
     /// A patch may have taken away the steps up to the cursor.
     fn has_done_all_before(&self, cursor: &Cursor) -> bool {
-        cursor.label == self.place.label && cursor.step >= self.place.step
+        cursor.label == self.place.label && cursor.counts >= self.place.counts
     }
 }
 
@@ -90,6 +103,7 @@ pub(crate) fn resume(
 
 /// The parts that [`Sequence`] and a Blueprint's `sequence` are both made of.
 pub mod steps {
+    pub use super::StepKind;
     use super::*;
 
     /// Says whether the function was called by its timer. Any other call starts the sequence anew.
@@ -108,10 +122,20 @@ pub mod steps {
     }
 
     /// Goes to the next step, and says whether it is its turn.
-    pub fn is_next_due(rt: &mut Runtime) -> bool {
+    pub fn is_next_due(rt: &mut Runtime, kind: StepKind) -> bool {
         let due = with_cursor(rt, |pass, cursor| {
+            if kind != StepKind::Action {
+                let kind = kind as usize;
+                let is_next = pass.has_done_all_before(cursor)
+                    && cursor.counts[..=kind] == pass.place.counts[..=kind];
+                pass.place.counts[kind] += 1;
+                pass.place.counts[kind + 1..].fill(0);
+                if is_next {
+                    cursor.clone_from(&pass.place);
+                }
+            }
             let is_due = *cursor == pass.place;
-            pass.place.step += 1;
+            pass.place.counts[StepKind::Action as usize] += 1;
             is_due
         });
         due.unwrap_or(false)
@@ -157,7 +181,7 @@ pub mod steps {
             if pass.labels.contains(&label) {
                 bail!(NameTaken, "a sequence has the label `{label}` twice");
             }
-            let place = Cursor { label: pass.labels.push_mut(label).clone(), step: 0 };
+            let place = Cursor { label: pass.labels.push_mut(label).clone(), counts: [0; 3] };
             if pass.has_done_all_before(cursor) {
                 cursor.clone_from(&place);
             }
@@ -170,7 +194,8 @@ pub mod steps {
     /// Completes the step, and goes on at the label if there is one.
     pub fn jump(rt: &mut Runtime, label: Option<Name>) {
         with_cursor(rt, |pass, cursor| {
-            *cursor = label.map_or_else(|| pass.place.clone(), |label| Cursor { label, step: 0 })
+            *cursor =
+                label.map_or_else(|| pass.place.clone(), |label| Cursor { label, counts: [0; 3] })
         });
     }
 }
@@ -194,8 +219,8 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
         Self { state: steps::begin(rt, object.erase(), function.name()), rt, object }
     }
 
-    fn step(mut self, run: impl FnOnce(&mut Runtime, Obj) -> Result<()>) -> Self {
-        if matches!(self.state, Ok(true)) && steps::is_next_due(self.rt) {
+    fn step(mut self, kind: StepKind, run: impl FnOnce(&mut Runtime, Obj) -> Result<()>) -> Self {
+        if matches!(self.state, Ok(true)) && steps::is_next_due(self.rt, kind) {
             self.state = run(self.rt, self.object.erase()).map(|()| true);
         }
         self
@@ -203,7 +228,7 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// Does something, once.
     pub fn then<R: Outcome>(self, action: impl FnOnce(This<'_, T>) -> R) -> Self {
-        self.step(|rt, object| {
+        self.step(StepKind::Action, |rt, object| {
             steps::complete(rt);
             action(This::new(rt, object)).into_result()
         })
@@ -211,7 +236,7 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// Waits for this many seconds of play.
     pub fn wait(self, seconds: f32) -> Self {
-        self.step(|rt, _| {
+        self.step(StepKind::Wait, |rt, _| {
             steps::complete(rt);
             steps::suspend(rt, seconds)
         })
@@ -219,7 +244,7 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// Waits until the condition holds, which is asked once in each frame.
     pub fn wait_until(self, condition: impl FnOnce(This<'_, T>) -> bool) -> Self {
-        self.step(|rt, object| {
+        self.step(StepKind::WaitUntil, |rt, object| {
             let is_met = condition(This::new(rt, object));
             steps::wait_until(rt, is_met)
         })
@@ -240,7 +265,7 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// As [`jump`](Self::jump), if the condition holds.
     pub fn jump_if(self, label: &str, condition: impl FnOnce(This<'_, T>) -> bool) -> Self {
-        self.step(|rt, object| {
+        self.step(StepKind::Action, |rt, object| {
             let label = condition(This::new(rt, object)).then(|| label.into());
             steps::jump(rt, label);
             Ok(())

@@ -26,6 +26,7 @@ fn a_blueprints_sequence_goes_on_after_a_save_and_a_patch() -> Result<()> {
         "Herald",
         &HERALD
             .replace("wait(1.0);", "wait(1.0); this.note(\"new\"); wait(1.0);")
+            .replace("wait_until", "wait(0.5); this.note(\"more\"); wait_until")
             .replace("three", "four"),
     );
     assert!(zoo.rt.reload_blueprints()?.errors.is_empty());
@@ -38,7 +39,7 @@ fn a_blueprints_sequence_goes_on_after_a_save_and_a_patch() -> Result<()> {
         let herald = rt.actors::<Critter>(world)[0];
         rt[herald].vigour = 0.0;
         (0..9).try_for_each(|_| rt.tick_world(world, 0.5))?;
-        assert_eq!(take_log(), ["four", "two", "four"]);
+        assert_eq!(take_log(), ["four", "two", "more", "four"]);
     }
     Ok(())
 }

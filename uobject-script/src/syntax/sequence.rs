@@ -22,7 +22,11 @@ pub(super) fn expand(name: &str, body: &str, marks: &[Mark<'_>], after: usize) -
             }
             (";", _) => {}
             (keyword, None) if mark.is_outermost => {
-                let condition = if keyword == "label" { "true" } else { "sequence_step()" };
+                let condition = if keyword == "label" {
+                    "true".into()
+                } else {
+                    format!("sequence_is_at_{keyword}()")
+                };
                 code += &format!(
                     "{}}} if {condition} {{ sequence_{keyword}",
                     &body[copied..end - keyword.len()]
