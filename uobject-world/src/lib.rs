@@ -40,8 +40,8 @@ pub mod support {
     pub use crate::attachment::{Drawn, drawn_link, set_drawn};
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
     pub use crate::replication::{
-        IsServers, find_shared, follow_server, instance_source, is_replicated, set_role,
-        set_server_time, shared_name, shared_path, streamed_as,
+        IsServers, arriving_levels, find_shared, follow_server, instance_source, is_replicated,
+        set_role, set_server_time, shared_name, shared_path, streamed_as,
     };
     pub use crate::resume::outlast_loads;
     pub use crate::revival::{

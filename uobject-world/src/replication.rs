@@ -114,6 +114,16 @@ pub fn instance_source(level: &Level) -> Option<&crate::LevelSource> {
     level.source.as_deref()
 }
 
+/// The levels that are streaming in in the background, each with what it will be [`streamed_as`].
+pub fn arriving_levels(rt: &Runtime, world: Obj<World>) -> Vec<(Name, crate::LevelSource)> {
+    let named = |source: &crate::LevelSource| {
+        let key = source.key(rt).ok()?;
+        let source = rt[world].instances.get(&key).cloned().unwrap_or_else(|| (&key).into());
+        Some((key, source))
+    };
+    rt[world].arriving.iter().filter_map(named).collect()
+}
+
 /// The package that was streamed in. Empty for a persistent level.
 pub fn streamed_as(level: &Level) -> Name {
     level.streamed_as.clone().unwrap_or_default()

@@ -149,6 +149,8 @@ pub struct Peer {
     pub received: Vec<u8>,
     /// Whether the server's packets vanish.
     pub is_deaf: bool,
+    /// Its world does not tick.
+    pub is_paused: bool,
 }
 
 impl Peer {
@@ -233,6 +235,7 @@ impl Sea {
             failure: None,
             received: vec![],
             is_deaf: false,
+            is_paused: false,
         });
     }
 
@@ -275,7 +278,9 @@ impl Sea {
         let mut sent = Vec::new();
         for peer in &mut self.peers {
             peer.failure = peer.client.tick(&mut peer.rt, FRAME).err();
-            peer.rt.tick_world(peer.world, FRAME).unwrap();
+            if !peer.is_paused {
+                peer.rt.tick_world(peer.world, FRAME).unwrap();
+            }
             sent.extend(peer.client.packets().into_iter().map(|packet| (peer.id, true, packet)));
             sent.extend(
                 self.server.packets(peer.id).into_iter().map(|packet| (peer.id, false, packet)),

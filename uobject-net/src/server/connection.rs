@@ -7,13 +7,10 @@ use super::outbox::Outbox;
 use super::replicas::Replicas;
 use super::view::View;
 use crate::NetSettings;
-use crate::codec::placed_name;
 use crate::link::{DOWN_BACKLOG, Link, RELIABLE, UNRELIABLE, UP_BACKLOG};
 use crate::protocol::{down, loose, up};
 use crate::wire::{Put, Reader, malformed};
-use uobject_core::{Error, Obj, Result, Runtime, bail};
-use uobject_world::support::{instance_source, streamed_as};
-use uobject_world::{Actor, LevelSource, World};
+use uobject_core::{Error, Result, Runtime, bail};
 
 /// How often the reason is sent, since any packet may be lost.
 const FAREWELLS: u8 = 12;
@@ -119,6 +116,7 @@ impl Connection {
                         incoming::call(rt, replicas, view, input, None)?;
                     }
                     up::CALL => {}
+                    up::LEVEL_READY => view.levels.note_ready(input.text()?),
                     up::MOVES => self.moves.receive(input, &mut self.meter, settings)?,
                     up::ACKNOWLEDGE => {
                         while !input.is_empty() {
@@ -150,61 +148,11 @@ impl Connection {
         Ok(())
     }
 
-    pub(super) fn announce_new_levels(&mut self, rt: &Runtime, world: Obj<World>) {
-        let Some(view) = &mut self.view else { return };
-        for &level in rt[world].levels() {
-            if view.levels.iter().any(|known| known.0 == level) {
-                continue;
-            }
-            let name = streamed_as(&rt[level]);
-            let placed =
-                rt.inners(level).filter_map(|inner| placed_name(rt, rt.cast::<Actor>(inner)?));
-            self.out.structure(|out| {
-                // It has streamed out and in again within the tick, or a load has replaced it.
-                for _ in view.levels.extract_if(.., |known| known.1 == name) {
-                    out.push(down::STREAM_OUT);
-                    out.blob(name.as_str());
-                }
-                out.push(down::LEVEL);
-                out.blob(name.as_str());
-                let package = rt.view(level).package();
-                let (form, checksum) = uobject_serialize::support::edition_of(package);
-                out.blob(uobject_world::support::shared_name(package).as_str());
-                [form, checksum].into_iter().for_each(|number| out.number(number));
-                let instance = instance_source(&rt[level]);
-                out.push(instance.is_some().into());
-                if let Some(LevelSource { package, instance, offset, .. }) = instance {
-                    [package, instance].into_iter().for_each(|it| out.blob(it.as_str()));
-                    let numbers = [
-                        &offset.translation.to_array()[..],
-                        &offset.rotation.to_array(),
-                        &offset.scale.to_array(),
-                    ]
-                    .concat();
-                    out.extend(numbers.into_iter().flat_map(f32::to_le_bytes));
-                }
-                out.framed(|out| placed.for_each(|name| out.blob(name.as_str())));
-            });
-            view.levels.push((level, name));
-        }
-    }
-
     pub(super) fn announce_time(&mut self, world_offset: f64) {
         if self.view.is_some() && (world_offset - self.world_offset).abs() > LARGEST_DRIFT {
             self.world_offset = world_offset;
             self.out.reliably(|out| {
                 out.extend([down::WORLD_TIME].into_iter().chain(world_offset.to_le_bytes()))
-            });
-        }
-    }
-
-    pub(super) fn announce_gone_levels(&mut self, rt: &Runtime, world: Obj<World>) {
-        let Some(view) = &mut self.view else { return };
-        for (_, name) in view.levels.extract_if(.., |known| !rt[world].levels().contains(&known.0))
-        {
-            self.out.reliably(|out| {
-                out.push(down::STREAM_OUT);
-                out.blob(name.as_str());
             });
         }
     }

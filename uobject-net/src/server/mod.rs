@@ -3,6 +3,7 @@
 mod connection;
 mod ids;
 mod incoming;
+mod levels;
 mod moves;
 mod outbox;
 mod parts;
@@ -310,10 +311,11 @@ impl Server {
     /// Calls come after their actors have appeared, and before they go.
     fn send(&mut self, rt: &Runtime) {
         let Self { world, clock, .. } = *self;
+        let arriving = uobject_world::support::arriving_levels(rt, world);
         for connection in self.connections.values_mut() {
-            connection.announce_new_levels(rt, world);
             connection.announce_time(rt[world].time() - clock.time);
             if let Some(view) = &mut connection.view {
+                view.announce_levels(rt, (world, &arriving), &self.replicas, &mut connection.out);
                 view.review(rt, &mut self.replicas, &self.rule, clock);
                 view.send(rt, &mut self.replicas, &mut connection.out, clock.now);
             }
@@ -325,7 +327,7 @@ impl Server {
         for connection in self.connections.values_mut() {
             let Some(view) = &mut connection.view else { continue };
             view.remove(rt, &self.replicas, &mut connection.out, irrelevant_before);
-            connection.announce_gone_levels(rt, world);
+            view.levels.announce_gone(rt, world, &arriving, &mut connection.out);
             let flushed = connection.out.flush(&mut connection.link, clock);
             connection.note(flushed);
         }

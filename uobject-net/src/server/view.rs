@@ -1,6 +1,7 @@
 //! What one client has, what it is owed, and in which order it gets that.
 
 use super::Clock;
+use super::levels::Levels;
 use super::outbox::Outbox;
 use super::replica::{Audience, Replica};
 use super::replicas::{Index, Replicas};
@@ -10,7 +11,7 @@ use crate::wire::Put;
 use foldhash::{HashMap, HashSet};
 use glam::Vec3;
 use uobject_core::{ClassId, Name, Obj, Runtime};
-use uobject_world::{Actor, Level, Relevancy, RuntimeWorlds};
+use uobject_world::{Actor, LevelSource, Relevancy, RuntimeWorlds, World};
 
 /// So that every actor's turn comes.
 const PRIORITIES: std::ops::RangeInclusive<f32> = 0.01..=1000.0;
@@ -60,7 +61,7 @@ pub(super) struct View {
     leaving: HashMap<Index, f64>,
     /// Each class's number, by its id and signature.
     classes: HashMap<(ClassId, u64), usize>,
-    pub(super) levels: Vec<(Obj<Level>, Name)>,
+    pub(super) levels: Levels,
     /// The actors that were too large to send in this tick, with their sizes.
     pub(super) oversized: Vec<(Obj<Actor>, usize)>,
 }
@@ -79,13 +80,30 @@ impl View {
             has_changed: false,
             leaving,
             classes,
-            levels: Vec::new(),
+            levels: Levels::default(),
             oversized: Vec::new(),
         }
     }
 
     pub(super) fn has(&self, index: Index) -> bool {
         self.seen.get(index as usize).is_some_and(|seen| seen.described != 0)
+    }
+
+    pub(super) fn announce_levels(
+        &mut self,
+        rt: &Runtime,
+        (world, arriving): (Obj<World>, &[(Name, LevelSource)]),
+        replicas: &Replicas,
+        out: &mut Outbox,
+    ) {
+        // An actor that the client has or owns cannot wait for its level.
+        let touched = if self.levels.awaits_any() { &replicas.touched[..] } else { &[] };
+        for (index, replica) in touched.iter().filter_map(|&it| Some((it, replicas.get(it)?))) {
+            if self.has(index) || replica.owner == Some(self.controller) {
+                self.levels.note_ready(&replica.level);
+            }
+        }
+        self.is_new |= self.levels.announce_new(rt, world, arriving, out);
     }
 
     /// Queues what has changed, and what has come into range.
@@ -133,6 +151,7 @@ impl View {
     fn is_relevant(&self, rt: &Runtime, replica: &Replica, rule: &Rule) -> bool {
         replica.owner == Some(self.controller)
             || match replica.settings.relevancy {
+                _ if self.levels.is_awaited(&replica.level) => false,
                 Relevancy::Always => true,
                 Relevancy::Distance => {
                     replica.position.distance_squared(self.point)
@@ -207,7 +226,8 @@ impl View {
             chain.push(index);
             let follows =
                 matches!(replica.settings.relevancy, Relevancy::Always | Relevancy::Distance)
-                    && replica.owner != Some(self.controller);
+                    && replica.owner != Some(self.controller)
+                    && !self.levels.is_awaited(&replica.level);
             match replica.base.filter(|_| follows).and_then(|it| replicas.find(it.erase())) {
                 Some((base, _)) => index = base,
                 None => break self.is_relevant(rt, replica, rule),

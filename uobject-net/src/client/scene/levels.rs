@@ -5,11 +5,14 @@ use crate::calls::log_failure;
 use crate::codec::placed_name;
 use crate::wire::Reader;
 use foldhash::HashSet;
-use uobject_core::{Obj, ObjectFlags, Result, Runtime, bail};
+use uobject_core::{Name, Obj, ObjectFlags, Result, Runtime, bail};
 use uobject_world::support::{follow_to_map, shared_name, streamed_as};
-use uobject_world::{Actor, Level, LevelSource, RuntimeWorlds, Transform};
+use uobject_world::{Actor, Level, LevelSource, RuntimeWorlds, StreamingState, Transform};
 
-fn read_instance(input: &mut Reader<'_>) -> Result<LevelSource> {
+fn read_source(name: &str, input: &mut Reader<'_>) -> Result<LevelSource> {
+    if !input.flag()? {
+        return Ok(name.into());
+    }
     let (package, instance, mut numbers) = (input.text()?, input.text()?, [0.0; 10]);
     numbers
         .iter_mut()
@@ -63,9 +66,35 @@ impl Scene {
         if must_restart { follow_to_map(rt, self.world, None, &party) } else { Ok(()) }
     }
 
+    pub(super) fn prepare_level(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
+        let name = input.text()?;
+        let source = read_source(name, input)?;
+        rt.begin_stream_in(self.world, &source)?;
+        self.preparing.push((name.into(), source));
+        Ok(())
+    }
+
+    /// One that has failed counts too: the server then names it, and the second try gives the error.
+    pub(in crate::client) fn take_prepared_levels(&mut self, rt: &Runtime) -> Vec<Name> {
+        let is_done = |(_, source): &mut (Name, LevelSource)| {
+            !matches!(rt.streaming_state(self.world, &*source), Ok(StreamingState::Loading(_)))
+        };
+        self.preparing.extract_if(.., is_done).map(|it| it.0).collect()
+    }
+
+    pub(super) fn stream_out(&mut self, rt: &mut Runtime, name: &str) {
+        self.must_restart |= name.is_empty();
+        for (_, source) in self.preparing.extract_if(.., |it| it.0 == name) {
+            log_failure(rt.cancel_stream_in(self.world, source));
+        }
+        if let Some(level) = self.level(rt, name).filter(|_| !name.is_empty()) {
+            log_failure(rt.stream_out(level));
+        }
+    }
+
     pub(super) fn read_level(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
         let (package, edition) = (input.text()?, (input.text()?, input.number()?, input.number()?));
-        let source = if input.flag()? { read_instance(input)? } else { package.into() };
+        let source = read_source(package, input)?;
         if package.is_empty() {
             self.follow_map(rt, edition.0)?;
         }
@@ -80,7 +109,10 @@ impl Scene {
                 log_failure(rt.stream_out(level));
             }
         }
-        let level = self.level(rt, package).map_or_else(|| rt.stream_in(self.world, source), Ok)?;
+        let level = match package {
+            "" => rt.try_get(self.world)?.persistent_level(),
+            _ => rt.stream_in(self.world, source)?,
+        };
         require_same_version(rt, level, edition)?;
         for actor in
             rt.inners(level).filter_map(|inner| rt.cast::<Actor>(inner)).collect::<Vec<_>>()

@@ -15,9 +15,11 @@ use crate::protocol::{NetId, down};
 use crate::wire::{Reader, malformed};
 use std::sync::Arc;
 use uobject_core::extension::Plugin;
-use uobject_core::{FunctionFlags, Obj, ObjectFlags, Result, Runtime};
+use uobject_core::{FunctionFlags, Name, Obj, ObjectFlags, Result, Runtime};
 use uobject_world::support::{IsServers, follow_server, set_role};
-use uobject_world::{Actor, Component, GameSubsystem, Role, RuntimeWorlds, World, WorldSubsystem};
+use uobject_world::{
+    Actor, Component, GameSubsystem, LevelSource, Role, RuntimeWorlds, World, WorldSubsystem,
+};
 
 pub(super) struct Scene {
     pub(super) world: Obj<World>,
@@ -30,6 +32,8 @@ pub(super) struct Scene {
     pub(super) prediction: Prediction,
     /// The server's persistent level has been replaced, and it is about to say by which.
     must_restart: bool,
+    /// The levels that are streaming in in the background, by the server's names for them.
+    preparing: Vec<(Name, LevelSource)>,
     pub(super) layouts: Layouts,
     pub(super) proxies: Proxies,
     pub(super) controller: Option<NetId>,
@@ -90,6 +94,7 @@ impl Scene {
             interpolation,
             prediction,
             must_restart: false,
+            preparing: Vec::new(),
             layouts,
             proxies,
             controller: None,
@@ -147,12 +152,8 @@ impl Scene {
                 down::WELCOME => self.controller = Some(input.number()?),
                 down::CLASS => self.read_class(rt, &mut input)?,
                 down::LEVEL => self.read_level(rt, &mut input)?,
-                down::STREAM_OUT => match input.text()? {
-                    "" => self.must_restart = true,
-                    package => {
-                        _ = self.level(rt, package).map(|level| log_failure(rt.stream_out(level)))
-                    }
-                },
+                down::PREPARE_LEVEL => self.prepare_level(rt, &mut input)?,
+                down::STREAM_OUT => self.stream_out(rt, input.text()?),
                 down::ACTOR => self.read_actor(rt, &mut input, stamp)?,
                 down::REMOVE => self.remove(rt, input.number()?),
                 down::DESTROY_PLACED => {
