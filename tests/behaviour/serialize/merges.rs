@@ -160,6 +160,12 @@ fn two_actors_that_got_the_same_generated_name_are_two_actors() -> Result<()> {
     assert_eq!(shelves(&merged, "list")?.0, ["East=(9)", "Shelf_0=(1)", "Shelf_1=(2)", "West=(9)"]);
     let friends = shelves(&merged, "friend")?.0;
     assert!(friends[0].ends_with("Shelf_0") && friends[3].ends_with("Shelf_1"), "{friends:?}");
+    // Another file may mean either of them by the name that both had.
+    let content = MemoryFolder::new();
+    content.insert("Hall", merged.to_text().as_bytes());
+    let (mut rt, path) = (mounted(&content), EAST.replace("East", "Shelf_0"));
+    assert!(rt.load_object::<Shelf>(&path).is_ok());
+    assert!(rt.load_object::<Shelf>(&format!("{path}[0]")).is_err());
     // The same commit on both branches adds one.
     assert_eq!(
         shelves(&merge(&branches(&|_, _| Ok(()), &add(1), &add(1))?)?.0, "list")?.0.len(),

@@ -71,6 +71,7 @@ impl Document {
         let Merger { mut merged, conflicts, .. } = merger;
         merged.sort()?;
         merged.summary.history = renames.history(&merged);
+        renames.retire_shared_names(&mut merged);
         let needed =
             if merged.summary.history == History::default() { Version::One } else { Version::Two };
         merged.summary.version = needed.max(ours.summary.version).max(theirs.summary.version);

@@ -131,6 +131,8 @@ pub(super) struct Renames<'a> {
     by_path: [Map<Name, usize>; 3],
     /// Each with the object that it is about.
     conflicts: Vec<(usize, Difference)>,
+    /// The new objects whose generated names the other side has given to new objects too.
+    namesakes: Vec<usize>,
 }
 
 enum Difference {
@@ -143,8 +145,8 @@ enum Difference {
 impl<'a> Renames<'a> {
     pub(super) fn new(sides: [&'a Document; 3]) -> Self {
         let [ours, theirs] = [1, 2].map(|side| counterparts(sides[0], sides[side]));
-        let mut this =
-            Self { sides, objects: Vec::new(), by_path: Default::default(), conflicts: Vec::new() };
+        let (objects, by_path, conflicts, namesakes) = Default::default();
+        let mut this = Self { sides, objects, by_path, conflicts, namesakes };
         (0..ours.len()).for_each(|index| this.add([Some(index), ours[index], theirs[index]]));
         for side in [1, 2] {
             for (index, export) in sides[side].exports.iter().enumerate() {
@@ -281,6 +283,8 @@ impl<'a> Renames<'a> {
                 self.objects[object].name =
                     match ObjectName::split(name).filter(|_| exports[0].is_none()) {
                         Some((stem, _)) => {
+                            self.namesakes
+                                .extend(self.objects[first].exports[0].is_none().then_some(first));
                             let number = next.entry(stem.into()).or_default();
                             format!("{stem}_{}", std::mem::replace(number, *number + 1))
                         }
@@ -352,6 +356,26 @@ impl<'a> Renames<'a> {
                 (self.path(*object).to_string(), Conflict::Duplicate(self.path(*other).to_string()))
             }
         })
+    }
+
+    /// Another file that has such a name may mean either object. So it is given up, and leads to neither.
+    pub(super) fn retire_shared_names(&self, merged: &mut Document) {
+        let (history, mut moves) = (&mut merged.summary.history, Map::default());
+        for path in self.namesakes.iter().map(|&it| self.path(it)) {
+            let old = history.key_at(&path);
+            history.moves.insert(old.clone(), None);
+            moves.insert(old, history.key_at(&path));
+        }
+        let history = &merged.summary.history;
+        let mut follow = |path: &Name| {
+            let (package, key) = split_path(path);
+            let mut outers = key_and_outers(&key).filter(|_| history.claims(&package.into()));
+            let (new, below) = outers.find_map(|it| Some((moves.get(&it.0)?, it.1)))?;
+            Some(path_in(package, &join_key(new, below)).into())
+        };
+        for export in merged.exports.iter_mut().filter(|_| !self.namesakes.is_empty()) {
+            export.map_paths(&mut follow);
+        }
     }
 
     /// A history by which every side's stored paths lead to the objects in `merged`.
