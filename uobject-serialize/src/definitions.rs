@@ -209,14 +209,19 @@ pub(crate) fn describe(rt: &Runtime, class: &Class) -> Result<String> {
             class.path()
         );
     }
-    let own = class.own_properties();
+    let (own, ids) = (class.own_properties(), crate::identity::Identities::in_memory(rt));
+    let package_of = crate::format::PackageFile::package_of;
+    let stored = |other: uobject_core::ClassId| match rt[other].path() {
+        path if package_of(path) == package_of(class.path()) => path.to_string(),
+        path => ids.stored_class(path).to_string(),
+    };
     let subobjects = &own[own.len() - class.own_subobjects().len()..];
     let aliases = subobjects
         .iter()
         .flat_map(|it| it.metadata().aliases().map(|old| (it.name().to_string(), old.to_string())));
     let recipe = ClassRecipe {
         subobject_aliases: aliases.collect(),
-        parent: class.parent().map(|parent| rt[parent].path().to_string()).unwrap_or_default(),
+        parent: class.parent().map(stored).unwrap_or_default(),
         flags: class.flags().bits(),
         config_category: class.config_category().to_string(),
         meta: describe_meta(rt, class.metadata()),
@@ -225,7 +230,7 @@ pub(crate) fn describe(rt: &Runtime, class: &Class) -> Result<String> {
         subobjects: class
             .own_subobjects()
             .iter()
-            .map(|(name, class)| (name.to_string(), rt[*class].path().to_string()))
+            .map(|(name, class)| (name.to_string(), stored(*class)))
             .collect(),
     };
     Ok(rt.to_literal(&Value::of(&recipe)))

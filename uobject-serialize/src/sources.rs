@@ -1,6 +1,8 @@
 //! Packages whose file is a source text that another crate reads, such as a Blueprint.
 
+use crate::format::plain;
 use crate::state::{PackageState, Packages, packages, set_state};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use uobject_config::support::decode;
 use uobject_core::support::check_package_name;
@@ -72,12 +74,16 @@ const MOVED_FROM: &str = "// Moved from ";
 impl Source {
     /// The names that its package has had.
     pub fn former_names(&self) -> Vec<Name> {
+        self.former_stored_names().iter().map(|it| Name::new(&plain(it))).collect()
+    }
+
+    pub(crate) fn former_stored_names(&self) -> BTreeSet<Name> {
         let text = decode(&self.bytes).map(|it| it.text).unwrap_or_default();
         let lines =
             text.split(['\r', '\n']).filter_map(|line| line.trim().strip_prefix(MOVED_FROM));
         lines
             .map(str::trim)
-            .filter(|name| check_package_name(name).is_ok())
+            .filter(|name| check_package_name(&plain(name)).is_ok())
             .map(Name::new)
             .collect()
     }
@@ -117,12 +123,11 @@ pub(crate) fn load(rt: &mut Runtime, name: &str) -> Result<bool> {
         return Ok(false);
     };
     rt.atomically(|rt| {
-        let former_names = source.former_names().into_iter().collect();
+        let history = packages(rt).mounts.history(name).unwrap_or_default().into();
         (kind.load)(rt, name, source)?;
-        let history = crate::format::History { former_names, ..Default::default() };
-        let (package, own) =
-            (LinkerView(rt).package(name)?, PackageState::named(&name.into(), history));
-        set_state(rt, package, PackageState { is_from_source: true, ..own });
+        let (package, file_name) = (LinkerView(rt).package(name)?, name.into());
+        let own = PackageState { file_name, history, is_from_source: true, ..Default::default() };
+        set_state(rt, package, own);
         Ok(true)
     })
 }

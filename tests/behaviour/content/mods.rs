@@ -281,3 +281,18 @@ fn a_mods_file_for_a_package_that_has_moved_is_a_problem() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn two_mods_that_set_one_config_key_clash() {
+    let config = |name, lines: &str| {
+        files(name, &[("Config/DefaultGame.ini", &format!("[Weather]\n{lines}"))])
+    };
+    let (base, wet) =
+        (config("Base", "Rain=1\nWind=1"), config("Wet", "Rain=9\nFog=2\n+Seasons=Monsoon"));
+    let dry = config("Dry", "Rain=0\nFog=2\nWind=5\n+Seasons=Drought");
+    let clashes = layered(&[&base, &wet, &dry]).mod_clashes();
+    assert_eq!(
+        Vec::from_iter(clashes.iter().map(ToString::to_string)),
+        ["`Wet` and `Dry` both change `Rain` of `Weather`, and `Dry` wins"]
+    );
+}

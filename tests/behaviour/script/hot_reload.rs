@@ -268,3 +268,76 @@ fn undo_and_redo_work_across_reloads() -> Result<()> {
     assert_eq!(zoo.text(chest, "code"), "5");
     Ok(())
 }
+
+#[test]
+fn references_to_a_component_return_with_it() -> Result<()> {
+    const SPIDER: &str = "extends Critter; var last: Option<Obj<Sting>>; var all: Vec<Obj<Sting>>;";
+    let mut zoo =
+        Zoo::new(&[("Chest", CHEST), ("Spider", &format!("{SPIDER} component own: Sting;"))]);
+    let (chest, spider) = (zoo.spawn("Chest")?, zoo.spawn("Spider")?);
+    let stings = |zoo: &Zoo| [chest, spider].map(|it| zoo.rt.component::<Sting>(it).unwrap());
+    zoo.rt.set_property(spider, "last", Some(stings(&zoo)[0]))?;
+    zoo.rt.set_property(spider, "all", stings(&zoo).to_vec())?;
+    let before = ["last", "all"].map(|it| zoo.text(spider, it));
+    reload(&mut zoo, &CHEST.replace("sting:", "stnig:"));
+    assert_eq!(zoo.rt.get_property::<Vec<Obj<Sting>>>(spider, "all")?, stings(&zoo)[1..]);
+    reload(&mut zoo, &CHEST.replace("sting:", "tsing:"));
+    zoo.rt.collect_garbage()?;
+    reload(&mut zoo, CHEST);
+    assert_eq!(["last", "all"].map(|it| zoo.text(spider, it)), before);
+    assert_eq!(zoo.rt.get_property::<Vec<Obj<Sting>>>(spider, "all")?, stings(&zoo));
+    Ok(())
+}
+
+#[test]
+fn files_tell_a_moved_blueprint_from_a_new_one_with_its_old_name() -> Result<()> {
+    const NEST: &str = "extends Critter; #[save_game] var kind: SubclassOf<Critter>;";
+    let mut zoo = Zoo::new(&[("Wasp", "extends Critter; default vigour = 6.0;"), ("Nest", NEST)]);
+    let place = |rt: &mut Runtime, name: &str| {
+        let (package, wasp) = (rt.create_package(name)?, rt.load_class("/Game/Wasp")?);
+        let nest = rt.load_class("/Game/Nest")?;
+        let flags = ObjectFlags::PUBLIC | ObjectFlags::STANDALONE;
+        rt.object::<Critter>().class(wasp).outer(package).name("Wasp").flags(flags).build()?;
+        let nest =
+            rt.object::<Critter>().class(nest).outer(package).name("Nest").flags(flags).build()?;
+        rt.import_text(nest, "kind", "/Game/Wasp.Wasp_C")?;
+        rt[nest].rival = Some(rt[wasp].default_object().retype());
+        rt.save_package(package)
+    };
+    place(&mut zoo.rt, "/Game/Old")?;
+    let mut tool = mounted(&zoo.content);
+    tool.load_class("/Game/Nest")?;
+    uobject_serialize::support::move_content(&mut tool, "/Game/Wasp", "/Game/Hornet")?;
+    zoo.write("Wasp", "extends Critter; default vigour = 2.0;");
+    place(&mut tool, "/Game/New")?;
+
+    let check = |files: &[(&str, &str, f32)]| {
+        let mut rt = mounted(&zoo.content);
+        for (package, class, vigour) in files {
+            let report = rt.load_package(package)?.report;
+            assert!(report.unplaced.is_empty(), "{report}");
+            let [wasp, nest] = ["Wasp", "Nest"]
+                .map(|it| rt.find_object::<Critter>(&format!("{package}.{it}")).unwrap());
+            assert_eq!(
+                [rt[wasp].vigour, rt[rt[nest].rival.unwrap()].vigour],
+                [*vigour; 2],
+                "{package}"
+            );
+            assert_mentions(rt.export_text(nest, "kind")?, &[class]);
+            let assets = rt.assets()?.find().class(rt.class_of(wasp)?.id()).list()?;
+            assert_eq!(
+                Vec::from_iter(
+                    assets.iter().filter(|it| !it.is_class).map(|it| it.path.to_string())
+                ),
+                [format!("{package}.Wasp")]
+            );
+        }
+        Ok::<_, uobject::Error>(())
+    };
+    let (old, new) = (("/Game/Old", "Hornet_C", 6.0), ("/Game/New", "Wasp_C", 2.0));
+    check(&[old, new]).and(check(&[new, old]))?;
+    uobject_serialize::support::fix_redirects(&mut mounted(&zoo.content))?;
+    check(&[new, old])?;
+    zoo.content.remove("Hornet.ubp");
+    check(&[new])
+}

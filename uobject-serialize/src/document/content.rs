@@ -225,11 +225,9 @@ fn moved_file(mounts: &Mounts, old: &Name, new: &Name) -> Result<File> {
                 "`{old}` is a file of Unreal's: move it there, or add a package redirect"
             )
         };
-        return mounts
-            .read_source(old)?
-            .ok_or_else(unreal)?
-            .with_former_name(old)
-            .map(File::Source);
+        let (source, history) =
+            mounts.read_source(old)?.zip(mounts.history(old)).ok_or_else(unreal)?;
+        return source.with_former_name(&history.name).map(File::Source);
     };
     let name = mounts.free_name(new, &document.summary.history);
     document.history_mut().rename(name);
@@ -274,9 +272,12 @@ pub fn move_content(rt: &mut Runtime, old: &str, new: &str) -> Result<Vec<(Name,
             File::Package(document) => {
                 document.store(mounts, new).and_then(|()| mounts.remove(old))?
             }
-            File::Source(bytes) => mounts
-                .write_source(new, Some(bytes))
-                .and_then(|()| mounts.write_source(old, None))?,
+            File::Source(bytes) => {
+                mounts
+                    .write_source(new, Some(bytes))
+                    .and_then(|()| mounts.write_source(old, None))?;
+                mounts.note_written(new, &mounts.history(new).unwrap_or_default());
+            }
         }
     }
 
@@ -325,7 +326,9 @@ fn fix_package(rt: &Runtime, ids: &Identities<'_>, mounts: &Mounts, name: &Name)
     for key in document.schema.classes.keys().cloned().collect::<Vec<_>>() {
         let path =
             Some(unsuffixed(&key)).filter(|it| !document.summary.definitions.contains_key(*it));
-        if let Some(new) = path.and_then(|it| ids.resolve_class(it, it).filter(|new| new != it)) {
+        if let Some(new) = path
+            .and_then(|it| Some(ids.stored_class(&ids.follow_class(it)?)).filter(|new| new != it))
+        {
             let (new, class) =
                 (document.schema.free_class_key(&new), document.schema.classes.remove(&key));
             document.schema.classes.extend(class.map(|class| (new.clone(), class)));

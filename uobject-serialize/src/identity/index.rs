@@ -1,7 +1,7 @@
 //! Finds the file of a package that is not where its name says.
 //!
 //! Each file records its own name and its former ones, so nothing stays behind after a move. Only
-//! a lookup that fails, or a new package, has the mounts searched, and the result is kept.
+//! a lookup that fails, a new package or the first source has the mounts searched, and the result is kept.
 
 use crate::format::{History, generations, plain};
 use crate::mount::Mounts;
@@ -63,6 +63,12 @@ impl Mounts {
         index.fresh_until = Some(Instant::now() + start.elapsed() * SEARCH_SHARE);
     }
 
+    fn search_once(&self) {
+        if self.index().fresh_until.is_none() {
+            self.search();
+        }
+    }
+
     fn is_fresh(&self) -> bool {
         self.index().fresh_until.is_some_and(|until| Instant::now() < until)
     }
@@ -118,9 +124,7 @@ impl Mounts {
 
     /// The file of a package that has given up this stored name.
     pub(crate) fn successor(&self, name: &Name) -> Option<Name> {
-        if self.index().fresh_until.is_none() {
-            self.search();
-        }
+        self.search_once();
         self.claimants(name).into_iter().find(|it| it.1.former_names.contains(name)).map(|it| it.0)
     }
 
@@ -132,6 +136,18 @@ impl Mounts {
         let is_used =
             |name: &Name| own.claims(name) || self.claimants(name).iter().any(|it| it.0 != *file);
         generations(file).find(|name| !is_used(name)).expect("they never end")
+    }
+
+    /// A source does not say what it is stored as, so it has the first name that no file has given up.
+    pub(crate) fn name_of_source(&self, file: &Name, own: &History) -> Name {
+        self.search_once();
+        let is_given_up = |name: &Name| {
+            let files = self.index().claims.get(name).cloned().unwrap_or_default();
+            let mut others = files.iter().filter_map(|it| self.locate(it).ok()?);
+            own.former_names.contains(name)
+                || others.any(|(it, kind)| it.history(kind).former_names.contains(name))
+        };
+        generations(file).find(|name| !is_given_up(name)).expect("they never end")
     }
 
     /// The history of a file that was found at this place, and whether it is a copy of another.

@@ -3,7 +3,7 @@
 use super::tombstones::{self, Tombstones};
 use crate::format::*;
 use crate::mount::Mounts;
-use crate::state::{PackageState, Packages};
+use crate::state::{PackageState, Packages, state};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -143,6 +143,9 @@ impl<'a> Identities<'a> {
         let found = self.loaded(name, |state| state.history.claims(name));
         let found = found.or_else(|| named().filter(is_its));
         let found = found.or_else(|| self.on_disk(&home).filter(is_its)).or_else(elsewhere);
+        // A source has an earlier generation again once the file that gave that up is deleted.
+        let is_source = || *name != home && self.mounts.is_some_and(|it| it.has_source(&home));
+        let found = found.or_else(|| is_source().then(|| self.on_disk(&home))?);
         self.by_stored_name.borrow_mut().insert(name.clone(), found.clone());
         found
     }
@@ -217,13 +220,30 @@ impl<'a> Identities<'a> {
     /// The object's stored path.
     pub(crate) fn path_of(&self, object: ObjectView<'_>) -> Name {
         if object.is_template() {
-            return object.path().into();
+            return self.stored_class(&object.path());
         }
         let (header, key) = self.key_of(object);
         path_in(header.history.name_for_referrers(), &key).into()
     }
 
-    /// The same, and after a `|` the package that saves the object, if the path does not say.
+    /// The stored path of a class, or of a part of its default object. Only its package has a generation.
+    pub(crate) fn stored_class(&self, path: &str) -> Name {
+        let (package, rest) = path.split_at(path.find('.').unwrap_or(path.len()));
+        let has_file = !has_no_file(package) && !package.contains('[') && !self.is_unsaved(package);
+        match has_file.then(|| self.by_name(&package.into())).flatten() {
+            Some(header) if header.name == package => {
+                format!("{}{rest}", header.history.name_for_referrers()).into()
+            }
+            _ => path.into(),
+        }
+    }
+
+    /// Whether the package is in memory, and has been neither loaded nor saved.
+    fn is_unsaved(&self, package: &str) -> bool {
+        self.rt.find_package(package).is_some_and(|it| state(self.rt, it.erase()).is_none())
+    }
+
+    /// The object's stored path, and after a `|` the package that saves the object, if the path does not say.
     pub(crate) fn import_of(&self, object: ObjectView<'_>) -> Name {
         match object.package() {
             package if object.and_outers().last() == Some(package) => self.path_of(object),
@@ -353,7 +373,13 @@ impl<'a> Identities<'a> {
     fn resolve_as(&self, path: &str, is_stored: bool) -> Result<Option<Name>> {
         let (own, external) = split_external(path);
         let written = plain(own);
-        let Some(redirected) = self.redirect(&written)? else { return Ok(None) };
+        // The redirect that follows a moved class is not for a later class of its name.
+        let is_of_later_class = own.contains("].Default__");
+        let Some(redirected) = self.redirect(if is_of_later_class { own } else { &written })?
+        else {
+            return Ok(None);
+        };
+        let redirected = Name::new(&plain(&redirected));
         let stored = match redirected == *written && (is_stored || own.contains('[')) {
             true => own.replace("[0]", ""),
             false if has_no_file(&redirected) => redirected.to_string(),
@@ -403,7 +429,15 @@ impl<'a> Identities<'a> {
         Some(self.after_package(package, moved))
     }
 
-    /// The same for a path that a person or the program wrote, which means what is there now.
+    /// Where the class with this stored path is now. `None` if its package is unknown.
+    pub(crate) fn follow_class(&self, stored: &str) -> Option<Name> {
+        let (package, name) = split_path(stored);
+        let header = (!has_no_file(package) && !self.is_unsaved(package))
+            .then(|| self.by_stored_name(&package.into()))??;
+        Some(self.after_package(&plain(package), path_in(&header.name, &name).into()))
+    }
+
+    /// As [`resolve`](Self::resolve), for a path that a person or the program wrote, which means what is there now.
     pub(crate) fn resolve_written(&self, path: &str) -> Result<Option<Name>> {
         self.resolve_as(path, false)
     }

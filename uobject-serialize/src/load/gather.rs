@@ -3,7 +3,6 @@
 use super::linked::{Linked, Mode};
 use crate::format::{PackageFile, unsuffixed};
 use crate::mount::Mounts;
-use crate::sources::read_source;
 use crate::state::state;
 use std::sync::Arc;
 use uobject_config::support::{Redirected, Redirects};
@@ -139,9 +138,9 @@ fn gather_files(
         for name in needed {
             let is_untouched =
                 rt.find_package(&name).is_none_or(|it| state(rt, it.erase()).is_none());
-            let mut if_source = |rt: &mut Runtime, file: &str| match read_source(rt, file)? {
-                Some(_) => note_source(&name),
-                None => Ok(()),
+            let mut if_source = |rt: &mut Runtime, file: &str| {
+                let has_source = crate::state::packages(rt).mounts.has_source(file);
+                if has_source { note_source(&name) } else { Ok(()) }
             };
             let file = match files.get(&name).filter(|_| is_untouched) {
                 Some(file) => Some(file.clone()),

@@ -4,6 +4,7 @@ use super::linked::Linked;
 use crate::definitions::classes_named_in;
 use crate::format::*;
 use crate::identity::{Identities, SPAWNED};
+use crate::mount::FileKind;
 use uobject_config::support::{Redirected, Redirects};
 use uobject_core::views::LinkerView;
 use uobject_core::{Class, Name, Obj, ObjectFlags, Result, Runtime};
@@ -36,21 +37,40 @@ fn in_renamed_module(rt: &Runtime, path: &str) -> Option<(Redirected, Name)> {
     }
 }
 
+/// Where a class outside the program is now, after the redirects.
+fn follow_class(
+    rt: &Runtime,
+    ids: &Identities<'_>,
+    config: &Redirects,
+    stored: &str,
+) -> Result<Option<Name>> {
+    let written = plain(stored);
+    Ok(match config.path(Redirected::Class, &written)? {
+        same if same == *written => ids.follow_class(stored),
+        path if rt.find_class(&path).is_ok() => Some(path),
+        path => ids.resolve_class(&path, &written).or(Some(path)),
+    })
+}
+
 /// The present path of a class that a file names, found without loading anything.
 pub(crate) fn class_now(
     rt: &Runtime,
     redirects: &Redirects,
     stored: &Name,
-    is_foreign: bool,
+    kind: FileKind,
 ) -> Name {
     let path = redirects.path(Redirected::Class, stored).unwrap_or(stored.clone());
+    let ids = Identities::with(rt, Redirects::default());
     let present = match rt.find_class(&path) {
+        _ if kind == FileKind::Package && !path.starts_with("/Script/") => {
+            follow_class(rt, &ids, redirects, stored).ok().flatten()
+        }
         Ok(class) => Some(rt[class].path().clone()),
-        Err(_) if is_foreign => {
+        Err(_) if kind == FileKind::Foreign => {
             crate::foreign::class_for_foreign(rt, &path).map(|it| rt[it].path().clone())
         }
         Err(_) if path.starts_with("/Script/") => in_renamed_module(rt, &path).map(|it| it.1),
-        Err(_) => Identities::with(rt, Redirects::default()).resolve_class(&path, stored),
+        Err(_) => ids.resolve_class(&path, stored),
     };
     present.unwrap_or(path)
 }
@@ -82,8 +102,13 @@ pub(crate) fn redirects_for(
             && !file.summary.history.name.is_empty()
         {
             true => Some(format!("{own_name}.{name}").into()),
-            false if rt.find_class(&path).is_ok() => None,
-            false => ids.resolve_class(&path, stored),
+            false
+                if file.summary.definitions.contains_key(stored)
+                    && rt.find_class(&path).is_ok() =>
+            {
+                None
+            }
+            false => follow_class(rt, &ids, config, stored)?,
         };
         present
             .filter(|it| *it != path)

@@ -49,10 +49,9 @@ impl MountedFile {
                 self.read_sections(1).and_then(|it| read_summary(&it[..])).map(|it| it.history)
             }
             FileKind::Foreign => Ok(History::default()),
-            FileKind::Source => self.read_source().map(|it| History {
-                former_names: it.former_names().into_iter().collect(),
-                ..History::default()
-            }),
+            FileKind::Source => self
+                .read_source()
+                .map(|it| History { former_names: it.former_stored_names(), ..History::default() }),
         };
         read.unwrap_or_default()
     }
@@ -103,7 +102,16 @@ impl Mounts {
 
     /// `None` if the package has no file of any kind.
     pub(crate) fn history(&self, package: &str) -> Option<History> {
-        self.locate(package).ok()?.map(|(file, kind)| file.history(kind))
+        let (file, kind) = self.locate(package).ok()??;
+        let mut history = file.history(kind);
+        if kind == FileKind::Source {
+            history.name = self.name_of_source(&package.into(), &history);
+        }
+        Some(history)
+    }
+
+    pub(crate) fn has_source(&self, package: &str) -> bool {
+        self.source.is_some() && matches!(self.locate_kind(package, FileKind::Source), Ok(Some(_)))
     }
 
     pub(crate) fn has_foreign(&self, package: &str) -> bool {

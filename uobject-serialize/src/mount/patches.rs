@@ -1,5 +1,6 @@
 //! The changes of single properties that mods make, in `Config/Patches.ini`.
 
+use super::layers::Layer;
 use super::{MountedFile, Mounts};
 use crate::format::{plain, split_path};
 use crate::identity::Identities;
@@ -8,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use uobject_config::FileSource;
-use uobject_config::support::{CONFIG_FOLDER, IniLayer, Operator};
+use uobject_config::support::{CONFIG_FOLDER, IniLayer, Line, Operator};
 use uobject_core::reflect::OwnedValue;
 use uobject_core::{Error, Name, Obj, Result, Runtime, Value, bail, error};
 
@@ -18,7 +19,7 @@ const FILE: &str = "Patches.ini";
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ModClash {
-    /// The package that both replace, or the object that both change.
+    /// The package that both replace, or the object or config section that both change.
     pub path: Name,
     /// The property that both change. `None` if they replace a file.
     pub property: Option<Name>,
@@ -58,6 +59,8 @@ pub(super) struct Patches {
     /// In the order in which they apply.
     by_package: BTreeMap<Name, Vec<Patch>>,
     problems: Vec<Error>,
+    /// Those of the mods' other files too.
+    all_clashes: Vec<ModClash>,
     /// The patches of sources that did not fit. No load has a report for those.
     unfit: Mutex<BTreeMap<Name, Vec<Error>>>,
 }
@@ -82,19 +85,22 @@ impl Patches {
                 self.problems.push(error.in_file(file.origin()).at_line(block.header + 1));
                 continue;
             }
-            self.by_package.entry(package.into()).or_default().extend(block.lines.into_iter().map(
-                |line| Patch {
-                    key: key.into(),
-                    property: line.key,
-                    operator: line.operator,
-                    value: line.value,
-                    source: file.source().clone(),
-                    file: file.origin(),
-                    line: line.span.start + 1,
-                },
-            ));
+            self.add(file, (package, key), block.lines);
         }
         Ok(())
+    }
+
+    fn add(&mut self, file: &MountedFile, (package, key): (&str, &str), lines: Vec<Line>) {
+        let patch = |line: Line| Patch {
+            key: key.into(),
+            property: line.key,
+            operator: line.operator,
+            value: line.value,
+            source: file.source().clone(),
+            file: file.origin(),
+            line: line.span.start + 1,
+        };
+        self.by_package.entry(package.into()).or_default().extend(lines.into_iter().map(patch));
     }
 
     fn of(rt: &Runtime) -> Option<&Self> {
@@ -105,18 +111,18 @@ impl Patches {
                 .files_in_each(CONFIG_FOLDER)
                 .map_err(|it| own.problems.push(it))
                 .unwrap_or_default();
-            for file in files
+            let (patches, config): (Vec<_>, _) = files
                 .iter()
-                .filter(|it| it.name().eq_ignore_ascii_case(&format!("{CONFIG_FOLDER}/{FILE}")))
-            {
+                .partition(|it| it.name().eq_ignore_ascii_case(&format!("{CONFIG_FOLDER}/{FILE}")));
+            for file in patches {
                 _ = own.read(rt, file).map_err(|it| own.problems.push(it));
             }
-            own.problems.extend(mounts.outdated_files());
+            let packages = mounts.packages_of_mods();
+            own.problems.extend(mounts.outdated_files(&packages));
+            own.all_clashes =
+                [file_clashes(&packages), own.clashes(), mounts.config_clashes(config)].concat();
             own.problems.iter().for_each(|it| uobject_core::warn!("{it}"));
-            own.clashes()
-                .iter()
-                .chain(&mounts.file_clashes())
-                .for_each(|it| uobject_core::warn!("{it}"));
+            own.all_clashes.iter().for_each(|it| uobject_core::warn!("{it}"));
             own
         }))
     }
@@ -226,37 +232,62 @@ impl Patch {
     }
 }
 
+/// A package, and the mod that has a file for it.
+type Replacement<'a> = (Name, &'a Arc<dyn FileSource>);
+
+fn file_clashes(packages: &[Replacement<'_>]) -> Vec<ModClash> {
+    let mut owners = foldhash::HashMap::default();
+    let clash = |(path, new): &Replacement<'_>| {
+        let loser = owners.insert(path.clone(), new.name())?;
+        Some(ModClash { path: path.clone(), property: None, loser, winner: new.name() })
+    };
+    packages.iter().filter_map(clash).collect()
+}
+
 impl Mounts {
-    /// The packages that mods have, each with its mod. The first mount at a point is the game's own.
-    fn packages_of_mods(&self) -> Vec<(Name, &Arc<dyn FileSource>)> {
+    /// The first mount at a point is the game's own.
+    fn mods(&self) -> impl Iterator<Item = &Layer> {
+        let above = |point| self.layers.iter().filter(move |it| it.point == point).skip(1);
+        self.points().flat_map(above).filter(|it| !it.source.is_patch())
+    }
+
+    fn packages_of_mods(&self) -> Vec<Replacement<'_>> {
         let mut all = Vec::new();
-        for point in self.points() {
-            let above = self.layers.iter().filter(|it| it.point == point).skip(1);
-            for layer in above.filter(|it| !it.source.is_patch()) {
-                let files = layer.source.list("").unwrap_or_default();
-                let names = files.iter().filter_map(|it| self.split(&it.name));
-                let names: BTreeSet<Name> =
-                    names.map(|it| format!("{point}/{}", it.0).into()).collect();
-                all.extend(names.into_iter().map(|name| (name, &layer.source)));
-            }
+        for Layer { point, source } in self.mods() {
+            let files = source.list("").unwrap_or_default();
+            let names = files.iter().filter_map(|it| self.split(&it.name));
+            let names: BTreeSet<Name> =
+                names.map(|it| format!("{point}/{}", it.0).into()).collect();
+            all.extend(names.into_iter().map(|name| (name, source)));
         }
         all
     }
 
-    fn file_clashes(&self) -> Vec<ModClash> {
-        let mut owners = foldhash::HashMap::default();
-        let clash = |(path, new): (Name, &'_ Arc<dyn FileSource>)| {
-            let loser = owners.insert(path.clone(), new.name())?;
-            Some(ModClash { path, property: None, loser, winner: new.name() })
-        };
-        self.packages_of_mods().into_iter().filter_map(clash).collect()
+    /// A line of config undoes another just as a patch does.
+    fn config_clashes(&self, files: Vec<&MountedFile>) -> Vec<ModClash> {
+        let mut by_file = BTreeMap::<Name, Patches>::new();
+        let is_mods =
+            |file: &&MountedFile| self.mods().any(|it| Arc::ptr_eq(&it.source, file.source()));
+        for file in files.into_iter().filter(is_mods) {
+            // Reading the config reports a bad file.
+            let ini = IniLayer::read_from(&**file.source(), file.point(), file.name());
+            for block in ini.into_iter().flatten().flat_map(|it| it.blocks) {
+                by_file.entry(file.name().into()).or_default().add(
+                    file,
+                    (&block.section, ""),
+                    block.lines,
+                );
+            }
+        }
+        by_file.values().flat_map(Patches::clashes).collect()
     }
 
     /// The files of mods that were made for a package which the game has moved since.
-    fn outdated_files(&self) -> Vec<Error> {
-        let outdated = |(package, source): (Name, &Arc<dyn FileSource>)| {
-            let own = self.history(&package)?.name;
-            let place = self.successor(if own.is_empty() { &package } else { &own })?;
+    fn outdated_files(&self, packages: &[Replacement<'_>]) -> Vec<Error> {
+        let outdated = |(package, source): &Replacement<'_>| {
+            let (file, kind) = self.locate(package).ok()??;
+            let own = file.history(kind).name;
+            let place = self.successor(if own.is_empty() { package } else { &own })?;
             let fix = format!(
                 "run `uobject move {package} {place} --content FOLDER` with the mod's folder"
             );
@@ -264,15 +295,14 @@ impl Mounts {
                 NotFound,
                 "`{package}` has moved to `{place}`, so the mod's file does not replace it: {fix}"
             );
-            (place != package).then(|| error.in_file(source.name()))
+            (place != *package).then(|| error.in_file(source.name()))
         };
-        self.packages_of_mods().into_iter().filter_map(outdated).collect()
+        packages.iter().filter_map(outdated).collect()
     }
 }
 
 pub(crate) fn clashes(rt: &Runtime) -> Vec<ModClash> {
-    let files = rt.plugin::<Packages>().map(|it| it.mounts.file_clashes());
-    [files.unwrap_or_default(), Patches::of(rt).map(Patches::clashes).unwrap_or_default()].concat()
+    Patches::of(rt).map(|it| it.all_clashes.clone()).unwrap_or_default()
 }
 
 /// What is wrong with the mounted mods, apart from what the report of a load lists.

@@ -4,7 +4,6 @@ use super::AssetRegistry;
 use super::scan::{Entry, StoredAsset};
 use crate::format::split_path;
 use crate::identity::Identities;
-use crate::mount::FileKind;
 use std::collections::BTreeMap;
 use uobject_config::support::{Redirects, below};
 use uobject_core::reflect::{OwnedValue, Type};
@@ -143,8 +142,7 @@ impl AssetRegistry<'_> {
     }
 
     fn class_now(&self, redirects: &Redirects, entry: &Entry, stored: &Name) -> Name {
-        let class =
-            crate::load::class_now(self.rt, redirects, stored, entry.kind == FileKind::Foreign);
+        let class = crate::load::class_now(self.rt, redirects, stored, entry.kind);
         // A source names a Blueprint by its package.
         let leaf = class.rsplit_once('/').map(|it| it.1).filter(|it| !it.contains('.'));
         leaf.map_or(class.clone(), |leaf| format!("{class}.{leaf}_C").into())

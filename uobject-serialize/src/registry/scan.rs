@@ -187,6 +187,7 @@ impl Entry {
         };
         let class_of = |key: &str| match unsuffixed(key) {
             path if definitions.contains_key(path) && !history.name.is_empty() => {
+                let package = if is_in_place { &*history.name } else { package };
                 Name::from(format!("{package}.{}", class_leaf(path)))
             }
             path => path.into(),

@@ -54,6 +54,16 @@ impl References<'_> {
         (tombstones::key_of(object).is_some() || path.ends_with(']')).then_some(path)
     }
 
+    /// A file's own classes go by their plain paths, as its definitions do.
+    pub(super) fn stored_class(&self, path: &Name) -> Name {
+        let package = || self.holder.rt().find_package(split_path(path).0);
+        let is_own = |it: Obj<_>| self.selection.scope == Scope::Package(it.erase());
+        match path.starts_with("/Script/") || package().is_some_and(is_own) {
+            true => path.clone(),
+            false => self.ids.stored_class(path),
+        }
+    }
+
     /// `None` for a path that could lead to some other object once the file is loaded.
     fn stored_soft_path(&self, path: &str) -> Option<Name> {
         let (rt, scope) = (self.holder.rt(), self.selection.scope);

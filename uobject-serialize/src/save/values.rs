@@ -87,6 +87,16 @@ impl ValueWriter<'_> {
     }
 
     #[inline(never)]
+    fn soft_path(&mut self, path: &Name) -> Result<()> {
+        self.writer.put_primitive(Primitive::SoftPath(&self.references.soft_path(path)))
+    }
+
+    #[inline(never)]
+    fn class(&mut self, path: &Name) -> Result<()> {
+        self.writer.put_primitive(Primitive::Class(&self.references.stored_class(path)))
+    }
+
+    #[inline(never)]
     fn members<'v>(
         &mut self,
         codecs: &Codecs,
@@ -148,10 +158,8 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
     fn primitive(self, value: Primitive<'_>) -> Result<()> {
         match value {
             Primitive::Object(Some(target)) => self.out.object(self.codecs, target, self.codec),
-            Primitive::SoftPath(path) if !path.is_empty() => {
-                let stored = self.out.references.soft_path(path);
-                self.out.writer.put_primitive(Primitive::SoftPath(&stored))
-            }
+            Primitive::SoftPath(path) if !path.is_empty() => self.out.soft_path(path),
+            Primitive::Class(path) => self.out.class(path),
             _ => self.out.writer.put_primitive(value),
         }
     }

@@ -129,6 +129,7 @@ impl<'a> Saver<'a> {
         Rc::clone(self.layouts.entry(layout_key.clone()).or_insert_with(|| {
             let declared = self.declared.entry(layout_key).or_insert_with(|| {
                 out.is_unversioned = is_unversioned;
+                let path = &out.references.stored_class(path);
                 let key: Name = match is_unversioned {
                     true => format!("{path}{UNDECLARED}").into(),
                     false => out.codecs().schema.free_class_key(path),

@@ -275,6 +275,7 @@ impl Runtime {
         }
         for (name, _) in old.iter().filter(|old| !new.contains(old)) {
             if let Some(slot) = self.table.find_inner(owner, name) {
+                self.note_removed_part(slot);
                 self.retire(slot);
                 retired.push((name, slot));
             }
@@ -343,7 +344,7 @@ impl Runtime {
     }
 
     /// Offers a value that has lost its place to the observers.
-    fn displace(&mut self, slot: Slot, field: &Field, value: &Value, why: crate::Error) {
+    pub(super) fn displace(&mut self, slot: Slot, field: &Field, value: &Value, why: crate::Error) {
         let (object, mut is_kept) = (self.table.handle(slot), false);
         self.notify(|observer, rt| is_kept |= observer.keep_value(rt, object, field, value));
         let what = if is_kept {

@@ -4,6 +4,7 @@ mod define;
 mod migrate;
 mod redefine;
 mod register;
+mod removed_parts;
 
 use crate::base::{Caseless, ClassId, Obj, Result, Slot};
 use crate::class::Class;

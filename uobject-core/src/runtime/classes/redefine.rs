@@ -38,6 +38,7 @@ impl Runtime {
             // Asked for first, so that it runs last, when the subobjects that were set aside are garbage.
             rt.on_commit(|rt| rt.notify_of_redefinition(objects));
             rt.install(relinked);
+            rt.forget_removed_parts();
 
             rt.repoint_archetype(
                 default_object.slot(),
@@ -50,6 +51,7 @@ impl Runtime {
                     rt.load_config(object)?;
                 }
             }
+            rt.keep_references_to_removed_parts();
             Ok(class)
         })
     }
