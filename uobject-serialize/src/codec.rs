@@ -3,7 +3,10 @@
 //! A file lists members and variants by name, so that the order of declaration never reaches it.
 
 use crate::format::{ClassSchema, Definition, FileType, Members, Schema};
+use crate::steps::StructSteps;
+use once_cell::sync::OnceCell;
 use std::ops::Range;
+use std::sync::Arc;
 use uobject_core::reflect::{Field, Inner, Kind, Plan, ReferenceKind, Scalar, Type};
 use uobject_core::{Class, Name, PropertyFlags, Runtime};
 
@@ -46,6 +49,8 @@ pub(crate) struct Node {
     pub(crate) variants: Vec<VariantCodec>,
     /// The codec of an element and itself again, or those of a key and its value.
     pub(crate) inner: [Codec; 2],
+    /// A struct's or tuple's, with tags and unversioned.
+    pub(crate) steps: [OnceCell<Arc<StructSteps>>; 2],
 }
 
 #[derive(Clone, Default)]
@@ -126,6 +131,7 @@ impl Codecs {
             members,
             variants,
             inner,
+            steps: Default::default(),
         });
         Codec(self.nodes.len() as u32 - 1)
     }

@@ -122,15 +122,15 @@ fn copy_family<'a>(
     // A restore copies the source before that has its own progress back.
     let is_played =
         trees.iter().any(|it| crate::save_game::is_playing(rt, rt.view(it.0).package().handle()));
-    for copy in LinkerView(rt).duplicate(&trees, &mut outside)? {
-        if !rt.is_valid(copy) {
-            continue;
+    let copies = LinkerView(rt).duplicate(&trees, &mut outside)?;
+    for &copy in &copies {
+        if rt.is_valid(copy) {
+            LinkerView(rt).retarget(copy, &|rt, target| lead_to_copy(rt, target, family));
+            LinkerView(rt).mark_loaded(copy.slot());
         }
-        LinkerView(rt).retarget(copy, &|rt, target| lead_to_copy(rt, target, family));
-        LinkerView(rt).mark_loaded(copy.slot());
-        if !is_played {
-            crate::save_game::take_baseline(rt, copy);
-        }
+    }
+    if !is_played {
+        crate::save_game::take_baselines(rt, &copies);
     }
     Ok(())
 }

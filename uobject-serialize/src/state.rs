@@ -51,6 +51,8 @@ pub(crate) struct PackageState {
     pub(crate) history: Arc<History>,
     /// Of its file as it was read or written. `None` if no mount has one.
     pub(crate) checksum: Option<u32>,
+    /// The [`digest`] of that file's objects, if each has been loaded.
+    pub(crate) members: Option<u64>,
     /// Its classes have outlived a load that was cancelled, or an unload, and their defaults must be read again.
     pub(crate) has_stale_defaults: bool,
     /// The public objects that it refers to weakly, by path. A collected one is still in its file.
@@ -69,6 +71,13 @@ impl PackageState {
         let history = History { name: name.clone(), ..history }.into();
         Self { file_name: name.clone(), history, ..Self::default() }
     }
+}
+
+/// Tells one set of objects from another.
+pub(crate) fn digest(objects: impl Iterator<Item = Obj>) -> u64 {
+    use std::hash::BuildHasher;
+    let hasher = foldhash::quality::FixedState::default();
+    objects.fold(0, |sum, it| sum.wrapping_add(hasher.hash_one(it)))
 }
 
 pub(crate) fn packages(rt: &mut Runtime) -> &mut Packages {

@@ -4,23 +4,85 @@
 //! such sets. So the tags are worked out once for each set, and an export only has its values put
 //! between them.
 
-use crate::codec::{Codec, Member};
+use crate::codec::{Codec, Codecs, Member};
 use crate::format::Tags;
 use std::sync::Arc;
-use uobject_core::reflect::{LeafSet, Plan, Stencil};
+use uobject_core::reflect::{LeafSet, Plan, Stencil, StructPlan};
 
 /// Bounds the memory for a class whose objects all differ.
 const MOST_SETS: usize = 1024;
 
-/// A leaf, its codec, and how deep it lies.
-pub(crate) type Value = (usize, Codec, usize);
-
-/// Tags with values of a fixed width among them, and then one other value. The last has none.
-pub(crate) struct Step(pub(crate) Stencil, pub(crate) Option<Value>);
-
 pub(crate) struct Steps {
     pub(crate) leaves: LeafSet,
-    pub(crate) all: Vec<Step>,
+    /// Each leaf has its codec, and how deep it lies.
+    pub(crate) stencil: Stencil<(Codec, usize)>,
+    /// How deep the deepest struct among them lies.
+    pub(crate) depth: usize,
+}
+
+impl Steps {
+    /// For these leaves of `members`, or else for all that is in them.
+    fn new(
+        codecs: &Codecs,
+        plan: &Plan,
+        (members, leaves): (&[Member], Option<&LeafSet>),
+        is_unversioned: bool,
+    ) -> Self {
+        let mut tagging =
+            Tagging { leaves, is_unversioned, tags: Vec::new(), values: Vec::new(), depth: 0 };
+        tagging.add(members, 0);
+        let (Tagging { tags, values, depth, .. }, mut stencil, mut start) =
+            (tagging, Stencil::new(plan), 0);
+        for (end, member, depth) in values {
+            stencil.push_bytes(&tags[std::mem::replace(&mut start, end)..end]);
+            let stored_as = |variant: usize| codecs[member.codec].variants[variant].file_position;
+            stencil.push_leaf(plan, member.leaves.start, (member.codec, depth), stored_as);
+        }
+        stencil.push_bytes(&tags[start..]);
+        Self { leaves: leaves.cloned().unwrap_or_default(), stencil, depth }
+    }
+}
+
+/// The tags of some members, and where among them each leaf's value goes.
+struct Tagging<'a> {
+    leaves: Option<&'a LeafSet>,
+    is_unversioned: bool,
+    tags: Vec<u8>,
+    values: Vec<(usize, &'a Member, usize)>,
+    depth: usize,
+}
+
+impl<'a> Tagging<'a> {
+    fn add(&mut self, members: &'a [Member], depth: usize) {
+        self.depth = self.depth.max(depth);
+        let tags = Tags::begin(&mut self.tags, self.is_unversioned, members.len());
+        for (position, own) in members.iter().enumerate() {
+            if self.leaves.is_none_or(|it| it.contains_any(own.leaves.clone())) {
+                tags.add(&mut self.tags, position);
+                match &own.members {
+                    Some(inner) => self.add(inner, depth + 1),
+                    None => self.values.push((self.tags.len(), own, depth)),
+                }
+            }
+        }
+        tags.end(&mut self.tags);
+    }
+}
+
+/// The steps for a struct or tuple inside a container, which is always stored whole.
+pub(crate) struct StructSteps(pub(crate) StructPlan, pub(crate) Steps);
+
+impl Codecs {
+    #[inline(always)]
+    pub(crate) fn steps_of(&self, codec: Codec, is_unversioned: bool) -> &StructSteps {
+        self[codec].steps[usize::from(is_unversioned)].get_or_init(|| {
+            let plan = StructPlan::new(&self[codec].ty);
+            let place = |it: &Member| self.lay_out(plan.plan(), &[it.index], it.codec);
+            let members: Vec<_> = self[codec].members.iter().map(place).collect();
+            let steps = Steps::new(self, plan.plan(), (&members, None), is_unversioned);
+            StructSteps(plan, steps).into()
+        })
+    }
 }
 
 /// The steps for each set of one class's leaves.
@@ -38,56 +100,22 @@ impl StepCache {
     }
 
     #[inline(always)]
-    pub(crate) fn get(&mut self, plan: &Plan, leaves: &LeafSet) -> &Steps {
+    pub(crate) fn get(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) -> &Steps {
         if self.latest.as_ref().is_none_or(|latest| latest.leaves != *leaves) {
-            self.find(plan, leaves);
+            self.find(codecs, plan, leaves);
         }
         self.latest.as_ref().expect("just found")
     }
 
     #[inline(never)]
-    fn find(&mut self, plan: &Plan, leaves: &LeafSet) {
+    fn find(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) {
         if self.known.len() == MOST_SETS {
             self.known.clear();
         }
         self.latest = self.known.get(leaves).cloned().or_else(|| {
-            let (mut tags, mut values, mut all) = (Vec::new(), Vec::new(), Vec::new());
-            self.write_tags(&self.properties, leaves, 0, (&mut tags, &mut values));
-            let (mut stencil, mut start) = (Stencil::new(plan), 0);
-            for (end, value) in values {
-                stencil.push_bytes(&tags[std::mem::replace(&mut start, end)..end]);
-                if !stencil.push_leaf(plan, value.0) {
-                    all.push(Step(
-                        std::mem::replace(&mut stencil, Stencil::new(plan)),
-                        Some(value),
-                    ));
-                }
-            }
-            stencil.push_bytes(&tags[start..]);
-            all.push(Step(stencil, None));
-            let steps = Arc::new(Steps { leaves: leaves.clone(), all });
-            Some(self.known.entry(leaves.clone()).or_insert(steps).clone())
+            let steps =
+                Steps::new(codecs, plan, (&self.properties, Some(leaves)), self.is_unversioned);
+            Some(self.known.entry(leaves.clone()).or_insert(steps.into()).clone())
         });
-    }
-
-    /// Writes the tags of `members`, and notes where among them each leaf's value goes.
-    fn write_tags(
-        &self,
-        members: &[Member],
-        leaves: &LeafSet,
-        depth: usize,
-        (out, values): (&mut Vec<u8>, &mut Vec<(usize, Value)>),
-    ) {
-        let tags = Tags::begin(out, self.is_unversioned, members.len());
-        for (own, position) in
-            members.iter().zip(0..).filter(|it| leaves.contains_any(it.0.leaves.clone()))
-        {
-            tags.add(out, position);
-            match &own.members {
-                Some(inner) => self.write_tags(inner, leaves, depth + 1, (out, values)),
-                None => values.push((out.len(), (own.leaves.start, own.codec, depth))),
-            }
-        }
-        tags.end(out);
     }
 }

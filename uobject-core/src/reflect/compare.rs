@@ -1,9 +1,10 @@
-//! Equality and order of values of any type.
+//! Equality, order and hashes of values of any type.
 
 use crate::base::bytes_equal;
 use crate::reflect::{OwnedValue, ValueRef, View};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 
 /// The values directly inside, with the entries of a set or map in the order of their keys.
 fn sorted_parts(value: ValueRef<'_>) -> SmallVec<[ValueRef<'_>; 8]> {
@@ -84,6 +85,46 @@ impl ValueRef<'_> {
     #[inline]
     fn has_same_bytes(self, other: ValueRef<'_>) -> bool {
         matches!((self.plain_bytes(), other.plain_bytes()), (Some(a), Some(b)) if bytes_equal(a, b) && self.ty().is_same(other.ty()))
+    }
+
+    /// Feeds the value to `hasher`. Equal values of one type give equal hashes, within one process.
+    #[inline]
+    pub fn feed<H: Hasher + Clone>(self, hasher: &mut H) {
+        match self.plain_bytes() {
+            Some(bytes) => hasher.write(bytes),
+            None => self.feed_parts(hasher),
+        }
+    }
+
+    fn feed_parts<H: Hasher + Clone>(self, hasher: &mut H) {
+        match self.view() {
+            View::String(text) => return text.hash(hasher),
+            View::Name(name) | View::SoftPath(name) | View::Class(name) => {
+                return name.as_str().hash(hasher);
+            }
+            View::List(list) if let Some(bytes) = list.0.plain_bytes() => {
+                return bytes.hash(hasher);
+            }
+            View::List(list) => list.len().hash(hasher),
+            View::Set(map) | View::Map(map) if map.0.keeps_order() => map.len().hash(hasher),
+            View::Set(map) | View::Map(map) => {
+                // A sum does not depend on the order.
+                let mut sum = 0_u64;
+                map.0.for_each(&mut |key, value| {
+                    let mut own = hasher.clone();
+                    [key, value].into_iter().for_each(|it| it.feed(&mut own));
+                    sum = sum.wrapping_add(own.finish());
+                });
+                return sum.hash(hasher);
+            }
+            View::Struct(_) => {}
+            View::Enum(value) => value.index().hash(hasher),
+            View::Option(inner) => inner.is_some().hash(hasher),
+            View::Instanced(value) => value.value().and_then(|it| it.ty().path()).hash(hasher),
+            View::Proxy(value) => return value.to_repr().as_ref().feed(hasher),
+            _ => return format!("{self:?}").hash(hasher),
+        }
+        self.for_each_part(|_, part| part.feed(hasher));
     }
 
     /// A total order among the values of one type.

@@ -2,7 +2,7 @@
 
 use super::{EnumType, Property, Proxy, Type, Via};
 use crate::base::Result;
-use crate::reflect::{OwnedValue, Reflect, ValueMut, ValueRef};
+use crate::reflect::{OwnedValue, Reflect, ValueMut, ValueRef, plain_copies, plain_elements};
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
@@ -14,6 +14,14 @@ pub(crate) trait List: Send + Sync {
     fn get(&self, index: usize) -> Option<ValueRef<'_>>;
     fn get_mut(&mut self, index: usize) -> Option<ValueMut<'_>>;
     fn swap(&mut self, a: usize, b: usize);
+    /// `None` unless the elements are nothing but their bytes, and lie side by side.
+    fn plain_bytes(&self) -> Option<&[u8]> {
+        None
+    }
+    /// Copies a list of the same type if it has such elements, and says whether it has.
+    fn copy_plain(&mut self, _source: ValueRef<'_>) -> bool {
+        false
+    }
     /// An array ignores the calls that would change its length.
     fn resize(&mut self, _len: usize, _element: &Type) {}
     fn insert(&mut self, _index: usize, _element: &Type) {}
@@ -30,8 +38,20 @@ pub(crate) trait List: Send + Sync {
 }
 
 macro_rules! growable {
-    ($([$($generics:tt)*] $list:ty: $swap:expr),*) => {$(
+    ($([$($generics:tt)*] $list:ty: $swap:expr, $slice:expr),*) => {$(
         impl<T: Reflect, $($generics)*> List for $list {
+            fn plain_bytes(&self) -> Option<&[u8]> {
+                $slice(self).and_then(plain_elements)
+            }
+
+            fn copy_plain(&mut self, source: ValueRef<'_>) -> bool {
+                let Some(copies) = source.get::<Self>().and_then($slice).and_then(plain_copies) else { return false };
+                self.clear();
+                self.reserve_exact(source.element_count());
+                self.extend(copies);
+                true
+            }
+
             fn len(&self) -> usize {
                 self.len()
             }
@@ -88,9 +108,18 @@ macro_rules! growable {
     )*};
 }
 
-growable!([] Vec<T>: <[T]>::swap, [] VecDeque<T>: VecDeque::swap);
+fn whole<T>(list: &impl std::ops::Deref<Target = [T]>) -> Option<&[T]> {
+    Some(list)
+}
+
+/// Where a queue's elements lie depends on its history.
+fn scattered<T>(_: &VecDeque<T>) -> Option<&[T]> {
+    None
+}
+
+growable!([] Vec<T>: <[T]>::swap, whole, [] VecDeque<T>: VecDeque::swap, scattered);
 #[cfg(feature = "smallvec")]
-growable!([A: smallvec::Array<Item = T> + Send + Sync] smallvec::SmallVec<A>: <[T]>::swap);
+growable!([A: smallvec::Array<Item = T> + Send + Sync + 'static] smallvec::SmallVec<A>: <[T]>::swap, whole);
 
 impl<T: Reflect, const N: usize> List for [T; N] {
     fn len(&self) -> usize {

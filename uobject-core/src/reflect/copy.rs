@@ -86,6 +86,9 @@ fn copy(target: ValueMut<'_>, source: ValueRef<'_>) {
             }
         }
         (ViewMut::List(mut target), View::List(value)) => {
+            if target.0.copy_plain(source) {
+                return;
+            }
             let len = value.len();
             if target.is_empty() {
                 target.0.clear_for(len);

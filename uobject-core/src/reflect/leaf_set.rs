@@ -40,6 +40,18 @@ impl LeafSet {
         Self { first: [bits, 0], rest: None }
     }
 
+    /// The bits of the first 64 leaves.
+    #[inline(always)]
+    pub(crate) fn first_word(&self) -> u64 {
+        self.first[0]
+    }
+
+    /// Whether the two have a leaf in common.
+    #[inline]
+    pub(crate) fn intersects(&self, other: &Self) -> bool {
+        (0..self.word_count()).any(|at| self.word(at) & other.word(at) != 0)
+    }
+
     /// Adds a leaf.
     #[inline(always)]
     pub fn insert(&mut self, leaf: usize) {

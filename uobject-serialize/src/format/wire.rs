@@ -46,6 +46,11 @@ impl Put for Vec<u8> {
 
     #[inline]
     fn put_len(&mut self, mut len: usize) {
+        match len {
+            ..0x80 => return self.push(len as u8),
+            0x80..0x4000 => return self.extend_from_slice(&[len as u8 | 0x80, (len >> 7) as u8]),
+            _ => {}
+        }
         while len >= 0x80 {
             self.push(len as u8 | 0x80);
             len >>= 7;
@@ -159,6 +164,9 @@ impl<'a> Reader<'a> {
         let (value, rest) = match *self.0 {
             [a @ ..0x80, ref rest @ ..] => (a.into(), rest),
             [a, b @ ..0x80, ref rest @ ..] => (u32::from(a & 0x7F) | u32::from(b) << 7, rest),
+            [a, b, c @ ..0x80, ref rest @ ..] => {
+                (u32::from(a & 0x7F) | u32::from(b & 0x7F) << 7 | u32::from(c) << 14, rest)
+            }
             _ => return self.aside(Self::longer_u32),
         };
         self.0 = rest;

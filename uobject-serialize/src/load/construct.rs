@@ -39,32 +39,50 @@ impl Linker {
         let Some(outer) = linked.object(export.outer) else {
             return self.without_outer(rt, node, export);
         };
-        if let Some(part) = self.unchanged_part(rt.valid_view(outer)?, linked, export) {
-            self.adopt_one(part);
-            self.enter(rt, node, part);
-            return Ok(true);
+        let Some(own) = self.existing(rt.valid_view(outer)?, linked, export) else {
+            return self.construct_in(rt, node, outer, export);
+        };
+        match linked.mode {
+            Mode::Overlay => self.take_over(rt, own, export.flags, Mode::Overlay),
+            _ => self.adopt_one(own),
         }
-        self.construct_in(rt, node, outer, export)
+        if !export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT) {
+            self.last_found = Some(own);
+        }
+        self.enter(rt, node, own);
+        Ok(true)
     }
 
-    /// Most exports are default subobjects that this load has just made with their owners.
+    /// Most exports are default subobjects that this load has just made with their owners, or in a
+    /// save game objects that a package has placed.
     #[inline(always)]
-    fn unchanged_part(
-        &self,
-        outer: ObjectView<'_>,
-        linked: &Linked,
-        export: &Export,
-    ) -> Option<Obj> {
-        let is_plain = export.flags == ObjectFlags::DEFAULT_SUBOBJECT
+    fn existing(&self, outer: ObjectView<'_>, linked: &Linked, export: &Export) -> Option<Obj> {
+        let is_candidate = match linked.mode {
+            Mode::Load => export.flags == ObjectFlags::DEFAULT_SUBOBJECT,
+            Mode::Overlay => {
+                export.flags.contains(ObjectFlags::LOADED) && outer.class().is_native()
+            }
+            _ => false,
+        };
+        let is_plain = is_candidate
             && export.template == Ref::None
-            && linked.mode == Mode::Load;
-        let class = linked.classes[export.class as usize]
-            .id
-            .filter(|_| is_plain && self.to_define.is_empty() && linked.redirects.is_empty())?;
-        let own = outer.find_inner(linked.file.name_of(export))?;
-        let is_ours = own.flags().contains(export.flags | ObjectFlags::LOADED)
-            && self.touched.contains(own.slot());
-        (is_ours && outer.rt()[class].is_native()).then(|| own.handle())
+            && self.to_define.is_empty()
+            && linked.redirects.is_empty();
+        let class = linked.classes[export.class as usize].id.filter(|_| is_plain)?;
+        let name = linked.file.name_of(export);
+        let own = match self
+            .last_found
+            .filter(|_| !export.flags.contains(ObjectFlags::DEFAULT_SUBOBJECT))
+        {
+            Some(last) => LinkerView::find_inner_after(outer, name, last)?,
+            None => outer.find_inner(name)?,
+        };
+        let is_it = match linked.mode {
+            Mode::Load => own.flags().contains(export.flags) && self.touched.contains(own.slot()),
+            _ => true,
+        };
+        (is_it && own.flags().contains(ObjectFlags::LOADED) && outer.rt()[class].is_native())
+            .then(|| own.handle())
     }
 
     #[inline(never)]

@@ -131,7 +131,8 @@ impl Linker {
         let (mut values, fits) = rt.view_mut(self.object_of(node)).properties_and_check();
         let (codecs, is_unversioned) = (&self.plans.codecs, compiled.is_unversioned);
         let mut direct = Direct { linked, codecs, is_unversioned, reader, fits: &fits };
-        (direct.run(steps, &mut values) && direct.reader.0.len() == rest).then_some(&steps.leaves)
+        (direct.run(steps, &mut values, 0) && direct.reader.0.len() == rest)
+            .then_some(&steps.leaves)
     }
 
     #[inline]
@@ -199,7 +200,7 @@ impl Linker {
             }
         }
         if trees.is_empty() && std::mem::replace(&mut plan.is_in_use, true) {
-            plan.compiled.get(rt.view(object).class().plan(), &given);
+            plan.compiled.get(codecs, rt.view(object).class().plan(), &given);
         }
         reader.finish().map(|()| given)
     }

@@ -3,7 +3,7 @@
 use super::linked::Linked;
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::{Reader, Tags, below};
-use crate::steps::{Step, Steps};
+use crate::steps::{Steps, StructSteps};
 use uobject_core::reflect::{
     Decoder, IntMut, LeafSet, ObjectMut, PropertiesMut, ReferenceType, StructMut, Type, ValueMut,
     ViewMut,
@@ -25,14 +25,16 @@ pub(super) struct Direct<'a, 'r> {
 type Input = (Codec, u32, u32);
 
 impl Direct<'_, '_> {
-    /// Reads an export, and says whether it has just the leaves of `steps`.
+    /// Reads an export or a struct at this depth, and says whether it has just the leaves of `steps`.
     #[inline(always)]
-    pub(super) fn run(&mut self, steps: &Steps, target: &mut PropertiesMut<'_>) -> bool {
-        steps.all.iter().all(|Step(stencil, value)| {
-            stencil.read(target, &mut self.reader.0)
-                && value.is_none_or(|(leaf, codec, depth)| {
-                    self.decode((codec, depth as u32, 0), target.leaf_mut(leaf)).is_ok()
-                })
+    pub(super) fn run(
+        &mut self,
+        steps: &Steps,
+        target: &mut PropertiesMut<'_>,
+        depth: u32,
+    ) -> bool {
+        steps.stencil.read(target, (self, |it| &mut it.reader.0), |this, leaf, own| {
+            this.decode((own.0, depth + own.1 as u32, 0), leaf).is_ok()
         })
     }
 
@@ -52,11 +54,13 @@ impl Direct<'_, '_> {
     }
 
     #[inline(never)]
-    fn structure(&mut self, codec: Codec, mut own: StructMut<'_>, depth: u32) -> Result<()> {
-        let depth = below(depth as usize)? as u32;
-        self.each(&self.codecs[codec].members, |this, it| {
-            this.decode((it.codec, depth, 0), own.get_mut(it.index).expect("a member"))
-        })
+    fn structure(&mut self, codec: Codec, own: StructMut<'_>, depth: u32) -> Result<()> {
+        let StructSteps(plan, steps) = self.codecs.steps_of(codec, self.is_unversioned);
+        below(depth as usize + steps.depth)?;
+        if !self.run(steps, &mut plan.members_mut(own), depth + 1) {
+            bail!(TypeMismatch, "the struct lacks a member, or one does not fit");
+        }
+        Ok(())
     }
 
     /// Has `read` read each member that is present.

@@ -6,8 +6,9 @@ use super::plan::Plans;
 use super::{is_collectable_root, top_level_objects};
 use crate::mount::patches;
 use crate::per_class::{PerClass, leaves_holding};
-use crate::state::set_state;
+use crate::state::{digest, set_state};
 use crate::{LoadOptions, LoadReport, LoadedPackage, options};
+use std::ops::Range;
 use uobject_config::support::Redirects;
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::POST_LOAD;
@@ -60,6 +61,8 @@ pub(crate) struct Linker {
     pub(super) in_this_round: Bitmap,
     /// Created while all their siblings were ours too, so that no name had to be looked up.
     pub(super) created_by_load: Bitmap,
+    /// The export's object that was last found among many siblings. The next one is often beside it.
+    pub(super) last_found: Option<Obj>,
     /// The classes that the batch defines and has not come to yet.
     pub(super) to_define: foldhash::HashSet<Name>,
     /// Set once nothing else can go on: a template that is still not there is missing.
@@ -244,41 +247,54 @@ impl Linker {
 
     /// Takes the stage's steps up to `end`.
     fn steps(&mut self, rt: &mut Runtime, end: usize) -> Result<()> {
-        for position in std::mem::replace(&mut self.cursor, end)..end {
-            let (node, result) = match self.stage {
-                Stage::Construct => {
-                    let node = self.pending[position];
-                    (
-                        node,
-                        self.construct(rt, node)
-                            .map(|is_done| self.postponed.extend((!is_done).then_some(node))),
-                    )
-                }
-                Stage::Preload => (self.fresh[position], self.preload(rt, self.fresh[position])),
-                Stage::Data => (self.fresh[position], self.load_data(rt, position)),
-                Stage::PostLoad | Stage::Reveal | Stage::Done => {
-                    // Backwards, so that subobjects come before their owners.
-                    match self.objects[self.objects.len() - 1 - position] {
-                        object if !rt.is_valid(object) => {}
-                        object if self.stage == Stage::PostLoad => POST_LOAD.run(rt, object)?,
-                        object => self.reveal(rt, object),
-                    }
-                    continue;
-                }
-            };
+        let positions = std::mem::replace(&mut self.cursor, end)..end;
+        match self.stage {
+            Stage::Construct => self.each(rt, positions, |this, rt, position| {
+                let node = this.pending[position];
+                let is_done = this.construct(rt, node);
+                (node, is_done.map(|it| this.postponed.extend((!it).then_some(node))))
+            }),
+            Stage::Preload => self.each(rt, positions, |this, rt, position| {
+                (this.fresh[position], this.preload(rt, this.fresh[position]))
+            }),
+            Stage::Data => self.each(rt, positions, |this, rt, position| {
+                (this.fresh[position], this.load_data(rt, position))
+            }),
+            // Backwards, so that subobjects come before their owners.
+            Stage::PostLoad => (self.objects.iter().rev().take(end).skip(positions.start))
+                .try_for_each(|&it| if rt.is_valid(it) { POST_LOAD.run(rt, it) } else { Ok(()) }),
+            Stage::Reveal | Stage::Done => {
+                self.reveal(rt, positions);
+                Ok(())
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn each(
+        &mut self,
+        rt: &mut Runtime,
+        positions: Range<usize>,
+        step: impl Fn(&mut Self, &mut Runtime, usize) -> (Node, Result<()>),
+    ) -> Result<()> {
+        for position in positions {
+            let (node, result) = step(self, rt, position);
             result.map_err(|error| self.place(rt, node, error))?;
         }
         Ok(())
     }
 
-    #[inline]
-    fn reveal(&mut self, rt: &mut Runtime, object: Obj) {
-        if self.roots.is_some() {
-            LinkerView(rt).set_hidden(object, false);
+    fn reveal(&mut self, rt: &mut Runtime, positions: Range<usize>) {
+        let count = self.objects.len();
+        let objects = &self.objects[count - positions.end..count - positions.start];
+        for &object in objects.iter().take_while(|_| self.roots.is_some()) {
+            if rt.is_valid(object) {
+                LinkerView(rt).set_hidden(object, false);
+            }
         }
         // What a save game restores counts as changed.
         if self.batch[0].mode != Mode::Overlay || self.batch.len() > 1 {
-            self.has_game_state |= crate::save_game::take_baseline(rt, object);
+            self.has_game_state |= crate::save_game::take_baselines(rt, objects);
         }
     }
 
@@ -421,7 +437,7 @@ impl Linker {
     fn record(&mut self, rt: &mut Runtime) -> Result<()> {
         let mut with_weak = PerClass::new();
         if let Linked { mode: Mode::Overlay, objects, .. } = &self.batch[0] {
-            objects.iter().flatten().for_each(|&it| crate::save_game::mark_changed(rt, it));
+            crate::save_game::mark_changed(rt, objects.iter().flatten().copied());
         }
         for (position, linked) in
             self.batch.iter_mut().enumerate().filter(|it| it.1.mode != Mode::Overlay)
@@ -447,9 +463,12 @@ impl Linker {
             let roots =
                 file.exports.iter().zip(objects).filter(|it| is_collectable_root(it.0.flags));
             let collectable = roots.filter_map(|it| *it.1).collect();
+            let is_whole = linked.state.checksum == Some(file.checksum) && !objects.contains(&None);
+            let members = is_whole.then(|| digest(objects.iter().flatten().copied()));
 
             let mut state = std::mem::take(&mut linked.state);
-            (state.collectable, state.has_stale_defaults) = (collectable, false);
+            (state.collectable, state.members) = (collectable, members);
+            state.has_stale_defaults = false;
             state.source = state.source.filter(|_| {
                 self.has_game_state || state.is_partial || !state.collectable.is_empty()
             });

@@ -2,7 +2,7 @@
 
 use super::{EXTENSION, FileKind, MountedFile, Mounts, refuse_unreal_file};
 use crate::format::{
-    History, LARGEST_FILE, PackageFile, check_start, length_of_start, read_summary,
+    History, LARGEST_FILE, PackageFile, check_start, checksum_of, length_of_start, read_summary,
 };
 use crate::sources::Source;
 use uobject_config::support::{REMOVED, write_atomically};
@@ -98,6 +98,14 @@ impl Mounts {
     /// The package's file in our own format.
     pub(crate) fn read_bytes(&self, package: &str) -> Result<Option<Vec<u8>>> {
         self.locate_kind(package, FileKind::Package)?.map(|it| it.read_package()).transpose()
+    }
+
+    /// The size and checksum of that file.
+    pub(crate) fn checksum(&self, package: &str) -> Result<Option<(u64, u32)>> {
+        let Some(file) = self.locate_kind(package, FileKind::Package)? else { return Ok(None) };
+        // A damaged header tells nothing of the rest.
+        let start = file.read_sections(0).or_else(|_| file.read_package())?;
+        Ok(Some((file.entry.size, checksum_of(&start))))
     }
 
     /// `None` if the package has no file of any kind.

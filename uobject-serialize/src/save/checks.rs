@@ -1,7 +1,7 @@
 //! What a save refuses or reports, so that it destroys no work unasked.
 
 use super::select::Selection;
-use crate::format::{PackageFile, checksum_of};
+use crate::format::PackageFile;
 use crate::load::MOST_ROUNDS;
 use crate::{Document, SaveReport};
 use uobject_core::extension::{ObjectName, ObjectView};
@@ -55,9 +55,9 @@ pub(super) fn require_no_namesake(
     }
 }
 
-/// Refuses to write `new` over a file that has changed since it had `checksum`.
-pub(super) fn require_unchanged(checksum: u32, found: &[u8], new: &[u8]) -> Result<()> {
-    if checksum_of(found) == checksum || found == new {
+/// Refuses to write `new` over a file that has changed since it was read, unless that changes nothing.
+pub(super) fn require_same(found: &[u8], new: &[u8]) -> Result<()> {
+    if found == new {
         return Ok(());
     }
     let documents = Document::from_bytes(new).ok().zip(Document::from_bytes(found).ok());

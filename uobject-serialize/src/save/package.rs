@@ -4,7 +4,7 @@ use super::select::{Scope, Selection};
 use super::{Saved, check_report, checks, encode, prepare};
 use crate::format::*;
 use crate::identity::{Identities, Recorded, lacking_objects, saved_together};
-use crate::state::{PackageState, is_complete, packages, public_paths, set_state, state};
+use crate::state::{PackageState, digest, is_complete, packages, public_paths, set_state, state};
 use crate::{SaveOptions, SaveReport, definitions, load};
 use std::collections::BTreeMap;
 use uobject_core::extension::ObjectView;
@@ -18,8 +18,16 @@ struct Job {
     selection: Selection,
     /// What was known before the save, if it has been loaded or saved.
     known: Option<PackageState>,
-    /// The name and bytes of the file that it has, or is about to replace.
-    old: Option<(Name, Vec<u8>)>,
+    /// The file that it has, or is about to replace.
+    old: Option<OldFile>,
+    /// It still has every object of its file.
+    has_same_members: bool,
+}
+
+struct OldFile {
+    name: Name,
+    size: u64,
+    checksum: u32,
 }
 
 fn require_savable(rt: &Runtime, package: Obj, is_written: bool) -> Result<()> {
@@ -119,10 +127,16 @@ impl Job {
             return Err(checks::moved(&place));
         }
         let file = own_file.or(is_written.then_some(name));
-        let old = file.map(|file| {
-            Ok::<_, uobject_core::Error>(mounts.read_bytes(&file)?.map(|it| (file, it)))
+        let found = file.as_ref().map(|it| mounts.checksum(it)).transpose()?.flatten();
+        let old = file.zip(found).map(|(name, (size, checksum))| OldFile { name, size, checksum });
+        let is_loaded =
+            |&it: &Obj| Heap(rt).object(it.slot()).flags().contains(ObjectFlags::LOADED);
+        let has_same_members = known.as_ref().is_some_and(|known| {
+            known.checksum == old.as_ref().map(|it| it.checksum)
+                && known.members
+                    == Some(digest(selection.exports.iter().copied().filter(is_loaded)))
         });
-        Ok(Self { package, options, selection, known, old: old.transpose()?.flatten() })
+        Ok(Self { package, options, selection, known, old, has_same_members })
     }
 
     fn checksum(&self) -> Option<u32> {
@@ -130,11 +144,13 @@ impl Job {
     }
 
     /// The keys of the objects that the old file has, and that the new one will lack.
-    fn deleted(&self, rt: &Runtime) -> Result<Vec<Name>> {
-        let Some((name, bytes)) = &self.old else { return Ok(Vec::new()) };
+    fn deleted(&self, rt: &mut Runtime) -> Result<Vec<Name>> {
+        let Some(file) = self.old.as_ref().filter(|_| !self.has_same_members) else {
+            return Ok(Vec::new());
+        };
         let must_keep_all = self.checksum().is_none() && !self.options.overwrite;
-        let old = match PackageFile::read_tables(&bytes[..], name.as_str().as_ref()) {
-            Err(cause) if must_keep_all && !bytes.is_empty() => {
+        let old = match packages(rt).mounts.read_tables(&file.name) {
+            Err(cause) if must_keep_all && file.size > 0 => {
                 return Err(checks::unreadable(cause));
             }
             read => read.unwrap_or_default(),
@@ -164,10 +180,12 @@ impl Job {
             self.options.compress.unwrap_or(known.is_compressed),
         );
         let saved = encode(rt, self.selection, &summary, form, report)?;
-        if let Some((checksum, (_, found))) =
+        if let Some((checksum, old)) =
             checksum.zip(self.old).filter(|_| is_written && !self.options.overwrite)
+            && checksum != old.checksum
+            && let Some(found) = packages(rt).mounts.read_bytes(&old.name)?
         {
-            checks::require_unchanged(checksum, &found, &saved.bytes)?;
+            checks::require_same(&found, &saved.bytes)?;
         }
         check_report(&saved.report, self.options.strict).map(|()| saved)
     }
@@ -209,7 +227,7 @@ fn encode_all<R>(
             );
         }
         let encode = |job: Job| {
-            let (own, old) = (job.package, job.old.as_ref().map(|old| old.0.clone()));
+            let (own, old) = (job.package, job.old.as_ref().map(|old| old.name.clone()));
             Ok((own, old, job.encode(rt, is_written).map_err(|it| place(rt, own, it))?))
         };
         jobs.into_iter().map(encode).collect::<Result<Vec<_>>>()
@@ -268,9 +286,10 @@ pub(crate) fn to_mount(
 fn note_saved(rt: &mut Runtime, package: Obj, saved: Saved, checksum: u32) -> SaveReport {
     let Saved { report, mut exports, weak_targets, encoding, compress, .. } = saved;
     crate::save::autosave::start_over(rt);
+    let members = Some(digest(exports.iter().copied()));
+    crate::save_game::take_baselines(rt, &exports);
     exports.retain(|&object| {
         LinkerView(rt).mark_loaded(object.slot());
-        crate::save_game::take_baseline(rt, object);
         load::is_collectable_root(Heap(rt).object(object.slot()).flags())
     });
     let new = PackageState {
@@ -280,6 +299,7 @@ fn note_saved(rt: &mut Runtime, package: Obj, saved: Saved, checksum: u32) -> Sa
         is_partial: false,
         source: None,
         checksum: Some(checksum),
+        members,
         weak_targets: public_paths(rt, weak_targets),
         copy_of: None,
         ..state(rt, package).cloned().unwrap_or_default()

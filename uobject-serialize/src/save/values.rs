@@ -3,9 +3,11 @@
 use super::references::References;
 use crate::codec::{Codec, Codecs, Member, schema_hash};
 use crate::format::{FileType, Put, Ref, Tags, Targets, Writer, below};
-use crate::steps::{Step, Steps};
+use crate::steps::{Steps, StructSteps};
 use std::rc::Rc;
-use uobject_core::reflect::{Encode, Encoder, NamedValues, Primitive, Properties, ValueRef, View};
+use uobject_core::reflect::{
+    Encode, Encoder, NamedValues, Primitive, Properties, StructRef, ValueRef, View,
+};
 use uobject_core::{Name, Obj, Result};
 
 pub(super) struct ValueWriter<'a> {
@@ -28,23 +30,32 @@ impl ValueWriter<'_> {
         Rc::make_mut(&mut self.codecs[usize::from(self.is_unversioned)])
     }
 
-    /// Writes the leaves of `steps`. Those that are no mere numbers are asked of `value_of`.
+    /// Writes the leaves of `steps`, which lie at this depth. Those that are more than bytes are asked of `value_of`.
     #[inline(always)]
     pub(super) fn run<'v>(
         &mut self,
-        steps: &Steps,
+        (codecs, steps, depth): (&Codecs, &Steps, usize),
         values: Properties<'v>,
         value_of: impl Fn(usize) -> ValueRef<'v>,
     ) -> Result<()> {
-        let codecs = self.codecs();
-        for Step(stencil, value) in &steps.all {
-            stencil.write(values, &mut self.writer.data);
-            if let &Some((leaf, codec, depth)) = value {
-                let written = self.value(&codecs, value_of(leaf), codec, depth);
-                written.map_err(|error| error.in_member(values.plan().path_of(leaf)))?;
-            }
-        }
-        Ok(())
+        steps.stencil.write(values, (self, |it| &mut it.writer.data), |out, leaf, own| {
+            let written = out.value(codecs, value_of(leaf), own.0, depth + own.1);
+            written.map_err(|error| error.in_member(values.plan().path_of(leaf)))
+        })
+    }
+
+    #[inline(never)]
+    fn structure(
+        &mut self,
+        codecs: &Codecs,
+        value: StructRef<'_>,
+        codec: Codec,
+        depth: usize,
+    ) -> Result<()> {
+        let StructSteps(plan, steps) = codecs.steps_of(codec, self.is_unversioned);
+        below(depth + steps.depth)?;
+        let values = plan.members(value);
+        self.run((codecs, steps, depth + 1), values, |leaf| values.leaf(leaf))
     }
 
     #[inline(always)]
@@ -63,7 +74,7 @@ impl ValueWriter<'_> {
             View::String(text) => data.put_scalar(Primitive::String(text)),
             View::Object(None) => data.put_scalar(Primitive::UInt(Ref::None.number() as u128)),
             View::Object(Some(target)) => self.object(codecs, target, codec),
-            View::Struct(values) => self.members(codecs, &codecs[codec].members, values, depth),
+            View::Struct(values) => self.structure(codecs, values, codec, depth),
             _ => self.encode(codecs, value, codec, depth),
         }
     }
@@ -79,11 +90,16 @@ impl ValueWriter<'_> {
         value.encode(Encoding { out: self, codecs, codec, depth })
     }
 
-    #[inline(never)]
+    #[inline]
     fn object(&mut self, codecs: &Codecs, target: Obj, codec: Codec) -> Result<()> {
         let stored = self.references.stored(target, &codecs[codec], &mut self.writer)?;
         self.writer.data.put_len(stored.number());
         Ok(())
+    }
+
+    #[inline(never)]
+    fn object_aside(&mut self, codecs: &Codecs, target: Obj, codec: Codec) -> Result<()> {
+        self.object(codecs, target, codec)
     }
 
     #[inline(never)]
@@ -157,7 +173,9 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
     #[inline(always)]
     fn primitive(self, value: Primitive<'_>) -> Result<()> {
         match value {
-            Primitive::Object(Some(target)) => self.out.object(self.codecs, target, self.codec),
+            Primitive::Object(Some(target)) => {
+                self.out.object_aside(self.codecs, target, self.codec)
+            }
             Primitive::SoftPath(path) if !path.is_empty() => self.out.soft_path(path),
             Primitive::Class(path) => self.out.class(path),
             _ => self.out.writer.put_primitive(value),

@@ -217,7 +217,9 @@ impl<'a> Saver<'a> {
         self.out.references.needs_cleaning =
             has_extras || object.flags().contains(ObjectFlags::CLASS_DEFAULT);
         if !self.out.references.needs_cleaning {
-            self.out.run(steps.get(values.plan(), leaves), values, |leaf| values.leaf(leaf))?;
+            let codecs = self.out.codecs();
+            let steps = steps.get(&codecs, values.plan(), leaves);
+            self.out.run((&codecs, steps, 0), values, |leaf| values.leaf(leaf))?;
         }
         if let References { needs_cleaning: true, selection, imported: all, .. } =
             &mut self.out.references
@@ -249,7 +251,8 @@ impl<'a> Saver<'a> {
         let cleaned = layout.properties.iter().filter_map(|it| self.clean(object, it, &mut leaves));
         let cleaned: foldhash::HashMap<_, _> = cleaned.collect();
         let extras = has_extras.then(|| self.extras(object, &mut leaves));
-        self.out.run(steps.get(plan, &leaves), values, |leaf| {
+        let codecs = self.out.codecs();
+        self.out.run((&codecs, steps.get(&codecs, plan, &leaves), 0), values, |leaf| {
             let own = &plan.leaves()[leaf];
             cleaned.get(&own.property()).map_or(values.leaf(leaf), |it| own.within(it.as_ref()))
         })?;

@@ -107,7 +107,7 @@ fn refill(rt: &mut Runtime, package: Obj, objects: &[Obj], has_removals: bool) -
     for &object in objects {
         keep.remove(object.slot());
         LinkerView(rt).keep_for_rollback(object);
-        rt.on_rollback(move |rt| super::mark_changed(rt, object));
+        rt.on_rollback(move |rt| super::mark_changed(rt, [object]));
         if Kept::of(rt.view(object)).is_some() {
             Kept::of_mut(rt, object).values.clear();
         }

@@ -59,6 +59,6 @@ pub fn keep_referrers(rt: &mut Runtime, leaving: impl Iterator<Item = Obj>) {
         own.properties().visit_handles(leaves, |_, edge| refers |= targets.contains(&edge.target));
         refers
     });
-    holders.into_iter().for_each(|it| super::mark_changed(rt, it));
+    super::mark_changed(rt, holders);
     crate::save::autosave::start_over(rt);
 }

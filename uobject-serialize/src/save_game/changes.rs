@@ -10,9 +10,8 @@ use crate::save::Scope;
 use foldhash::quality::FixedState;
 use std::hash::{BuildHasher, Hash, Hasher};
 use uobject_core::extension::{ObjectView, Plugin};
-use uobject_core::reflect::{Encode, Encoder, NamedValues, Primitive, ValueRef};
 use uobject_core::views::{LinkerView, SlotMap, StoredHooks};
-use uobject_core::{Name, Obj, ObjectFlags, Runtime};
+use uobject_core::{Obj, ObjectFlags, Runtime};
 
 /// By slot, and zero for none. The hash covers the handle, so none outlasts its object.
 #[derive(Default)]
@@ -47,16 +46,16 @@ pub(crate) fn has_state(object: ObjectView<'_>) -> bool {
 }
 
 /// Zero if its `serialize` hook fails.
-#[inline]
+#[inline(always)]
 fn hash_of(rt: &mut Runtime, object: Obj) -> u64 {
     let (own, mut hasher) = (rt.view(object), FixedState::default().build_hasher());
     object.hash(&mut hasher);
-    own.properties().hash_game_state(&mut hasher, |hasher, value| value.encode(Hashing(hasher)));
+    own.properties().hash_game_state(&mut hasher);
     if StoredHooks::of(own.class()).serialize {
         let Ok(fields) = LinkerView(rt).write_archive(object) else { return 0 };
         for (name, value) in fields {
             name.as_str().hash(&mut hasher);
-            value.as_ref().encode(Hashing(&mut hasher));
+            value.as_ref().feed(&mut hasher);
         }
     }
     hasher.finish() | 1
@@ -65,19 +64,33 @@ fn hash_of(rt: &mut Runtime, object: Obj) -> u64 {
 /// Notes the object's state as its package's, and says whether it has any.
 #[inline]
 pub fn take_baseline(rt: &mut Runtime, object: Obj) -> bool {
-    let is_wanted = rt.valid_view(object).is_ok_and(|it| has_state(it) && !it.is_template());
-    if is_wanted {
-        let hash = hash_of(rt, object);
-        rt.plugin_mut::<Baselines>().0.set(object.slot(), hash);
-    }
-    is_wanted
+    take_baselines(rt, &[object])
 }
 
-/// Has every save game hold the object from now on.
-pub fn mark_changed(rt: &mut Runtime, object: Obj) {
-    let old = Baselines::of(rt).0.get(object.slot());
-    if old != 0 {
-        rt.plugin_mut::<Baselines>().0.set(object.slot(), 0);
+/// The same for many, and says whether any has.
+pub(crate) fn take_baselines(rt: &mut Runtime, objects: &[Obj]) -> bool {
+    let (mut has_any, mut hashes) = (false, [0; 64]);
+    for objects in objects.chunks(hashes.len()) {
+        for (&object, hash) in objects.iter().zip(&mut hashes) {
+            let is_wanted =
+                rt.valid_view(object).is_ok_and(|it| has_state(it) && !it.is_template());
+            (has_any, *hash) =
+                (has_any | is_wanted, if is_wanted { hash_of(rt, object) } else { 0 });
+        }
+        let all = &mut rt.plugin_mut::<Baselines>().0;
+        let found = objects.iter().zip(hashes).filter(|it| it.1 != 0);
+        found.for_each(|(object, hash)| all.set(object.slot(), hash));
+    }
+    has_any
+}
+
+/// Has every save game hold the objects from now on.
+pub fn mark_changed(rt: &mut Runtime, objects: impl IntoIterator<Item = Obj>) {
+    let all = &mut rt.plugin_mut::<Baselines>().0;
+    for slot in objects.into_iter().map(Obj::slot) {
+        if all.get(slot) != 0 {
+            all.set(slot, 0);
+        }
     }
 }
 
@@ -106,7 +119,7 @@ pub(crate) fn note_change(rt: &mut Runtime, object: Obj, changed: &mut Vec<Obj>)
     changed.extend(rt.view(object).and_outers().find(is_head).map(ObjectView::handle));
     while let Some(&member) = changed.get(next) {
         changed.extend(rt.view(member).inners().filter(|it| !is_head(it)).map(ObjectView::handle));
-        mark_changed(rt, member);
+        mark_changed(rt, [member]);
         next += 1;
     }
 }
@@ -114,11 +127,11 @@ pub(crate) fn note_change(rt: &mut Runtime, object: Obj, changed: &mut Vec<Obj>)
 /// Looks at every object in the scope that still has its baseline.
 pub(crate) fn note_changes(rt: &mut Runtime, scope: Scope) {
     let (baselines, mut changed) = (Baselines::of(rt), Vec::new());
-    let mut objects: Vec<_> = match scope {
-        Scope::PartOfGame(part) => rt.descendants(part).collect(),
-        _ => with_state(rt),
+    let has_baseline = |object: &Obj| baselines.0.get(object.slot()) != 0;
+    let objects: Vec<_> = match scope {
+        Scope::PartOfGame(part) => rt.descendants(part).filter(has_baseline).collect(),
+        _ => rt.objects_of(rt.class::<uobject_core::Object>()).filter(has_baseline).collect(),
     };
-    objects.retain(|object| baselines.0.get(object.slot()) != 0);
     for object in objects {
         note_change(rt, object, &mut changed);
         changed.clear();
@@ -133,63 +146,4 @@ pub(super) fn with_state(rt: &Runtime) -> Vec<Obj> {
         *of_class.get(it.class(), |class| class.plan().has_game_state()) || has_state(it)
     };
     all.filter(is_wanted).map(ObjectView::handle).collect()
-}
-
-struct Hashing<'a, H>(&'a mut H);
-
-impl<H: Hasher> Hashing<'_, H> {
-    fn all<'v>(self, count: usize, values: impl Iterator<Item = ValueRef<'v>>) {
-        self.0.write_usize(count);
-        values.for_each(|value| value.encode(Hashing(&mut *self.0)));
-    }
-}
-
-impl<'v, H: Hasher> Encoder<ValueRef<'v>> for Hashing<'_, H> {
-    type Output = ();
-
-    #[inline]
-    fn primitive(self, value: Primitive<'_>) {
-        match value {
-            Primitive::Bool(value) => value.hash(self.0),
-            Primitive::Int(value) => value.hash(self.0),
-            Primitive::UInt(value) => value.hash(self.0),
-            Primitive::F32(value) => value.to_bits().hash(self.0),
-            Primitive::F64(value) => value.to_bits().hash(self.0),
-            Primitive::String(text) => text.hash(self.0),
-            Primitive::Name(name) | Primitive::SoftPath(name) | Primitive::Class(name) => {
-                name.as_str().hash(self.0)
-            }
-            Primitive::Object(target) => target.hash(self.0),
-            rare => format!("{rare:?}").hash(self.0),
-        }
-    }
-
-    fn structure(self, members: impl NamedValues<ValueRef<'v>>) {
-        self.all(0, members.named().map(|it| it.1));
-    }
-
-    fn variant(self, _: &Name, index: Option<usize>, members: impl NamedValues<ValueRef<'v>>) {
-        self.all(index.unwrap_or_default(), members.named().map(|it| it.1));
-    }
-
-    fn option(self, inner: Option<ValueRef<'v>>) {
-        self.list(inner.into_iter());
-    }
-
-    fn list(self, elements: impl ExactSizeIterator<Item = ValueRef<'v>>) {
-        self.all(elements.len(), elements);
-    }
-
-    fn map(self, entries: &mut [(ValueRef<'v>, ValueRef<'v>)]) {
-        self.all(entries.len(), entries.iter().flat_map(|it| [it.0, it.1]));
-    }
-
-    fn instanced(self, value: Option<(&Name, ValueRef<'v>)>) {
-        value.map(|it| it.0.as_str()).hash(self.0);
-        self.option(value.map(|it| it.1));
-    }
-
-    fn proxy(self, repr: ValueRef<'_>) {
-        repr.encode(self);
-    }
 }

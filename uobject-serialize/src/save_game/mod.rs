@@ -24,6 +24,7 @@ pub(crate) use apply::{
     keep_tombstones_for_rollback, link_at, link_path, note_saved, remove, was_saved,
 };
 pub use carry::{keep_referrers, move_object, release_from_package};
+pub(crate) use changes::take_baselines;
 pub(crate) use changes::{Baselines, has_state, note_change, note_changes};
 pub use changes::{has_changed, mark_changed, take_baseline};
 pub use header::SaveHeader;

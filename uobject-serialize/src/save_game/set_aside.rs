@@ -172,7 +172,7 @@ fn take_over(rt: &mut Runtime, old: Obj, new: Obj) {
         rt.view_mut(old).value(property).copy_from(value.as_ref());
     }
     note_restored(rt, [old].into_iter(), load_of(rt, new));
-    super::mark_changed(rt, old);
+    super::mark_changed(rt, [old]);
     LinkerView(rt).mark_garbage(new);
     LinkerView(rt).relocate(old, outer, NewName::Given(name));
     LinkerView(rt).set_flags(old, flags);

@@ -58,7 +58,7 @@ impl Worlds for Installed {
             let mut levels = levels_of(rt, world);
             levels.retain(|&it| packages.contains(&package_of(rt, it)));
             if levels.contains(&rt[world].persistent_level()) {
-                saves::mark_changed(rt, world.erase());
+                saves::mark_changed(rt, [world.erase()]);
             }
             if !levels.is_empty() {
                 saved_play::describe(rt, world, levels, made, report)?;

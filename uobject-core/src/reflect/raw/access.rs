@@ -35,35 +35,40 @@ send_and_sync!(ValueRef, ValueMut, StructRef, StructMut);
 
 /// A struct or tuple.
 #[derive(Clone, Copy)]
-pub struct StructRef<'a>(NonNull<u8>, &'a [Field]);
+pub struct StructRef<'a>(pub(super) NonNull<u8>, pub(super) &'a Type);
 
 /// A struct or tuple.
-pub struct StructMut<'a>(NonNull<u8>, &'a [Field], PhantomData<&'a mut u8>);
+pub struct StructMut<'a>(pub(super) NonNull<u8>, pub(super) &'a Type, PhantomData<&'a mut u8>);
 
 impl<'a> StructRef<'a> {
     /// Its fields.
+    #[inline]
     pub fn fields(self) -> &'a [Field] {
-        self.1
+        self.1.fields()
     }
 
     /// The member at this position.
     #[inline]
     pub fn get(self, index: usize) -> Option<ValueRef<'a>> {
         // SAFETY: the descriptor vouches for the offset and type.
-        self.1.get(index).map(|it| unsafe { ValueRef::at(self.0.add(it.offset()), it.ty()) })
+        self.fields().get(index).map(|it| unsafe { ValueRef::at(self.0.add(it.offset()), it.ty()) })
     }
 
     /// Each field with its value.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = (&'a Field, ValueRef<'a>)> {
-        self.1.iter().zip(0..).map(move |(it, index)| (it, self.get(index).expect("a member")))
+        // SAFETY: as in `get`.
+        self.fields()
+            .iter()
+            .map(move |it| (it, unsafe { ValueRef::at(self.0.add(it.offset()), it.ty()) }))
     }
 }
 
 impl<'a> StructMut<'a> {
     /// Its fields.
+    #[inline]
     pub fn fields(&self) -> &'a [Field] {
-        self.1
+        self.1.fields()
     }
 
     /// The member at this position.
@@ -75,7 +80,7 @@ impl<'a> StructMut<'a> {
     #[inline]
     pub(crate) fn into_member(self, index: usize) -> Option<ValueMut<'a>> {
         // SAFETY: the descriptor vouches for the offset and type, and this borrow is exclusive.
-        self.1.get(index).map(|it| unsafe { ValueMut::at(self.0.add(it.offset()), it.ty()) })
+        self.fields().get(index).map(|it| unsafe { ValueMut::at(self.0.add(it.offset()), it.ty()) })
     }
 }
 
@@ -97,6 +102,22 @@ macro_rules! parts {
             _ => unreachable!("every kind has its form"),
         }
     };
+}
+
+/// The elements as bytes, if they are nothing but those.
+#[inline]
+pub(crate) fn plain_elements<T: Reflect>(elements: &[T]) -> Option<&[u8]> {
+    // SAFETY: a plain value has no uninitialized byte.
+    T::INFO.is_plain().then(|| unsafe {
+        std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements))
+    })
+}
+
+/// A copy of each element, if they are nothing but their bytes.
+#[inline]
+pub(crate) fn plain_copies<T: Reflect>(elements: &[T]) -> Option<impl Iterator<Item = T>> {
+    // SAFETY: a plain value owns nothing.
+    T::INFO.is_plain().then(|| elements.iter().map(|it| unsafe { std::ptr::read(it) }))
 }
 
 impl<'a> ValueRef<'a> {
@@ -177,7 +198,7 @@ impl<'a> ValueRef<'a> {
                         (*cast!(info, Flags, address)).to_bits(),
                         parts!(info, Kind::Flags(ty) => ty),
                     ),
-                    Form::Struct => View::Struct(StructRef(self.address, self.ty.fields())),
+                    Form::Struct => View::Struct(StructRef(self.address, self.ty)),
                     Form::Instanced => View::Instanced(&*address.cast()),
                     Form::Option => View::Option((*cast!(info, Optional, address)).get()),
                     Form::List => View::List(ListRef(&*cast!(info, List, address))),
@@ -310,9 +331,7 @@ impl<'a> ValueMut<'a> {
                         &mut *cast!(info, Flags, address),
                         parts!(info, Kind::Flags(ty) => ty),
                     )),
-                    Form::Struct => {
-                        ViewMut::Struct(StructMut(self.address, ty.fields(), PhantomData))
-                    }
+                    Form::Struct => ViewMut::Struct(StructMut(self.address, ty, PhantomData)),
                     Form::Instanced => ViewMut::Instanced(&mut *address.cast()),
                     Form::Option => ViewMut::Option(OptionMut(
                         &mut *cast!(info, Optional, address),

@@ -123,8 +123,9 @@ impl Steps {
 /// All the leaves, arranged for finding those that differ.
 #[derive(Default)]
 pub(super) struct Comparison {
-    /// Among the first 64, the offsets and bits of the native ones that are only 1, 4 and 8 bytes.
-    pub(super) by_size: [Vec<(usize, u64)>; 3],
+    /// Among the first 64, the bits of the native ones that are only 1, 4 and 8 bytes.
+    pub(super) by_size: [u64; 3],
+    pub(super) offsets: Vec<u32>,
     pub(super) others: Vec<u32>,
 }
 
@@ -198,11 +199,10 @@ impl Plan {
             plan.all.insert(index);
             let Span { part, offset, size } = leaf.place;
             match [1, 4, 8].iter().position(|&it| it == size && part == 0 && leaf.op.is_bytes()) {
-                Some(list) if index < 64 => {
-                    plan.comparison.by_size[list].push((offset as usize, 1 << index))
-                }
+                Some(list) if index < 64 => plan.comparison.by_size[list] |= 1 << index,
                 _ => plan.comparison.others.push(index as u32),
             }
+            plan.comparison.offsets.push(offset);
             if leaf.flags.intersects(PropertyFlags::NOT_DUPLICATED)
                 || leaf.ty.holds_members_with(PropertyFlags::NOT_DUPLICATED)
             {

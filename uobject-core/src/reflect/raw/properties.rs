@@ -1,8 +1,9 @@
 //! The properties of one object, reached through its class's plan.
 
-use super::{Comparison, Op, Span, Steps};
+use super::{Comparison, Op, Span, Steps, StructMut, StructRef};
 use crate::base::{Obj, bytes_equal, copy_bytes};
-use crate::reflect::{Edge, Leaf, LeafSet, Plan, ValueMut, ValueRef};
+use crate::reflect::{Edge, Leaf, LeafSet, Plan, Type, ValueMut, ValueRef};
+use std::hash::Hasher;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
@@ -16,6 +17,34 @@ pub struct Properties<'a> {
 
 /// An exclusive borrow of all the properties of one object.
 pub struct PropertiesMut<'a>(Properties<'a>, PhantomData<&'a mut u8>);
+
+/// The plan of a struct or tuple, by which its members are reached as an object's properties are.
+pub struct StructPlan(Type, Plan);
+
+impl StructPlan {
+    /// That of any other type has no leaves.
+    pub fn new(ty: &Type) -> Self {
+        Self(ty.clone(), Plan::new(ty.fields().into(), None))
+    }
+
+    /// The plan.
+    pub fn plan(&self) -> &Plan {
+        &self.1
+    }
+
+    /// The members of a value, which must be of this type.
+    #[inline(always)]
+    pub fn members<'a>(&'a self, value: StructRef<'a>) -> Properties<'a> {
+        assert!(value.1.is_same(&self.0), "a plan serves one type");
+        Properties { parts: [value.0, NonNull::dangling()], plan: &self.1 }
+    }
+
+    /// As [`members`](Self::members), to change them.
+    #[inline(always)]
+    pub fn members_mut<'a>(&'a self, value: StructMut<'a>) -> PropertiesMut<'a> {
+        PropertiesMut(self.members(StructRef(value.0, value.1)), PhantomData)
+    }
+}
 
 impl<'a> Properties<'a> {
     /// # Safety
@@ -124,13 +153,22 @@ impl<'a> Properties<'a> {
 
     /// Both must have the plan that lists these leaves under the size `N`.
     #[inline(always)]
-    fn compare<const N: usize>(self, other: Self, leaves: &[(usize, u64)]) -> u64 {
-        // SAFETY: both have that many initialized bytes at each offset.
-        let read = |of: Self, offset| unsafe { of.address(false, offset).cast::<[u8; N]>().read() };
-        leaves
-            .iter()
-            .filter(|it| read(self, it.0) != read(other, it.0))
-            .fold(0, |all, it| all | it.1)
+    fn compare<const N: usize>(self, other: Self, mut leaves: u64) -> u64 {
+        let mut found = 0;
+        while leaves != 0 {
+            // SAFETY: each leaf has an offset, where both have that many initialized bytes.
+            let read = |of: Self| unsafe {
+                let offset =
+                    self.plan.comparison.offsets.get_unchecked(leaves.trailing_zeros() as usize);
+                of.address(false, *offset as usize).cast::<[u8; N]>().read()
+            };
+            let rest = leaves & (leaves - 1);
+            if read(self) != read(other) {
+                found |= leaves ^ rest;
+            }
+            leaves = rest;
+        }
+        found
     }
 
     /// The leaves in `among` that differ. The two classes must have those in common.
@@ -139,12 +177,12 @@ impl<'a> Properties<'a> {
         if !std::ptr::eq(self.plan, other.plan) {
             return among.iter().filter(|&leaf| self.leaf(leaf) != other.leaf(leaf)).collect();
         }
-        let Comparison { by_size: [bytes, words, longs], others } = &self.plan.comparison;
+        let Comparison { by_size, others, .. } = &self.plan.comparison;
+        let [bytes, words, longs] = by_size.map(|it| it & among.first_word());
         let first = self.compare::<1>(other, bytes)
             | self.compare::<4>(other, words)
             | self.compare::<8>(other, longs);
         let mut found = LeafSet::of_first(first);
-        found.intersect(among);
         for leaf in others.iter().map(|&leaf| leaf as usize) {
             if among.contains(leaf) && !self.other_leaf_equal(&other, leaf) {
                 found.insert(leaf);
@@ -153,19 +191,15 @@ impl<'a> Properties<'a> {
         found
     }
 
-    /// Feeds the `save_game` values to `hasher`. Those that are more than bytes go through `hash_value`.
+    /// Feeds the `save_game` values to `hasher`.
     #[inline(always)]
-    pub fn hash_game_state<H: std::hash::Hasher>(
-        self,
-        hasher: &mut H,
-        hash_value: impl Fn(&mut H, ValueRef<'a>),
-    ) {
+    pub fn hash_game_state<H: Hasher + Clone>(self, hasher: &mut H) {
         let Steps { runs, others } = &self.plan.game_state;
         // SAFETY: these runs are of this plan.
         runs.iter().for_each(|&run| hasher.write(unsafe { self.bytes(run) }));
         for &leaf in others.iter().filter(|&&it| !self.is_empty(&self.plan.leaves[it as usize])) {
             hasher.write_u32(leaf);
-            hash_value(hasher, self.leaf(leaf as usize));
+            self.leaf(leaf as usize).feed(hasher);
         }
     }
 

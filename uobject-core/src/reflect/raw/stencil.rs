@@ -1,105 +1,229 @@
-//! Constant bytes with gaps for an object's floats and flags, which are most of a level's values.
+//! One flat list of steps that writes or reads the leaves of an object or struct.
+//!
+//! Each step is a few constant bytes and then a leaf. Floats, flags, simple enums and empty values
+//! are most of a level, and are handled in the loop. The caller is asked for the others.
 
-use super::{Form, Op};
-use crate::reflect::{Plan, Properties, PropertiesMut};
+use super::{Form, IsEmpty, Op};
+use crate::base::{Obj, Result};
+use crate::reflect::{Kind, OwnedValue, Plan, Properties, PropertiesMut, Type, ValueMut, ViewMut};
 
-const BLOCK: usize = 16;
+/// A step has at most this many constant bytes, and a leaf in the loop takes no more.
+const WORD: usize = 8;
 
-/// A piece of a file's layout for one class. Floats stand in it little-endian, and a `bool` as 0 or 1.
-#[derive(Default)]
-pub struct Stencil {
-    plan: u64,
-    len: usize,
-    /// The constant bytes, and a mask of the bits that are constant. Both are zero past `len`.
-    blocks: Vec<[[u8; BLOCK]; 2]>,
-    /// The offsets in the object and in the stencil, for the gaps of one byte and of four.
-    gaps: [Vec<(u32, u32)>; 2],
+/// For a simple enum: the stored byte of each value, and the value of each stored byte.
+struct Variants([u8; 256], Vec<u8>);
+
+#[repr(u8)]
+enum Gap {
+    Nothing,
+    Bool,
+    F32,
+    F64,
+    Variant(Box<Variants>),
+    /// Zero if it is empty.
+    Handle,
+    Container(IsEmpty),
+    Other,
 }
 
-impl Stencil {
-    /// An empty one, for the objects that have this plan.
-    pub fn new(plan: &Plan) -> Self {
-        Self { plan: plan.id, ..Self::default() }
-    }
+struct Step<T> {
+    /// Both are zero past `len`.
+    constant: [u8; WORD],
+    mask: [u8; WORD],
+    len: usize,
+    gap: Gap,
+    offset: usize,
+    /// The leaf's position, and what the caller knows of it.
+    leaf: Option<(usize, T)>,
+}
 
-    fn push(&mut self, byte: u8, mask: u8) {
-        self.blocks.resize(self.len / BLOCK + 1, Default::default());
-        let [bytes, masks] = &mut self.blocks[self.len / BLOCK];
-        (bytes[self.len % BLOCK], masks[self.len % BLOCK]) = (byte, mask);
-        self.len += 1;
+/// A file's layout for some leaves of one plan. A float stands in it little-endian, a `bool` as 0
+/// or 1, and an empty reference, option or container as 0.
+pub struct Stencil<T> {
+    plan: u64,
+    steps: Vec<Step<T>>,
+}
+
+/// `None` unless the enum is one byte, and each of its variants is stored as one.
+fn variants(ty: &Type, stored_as: impl Fn(usize) -> usize) -> Option<Box<Variants>> {
+    let Kind::Enum(own) = ty.kind() else { return None };
+    let (mut value, count) = (OwnedValue::default_of(ty), own.variants().len());
+    let bytes = (0..count).map(|index| {
+        let ViewMut::Enum(mut variant) = value.as_mut().view() else { return None };
+        variant.select(index);
+        let stored = u8::try_from(stored_as(index)).ok().filter(|&it| it < 0x80)?;
+        value.as_ref().plain_bytes().map(|it| (stored, it[0]))
+    });
+    let mut pairs: Vec<_> = bytes.collect::<Option<_>>()?;
+    pairs.sort_unstable();
+    let mut stored = [0; 256];
+    pairs.iter().for_each(|it| stored[usize::from(it.1)] = it.0);
+    let is_dense = pairs.iter().zip(0..).all(|(it, position)| it.0 == position);
+    is_dense.then(|| Variants(stored, pairs.iter().map(|it| it.1).collect()).into())
+}
+
+impl<T> Stencil<T> {
+    /// An empty one, for the objects or structs that have this plan.
+    pub fn new(plan: &Plan) -> Self {
+        Self { plan: plan.id, steps: Vec::new() }
     }
 
     /// Adds constant bytes.
     pub fn push_bytes(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.push(byte, u8::MAX));
+        for &byte in bytes {
+            let step = self.open_step(1);
+            (step.constant[step.len], step.mask[step.len]) = (byte, u8::MAX);
+            step.len += 1;
+        }
     }
 
-    /// Adds a gap for a leaf, and says whether it can have one.
-    pub fn push_leaf(&mut self, plan: &Plan, leaf: usize) -> bool {
-        let leaf = &plan.leaves[leaf];
-        let is_native = plan.id == self.plan && leaf.op == Op::Bytes && leaf.place.part == 0;
-        let (size, mask) = match leaf.ty.form() {
-            Form::Bool if is_native => (1, !1),
-            Form::F32 | Form::F64 if is_native && cfg!(target_endian = "little") => (4, 0),
-            _ => return false,
-        };
-        for offset in (leaf.place.offset..).take(leaf.place.size as usize).step_by(size) {
-            self.gaps[size / 4].push((offset, u32::try_from(self.len).expect("it is small")));
-            (0..size).for_each(|_| self.push(0, mask));
+    /// The last step, if it has no leaf yet and room for that many more bytes, and otherwise a new one.
+    fn open_step(&mut self, room: usize) -> &mut Step<T> {
+        if self.steps.last().is_none_or(|it| it.leaf.is_some() || it.len + room > WORD) {
+            let (constant, mask) = Default::default();
+            self.steps.push(Step {
+                constant,
+                mask,
+                len: 0,
+                gap: Gap::Nothing,
+                offset: 0,
+                leaf: None,
+            });
         }
+        self.steps.last_mut().expect("just added")
+    }
+
+    /// Adds a leaf. If it is an enum, `stored_as` gives the number that stands for each variant.
+    pub fn push_leaf(
+        &mut self,
+        plan: &Plan,
+        position: usize,
+        own: T,
+        stored_as: impl Fn(usize) -> usize,
+    ) {
+        assert!(plan.id == self.plan, "a stencil serves one plan");
+        let leaf = &plan.leaves[position];
+        let gap = match (leaf.op, leaf.ty.form()) {
+            _ if leaf.place.part != 0 => Gap::Other,
+            (Op::Bytes, Form::Bool) => Gap::Bool,
+            (Op::Bytes, Form::F32) => Gap::F32,
+            (Op::Bytes, Form::F64) => Gap::F64,
+            (Op::Bytes, Form::Enum) => {
+                variants(&leaf.ty, stored_as).map_or(Gap::Other, Gap::Variant)
+            }
+            (Op::Handle { .. }, _) => Gap::Handle,
+            _ => leaf.is_empty.map_or(Gap::Other, Gap::Container),
+        };
+        let step = self.open_step(0);
+        (step.gap, step.offset) = (gap, leaf.place.offset as usize);
+        step.leaf = Some((position, own));
+    }
+
+    /// Appends the values to the `bytes` of `out`. `write_leaf` is given those that the loop leaves to it.
+    #[inline(always)]
+    pub fn write<W>(
+        &self,
+        values: Properties<'_>,
+        (out, bytes): (&mut W, impl Fn(&mut W) -> &mut Vec<u8>),
+        mut write_leaf: impl FnMut(&mut W, usize, &T) -> Result<()>,
+    ) -> Result<()> {
+        assert!(values.plan().id == self.plan, "a stencil serves one plan");
+        let mut steps = self.steps.iter();
+        loop {
+            let data = bytes(out);
+            data.reserve(steps.len() * 2 * WORD);
+            // SAFETY: there is room for every step that is left, each initializes what it passes,
+            // and `push_leaf` found a value of the gap's type at the offset.
+            let left = unsafe {
+                let mut end = data.as_mut_ptr().add(data.len());
+                let left = loop {
+                    let Some(step) = steps.next() else { break &None };
+                    end.cast::<[u8; WORD]>().write(step.constant);
+                    end = end.add(step.len);
+                    let leaf = values.native().wrapping_add(step.offset);
+                    let mut put = |bytes: &[u8]| {
+                        end.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                        end = end.add(bytes.len());
+                    };
+                    match &step.gap {
+                        Gap::Nothing => {}
+                        Gap::Bool => put(&[*leaf]),
+                        Gap::F32 => put(&leaf.cast::<f32>().read().to_le_bytes()),
+                        Gap::F64 => put(&leaf.cast::<f64>().read().to_le_bytes()),
+                        Gap::Variant(it) => put(&[it.0[usize::from(*leaf)]]),
+                        Gap::Handle if leaf.cast::<Option<Obj>>().read().is_none() => put(&[0]),
+                        Gap::Container(is_empty) if is_empty(leaf) => put(&[0]),
+                        _ => break &step.leaf,
+                    }
+                };
+                data.set_len(end.offset_from_unsigned(data.as_ptr()));
+                left
+            };
+            let Some((leaf, own)) = left else { return Ok(()) };
+            write_leaf(out, *leaf, own)?;
+        }
+    }
+
+    /// Reads the values from the `bytes` of `input`, and says whether those fit. If not, some may have been read.
+    #[inline(always)]
+    pub fn read<'b, R>(
+        &self,
+        values: &mut PropertiesMut<'_>,
+        (input, bytes): (&mut R, impl Fn(&mut R) -> &mut &'b [u8]),
+        mut read_leaf: impl FnMut(&mut R, ValueMut<'_>, &T) -> bool,
+    ) -> bool {
+        if values.as_ref().plan().id != self.plan {
+            return false;
+        }
+        let (mut rest, native) = (*bytes(input), values.as_ref().native());
+        for step in &self.steps {
+            let given = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
+            let word = u64::from_ne_bytes;
+            if word(given) & word(step.mask) != word(step.constant)
+                || rest.split_off(..step.len).is_none()
+            {
+                return false;
+            }
+            let leaf = native.wrapping_add(step.offset);
+            // SAFETY: `push_leaf` found a value of the gap's type at the offset, each is given only
+            // what is valid for it, and this borrow is exclusive.
+            unsafe {
+                match (&step.gap, rest) {
+                    (Gap::Nothing, _) => {}
+                    (Gap::Bool, [byte @ (0 | 1), after @ ..]) => (*leaf, rest) = (*byte, after),
+                    (Gap::F32, _) if let Some((own, after)) = rest.split_first_chunk() => {
+                        (*leaf.cast(), rest) = (f32::from_le_bytes(*own), after)
+                    }
+                    (Gap::F64, _) if let Some((own, after)) = rest.split_first_chunk() => {
+                        (*leaf.cast(), rest) = (f64::from_le_bytes(*own), after)
+                    }
+                    (Gap::Variant(it), [byte, after @ ..])
+                        if let Some(own) = it.1.get(usize::from(*byte)) =>
+                    {
+                        (*leaf, rest) = (*own, after)
+                    }
+                    (Gap::Handle, [0, after @ ..]) => (*leaf.cast(), rest) = (None::<Obj>, after),
+                    (Gap::Container(is_empty), [0, after @ ..]) if is_empty(leaf) => rest = after,
+                    _ => {
+                        *bytes(input) = rest;
+                        if !step
+                            .leaf
+                            .as_ref()
+                            .is_some_and(|it| read_leaf(input, values.leaf_mut(it.0), &it.1))
+                        {
+                            return false;
+                        }
+                        rest = *bytes(input);
+                    }
+                }
+            }
+        }
+        *bytes(input) = rest;
         true
     }
+}
 
-    /// # Safety
-    /// The two must be an object with this plan and `len` bytes, in the order that `reads` says.
-    #[inline(always)]
-    unsafe fn copy(&self, from: *const u8, to: *mut u8, reads: bool) {
-        for (gaps, size) in self.gaps.iter().zip([1, 4]) {
-            for &(in_object, in_bytes) in gaps {
-                let (source, target) =
-                    if reads { (in_bytes, in_object) } else { (in_object, in_bytes) };
-                // SAFETY: `push_leaf` found that many plain bytes at both offsets.
-                unsafe {
-                    to.add(target as usize)
-                        .copy_from_nonoverlapping(from.add(source as usize), size)
-                };
-            }
-        }
-    }
-
-    /// Appends itself, with the object's values in its gaps.
-    #[inline(always)]
-    pub fn write(&self, values: Properties<'_>, out: &mut Vec<u8>) {
-        assert!(values.plan().id == self.plan, "a stencil serves one plan");
-        out.reserve(self.len + BLOCK);
-        // SAFETY: there is room for every block, and they initialize `len` bytes.
-        unsafe {
-            let (len, start) = (out.len(), out.as_mut_ptr().add(out.len()));
-            for (block, position) in self.blocks.iter().zip(0..) {
-                start.cast::<[u8; BLOCK]>().add(position).write(block[0]);
-            }
-            self.copy(values.native(), start, false);
-            out.set_len(len + self.len);
-        }
-    }
-
-    /// If `input` starts with this stencil, moves past it and gives the object the values in the gaps.
-    #[inline(always)]
-    pub fn read(&self, values: &mut PropertiesMut<'_>, input: &mut &[u8]) -> bool {
-        let matches = |own: &[[u8; BLOCK]; 2], given: &[u8; BLOCK]| {
-            let [bytes, mask] = own.map(u128::from_ne_bytes);
-            u128::from_ne_bytes(*given) & mask == bytes
-        };
-        let given = input.as_chunks().0;
-        let fits = values.as_ref().plan().id == self.plan
-            && given.len() >= self.blocks.len()
-            && self.blocks.iter().zip(given).all(|(own, given)| matches(own, given));
-        if fits {
-            // SAFETY: the input is long enough, this borrow is exclusive, any four bytes are part
-            // of a float, and the mask has checked each `bool`.
-            unsafe { self.copy(input.as_ptr(), values.as_ref().native(), true) };
-            *input = &input[self.len..];
-        }
-        fits
-    }
+#[cold]
+fn padded(bytes: &[u8]) -> [u8; WORD] {
+    std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
 }

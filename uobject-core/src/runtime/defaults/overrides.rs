@@ -123,6 +123,9 @@ impl Runtime {
         let own = self.table.store.properties(slot);
         let theirs = self.table.store.properties(source);
         let (mut found, mut last) = (own.differences(theirs, among), None);
+        if !among.intersects(theirs.plan().with_handles()) {
+            return found;
+        }
         // A reference into the source is inherited as one to the object's own subobject.
         theirs.visit_handles(theirs.plan().with_handles(), |leaf, edge| {
             if among.contains(leaf) && last.replace(leaf) != Some(leaf) {

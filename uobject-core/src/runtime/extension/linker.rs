@@ -4,7 +4,7 @@ use crate::base::{ClassId, Guid, Name, Obj, ObjectFlags, Result, Slot};
 use crate::class::Class;
 use crate::reflect::{Archive, OldValues, OwnedValue, Value};
 use crate::runtime::{MIGRATE, NamedTarget, ObjectView, Options, PRE_SAVE, Runtime, SERIALIZE};
-use crate::store::{NewName, SpawnParams, State};
+use crate::store::{NewName, ObjectName, SpawnParams, State};
 
 /// An object that a file describes. Its name must be valid, and free unless it is that of `replaced`.
 #[derive(Debug)]
@@ -30,6 +30,7 @@ pub struct StoredHooks {
 
 impl StoredHooks {
     /// Those of this class.
+    #[inline(always)]
     pub fn of(class: &Class) -> Self {
         Self {
             pre_save: !class.implementations(&PRE_SAVE).is_empty(),
@@ -48,6 +49,23 @@ impl LinkerView<'_> {
     #[inline]
     pub fn last_inner(outer: ObjectView<'_>) -> Option<Slot> {
         outer.rt().table.last_inner(outer.slot()).some()
+    }
+
+    /// As [`ObjectView::find_inner`], with a first look at the object that was put there right after `last`.
+    #[inline]
+    pub fn find_inner_after<'a>(
+        outer: ObjectView<'a>,
+        name: ObjectName<'_>,
+        last: Obj,
+    ) -> Option<ObjectView<'a>> {
+        let table = &outer.rt().table;
+        let is_it = |&next: &Slot| {
+            table.outer(next) == outer.slot()
+                && table.is_living(next)
+                && table.name(next).parts() == name.parts()
+        };
+        let next = table.store.holds(last).then(|| table.next_sibling(last.slot())).flatten();
+        next.filter(is_it).map(|it| outer.rt().view_at(it)).or_else(|| outer.find_inner(name))
     }
 
     /// Whether the object is an inner of a replaced one, and the new one has not taken it over.
@@ -140,7 +158,7 @@ impl LinkerView<'_> {
 
     /// Whether a load or a redefinition has removed the object, which is garbage once that succeeds.
     pub fn is_retired(object: ObjectView<'_>) -> bool {
-        matches!(object.name(), crate::store::ObjectName::Given(name) if name.starts_with(crate::runtime::RETIRED))
+        matches!(object.name(), ObjectName::Given(name) if name.starts_with(crate::runtime::RETIRED))
     }
 
     /// Keeps the generated names of a class above `number`.
