@@ -377,6 +377,9 @@ fn a_slip_gets_the_value_that_was_meant_or_a_message() {
         ("Url=\"Hello\",\nRate=7", "Hello", 0),
         ("Url=\"Hello\" # greeting\nRate=7 ; seven", "Hello", 0),
         ("Url=Hello # greeting\nRate=7", "Hello # greeting", 1),
+        ("Url=\"Hello\"; greeting\nRate=7 ;seven", "Hello", 0),
+        ("Url=hello #greeting\nRate=7", "hello #greeting", 1),
+        ("Url=\"%APPDATA%\\tools\"\nRate=7", "%APPDATA%\tools", 1),
         ("Uurl=Hello\nRate=7", "", 1),
     ];
     for (lines, url, problems) in cases {

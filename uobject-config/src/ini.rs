@@ -85,7 +85,7 @@ fn stands_alone(entry: &str, next: &str) -> bool {
     let is_open = entry.matches('(').count() > entry.matches(')').count()
         || entry[..entry.len() - 1].ends_with([' ', '\t', ',', '=']);
     let is_key =
-        |key: &str| key.trim().chars().all(|it| it.is_alphanumeric() || "_+-.!@[]".contains(it));
+        |key: &str| key.trim().chars().all(|it| it.is_alphanumeric() || "_+-.!@[] ".contains(it));
     !is_open
         && (is_comment(next)
             || parse_header(next).is_some()
@@ -134,7 +134,10 @@ fn doubtful_escapes(value: &str) -> Vec<usize> {
         let is_name = |name: &str| {
             !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "._-".contains(it))
         };
-        if position % 2 == 1 && text.split('\\').all(is_name) {
+        let is_path = text
+            .split_once('\\')
+            .is_some_and(|it| !it.0.is_empty() && it.1.split('\\').all(is_name));
+        if position % 2 == 1 && is_path {
             let is_doubtful = |&at: &usize| {
                 matches!(text.as_bytes()[at + 1..], [b'n' | b'r' | b't', b'a'..=b'z', ..])
             };
@@ -169,6 +172,14 @@ pub(crate) fn unlike_a_path(literal: &str) -> String {
     literal
 }
 
+/// Whether the text is one literal in quotes or parentheses.
+fn is_closed(text: &str) -> bool {
+    text.len() > 1
+        && text.starts_with(['"', '('])
+        && text.ends_with(['"', ')'])
+        && Literal::parse(text).is_ok()
+}
+
 /// The value that its writer meant, and what to ask where that cannot be told.
 fn tidy_value(written: &str) -> (String, Option<Error>) {
     // In a Windows path, a single backslash escapes nothing. Text without quotes around it has no escapes.
@@ -182,24 +193,25 @@ fn tidy_value(written: &str) -> (String, Option<Error>) {
         value += &written[path].replace('\\', "\\\\");
     }
     let value = &(value + &written[done..]);
-    let (mut quoted, mut escaped) = (false, false);
+    let (mut quoted, mut escaped, mut is_first) = (false, false, true);
     let mut starts_comment = |&(at, character): &(usize, char)| {
         quoted ^= character == '"' && !escaped;
         escaped = quoted && character == '\\' && !escaped;
-        !quoted
-            && value[..at].ends_with([' ', '\t'])
-            && ["# ", "; ", "// "].iter().any(|it| value[at..].starts_with(it))
+        let (before, rest) = value.split_at(at);
+        let after =
+            ["#", ";", "//"].iter().find_map(|it| rest.strip_prefix(it)).filter(|_| !quoted);
+        after.is_some_and(|after| {
+            let mut is_closed = || std::mem::take(&mut is_first) && is_closed(before);
+            before.ends_with([' ', '\t']) && !after.is_empty()
+                || !after.starts_with(['"', '(']) && is_closed()
+        })
     };
     let end = value.char_indices().find(&mut starts_comment).map_or(value.len(), |it| it.0);
     let own = value[..end].trim_end();
     let bare = own.trim_end_matches([',', ';']).trim_end();
     let is_whole = bare.parse::<f64>().is_ok()
         || ["true", "false"].iter().any(|it| bare.eq_ignore_ascii_case(it));
-    let is_closed = bare.len() > 1
-        && bare.starts_with(['"', '('])
-        && bare.ends_with(['"', ')'])
-        && Literal::parse(bare).is_ok();
-    match (is_closed, end < value.len()) {
+    match (is_closed(bare), end < value.len()) {
         (true, _) => {
             let doubt = doubtful_escapes(bare).first().map(|&at| &bare[at..at + 2]).map(|it| {
                 let own = unambiguous(it);
