@@ -233,3 +233,24 @@ fn a_region_falls_back_to_its_own_script_and_to_no_other() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn gettext_modifiers_are_understood_and_the_source_language_ends_the_fallback() -> Result<()> {
+    for (languages, wanted, expected) in [
+        (["sr", "sr@latin"], "sr", "sr"),
+        (["sr", "sr-Latn"], "sr_RS@latin", "sr-Latn"),
+        (["ca", "ca@valencia"], "ca", "ca"),
+        (["pt", "de"], "pt-BR", "Sim"),
+    ] {
+        let content = MemoryFolder::new();
+        for it in languages {
+            content.insert(&format!("Localization/{it}.po"), po(&[("Yes", "Sim", it)]).as_bytes());
+        }
+        let config = "[/Script/Engine.LanguageSettings]\nsource_language=pt-BR";
+        let mut rt =
+            Runtime::builder().mount("/Game", &content).config_text("Game", config).build()?;
+        rt.set_language(wanted)?;
+        assert_eq!(rt.translate(&text("Yes", "Sim")), expected, "{wanted}");
+    }
+    Ok(())
+}

@@ -12,9 +12,17 @@ use uobject_serialize::support::{MountedFile, mounted_files};
 const LARGEST_FILE: u64 = 256 << 20;
 pub(super) const FUZZY: &str = "fuzzy";
 
-/// Takes `pt_BR` and `pt_BR.UTF-8` too, as systems report them.
+/// Takes `pt_BR`, `pt_BR.UTF-8` and `sr_RS@latin` too, as systems and gettext write them.
 pub(super) fn parse_language(tag: &str) -> Result<LanguageIdentifier> {
-    let parsed = tag.trim().split(['.', '@']).next().unwrap_or_default().replace('_', "-").parse();
+    let (name, modifier) = tag.trim().split_once('@').unwrap_or((tag.trim(), ""));
+    let name = name.split('.').next().unwrap_or_default().replace('_', "-");
+    let (language, region) = name.split_at(name.find('-').unwrap_or(name.len()));
+    let parsed = match modifier {
+        "" | "euro" => name.parse(),
+        "latin" => format!("{language}-Latn{region}").parse(),
+        "cyrillic" => format!("{language}-Cyrl{region}").parse(),
+        variant => format!("{name}-{variant}").parse().or_else(|_| name.parse()),
+    };
     parsed.map_err(|_| {
         error!(InvalidName, "`{tag}` is not a language: give a tag such as `de` or `pt-BR`")
     })
@@ -105,7 +113,11 @@ impl Catalog {
                 .unwrap_or(LanguageIdentifier::UNKNOWN)
         });
         let files = files(rt).map_err(|it| failure = Some(it)).unwrap_or_default();
-        let tags = with_fallbacks(&language);
+        let (mut tags, source) = (with_fallbacks(&language), with_fallbacks(&source_language));
+        // The source is nearer than what its own language falls back to.
+        tags.truncate(
+            tags.iter().position(|it| Some(it) == source.first()).map_or(tags.len(), |it| it + 1),
+        );
         let mut catalog = Self { failure, ..Self::empty(language, source_language) };
         for tag in tags.iter().rev() {
             for (_, file) in files.iter().filter(|it| with_fallbacks(&it.0).first() == Some(tag)) {
