@@ -96,10 +96,11 @@ impl Project {
 }
 
 pub fn move_path(project: &Project, old: &str, new: &str) -> Result<Outcome> {
-    let ((mut rt, folder, _), mut progress) = (project.open()?, Progress::new(1));
+    let ((mut rt, folder, config), mut progress) = (project.open()?, Progress::new(1));
     let [old, new] = [old, new].map(|given| project.path_of(&folder, given));
     progress.step("moving", old.as_ref());
     let moves = move_content(&mut rt, &old, &new)?;
+    fix_config(&rt, config)?;
     Ok(moves
         .iter()
         .map(|(old, new)| format!("{} -> {}\n", Printable(old), Printable(new)))
@@ -107,24 +108,29 @@ pub fn move_path(project: &Project, old: &str, new: &str) -> Result<Outcome> {
         .into())
 }
 
+/// Brings the paths in the ini files up to date, and gives those that have changed.
+fn fix_config(rt: &Runtime, folder: Option<PathBuf>) -> Result<Vec<String>> {
+    let mut changed = Vec::new();
+    let files =
+        folder.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    for file in
+        files.filter(|file| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("ini")))
+    {
+        let bytes = read_limited(&file, LARGEST_CONFIG)?.unwrap_or_default();
+        if let Some(fixed) = with_present_paths(rt, &bytes).map_err(|error| error.in_file(&file))? {
+            write_atomically(&file, &fixed)?;
+            changed.push(file.display().to_string());
+        }
+    }
+    Ok(changed)
+}
+
 pub fn fix(project: &Project) -> Result<Outcome> {
     let ((mut rt, folder, config), mut progress) = (project.open()?, Progress::new(1));
     progress.step("reading", &folder);
     let (packages, problems) = fix_redirects(&mut rt)?;
     let mut changed: Vec<_> = packages.iter().map(|name| name.to_string()).collect();
-    let files =
-        config.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    for file in
-        files.filter(|file| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("ini")))
-    {
-        let bytes = read_limited(&file, LARGEST_CONFIG)?.unwrap_or_default();
-        if let Some(fixed) =
-            with_present_paths(&rt, &bytes).map_err(|error| error.in_file(&file))?
-        {
-            write_atomically(&file, &fixed)?;
-            changed.push(file.display().to_string());
-        }
-    }
+    changed.extend(fix_config(&rt, config)?);
     let lines = changed.iter().map(|name| format!("updated {}\n", Printable(name)));
     let output = if changed.is_empty() {
         "nothing refers to a former path\n".into()

@@ -33,7 +33,7 @@ pub mod support {
         write_atomically,
     };
     pub use crate::ini::{Layer as IniLayer, Line, Operator};
-    pub use crate::mounted::{CONFIG_FOLDER, mount_config, unmount_config};
+    pub use crate::mounted::{CONFIG_FOLDER, mount_config, mounted_category, unmount_config};
     pub use crate::redirects::{Redirected, Redirects};
     pub use crate::source::{Folder, REMOVED, below, read_entry, without_ending};
     pub use crate::store::SaveStore;

@@ -31,6 +31,14 @@ impl Sources {
     }
 }
 
+/// The category of a file below a mount's config folder.
+pub fn mounted_category(file: &str) -> Option<Name> {
+    match file.split_once('/') {
+        Some((platform, file)) => category_of(&file.replacen(platform, "", 1), &["Base", ""]),
+        None => category_of(file, &["Base", "Default", "User"]),
+    }
+}
+
 /// Has a runtime read the source's config too, and says whether it has any. Nothing is reloaded.
 pub fn mount_config(
     rt: &mut Runtime,
@@ -41,12 +49,7 @@ pub fn mount_config(
     let files = source.list(CONFIG_FOLDER)?;
     let names = files.iter().filter_map(|it| below(CONFIG_FOLDER, &it.name));
     let names = names.map(|it| it.strip_suffix(REMOVED).unwrap_or(it));
-    let categories: Vec<_> = names
-        .filter_map(|it| match it.split_once('/') {
-            Some((platform, file)) => category_of(&file.replacen(platform, "", 1), &["Base", ""]),
-            None => category_of(it, &["Base", "Default", "User"]),
-        })
-        .collect();
+    let categories: Vec<_> = names.filter_map(mounted_category).collect();
     if categories.is_empty() {
         return Ok(false);
     }

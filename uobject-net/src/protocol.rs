@@ -34,8 +34,8 @@ pub(crate) mod down {
     pub(crate) const DISOWN: u8 = 8;
     /// The time of the world, less the clock.
     pub(crate) const WORLD_TIME: u8 = 9;
-    /// A level's package, and any instance's source, name and offset. The client is to stream it in in the background.
-    pub(crate) const PREPARE_LEVEL: u8 = 10;
+    /// The levels that the server is loading in the background, each as its package and any instance's source, name and offset.
+    pub(crate) const LOADING: u8 = 10;
 }
 
 /// From a server, unreliably. The first two start with a sequence number, a tick, the clock, and the number of
@@ -59,6 +59,4 @@ pub(crate) mod up {
     pub(crate) const CALL: u8 = 2;
     /// The number of the move before them, and predicted calls with their lengths.
     pub(crate) const MOVES: u8 = 3;
-    /// The package of a level that it has prepared.
-    pub(crate) const LEVEL_READY: u8 = 4;
 }

@@ -14,7 +14,7 @@ use uobject_core::{
     Result, Runtime, bail, error,
 };
 
-use uobject_serialize::support::{Source, read_source};
+use uobject_serialize::support::Source;
 
 /// Runs a check of one declaration, whose line any error gets.
 fn at<T>(head: &Head, check: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -58,9 +58,7 @@ pub(crate) fn define(
         return Err(error!(InvalidOperation, "Blueprints cannot derive from each other: {circle}")
             .at_line(blueprint.parent.line));
     }
-    let mut former_names = source.former_names();
-    // A new Blueprint that has such a name is not this one.
-    former_names.retain(|name| matches!(read_source(rt, name), Ok(None)));
+    let former_names = uobject_serialize::support::former_names_of_source(rt, package);
     let former_paths = former_names.iter().flat_map(|it| [it.to_string(), types::class_path(it)]);
     let aliases = [package, package.rsplit('/').next().unwrap_or(package)].map(String::from);
     let aliases = aliases.into_iter().chain(former_paths).map(|alias| Meta::Alias(alias.into()));

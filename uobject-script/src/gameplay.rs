@@ -66,23 +66,15 @@ pub(crate) fn random_int(rt: &mut Runtime, this: Obj, given: &[&mut Dynamic]) ->
 }
 
 fn register_sequences(module: &mut Module) {
-    use steps::StepKind;
     module.set_native_fn("sequence_begin", |this: Handle, name: ImmutableString| {
         with_runtime(|rt| steps::begin(rt, this.0, &name.as_str().into()))
     });
-    for (keyword, kind) in [
-        ("wait_until", StepKind::WaitUntil),
-        ("wait", StepKind::Wait),
-        ("jump", StepKind::Action),
-        ("jump_if", StepKind::Action),
-    ] {
-        module.set_native_fn(format!("sequence_is_at_{keyword}"), move || {
-            with_runtime(|rt| Ok(steps::is_next_due(rt, kind)))
-        });
-    }
-    module.set_native_fn("sequence_then", || {
+    module.set_native_fn("sequence_step", |code: i64| {
+        with_runtime(|rt| Ok(steps::is_next_due(rt, code as u32)))
+    });
+    module.set_native_fn("sequence_then", |code: i64| {
         with_runtime(|rt| {
-            Ok(steps::is_next_due(rt, StepKind::Action).then(|| steps::complete(rt)).is_some())
+            Ok(steps::is_next_due(rt, code as u32).then(|| steps::complete(rt)).is_some())
         })
     });
     module.set_native_fn("sequence_wait", |seconds: Dynamic| {

@@ -10,7 +10,7 @@ use uobject_core::support::Instant;
 use uobject_core::views::LinkerView;
 use uobject_core::{ClassId, Error, Name, Result, Runtime, bail};
 use uobject_serialize::support::{
-    Outline, Source, SourceKind, patch_source, read_source, set_source_kind,
+    Outline, Source, SourceKind, patch_source, read_source, require_same_source, set_source_kind,
 };
 use uobject_world::{Actor, RuntimeWorlds};
 
@@ -263,7 +263,11 @@ pub(crate) fn reload_changed(rt: &mut Runtime, waits: bool) -> ReloadReport {
         report.errors.clear();
         changed.retain(|(class, package, source, is_reported)| {
             let is_done = library(rt).by_class[class].source == *source;
-            let result = if is_done { Ok(()) } else { load(rt, package, source.clone()) };
+            let result = match is_done {
+                true => Ok(()),
+                false => require_same_source(rt, package)
+                    .and_then(|()| load(rt, package, source.clone())),
+            };
             is_worth_a_round |= result.is_ok();
             report.reloaded.extend(result.is_ok().then_some(*class));
             report.errors.extend(result.as_ref().err().filter(|_| !is_reported).cloned());

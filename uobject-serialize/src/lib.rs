@@ -84,7 +84,8 @@ pub mod support {
         recall, release_from_package, remember, replay, set_worlds, take_baseline,
     };
     pub use crate::sources::{
-        Outline, Source, SourceKind, ignore_sources, read_source, set_source_kind, source_defaults,
+        Outline, Source, SourceKind, former_names_of_source, ignore_sources, read_source,
+        require_same_source, set_source_kind, source_defaults,
     };
     pub use crate::state::{
         SeenFile, edition_of, file_checksum, has_file_changed, has_source, mount_revision,

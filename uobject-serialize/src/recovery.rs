@@ -2,7 +2,7 @@
 //!
 //! Each is in a hidden folder of its mount. It starts with the checksum of the file that the work began from.
 
-use crate::format::{LARGEST_FILE, PackageFile};
+use crate::format::{LARGEST_FILE, PackageFile, plain};
 use crate::load;
 use crate::state::{PackageState, packages, set_state, state};
 use crate::{Encoding, LoadOptions, RuntimePackages, SaveOptions};
@@ -32,7 +32,7 @@ pub fn discard_recovery(rt: &mut Runtime, package: &str) -> Result<()> {
     source.find(&file)?.map_or(Ok(()), |_| source.write(&file, None))
 }
 
-/// The packages that have a copy.
+/// The packages that have a copy, each after those that it refers to.
 pub fn recoverable_packages(rt: &mut Runtime) -> Result<Vec<Name>> {
     let (mounts, mut names) = (&packages(rt).mounts, Vec::from_iter([]));
     for file in mounts.files_in_each(FOLDER)? {
@@ -47,11 +47,29 @@ pub fn recoverable_packages(rt: &mut Runtime) -> Result<Vec<Name>> {
     });
     names.sort();
     names.dedup();
-    Ok(names)
+    let (mut left, mut ordered) = (std::collections::BTreeSet::from_iter(names), Vec::new());
+    let mut path = Vec::<(Name, Vec<Name>)>::new();
+    loop {
+        let next = match path.last_mut() {
+            Some((_, imports)) => {
+                imports.pop().map(|it| left.take(&Name::new(&plain(PackageFile::package_of(&it)))))
+            }
+            None if left.is_empty() => return Ok(ordered),
+            None => Some(left.pop_first()),
+        };
+        match next {
+            Some(Some(name)) => path.push((
+                name.clone(),
+                read_copy(rt, &name).map(|it| it.1.imports).unwrap_or_default(),
+            )),
+            Some(None) => {}
+            None => ordered.extend(path.pop().map(|it| it.0)),
+        }
+    }
 }
 
-/// Gives the package the state of its copy, as unsaved work.
-pub fn recover(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
+/// With the checksum of the file that the work began from, if there was one.
+fn read_copy(rt: &mut Runtime, name: &str) -> Result<(Option<u32>, PackageFile)> {
     let (source, file) = packages(rt).mounts.recovery_file(name)?;
     let origin = source.path_of(&file).unwrap_or(file.as_str().into());
     let entry = source
@@ -61,7 +79,12 @@ pub fn recover(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
     let (&[has_file, checksum @ ..], bytes) = bytes
         .split_first_chunk::<5>()
         .ok_or_else(|| error!(Corrupt, "the file is cut short").in_file(&origin))?;
-    let copy = PackageFile::parse(bytes, &origin)?;
+    Ok(((has_file == 1).then(|| u32::from_le_bytes(checksum)), PackageFile::parse(bytes, &origin)?))
+}
+
+/// Gives the package the state of its copy, as unsaved work.
+pub fn recover(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
+    let (checksum, copy) = read_copy(rt, name)?;
     crate::unsaved::watch_for_changes(rt);
     let package =
         match packages(rt).mounts.history(name).is_some() || rt.find_package(name).is_some() {
@@ -73,12 +96,9 @@ pub fn recover(rt: &mut Runtime, name: &str) -> Result<Obj<Package>> {
             false => load::from_parsed(rt, name, copy, LoadOptions::new())?.package,
         };
     // A save must still notice that the file has changed since the work began.
-    let (checksum, own) = (
-        (has_file == 1).then(|| u32::from_le_bytes(checksum)),
-        state(rt, package.erase()).cloned().unwrap_or_default(),
-    );
+    let own = state(rt, package.erase()).cloned().unwrap_or_default();
     let encoding = packages(rt).mounts.read_tables(name).map_or(own.encoding, |it| it.encoding);
-    set_state(rt, package.erase(), PackageState { checksum, encoding, ..own });
+    set_state(rt, package.erase(), PackageState { checksum, encoding, members: None, ..own });
     crate::unsaved::changed(rt).insert(package.erase());
     Ok(package)
 }

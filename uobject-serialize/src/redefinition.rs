@@ -61,7 +61,7 @@ impl Observer for Keeper {
             (values.len(), rt.view(object).overrides(rt.view(object).class().plan().all()));
         // What the player has done comes last, and so counts.
         values.sort_by_key(|it| it.origin.is_from_save_game);
-        values.retain(|Unknown { name, value, placed, .. }| {
+        values.retain(|Unknown { name, value, .. }| {
             let own = rt.view(object);
             let Some(property) = own.class().find_property(unsuffixed(name)) else { return true };
             let (old, mut problems) = (own.value(property).to_owned(), Vec::new());
@@ -72,9 +72,7 @@ impl Observer for Keeper {
                 return true;
             }
             // An override that it has been given since is newer.
-            if !own.class().plan().leaves_of(property, &[]).any(|leaf| overrides.contains(leaf))
-                || *placed == Some(old.as_ref().to_value())
-            {
+            if !own.class().plan().leaves_of(property, &[]).any(|leaf| overrides.contains(leaf)) {
                 rt.view_mut(object).value(property).copy_from(new.as_ref());
             }
             false

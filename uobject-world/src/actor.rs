@@ -232,6 +232,7 @@ impl Lifecycle for Actor {
 
     fn post_redefine(mut this: This<Self>) -> Result<()> {
         let actor = this.handle();
+        crate::attachment::note_child(this.rt_mut(), actor.erase());
         crate::startup::reconcile(this.rt_mut(), actor)
     }
 

@@ -409,10 +409,7 @@ impl RuntimeWorlds for Runtime {
         let key = self.try_get(world).and_then(|_| level.into().key(self))?;
         match levels::streamed_level(self, world, &key) {
             Some(level) => self.stream_out(level),
-            None => {
-                streaming::cancel(self, world, &key);
-                Ok(())
-            }
+            None => streaming::withdraw(self, world, &key),
         }
     }
 

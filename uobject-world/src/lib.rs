@@ -12,6 +12,7 @@ mod duplicate;
 mod failures;
 mod level_packages;
 mod levels;
+mod outline;
 mod random;
 mod replication;
 mod resume;
@@ -40,8 +41,8 @@ pub mod support {
     pub use crate::attachment::{Drawn, drawn_link, set_drawn};
     pub use crate::component::{INITIALIZE, ON_CREATED, ON_REGISTER, ON_UNREGISTER, UNINITIALIZE};
     pub use crate::replication::{
-        IsServers, arriving_levels, find_shared, follow_server, instance_source, is_replicated,
-        set_role, set_server_time, shared_name, shared_path, streamed_as,
+        IsServers, find_shared, follow_server, instance_source, is_replicated, loading_levels,
+        prepare_levels, set_role, set_server_time, shared_name, shared_path, streamed_as,
     };
     pub use crate::resume::outlast_loads;
     pub use crate::revival::{

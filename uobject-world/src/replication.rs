@@ -114,14 +114,29 @@ pub fn instance_source(level: &Level) -> Option<&crate::LevelSource> {
     level.source.as_deref()
 }
 
-/// The levels that are streaming in in the background, each with what it will be [`streamed_as`].
-pub fn arriving_levels(rt: &Runtime, world: Obj<World>) -> Vec<(Name, crate::LevelSource)> {
-    let named = |source: &crate::LevelSource| {
-        let key = source.key(rt).ok()?;
-        let source = rt[world].instances.get(&key).cloned().unwrap_or_else(|| (&key).into());
-        Some((key, source))
+/// The levels that are loading in the background.
+pub fn loading_levels(rt: &Runtime, world: Obj<World>) -> Vec<crate::LevelSource> {
+    let stored = |source: &crate::LevelSource| {
+        let key = source
+            .key(rt)
+            .ok()
+            .filter(|it| crate::levels::streamed_level(rt, world, it).is_none())?;
+        Some(rt[world].instances.get(&key).cloned().unwrap_or_else(|| (&key).into()))
     };
-    rt[world].arriving.iter().filter_map(named).collect()
+    rt[world].arriving.iter().filter_map(stored).collect()
+}
+
+/// Has a client load just these levels in the background, so that streaming them in later takes little time.
+pub fn prepare_levels(
+    rt: &mut Runtime,
+    world: Obj<World>,
+    levels: &[crate::LevelSource],
+) -> uobject_core::Result<()> {
+    for old in rt.try_get(world)?.prepared.clone().into_iter().filter(|it| !levels.contains(it)) {
+        crate::streaming::withdraw(rt, world, &old.key(rt)?)?;
+    }
+    rt[world].prepared = levels.into();
+    levels.iter().try_for_each(|it| crate::streaming::request(rt, world, it.clone()))
 }
 
 /// The package that was streamed in. Empty for a persistent level.

@@ -4,6 +4,7 @@
 //! timer that calls it again and again. The timer has a cursor, and each call passes over the steps
 //! before that. Timers are saved and end with their objects, and so are sequences.
 
+use crate::outline::{self, StepKind};
 use crate::timers::{self, Action, Pending};
 use crate::{InWorld, Timer, World};
 use uobject_core::extension::Plugin;
@@ -11,27 +12,21 @@ use uobject_core::{
     FunctionRef, IsA, Name, Obj, Outcome, Result, Runtime, This, UClass, UStruct, bail,
 };
 
-/// A place in a sequence. It counts from the last label, `wait_until` and `wait`, so that it stays
-/// with its wait when a patch adds steps.
+/// A place in a sequence.
 #[derive(UStruct, Clone, Debug, Default, PartialEq)]
 #[ustruct(module = "Engine", name = "SequenceCursor")]
 pub(crate) struct Cursor {
+    /// The position of the next step.
+    #[uproperty]
+    next: u32,
+    /// The label that it is jumping to, if any.
     #[uproperty]
     label: Name,
-    /// For each [`StepKind`], how many there have been since the last step of an earlier kind.
+    /// The codes of all steps, by which the place is found again after a patch.
     #[uproperty]
-    counts: [u32; 3],
-}
-
-/// What a step does.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum StepKind {
-    /// It waits for a condition.
-    WaitUntil,
-    /// It waits for some time.
-    Wait,
-    /// It takes no time.
-    Action,
+    outline: Vec<u32>,
+    /// The count of redefinitions when the outline was last compared with the function.
+    compared_at: Option<u64>,
 }
 
 /// One call of a sequence's function by its timer.
@@ -40,7 +35,8 @@ struct Pass {
     timer: u64,
     /// Until the function has said that it is the sequence.
     expected: Option<(Obj, Name)>,
-    place: Cursor,
+    /// The steps so far.
+    outline: Vec<u32>,
     labels: Vec<Name>,
     is_waiting: bool,
 }
@@ -50,26 +46,22 @@ struct Current(Option<Pass>);
 
 impl Plugin for Current {}
 
+/// `None` if the sequence has been stopped.
+fn cursor_of(rt: &mut Runtime, world: Obj<World>, timer: u64) -> Option<&mut Cursor> {
+    let object = rt.get(world)?.timers.by_number.get(&timer)?.object;
+    timers::is_alive(rt, object).then_some(())?;
+    match &mut rt[world].timers.by_number.get_mut(&timer)?.action {
+        Action::Function(_, cursor) => cursor.as_mut(),
+        _ => None,
+    }
+}
+
 /// The running pass and its timer's cursor, unless the sequence waits or has been stopped.
 fn with_cursor<R>(rt: &mut Runtime, work: impl FnOnce(&mut Pass, &mut Cursor) -> R) -> Option<R> {
     let mut pass = rt.plugin_mut::<Current>().0.take_if(|it| !it.is_waiting)?;
-    let object =
-        rt.get(pass.world).and_then(|it| it.timers.by_number.get(&pass.timer)).map(|it| it.object);
-    let result = object.filter(|&it| timers::is_alive(rt, it)).and_then(|_| {
-        match &mut rt[pass.world].timers.by_number.get_mut(&pass.timer)?.action {
-            Action::Function(_, Some(cursor)) => Some(work(&mut pass, cursor)),
-            _ => None,
-        }
-    });
+    let result = cursor_of(rt, pass.world, pass.timer).map(|cursor| work(&mut pass, cursor));
     rt.plugin_mut::<Current>().0 = Some(pass);
     result
-}
-
-impl Pass {
-    /// A patch may have taken away the steps up to the cursor.
-    fn has_done_all_before(&self, cursor: &Cursor) -> bool {
-        cursor.label == self.place.label && cursor.counts >= self.place.counts
-    }
 }
 
 /// Calls a sequence's function for its timer, and ends the timer after the last step.
@@ -79,32 +71,44 @@ pub(crate) fn resume(
     object: Obj,
     function: &Name,
 ) -> Result<()> {
-    let (expected, place, labels) =
-        (Some((object, function.clone())), Cursor::default(), vec![Name::default()]);
-    rt.plugin_mut::<Current>().0 =
-        Some(Pass { world, timer, expected, place, labels, is_waiting: false });
-    let result = rt.call_by_name(object, function, &[]);
-    let end = with_cursor(rt, |pass, cursor| {
-        (
-            pass.has_done_all_before(cursor),
-            Some(cursor.label.clone()).filter(|it| !pass.labels.contains(it)),
-        )
-    });
-    rt.plugin_mut::<Current>().0 = None;
-    result?;
-    if let Some((true, _) | (_, Some(_))) = end {
+    let call = |rt: &mut Runtime, is_waiting| {
+        let (expected, outline, labels) =
+            (Some((object, function.clone())), Vec::new(), Vec::new());
+        rt.plugin_mut::<Current>().0 =
+            Some(Pass { world, timer, expected, outline, labels, is_waiting });
+        let result = rt.call_by_name(object, function, &[]);
+        let pass = rt.plugin_mut::<Current>().0.take();
+        result.map(|_| pass.filter(|it| it.expected.is_none()))
+    };
+    let now = Some(rt.redefinition_count());
+    if cursor_of(rt, world, timer).is_some_and(|it| it.compared_at != now) {
+        // A pass that waits from the start only lists the steps.
+        let Some((pass, cursor)) = call(rt, true)?.zip(cursor_of(rt, world, timer)) else {
+            rt.get_mut(world).map(|it| it.timers.remove(timer));
+            return Ok(());
+        };
+        cursor.next = outline::follow(&cursor.outline, &pass.outline, cursor.next as usize) as u32;
+        (cursor.outline, cursor.compared_at) = (pass.outline, now);
+    }
+    let Some((pass, cursor)) =
+        call(rt, false)?.filter(|it| !it.is_waiting).zip(cursor_of(rt, world, timer))
+    else {
+        return Ok(());
+    };
+    let missing =
+        Some(cursor.label.clone()).filter(|it| !it.is_empty() && !pass.labels.contains(it));
+    if missing.is_some() || cursor.label.is_empty() && cursor.next as usize >= pass.outline.len() {
         rt[world].timers.remove(timer);
     }
-    if let Some((_, Some(label))) = end {
-        bail!(NotFound, "the sequence `{function}` has no label `{label}`, and so it ends");
-    }
-    Ok(())
+    missing.map_or(Ok(()), |label| {
+        bail!(NotFound, "the sequence `{function}` has no label `{label}`, and so it ends")
+    })
 }
 
 /// The parts that [`Sequence`] and a Blueprint's `sequence` are both made of.
 pub mod steps {
-    pub use super::StepKind;
     use super::*;
+    pub use crate::outline::StepKind;
 
     /// Says whether the function was called by its timer. Any other call starts the sequence anew.
     pub fn begin(rt: &mut Runtime, object: Obj, function: &Name) -> Result<bool> {
@@ -121,29 +125,18 @@ pub mod steps {
         timers::set(rt, object, Timer::after(0.0), action).map(|_| false)
     }
 
-    /// Goes to the next step, and says whether it is its turn.
-    pub fn is_next_due(rt: &mut Runtime, kind: StepKind) -> bool {
-        let due = with_cursor(rt, |pass, cursor| {
-            if kind != StepKind::Action {
-                let kind = kind as usize;
-                let is_next = pass.has_done_all_before(cursor)
-                    && cursor.counts[..=kind] == pass.place.counts[..=kind];
-                pass.place.counts[kind] += 1;
-                pass.place.counts[kind + 1..].fill(0);
-                if is_next {
-                    cursor.clone_from(&pass.place);
-                }
-            }
-            let is_due = *cursor == pass.place;
-            pass.place.counts[StepKind::Action as usize] += 1;
-            is_due
-        });
-        due.unwrap_or(false)
+    /// Goes to the next step, which has this [code](StepKind::code), and says whether it is its turn.
+    pub fn is_next_due(rt: &mut Runtime, code: u32) -> bool {
+        rt.plugin_mut::<Current>().0.iter_mut().for_each(|it| it.outline.push(code));
+        let is_due = |pass: &mut Pass, cursor: &mut Cursor| {
+            cursor.label.is_empty() && cursor.next as usize == pass.outline.len() - 1
+        };
+        with_cursor(rt, is_due).unwrap_or(false)
     }
 
     /// Counts the step as done. That comes before its work, so that a save inside it resumes after it.
     pub fn complete(rt: &mut Runtime) {
-        with_cursor(rt, |pass, cursor| cursor.clone_from(&pass.place));
+        with_cursor(rt, |pass, cursor| cursor.next = pass.outline.len() as u32);
     }
 
     /// Leaves the steps that follow for later.
@@ -177,26 +170,24 @@ pub mod steps {
 
     /// Names the place.
     pub fn label(rt: &mut Runtime, label: Name) -> Result<()> {
-        let added = with_cursor(rt, |pass, cursor| {
-            if pass.labels.contains(&label) {
-                bail!(NameTaken, "a sequence has the label `{label}` twice");
+        let is_due = is_next_due(rt, StepKind::Label.code(label.to_lowercase().as_bytes()));
+        let Some(pass) = &mut rt.plugin_mut::<Current>().0 else { return Ok(()) };
+        if pass.labels.contains(&label) {
+            bail!(NameTaken, "a sequence has the label `{label}` twice");
+        }
+        pass.labels.push(label.clone());
+        with_cursor(rt, |pass, cursor| {
+            if is_due || cursor.label == label && !label.is_empty() {
+                (cursor.next, cursor.label) = (pass.outline.len() as u32, Name::default());
             }
-            let place = Cursor { label: pass.labels.push_mut(label).clone(), counts: [0; 3] };
-            if pass.has_done_all_before(cursor) {
-                cursor.clone_from(&place);
-            }
-            pass.place = place;
-            Ok(())
         });
-        added.unwrap_or(Ok(()))
+        Ok(())
     }
 
     /// Completes the step, and goes on at the label if there is one.
     pub fn jump(rt: &mut Runtime, label: Option<Name>) {
-        with_cursor(rt, |pass, cursor| {
-            *cursor =
-                label.map_or_else(|| pass.place.clone(), |label| Cursor { label, counts: [0; 3] })
-        });
+        complete(rt);
+        with_cursor(rt, |_, cursor| cursor.label = label.unwrap_or_default());
     }
 }
 
@@ -219,8 +210,8 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
         Self { state: steps::begin(rt, object.erase(), function.name()), rt, object }
     }
 
-    fn step(mut self, kind: StepKind, run: impl FnOnce(&mut Runtime, Obj) -> Result<()>) -> Self {
-        if matches!(self.state, Ok(true)) && steps::is_next_due(self.rt, kind) {
+    fn step(mut self, code: u32, run: impl FnOnce(&mut Runtime, Obj) -> Result<()>) -> Self {
+        if matches!(self.state, Ok(true)) && steps::is_next_due(self.rt, code) {
             self.state = run(self.rt, self.object.erase()).map(|()| true);
         }
         self
@@ -228,7 +219,7 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// Does something, once.
     pub fn then<R: Outcome>(self, action: impl FnOnce(This<'_, T>) -> R) -> Self {
-        self.step(StepKind::Action, |rt, object| {
+        self.step(StepKind::Action.code(b""), |rt, object| {
             steps::complete(rt);
             action(This::new(rt, object)).into_result()
         })
@@ -236,7 +227,7 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// Waits for this many seconds of play.
     pub fn wait(self, seconds: f32) -> Self {
-        self.step(StepKind::Wait, |rt, _| {
+        self.step(StepKind::Wait.code(&seconds.to_le_bytes()), |rt, _| {
             steps::complete(rt);
             steps::suspend(rt, seconds)
         })
@@ -244,13 +235,13 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// Waits until the condition holds, which is asked once in each frame.
     pub fn wait_until(self, condition: impl FnOnce(This<'_, T>) -> bool) -> Self {
-        self.step(StepKind::WaitUntil, |rt, object| {
+        self.step(StepKind::WaitUntil.code(b""), |rt, object| {
             let is_met = condition(This::new(rt, object));
             steps::wait_until(rt, is_met)
         })
     }
 
-    /// Names this place. A save game counts its steps from the last label.
+    /// Names this place, for a jump to go to. It also helps a save game to find its place after a patch.
     pub fn label(mut self, label: &str) -> Self {
         if matches!(self.state, Ok(true)) {
             self.state = steps::label(self.rt, label.into()).map(|()| true);
@@ -265,7 +256,7 @@ impl<'a, T: UClass + IsA<InWorld>> Sequence<'a, T> {
 
     /// As [`jump`](Self::jump), if the condition holds.
     pub fn jump_if(self, label: &str, condition: impl FnOnce(This<'_, T>) -> bool) -> Self {
-        self.step(StepKind::Action, |rt, object| {
+        self.step(StepKind::Action.code(label.as_bytes()), |rt, object| {
             let label = condition(This::new(rt, object)).then(|| label.into());
             steps::jump(rt, label);
             Ok(())

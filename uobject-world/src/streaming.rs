@@ -179,9 +179,26 @@ pub(crate) fn state(
 pub(crate) fn cancel(rt: &mut Runtime, world: Obj<World>, key: &Name) -> bool {
     let Some(position) = position_of(rt, world, key) else { return false };
     let own = &mut rt[world];
-    own.arriving.remove(position);
+    let source = own.arriving.remove(position);
+    own.prepared.retain(|it| *it != source);
     own.arrival.take_if(|_| position == 0);
     true
+}
+
+/// As [`cancel`], for a level that is not wanted any more. An instance is unloaded, since the next of its name may be another.
+pub(crate) fn withdraw(rt: &mut Runtime, world: Obj<World>, key: &Name) -> Result<()> {
+    let is_linked = levels::streamed_level(rt, world, key).is_some();
+    if is_linked || !cancel(rt, world, key) || !key.starts_with(saves::INSTANCES) {
+        return Ok(());
+    }
+    let package = crate::level_packages::package_for(rt, world, key)?.0;
+    rt.find_package(&package).map_or(Ok(()), |it| rt.unload_package(it))
+}
+
+/// Whether the first arriving level has come as far as it may.
+fn is_held(world: &World) -> bool {
+    matches!(world.arrival, Some(Arrival::Loaded))
+        && world.arriving.first().is_some_and(|it| world.prepared.contains(it))
 }
 
 /// Brings a level that is partly in the world all the way in, before anything else changes that world.
@@ -195,14 +212,15 @@ pub(crate) fn finish_starting(rt: &mut Runtime, world: Obj<World>, failures: &mu
 
 /// Works on the world's arriving levels for about `budget`.
 pub(crate) fn advance(rt: &mut Runtime, world: Obj<World>, budget: Duration) -> Result<()> {
-    if rt.try_get(world)?.arriving.is_empty() {
+    let has_work = |world: &World| !world.arriving.is_empty() && !is_held(world);
+    if !has_work(rt.try_get(world)?) {
         return Ok(());
     }
     let deadline = Instant::now().checked_add(budget);
     let has_plenty =
         || deadline.is_none_or(|it| it.saturating_duration_since(Instant::now()) > LONGEST_STEP);
     while (work(rt, world, deadline)? || has_plenty())
-        && rt.get(world).is_some_and(|it| !it.arriving.is_empty())
+        && rt.get(world).is_some_and(has_work)
         && deadline.is_none_or(|it| Instant::now() < it)
     {
         // The loader's thread may need this processor.

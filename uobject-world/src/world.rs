@@ -68,6 +68,8 @@ pub struct World {
     /// Broadcast when a streamed level has come into play.
     pub on_level_streamed_in: Multicast<fn(Obj<Level>)>,
     pub(crate) arrival: Option<Arrival>,
+    /// On a client, the arriving levels that are only loaded until the server has them.
+    pub(crate) prepared: Vec<LevelSource>,
     pub(crate) next_travel: Option<TravelRequest>,
     pub(crate) travels: u32,
     pub(crate) phase: Phase,

@@ -186,3 +186,22 @@ fn a_bad_archive_is_an_error_that_names_the_cause() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_path_is_packed_whatever_else_stands_on_its_line() {
+    for (file, text) in [
+        ("Config/DefaultGame.ini", "[Video]\nAntiAliasingPreset=/Game/Cup.Cup"),
+        #[cfg(feature = "script")]
+        ("Odd.ubp", "extends Charm; fn loot() { [\n#{ item: \"/Game/Cup.Cup\" },\n] }"),
+        #[cfg(feature = "script")]
+        (
+            "Odd.ubp",
+            "extends Charm;\n#[alias = \"prize\"] var loot: Option<Obj<Charm>> = /Game/Cup.Cup;",
+        ),
+    ] {
+        let content = game();
+        content.insert(file, text.as_bytes());
+        let roots = if file == "Odd.ubp" { Pack::new().root("/Game/Odd") } else { Pack::new() };
+        assert_mentions(listing(&pack(&content, roots)), &["Cup.uobj"]);
+    }
+}

@@ -296,3 +296,46 @@ fn two_mods_that_set_one_config_key_clash() {
         ["`Wet` and `Dry` both change `Rain` of `Weather`, and `Dry` wins"]
     );
 }
+
+#[test]
+fn a_later_row_replaces_its_namesake_and_mods_that_disagree_about_one_clash() -> Result<()> {
+    let row = |name: &str, price: u32| format!("+rows=({name},Ware(base_price={price}))");
+    for (lines, prices, clashes) in [
+        (vec![row("Long Sword", 3)], vec![3], 0),
+        (vec![row("Gem", 3), row("Gem", 9)], vec![30, 9], 1),
+        (vec!["rows[Long Sword].base_price=3".into(), "-rows=Long Sword".into()], vec![], 1),
+    ] {
+        let mods = lines.iter().zip(["A", "B"]);
+        let mods = mods.map(|(line, name)| patches(name, &format!("[/Game/Wares]\n{line}")));
+        let all = Vec::from_iter([game()].into_iter().chain(mods));
+        let mut rt = layered(&Vec::from_iter(&all));
+        let wares = rt.load_object::<DataTable>("/Game/Wares.Wares")?;
+        let found = Vec::from_iter(rt[wares].iter::<Ware>().map(|it| it.1.base_price));
+        assert_eq!((found, rt.mod_clashes().len()), (prices, clashes), "{lines:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn mods_clash_whatever_their_files_are_called_and_only_if_they_differ() {
+    let rules = |lines: &str| format!("[/Script/Test.CharmRules]\n{lines}");
+    let (list, cup) = (rules("banned=a\nbanned=b"), String::new());
+    for ([first, second], clashes) in [
+        (
+            [
+                ("Config/DefaultGame.ini", rules("bonus=1")),
+                ("Config/BaseGame.ini", rules("bonus=2")),
+            ],
+            1,
+        ),
+        ([("Config/DefaultGame.ini", list.clone()), ("Config/DefaultGame.ini", list)], 0),
+        ([("Cup.uobj", cup.clone()), ("Cup.uobj.removed", cup)], 1),
+    ] {
+        let mods = [files("A", &[(first.0, &first.1)]), files("B", &[(second.0, &second.1)])];
+        assert_eq!(
+            layered(&[&game(), &mods[0], &mods[1]]).mod_clashes().len(),
+            clashes,
+            "{first:?}"
+        );
+    }
+}

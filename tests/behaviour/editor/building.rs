@@ -392,3 +392,65 @@ fn a_prefab_follows_reloads_of_its_blueprint_through_an_undo_and_a_save() -> Res
     }
     Ok(())
 }
+
+#[derive(UClass)]
+struct Nest {
+    #[uclass(base)]
+    base: Actor,
+    #[uproperty(edit_anywhere)]
+    mates: Vec<Obj<Nest>>,
+    #[uproperty(edit_anywhere, instanced)]
+    egg: Option<Obj<Node>>,
+}
+
+fn nests() -> (MemoryFolder, Runtime, Obj<Level>, [Obj<Nest>; 3]) {
+    let (content, names) = (MemoryFolder::new(), ["A", "B", "C"]);
+    author(&content, "/Game/Hub", |rt, world| {
+        names.iter().for_each(|&it| _ = rt.spawn_actor::<Nest>(world).name(it).spawn().unwrap())
+    });
+    let (mut rt, world) = open(&content);
+    rt.unsaved_work();
+    let level = rt[world].persistent_level();
+    let all = names.map(|it| rt.find_inner(level, it).unwrap());
+    (content, rt, level, all)
+}
+
+#[test]
+fn pasted_actors_lose_only_what_was_not_copied() -> Result<()> {
+    let (_, mut rt, _, [a, b, c]) = nests();
+    (rt[c].transform, rt[a].mates) = (Transform::at(100.0, 0.0, 0.0), vec![b, c]);
+    rt.attach(a, c, Keep::Relative)?;
+    let (text, other) =
+        (rt.copy_as_text(&[a.erase(), b.erase()])?, rt.create_world("/Game/Other")?);
+    let pasted = rt.paste_text(rt[other].persistent_level(), &text)?.objects;
+    let [a, b] = [0, 1].map(|it| rt.cast::<Nest>(pasted[it]).unwrap());
+    assert_eq!((&rt[a].mates, rt.world_transform(a)?.translation.x), (&vec![b], 100.0));
+    Ok(())
+}
+
+#[test]
+fn an_instanced_object_is_applied_to_its_prefab() -> Result<()> {
+    let (_, mut rt, level, [nest, ..]) = nests();
+    let prefab = rt.make_prefab(&[nest.erase()], "/Game/Nest")?;
+    let egg = rt.object::<Node>().outer(nest).name("Egg").build()?;
+    rt[egg].value = 4;
+    rt.apply_edit(nest, "egg", Some(egg))?;
+    rt.apply_to_prefab(nest.upcast())?;
+    let placed = rt.place_prefab(level, &prefab, Vec3::X)?[0];
+    let own = rt[rt.cast::<Nest>(placed).unwrap()].egg.unwrap();
+    assert_eq!((own == egg, rt[own].value), (false, 4));
+    Ok(())
+}
+
+#[test]
+fn a_level_is_recovered_after_the_new_prefab_that_it_needs() -> Result<()> {
+    use uobject_serialize::support::{keep_for_recovery, recover, recoverable_packages};
+    let (content, mut rt, _, [nest, ..]) = nests();
+    rt.make_prefab(&[nest.erase()], "/Game/Prefabs/Nest")?;
+    rt.unsaved_packages().into_iter().try_for_each(|it| keep_for_recovery(&mut rt, it))?;
+    let mut rt = mounted(&content);
+    recoverable_packages(&mut rt)?.iter().try_for_each(|it| recover(&mut rt, it).map(drop))?;
+    let nest = rt.find_object::<Nest>("/Game/Hub.Hub:PersistentLevel.A").unwrap();
+    assert_mentions(rt.view(nest).archetype().unwrap().path(), &["/Game/Prefabs/Nest"]);
+    Ok(())
+}

@@ -149,8 +149,6 @@ pub struct Peer {
     pub received: Vec<u8>,
     /// Whether the server's packets vanish.
     pub is_deaf: bool,
-    /// Its world does not tick.
-    pub is_paused: bool,
 }
 
 impl Peer {
@@ -179,6 +177,8 @@ pub struct Sea {
     pub weather: Option<fastrand::Rng>,
     /// The frames that each packet takes without weather.
     pub lag: u8,
+    /// The server's world does not tick.
+    pub is_paused: bool,
     /// Each with the frames that it still takes, its connection, and whether it is for the server.
     afloat: Vec<(u8, ConnectionId, bool, Vec<u8>)>,
 }
@@ -213,6 +213,7 @@ impl Sea {
             reasons: vec![],
             weather: None,
             lag: 0,
+            is_paused: false,
             afloat: vec![],
         };
         (0..clients).for_each(|_| sea.join());
@@ -235,7 +236,6 @@ impl Sea {
             failure: None,
             received: vec![],
             is_deaf: false,
-            is_paused: false,
         });
     }
 
@@ -267,7 +267,9 @@ impl Sea {
     }
 
     fn frame(&mut self) {
-        self.rt.tick_world(self.world, FRAME).unwrap();
+        if !self.is_paused {
+            self.rt.tick_world(self.world, FRAME).unwrap();
+        }
         for event in self.server.tick(&mut self.rt, FRAME).unwrap() {
             self.reasons.extend(if let ServerEvent::Disconnected(_, reason) = event {
                 Some(reason)
@@ -278,9 +280,7 @@ impl Sea {
         let mut sent = Vec::new();
         for peer in &mut self.peers {
             peer.failure = peer.client.tick(&mut peer.rt, FRAME).err();
-            if !peer.is_paused {
-                peer.rt.tick_world(peer.world, FRAME).unwrap();
-            }
+            peer.rt.tick_world(peer.world, FRAME).unwrap();
             sent.extend(peer.client.packets().into_iter().map(|packet| (peer.id, true, packet)));
             sent.extend(
                 self.server.packets(peer.id).into_iter().map(|packet| (peer.id, false, packet)),

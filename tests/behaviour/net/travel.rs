@@ -211,56 +211,59 @@ fn references_to_placed_actors_arrive_from_a_copy_and_after_a_change_of_level() 
     Ok(())
 }
 
-fn set_streaming_budget(rt: &mut Runtime, budget: std::time::Duration) {
-    let settings = rt.default_object::<uobject::world::PlaySettings>();
-    rt[settings].streaming_budget = budget;
-}
-
-/// A server that has streamed the dock in, in the background, and a client that gets nowhere with it.
-fn with_a_slow_client() -> Result<(Sea, Obj<Level>)> {
-    let mut sea = Sea::with(ports(), 2, |_| {});
-    sea.peers[0].is_paused = true;
-    let dock = LevelSource::instance("/Game/Dock", "North", Vec3::X * 8.0);
-    set_streaming_budget(&mut sea.rt, std::time::Duration::ZERO);
-    sea.rt.begin_stream_in(sea.world, &dock)?;
-    let is_in =
-        |rt: &Runtime, world| matches!(rt.streaming_state(world, &dock), Ok(StreamingState::In(_)));
-    while !(is_in(&sea.rt, sea.world) && is_in(&sea.peers[1].rt, sea.peers[1].world)) {
-        sea.run(1);
+#[test]
+fn a_client_loads_a_level_ahead_and_starts_it_when_the_server_does() -> Result<()> {
+    let north = |x: f32| LevelSource::instance("/Game/Dock", "North", Vec3::X * x);
+    let is_loaded = |rt: &Runtime| rt.iter::<Ship>().any(|it| rt.name(it.0).unwrap() == "Barge");
+    let mut sea = Sea::with(ports(), 1, |_| {});
+    sea.is_paused = true;
+    for source in [north(4.0), north(8.0)] {
+        sea.rt.cancel_stream_in(sea.world, &source)?;
+        sea.rt.begin_stream_in(sea.world, &source)?;
+        sea.run(4);
+        let peer = &mut sea.peers[0];
+        peer.rt.advance_streaming(peer.world, std::time::Duration::MAX)?;
+        assert!(is_loaded(&peer.rt) && !is_loaded(&sea.rt));
+        assert_all_see(&mut sea, &["Buoy 0 0"]);
     }
-    let level = sea.rt.stream_in(sea.world, &dock)?;
-    let [barge, buoy] = [level, sea.rt[sea.world].persistent_level()]
-        .map(|it| sea.rt.inners(it).find_map(|it| sea.rt.cast::<Ship>(it)).unwrap());
-    (sea.rt[barge].sails, sea.rt[buoy].sails) = (3, 1);
-    sea.run(10);
-    let seen = Vec::from_iter(sea.peers.iter().map(|it| fleet(&it.rt, it.world)));
-    assert_eq!(seen, [vec!["Buoy 1 0"], vec!["Barge 3 8", "Buoy 1 0"]]);
-    Ok((sea, level))
-}
+    sea.rt.advance_streaming(sea.world, std::time::Duration::MAX)?;
+    assert_all_see(&mut sea, &["Barge 0 8", "Buoy 0 0"]);
 
-fn let_the_slow_client_load(sea: &mut Sea) -> Result<()> {
-    let peer = &mut sea.peers[0];
-    peer.is_paused = false;
-    peer.rt.advance_streaming(peer.world, std::time::Duration::MAX)
+    // A reference finds its target again in a level that has left and come back between two ticks.
+    let hero = sea.launch("Hero", None);
+    for _ in 0..2 {
+        let old = sea.rt.stream_in(sea.world, north(8.0))?;
+        sea.rt.stream_out(old)?;
+        let dock = sea.rt.stream_in(sea.world, north(8.0))?;
+        sea.rt[hero].chart = Some(dock.erase());
+        sea.run(4);
+        let peer = &sea.peers[0];
+        assert_eq!(peer.get("Hero").chart, Some(peer.rt[peer.world].levels()[1].erase()));
+    }
+
+    sea.rt.begin_stream_in(sea.world, "/Game/Port")?;
+    sea.run(4);
+    sea.reconnect(0);
+    sea.rt.cancel_stream_in(sea.world, "/Game/Port")?;
+    assert_all_see(&mut sea, &["Barge 0 8", "Buoy 0 0", "Hero 0 0"]);
+    let peer = &sea.peers[0];
+    assert_eq!(peer.rt.streaming_state(peer.world, "/Game/Port")?, StreamingState::Out);
+    Ok(())
 }
 
 #[test]
-fn a_client_streams_at_its_own_pace_while_other_actors_go_on() -> Result<()> {
-    let (mut sea, _) = with_a_slow_client()?;
-    let_the_slow_client_load(&mut sea)?;
-    assert_all_see(&mut sea, &["Barge 3 8", "Buoy 1 0"]);
-
-    let (mut sea, dock) = with_a_slow_client()?;
-    sea.rt.stream_out(dock)?;
-    sea.run(4);
-    let_the_slow_client_load(&mut sea)?;
-    assert_all_see(&mut sea, &["Buoy 1 0"]);
-
-    // An actor that the client has cannot wait.
-    let (mut sea, dock) = with_a_slow_client()?;
-    let hero = sea.launch("Hero", Some(0));
-    sea.run(4);
-    sea.rt.move_to_level(hero, dock)?;
-    assert_all_see(&mut sea, &["Barge 3 8", "Buoy 1 0", "Hero 0 0"]);
+fn a_client_may_reconnect_or_travel_at_any_step_of_loading_ahead() -> Result<()> {
+    for (frames, travels) in (0..10).flat_map(|it| [(it, false), (it, true)]) {
+        let mut sea = Sea::with(ports(), 1, |_| {});
+        let dock = LevelSource::instance("/Game/Dock", "North", Vec3::X * 8.0);
+        sea.rt.begin_stream_in(sea.world, &dock)?;
+        sea.run(frames);
+        match travels {
+            true => _ = sea.rt.travel(sea.world, Travel::to("/Game/Port"))?,
+            false => sea.reconnect(0),
+        }
+        sea.rt.stream_in(sea.world, &dock)?;
+        assert_all_see(&mut sea, &["Barge 0 8", if travels { "Ferry 0 0" } else { "Buoy 0 0" }]);
+    }
     Ok(())
 }

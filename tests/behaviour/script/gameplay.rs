@@ -121,3 +121,34 @@ fn a_sequence_waits_while_a_typo_hides_its_function() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_saved_sequence_finds_its_wait_after_steps_are_added_or_removed() -> Result<()> {
+    const PAY: &str = r#"this.note("pay");"#;
+    const END: &str = r#"wait_until(this.vigour == 0.0); this.note("end");"#;
+    let source = |start: &str| format!("extends Critter; sequence quest {{ {start} {END} }}");
+    let hi = r#"this.note("hi"); wait(5.0);"#;
+    for (old, new, expected) in [
+        (PAY.into(), format!(r#"label("start"); {PAY}"#), "end"),
+        (format!(r#"label("start"); {PAY}"#), PAY.into(), "end"),
+        (format!("wait(5.0); {PAY}"), PAY.into(), "pay end"),
+        (format!("wait(0.1); {hi} {PAY}"), format!("{hi} {PAY}"), "pay end"),
+        (format!("{PAY} wait(5.0);"), format!("wait(1.0); {PAY} wait(5.0);"), "end"),
+    ] {
+        let mut zoo = Zoo::new(&[("Hero", &source(&old))]);
+        let hero = zoo.spawn("Hero")?;
+        zoo.run(hero, "quest")?;
+        (0..4).try_for_each(|_| zoo.rt.tick_world(zoo.world, 0.5))?;
+        let saved = snapshot(&mut zoo.rt);
+        zoo.write("Hero", &source(&new));
+        let mut rt = mounted(&zoo.content);
+        rt.load_game_from_bytes(&saved, LoadOptions::new())?;
+        let world = rt.resume_world()?;
+        let hero = rt.actors::<Critter>(world)[0];
+        rt[hero].vigour = 0.0;
+        take_log();
+        (0..20).try_for_each(|_| rt.tick_world(world, 0.5))?;
+        assert_eq!(take_log().join(" "), expected, "{old} became {new}");
+    }
+    Ok(())
+}

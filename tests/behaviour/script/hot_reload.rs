@@ -341,3 +341,32 @@ fn files_tell_a_moved_blueprint_from_a_new_one_with_its_old_name() -> Result<()>
     zoo.content.remove("Hornet.ubp");
     check(&[new])
 }
+
+#[test]
+fn attachments_weak_references_and_bindings_return_with_a_component() -> Result<()> {
+    let chest = r#"extends Critter; component bell: /Game/Bell;
+        fn begin_play() { this.on_cry.bind(this.bell, "ring"); }
+        fn go() { this.on_cry.broadcast(1.0); }"#;
+    let mut zoo = Zoo::new(&[
+        ("Bell", "extends Sting; fn ring(loudness: f32) { this.venom += 1; }"),
+        ("Chest", chest),
+        ("Spider", "extends Critter; var weak: WeakObj<Sting>; var all: Vec<Obj<Sting>>;"),
+    ]);
+    let (own, other, spider) = (zoo.spawn("Chest")?, zoo.spawn("Chest")?, zoo.spawn("Spider")?);
+    let bells = [other, own].map(|it| zoo.rt.component::<Sting>(it).unwrap());
+    zoo.rt.attach(spider, bells[1], Keep::Relative)?;
+    zoo.rt.set_property(spider, "weak", WeakObj::from(bells[1]))?;
+    zoo.rt.set_property(spider, "all", bells.to_vec())?;
+    reload(&mut zoo, &chest.replace("bell", "blel"));
+    zoo.rt.destroy_actor(other)?;
+    zoo.rt.rename(own, "Coffer")?;
+    reload(&mut zoo, chest);
+
+    zoo.run(own, "go")?;
+    zoo.rt[own].transform.translation.x = 60.0;
+    let bell = zoo.rt.component::<Sting>(own).unwrap();
+    assert_eq!((zoo.rt[bell].venom, zoo.rt.world_transform(spider)?.translation.x), (2, 60.0));
+    assert_eq!(zoo.rt.get_property::<Vec<Obj<Sting>>>(spider, "all")?, [bell]);
+    assert_mentions(zoo.text(spider, "weak"), &["Coffer.bell"]);
+    Ok(())
+}

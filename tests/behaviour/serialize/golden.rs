@@ -221,7 +221,7 @@ fn every_platform_writes_the_same_bytes() -> Result<()> {
     // A save has no counterpart among the samples after play, so its hash on Linux x86-64 stands in.
     let hash =
         saved.iter().fold(0_u64, |hash, &byte| hash.wrapping_mul(257).wrapping_add(byte.into()));
-    assert_eq!(hash, 15_763_391_586_126_099_959);
+    assert_eq!(hash, 6_312_435_408_702_592_422);
     Ok(())
 }
 

@@ -215,3 +215,31 @@ fn a_class_that_one_side_has_renamed_merges_with_an_edit() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_branch_that_goes_on_after_a_generated_name_was_given_twice_edits_its_own_actor() -> Result<()>
+{
+    let add = |list: u32| {
+        move |rt: &mut Runtime, east: Obj<Shelf>| {
+            let new = rt.spawn_actor::<Shelf>(east).spawn()?;
+            rt[new].list = vec![list];
+            Ok(())
+        }
+    };
+    let sides = branches(&|_, _| Ok(()), &add(1), &add(2))?;
+    let merged = merge(&sides)?.0;
+    for (side, expected) in [(1, ["(7,0,0,0)", "(0,0,0,0)"]), (2, ["(0,0,0,0)", "(7,0,0,0)"])] {
+        let content = MemoryFolder::new();
+        content.insert("Hall", sides[side].to_text().as_bytes());
+        let mut rt = mounted(&content);
+        let own = rt.load_object::<Shelf>(&EAST.replace("East", "Shelf_0"))?;
+        rt[own].array[0] = 7;
+        let later =
+            Document::from_bytes(&rt.package_to_bytes(rt.package(own)?, SaveOptions::new())?.0)?;
+        let (again, conflicts) = Document::merge(&sides[side], &merged, &later)?;
+        assert_eq!(conflicts, [""; 0]);
+        let arrays = shelves(&again, "array")?.0;
+        assert_eq!(arrays[1..3], [0, 1].map(|it| format!("Shelf_{it}={}", expected[it])));
+    }
+    Ok(())
+}

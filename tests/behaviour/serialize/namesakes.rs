@@ -131,3 +131,16 @@ fn a_renamed_file_is_the_original_rather_than_its_earlier_copy() -> Result<()> {
     assert_eq!(on_offer(&content, "/Game/Town"), [Some(8.0); 2]);
     Ok(())
 }
+
+#[test]
+fn a_redirect_applies_to_an_object_under_its_present_name() -> Result<()> {
+    let content = market()?;
+    uobject_serialize::support::move_content(&mut mounted(&content), "/Game/Items.Sword", "Sabre")?;
+    let redirect = r#"(OldName="/Game/Items.Sabre",NewName="/Game/Items.Axe")"#;
+    let config = format!("[CoreRedirects]\n+ObjectRedirects={redirect}");
+    let mut rt =
+        Runtime::builder().mount("/Game", &content).config_text("Engine", &config).build()?;
+    let stall = rt.load_object::<Stall>("/Game/Town.Stall")?;
+    assert_eq!(rt.name(rt[stall].hard.unwrap())?, "Axe");
+    Ok(())
+}

@@ -343,6 +343,12 @@ impl Class {
         self.default_object
     }
 
+    /// Whether this is its path, or the name of its package.
+    pub(crate) fn is_at(&self, name: &str) -> bool {
+        self.path == name
+            || self.path.split_once('.').is_some_and(|it| it.0.eq_ignore_ascii_case(name))
+    }
+
     /// The implementations of a method, base first.
     #[inline]
     pub fn implementations<F: Copy + Send + Sync + 'static>(

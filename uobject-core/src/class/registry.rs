@@ -110,6 +110,13 @@ impl Classes {
             self.by_name.get(&Caseless(name)).or_else(|| self.by_alias.get(&Caseless(name)));
         match found.map(SmallVec::as_slice) {
             Some(&[class]) => Ok(class),
+            // One that has moved keeps its old place as an alias.
+            Some(all)
+                if name.starts_with('/')
+                    && let Some(&own) = all.iter().find(|it| self.all[it.index()].is_at(name)) =>
+            {
+                Ok(own)
+            }
             found => Err(self.class_not_found(name, found.unwrap_or_default())),
         }
     }

@@ -8,7 +8,7 @@ use uobject_core::extension::ObjectView;
 use uobject_core::reflect::ValueMut;
 use uobject_core::views::LinkerView;
 use uobject_core::{
-    Error, Guid, Name, Obj, Object, ObjectFlags, PropertyFlags, Result, Runtime, bail, error,
+    Error, Guid, Name, Obj, Object, ObjectFlags, PropertyFlags, Result, Runtime, Value, bail, error,
 };
 use uobject_world::{Actor, Component, Level, RuntimeWorlds};
 
@@ -18,6 +18,8 @@ const TEMPLATE: &str = "(template)";
 const GUID: &str = "(guid)";
 /// A part that its owner's template has, and it does not.
 const WITHOUT: &str = "(without)";
+/// An attached actor's transform in the world, for where its parent is missing.
+const PLACE: &str = "(place)";
 /// Starts the key of what a `serialize` hook writes.
 const ARCHIVED: &str = "(archived) ";
 const LARGEST: usize = 64 << 20;
@@ -51,6 +53,9 @@ fn write_object(rt: &mut Runtime, object: Obj, out: &mut String) -> Result<()> {
             .for_each(|it| _ = writeln!(out, "{WITHOUT}={}", it.name()));
     }
     own.guid().into_iter().for_each(|it| _ = writeln!(out, "{GUID}={it}"));
+    if let Some(actor) = own.cast::<Actor>().filter(|&it| rt.attach_parent(it).is_some()) {
+        _ = writeln!(out, "{PLACE}={}", rt.to_literal(&Value::of(&rt.world_transform(actor)?)));
+    }
     let plan = own.class().plan();
     for leaf in own.overrides(plan.all()).iter() {
         let (path, flags) = (plan.path_of(leaf), plan.leaves()[leaf].flags());
@@ -157,6 +162,20 @@ fn create(
     }
 }
 
+/// The literal with `None` for each actor of another level, if it has any. Those cannot be referred
+/// to, and are not worth loading that level.
+fn without_other_levels(literal: &str, package: &str) -> Option<String> {
+    let (ends, own) = (['(', ')', ',', '='], format!("{package}."));
+    let clean = |piece: &str| {
+        let word = piece.trim_end_matches(ends);
+        let path = word.trim_matches('"');
+        let is_elsewhere =
+            path.starts_with('/') && path.contains(":PersistentLevel.") && !path.starts_with(&own);
+        if is_elsewhere { format!("None{}", &piece[word.len()..]) } else { piece.into() }
+    };
+    Some(literal.split_inclusive(ends).map(clean).collect()).filter(|it| it != literal)
+}
+
 fn write_value(rt: &mut Runtime, object: Obj, key: &str, literal: &str) -> Result<()> {
     rt.import_text(object, key, literal)?;
     if rt.is_overridden(object, key)? { Ok(()) } else { rt.pin(object, key) }
@@ -211,26 +230,22 @@ pub(crate) fn paste(rt: &mut Runtime, beside: Obj, text: &str) -> Result<Pasted>
             for line in block
                 .lines
                 .iter()
-                .filter(|it| ![CLASS, TEMPLATE, GUID, WITHOUT].contains(&it.key.as_str()))
+                .filter(|it| ![CLASS, TEMPLATE, GUID, WITHOUT, PLACE].contains(&it.key.as_str()))
             {
-                let literal = made.follow(&line.value);
-                // Another level's actor cannot be referred to, and is not worth loading that level.
-                let own = rt.view(object).package().path() + ".";
-                let is_elsewhere = literal
-                    .split(['(', ')', ',', '=', '"'])
-                    .any(|it| it.contains(":PersistentLevel.") && !it.starts_with(&own));
+                let mut literal = made.follow(&line.value);
+                if rt.property(object, &line.key).is_ok_and(|it| it.ty().may_hold_handles())
+                    && let Some(own) =
+                        without_other_levels(&literal, &rt.view(object).package().path())
+                {
+                    let lost = error!(NotFound, "it refers to an actor of another level");
+                    pasted.skipped.push(lost.in_member(&line.key).in_object(rt.view(object)));
+                    literal = own;
+                }
                 let result = match line
                     .key
                     .strip_prefix(ARCHIVED)
                     .map(|name| archived.iter_mut().find(|it| it.0 == name))
                 {
-                    _ if is_elsewhere
-                        && rt
-                            .property(object, &line.key)
-                            .is_ok_and(|it| it.ty().may_hold_handles()) =>
-                    {
-                        Err(error!(NotFound, "it refers to an actor of another level"))
-                    }
                     Some(Some((_, value))) => {
                         rt.import_literal(ValueMut::reborrow(&mut value.as_mut()), &literal)
                     }
@@ -240,6 +255,11 @@ pub(crate) fn paste(rt: &mut Runtime, beside: Obj, text: &str) -> Result<Pasted>
                 pasted.skipped.extend(
                     result.err().map(|it| it.in_member(&line.key).in_object(rt.view(object))),
                 );
+            }
+            if let Some(place) = block.lines.iter().find(|it| it.key == PLACE)
+                && rt.cast::<Actor>(object).is_some_and(|it| rt.attach_parent(it).is_none())
+            {
+                pasted.skipped.extend(rt.import_text(object, "transform", &place.value).err());
             }
             if !archived.is_empty() {
                 let versions = rt

@@ -115,6 +115,37 @@ fn apply_parts(rt: &mut Runtime, actor: Obj<Actor>, prefab: Obj<Actor>) -> Resul
     Ok(added.len() + removed.len())
 }
 
+/// Gives the prefab the objects that the instance has made for its `instanced` properties.
+fn apply_subobjects(rt: &mut Runtime, actor: Obj, prefab: Obj) -> Result<()> {
+    for (own, template) in counterparts(rt, actor, prefab) {
+        let (values, mut added) = (rt.view(own).properties(), Vec::new());
+        values.visit_handles(values.plan().with_handles(), |_, edge| {
+            let is_new = |it: ObjectView<'_>| {
+                it.outer() == Some(rt.view(own))
+                    && it.cast::<Component>().is_none()
+                    && rt.view(template).find_inner(it.name()).is_none()
+            };
+            let is_part = edge.is_strong && edge.flags.contains(PropertyFlags::INSTANCED);
+            if is_part
+                && rt.valid_view(edge.target).is_ok_and(is_new)
+                && !added.contains(&edge.target)
+            {
+                added.push(edge.target);
+            }
+        });
+        for part in added {
+            let tree = (part, template, Some(rt.name(part)?));
+            let copy = LinkerView(rt).duplicate(&[tree], &mut |rt, target| {
+                Some(target).filter(|&it| rt.view(it).enclosing::<Level>().is_none())
+            })?[0];
+            counterparts(rt, copy, part)
+                .into_iter()
+                .for_each(|it| LinkerView(rt).set_archetype(it.1, it.0));
+        }
+    }
+    Ok(())
+}
+
 /// Whether it is a soft or lazy reference to something in a level.
 fn names_part_of_level(rt: &Runtime, value: &Value) -> bool {
     match value {
@@ -132,6 +163,7 @@ pub(crate) fn apply(rt: &mut Runtime, actor: Obj<Actor>) -> Result<usize> {
     })?;
     rt.transaction(&format!("Apply to {}", rt.name(prefab)?), |rt| {
         let mut count = apply_parts(rt, actor, prefab)?;
+        apply_subobjects(rt, actor.erase(), prefab.erase())?;
         let pairs = counterparts(rt, actor.erase(), prefab.erase());
         let template_of: foldhash::HashMap<_, _> = pairs.iter().copied().collect();
         for (own, template) in pairs

@@ -139,11 +139,6 @@ impl Client {
             self.reliable_count += 1;
             self.scene.read_reliable(rt, Reader(&message))?;
         }
-        for name in self.scene.take_prepared_levels(rt) {
-            let mut message = vec![up::LEVEL_READY];
-            message.blob(name.as_str());
-            self.link.send_reliably(message)?;
-        }
         let applied = self.read_unreliable(rt)?;
         self.scene.resolve_pending(rt)?;
         self.send_calls(rt)?;

@@ -30,6 +30,9 @@ pub(super) struct Proxy {
     pub(super) _root: Option<Root>,
 }
 
+/// Stands among the ids for every object that is named by its path.
+const ANY_PATH: NetId = NetId::MAX;
+
 /// An object, and the position of one of its replicated properties.
 type Place = (NetId, usize);
 
@@ -89,6 +92,11 @@ impl Proxies {
         self.ids.insert(proxy.object, id);
         self.by_id.insert(id, proxy);
         self.stale.extend(self.mentioned_in.get(&id).into_iter().flatten());
+    }
+
+    /// Has paths be looked up again, since a level has come.
+    pub(super) fn renew_paths(&mut self) {
+        self.stale.extend(self.mentioned_in.get(&ANY_PATH).into_iter().flatten());
     }
 
     /// `None` for a part that has moved to another actor.
@@ -163,7 +171,7 @@ impl Proxies {
                 (&proxy.layout.properties[position], proxy.object, Vec::new());
             let mut new = rt.view(object).value(property.position).to_owned();
             let mut resolve = |rt: &mut Runtime, target: Target<'_>| {
-                ids.extend(if let Target::Id(id) = target { Some(id) } else { None });
+                ids.push(if let Target::Id(id) = target { id } else { ANY_PATH });
                 self.resolve(rt, target)
             };
             tree.store(new.as_mut(), property.step, &mut ValueReader::new(rt, &mut resolve))

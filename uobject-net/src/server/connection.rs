@@ -116,7 +116,6 @@ impl Connection {
                         incoming::call(rt, replicas, view, input, None)?;
                     }
                     up::CALL => {}
-                    up::LEVEL_READY => view.levels.note_ready(input.text()?),
                     up::MOVES => self.moves.receive(input, &mut self.meter, settings)?,
                     up::ACKNOWLEDGE => {
                         while !input.is_empty() {

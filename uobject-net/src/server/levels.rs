@@ -1,7 +1,4 @@
-//! Tells a client which levels there are.
-//!
-//! A level that the server streams in in the background, a client does too. Until it says that it is
-//! done, it is told nothing of that level's actors, and all others go on as ever.
+//! Tells a client which levels there are, and which it can load ahead.
 
 use super::outbox::Outbox;
 use crate::codec::placed_name;
@@ -14,8 +11,8 @@ use uobject_world::{Actor, Level, LevelSource, World};
 #[derive(Default)]
 pub(super) struct Levels {
     announced: Vec<(Obj<Level>, Name)>,
-    /// Those that the client is streaming in, and whether it is done.
-    awaited: Vec<(Name, bool)>,
+    /// As the client was last told.
+    loading: Vec<LevelSource>,
 }
 
 fn write_instance(out: &mut Vec<u8>, instance: Option<&LevelSource>) {
@@ -49,36 +46,12 @@ fn write_stream_out(out: &mut Vec<u8>, name: &Name) {
 }
 
 impl Levels {
-    #[inline]
-    pub(super) fn is_awaited(&self, name: &Name) -> bool {
-        self.awaited.iter().any(|it| it.0 == *name)
-    }
-
-    pub(super) fn awaits_any(&self) -> bool {
-        !self.awaited.is_empty()
-    }
-
-    pub(super) fn note_ready(&mut self, name: &str) {
-        self.awaited.iter_mut().for_each(|it| it.1 |= it.0 == name);
-    }
-
-    /// Says whether the wait for a level has ended.
-    pub(super) fn announce_new(
-        &mut self,
-        rt: &Runtime,
-        world: Obj<World>,
-        arriving: &[(Name, LevelSource)],
-        out: &mut Outbox,
-    ) -> bool {
-        let awaited = self.awaited.len();
+    pub(super) fn announce_new(&mut self, rt: &Runtime, world: Obj<World>, out: &mut Outbox) {
         for &level in rt[world].levels() {
-            let name = streamed_as(&rt[level]);
-            if self.announced.iter().any(|it| it.0 == level)
-                || self.awaited.contains(&(name.clone(), false))
-            {
+            if self.announced.iter().any(|it| it.0 == level) {
                 continue;
             }
-            self.awaited.retain(|it| it.0 != name);
+            let name = streamed_as(&rt[level]);
             out.structure(|out| {
                 // It has streamed out and in again within the tick, or a load has replaced it.
                 self.announced
@@ -88,35 +61,25 @@ impl Levels {
             });
             self.announced.push((level, name));
         }
-        let has_ended = self.awaited.len() < awaited;
-        for (name, source) in arriving {
-            if !self.is_awaited(name) && self.announced.iter().all(|it| it.1 != *name) {
-                out.structure(|out| {
-                    out.push(down::PREPARE_LEVEL);
-                    out.blob(name.as_str());
-                    write_instance(out, Some(source).filter(|it| !it.instance.is_empty()));
-                });
-                self.awaited.push((name.clone(), false));
-            }
-        }
-        has_ended
     }
 
-    pub(super) fn announce_gone(
-        &mut self,
-        rt: &Runtime,
-        world: Obj<World>,
-        arriving: &[(Name, LevelSource)],
-        out: &mut Outbox,
-    ) {
-        let levels = rt[world].levels();
-        let is_cancelled = |(name, _): &mut (Name, bool)| {
-            arriving.iter().all(|it| it.0 != *name)
-                && levels.iter().all(|&it| streamed_as(&rt[it]) != *name)
-        };
-        let gone = self.announced.extract_if(.., |it| !levels.contains(&it.0)).map(|it| it.1);
-        for name in gone.chain(self.awaited.extract_if(.., is_cancelled).map(|it| it.0)) {
+    pub(super) fn announce_gone(&mut self, rt: &Runtime, world: Obj<World>, out: &mut Outbox) {
+        for (_, name) in self.announced.extract_if(.., |it| !rt[world].levels().contains(&it.0)) {
             out.reliably(|out| write_stream_out(out, &name));
+        }
+    }
+
+    pub(super) fn announce_loading(&mut self, loading: &[LevelSource], out: &mut Outbox) {
+        if self.loading != loading {
+            self.loading = loading.into();
+            out.reliably(|out| {
+                out.push(down::LOADING);
+                out.count(loading.len());
+                for source in loading {
+                    out.blob(source.package.as_str());
+                    write_instance(out, Some(source).filter(|it| !it.instance.is_empty()));
+                }
+            });
         }
     }
 }

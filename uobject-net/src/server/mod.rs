@@ -311,11 +311,11 @@ impl Server {
     /// Calls come after their actors have appeared, and before they go.
     fn send(&mut self, rt: &Runtime) {
         let Self { world, clock, .. } = *self;
-        let arriving = uobject_world::support::arriving_levels(rt, world);
+        let loading = uobject_world::support::loading_levels(rt, world);
         for connection in self.connections.values_mut() {
             connection.announce_time(rt[world].time() - clock.time);
             if let Some(view) = &mut connection.view {
-                view.announce_levels(rt, (world, &arriving), &self.replicas, &mut connection.out);
+                view.levels.announce_new(rt, world, &mut connection.out);
                 view.review(rt, &mut self.replicas, &self.rule, clock);
                 view.send(rt, &mut self.replicas, &mut connection.out, clock.now);
             }
@@ -327,7 +327,8 @@ impl Server {
         for connection in self.connections.values_mut() {
             let Some(view) = &mut connection.view else { continue };
             view.remove(rt, &self.replicas, &mut connection.out, irrelevant_before);
-            view.levels.announce_gone(rt, world, &arriving, &mut connection.out);
+            view.levels.announce_gone(rt, world, &mut connection.out);
+            view.levels.announce_loading(&loading, &mut connection.out);
             let flushed = connection.out.flush(&mut connection.link, clock);
             connection.note(flushed);
         }

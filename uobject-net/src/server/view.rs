@@ -10,8 +10,8 @@ use crate::protocol::{NetId, Stamp, down};
 use crate::wire::Put;
 use foldhash::{HashMap, HashSet};
 use glam::Vec3;
-use uobject_core::{ClassId, Name, Obj, Runtime};
-use uobject_world::{Actor, LevelSource, Relevancy, RuntimeWorlds, World};
+use uobject_core::{ClassId, Obj, Runtime};
+use uobject_world::{Actor, Relevancy, RuntimeWorlds};
 
 /// So that every actor's turn comes.
 const PRIORITIES: std::ops::RangeInclusive<f32> = 0.01..=1000.0;
@@ -89,23 +89,6 @@ impl View {
         self.seen.get(index as usize).is_some_and(|seen| seen.described != 0)
     }
 
-    pub(super) fn announce_levels(
-        &mut self,
-        rt: &Runtime,
-        (world, arriving): (Obj<World>, &[(Name, LevelSource)]),
-        replicas: &Replicas,
-        out: &mut Outbox,
-    ) {
-        // An actor that the client has or owns cannot wait for its level.
-        let touched = if self.levels.awaits_any() { &replicas.touched[..] } else { &[] };
-        for (index, replica) in touched.iter().filter_map(|&it| Some((it, replicas.get(it)?))) {
-            if self.has(index) || replica.owner == Some(self.controller) {
-                self.levels.note_ready(&replica.level);
-            }
-        }
-        self.is_new |= self.levels.announce_new(rt, world, arriving, out);
-    }
-
     /// Queues what has changed, and what has come into range.
     pub(super) fn review(
         &mut self,
@@ -151,7 +134,6 @@ impl View {
     fn is_relevant(&self, rt: &Runtime, replica: &Replica, rule: &Rule) -> bool {
         replica.owner == Some(self.controller)
             || match replica.settings.relevancy {
-                _ if self.levels.is_awaited(&replica.level) => false,
                 Relevancy::Always => true,
                 Relevancy::Distance => {
                     replica.position.distance_squared(self.point)
@@ -226,8 +208,7 @@ impl View {
             chain.push(index);
             let follows =
                 matches!(replica.settings.relevancy, Relevancy::Always | Relevancy::Distance)
-                    && replica.owner != Some(self.controller)
-                    && !self.levels.is_awaited(&replica.level);
+                    && replica.owner != Some(self.controller);
             match replica.base.filter(|_| follows).and_then(|it| replicas.find(it.erase())) {
                 Some((base, _)) => index = base,
                 None => break self.is_relevant(rt, replica, rule),

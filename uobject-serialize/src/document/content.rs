@@ -5,9 +5,10 @@ use super::{Document, DocumentExport};
 use crate::Encoding;
 use crate::format::*;
 use crate::identity::Identities;
-use crate::mount::Mounts;
-use crate::sources::{ends_word, is_about_old_names};
+use crate::mount::{FileKind, Mounts};
+use crate::sources::{Source, ends_word, is_old_name};
 use crate::state::packages;
+use std::collections::BTreeSet;
 use uobject_config::support::decode;
 use uobject_core::support::{check_distinct_packages, check_new_package_name, check_object_name};
 use uobject_core::{Error, Name, ObjectFlags, Result, Runtime, Value, bail, error};
@@ -216,6 +217,16 @@ enum File {
     Source(Vec<u8>),
 }
 
+/// The later generations of a source's name that packages use. It had those while a file that is deleted now had the first.
+fn unclaimed_generations(mounts: &Mounts, source: &Name) -> Result<BTreeSet<Name>> {
+    let files = mounts.list("")?.into_iter().filter_map(|it| mounts.read_tables(&it).ok());
+    let names = files.flat_map(|it| it.names).map(|it| Name::new(split_path(&it).0));
+    let mut all: BTreeSet<_> =
+        names.filter(|it| it.contains('[') && *source == *plain(it)).collect();
+    all.retain(|it| mounts.find_file(it, &mut false).is_none());
+    Ok(all)
+}
+
 /// The file as it is to be under its new name. An asset that is named after its package follows.
 fn moved_file(mounts: &Mounts, old: &Name, new: &Name) -> Result<File> {
     let Some(mut document) = Document::open(mounts, old)? else {
@@ -226,8 +237,11 @@ fn moved_file(mounts: &Mounts, old: &Name, new: &Name) -> Result<File> {
             )
         };
         let (source, history) =
-            mounts.read_source(old)?.zip(mounts.history(old)).ok_or_else(unreal)?;
-        return source.with_former_name(&history.name).map(File::Source);
+            mounts.read_source(old)?.zip(mounts.identity_of(old)).ok_or_else(unreal)?;
+        let mut history = History::clone(&history);
+        history.former_names.extend(unclaimed_generations(mounts, old)?);
+        history.rename(mounts.free_name(new, &history));
+        return source.with_history(&history).map(File::Source);
     };
     let name = mounts.free_name(new, &document.summary.history);
     document.history_mut().rename(name);
@@ -241,7 +255,16 @@ fn moved_file(mounts: &Mounts, old: &Name, new: &Name) -> Result<File> {
 /// Renames or moves an object, a package or a folder in the mounted files, and gives each old path
 /// with its new one. Nothing is written unless all can be moved.
 pub fn move_content(rt: &mut Runtime, old: &str, new: &str) -> Result<Vec<(Name, Name)>> {
-    let mounts = &mut packages(rt).mounts;
+    let moves = move_files(&mut packages(rt).mounts, old, new)?;
+    // A path in a source means whatever has that name, so it must follow before the name is used again.
+    let mounts = packages(rt).mounts.clone();
+    for (name, ..) in mounts.packages_under("")?.iter().filter(|it| it.2 == FileKind::Source) {
+        fix_source(rt, &mounts, name).err().inspect(|it| uobject_core::warn!("{it}"));
+    }
+    Ok(moves)
+}
+
+fn move_files(mounts: &mut Mounts, old: &str, new: &str) -> Result<Vec<(Name, Name)>> {
     if old.contains('.') {
         return move_object(mounts, old, new).map(|new| vec![(old.into(), new)]);
     }
@@ -284,15 +307,15 @@ pub fn move_content(rt: &mut Runtime, old: &str, new: &str) -> Result<Vec<(Name,
     Ok(moves)
 }
 
-/// A text with each path in it as it is today, or `None` if none has changed. Lines that are about
-/// old names stay.
+/// A text with each path in it as it is today, or `None` if none has changed. Names that are old on purpose stay.
 pub fn with_present_paths(rt: &Runtime, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
     let (ids, decoded, mut new) = (Identities::new(rt)?, decode(bytes)?, String::new());
     for line in decoded.text.split_inclusive('\n') {
         for piece in line.split_inclusive(ends_word) {
+            let offset = piece.as_ptr().addr() - line.as_ptr().addr();
             let word = piece.trim_end_matches(|it| ends_word(it) || it == '.');
             let is_path =
-                word.starts_with('/') && !word.starts_with("//") && !is_about_old_names(line);
+                word.starts_with('/') && !word.starts_with("//") && !is_old_name(line, offset);
             let present = is_path.then(|| ids.resolve_written(word)).transpose()?.flatten();
             new += present
                 .as_deref()
@@ -304,13 +327,21 @@ pub fn with_present_paths(rt: &Runtime, bytes: &[u8]) -> Result<Option<Vec<u8>>>
     Ok((new != decoded.text).then(|| decoded.encode(&new)))
 }
 
+/// The source with its history spelt out, if that depends on other files.
+fn with_own_history(mounts: &Mounts, name: &Name, source: &Source) -> Result<Option<Vec<u8>>> {
+    let own = mounts.identity_of(name).filter(|it| it.name != *name || !it.former_names.is_empty());
+    own.filter(|it| it.name != source.history().name).map(|it| source.with_history(&it)).transpose()
+}
+
+fn fix_source(rt: &Runtime, mounts: &Mounts, name: &Name) -> Result<bool> {
+    let Some(source) = mounts.read_source(name)? else { return Ok(false) };
+    let fixed = with_present_paths(rt, &source.bytes).map_err(|it| it.in_file(&source.file))?;
+    fixed.map_or(Ok(false), |it| mounts.write_source(name, Some(it)).map(|()| true))
+}
+
 fn fix_package(rt: &Runtime, ids: &Identities<'_>, mounts: &Mounts, name: &Name) -> Result<bool> {
     let Some(mut document) = Document::open(mounts, name)? else {
-        let fixed =
-            mounts.read_source(name)?.map(|it| with_present_paths(rt, &it.bytes)).transpose()?;
-        return fixed
-            .flatten()
-            .map_or(Ok(false), |it| mounts.write_source(name, Some(it)).map(|()| true));
+        return fix_source(rt, mounts, name);
     };
     let recorded = mounts.history(name).unwrap_or_default().name;
     let mut has_changed = !recorded.is_empty() && recorded != document.summary.history.name;
@@ -365,8 +396,17 @@ pub fn bytes_to_ship(rt: &Runtime, package: &Name) -> Result<Option<(String, Vec
     let Some(crate::state::Packages { mounts, .. }) = rt.plugin() else { return Ok(None) };
     let Some((file, kind)) = mounts.locate(package)? else { return Ok(None) };
     let (name, bytes) = (format!("{}/{}", file.point(), file.name()), file.read(LARGEST_FILE)?);
-    if kind != crate::mount::FileKind::Package {
-        return Ok(Some((name, bytes)));
+    match kind {
+        FileKind::Package => {}
+        FileKind::Foreign => return Ok(Some((name, bytes))),
+        // The archive may lack the files that its name depends on.
+        FileKind::Source => {
+            let source = Source { file: file.origin(), bytes };
+            return Ok(Some((
+                name,
+                with_own_history(mounts, package, &source)?.unwrap_or(source.bytes),
+            )));
+        }
     }
     let tables = PackageFile::read_tables(&bytes[..], &file.origin())?;
     let stored = &tables.summary.history;
@@ -390,6 +430,12 @@ pub fn fix_redirects(rt: &mut Runtime) -> Result<(Vec<Name>, Vec<Error>)> {
         (Vec::new(), Vec::new(), mounts.list_with_sources("")?);
     // A file that was moved by hand records its new name first, so that the others can use that.
     for name in &all {
+        if let Ok(Some(source)) = mounts.read_source(name)
+            && let Ok(Some(bytes)) = with_own_history(&mounts, name, &source)
+        {
+            mounts.write_source(name, Some(bytes)).map(|()| changed.push(name.clone()))?;
+            mounts.note_written(name, &mounts.history(name).unwrap_or_default());
+        }
         let is_moved = mounts
             .history(name)
             .is_some_and(|it| mounts.identify(name, &it).0.recorded_as.is_some());

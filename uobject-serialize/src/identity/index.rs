@@ -1,10 +1,10 @@
 //! Finds the file of a package that is not where its name says.
 //!
 //! Each file records its own name and its former ones, so nothing stays behind after a move. Only
-//! a lookup that fails, a new package or the first source has the mounts searched, and the result is kept.
+//! a lookup that fails, a new package or a new source has the mounts searched, and the result is kept.
 
 use crate::format::{History, generations, plain};
-use crate::mount::Mounts;
+use crate::mount::{MountedFile, Mounts};
 use std::collections::BTreeSet;
 use std::sync::{Arc, MutexGuard, PoisonError};
 use uobject_core::Name;
@@ -20,6 +20,7 @@ type Stamp = (u64, u64);
 pub(crate) struct Index {
     /// The names that each file claims besides that of its place.
     files: foldhash::HashMap<Name, (Option<Stamp>, Vec<Name>)>,
+    /// By the plain name.
     claims: foldhash::HashMap<Name, BTreeSet<Name>>,
     /// The names that the last search did not find.
     missing: foldhash::HashSet<Name>,
@@ -38,7 +39,7 @@ fn other_names(file: &str, history: &History) -> Vec<Name> {
 impl Index {
     fn add(&mut self, file: Name, entry: (Option<Stamp>, Vec<Name>)) {
         for name in &entry.1 {
-            self.claims.entry(name.clone()).or_default().insert(file.clone());
+            self.claims.entry(Name::new(&plain(name))).or_default().insert(file.clone());
         }
         self.files.insert(file, entry);
     }
@@ -56,17 +57,11 @@ impl Mounts {
         for (file, mounted, kind) in self.packages_under("").unwrap_or_default() {
             let stamp = mounted.stamp();
             let known = old.remove(&file).filter(|known| stamp.is_some() && known.0 == stamp);
-            let read = || other_names(&file, &mounted.history(kind));
+            let read = || other_names(&file, &self.recorded_history(&file, (&mounted, kind)));
             let entry = known.unwrap_or_else(|| (stamp, read()));
             index.add(file, entry);
         }
         index.fresh_until = Some(Instant::now() + start.elapsed() * SEARCH_SHARE);
-    }
-
-    fn search_once(&self) {
-        if self.index().fresh_until.is_none() {
-            self.search();
-        }
     }
 
     fn is_fresh(&self) -> bool {
@@ -77,10 +72,17 @@ impl Mounts {
         self.index().add(file.clone(), (None, other_names(file, history)));
     }
 
+    /// The files that claim some generation of the name, as far as the last search knew.
+    fn candidates(&self, name: &str) -> BTreeSet<Name> {
+        self.index().claims.get(&Name::new(&plain(name))).cloned().unwrap_or_default()
+    }
+
     /// The files that claim the name, as far as the last search knew.
     fn claimants(&self, name: &Name) -> Vec<(Name, History)> {
-        let files = self.index().claims.get(name).cloned().unwrap_or_default();
-        let histories = files.into_iter().filter_map(|it| Some((it.clone(), self.history(&it)?)));
+        let histories = self
+            .candidates(name)
+            .into_iter()
+            .filter_map(|it| Some((it.clone(), self.history(&it)?)));
         histories.filter(|it| it.1.claims(name)).collect()
     }
 
@@ -94,7 +96,15 @@ impl Mounts {
             return Some(home);
         }
         let all = self.claimants(name);
-        let renamed = all.iter().find(|it| is_in_place(&it.0, &it.1));
+        let mut in_place = all.iter().filter(|it| is_in_place(&it.0, &it.1));
+        let renamed = in_place.next();
+        if let Some((first, second)) = renamed.zip(in_place.find(|it| self.has_source(&it.0))) {
+            let (first, second, fix) = (&first.0, &second.0, "remove the comment from the copy");
+            uobject_core::warn!(
+                "`{first}` and `{second}` both say that they were moved from `{home}`: {fix}"
+            );
+            return None;
+        }
         // Of a file that was moved and its copies, only the name can tell which is which.
         let leaf = |name: &str| name.rsplit('/').next().map(Name::new);
         let mut moved: Vec<_> = all.iter().filter(|it| it.1.name == *name).collect();
@@ -124,7 +134,9 @@ impl Mounts {
 
     /// The file of a package that has given up this stored name.
     pub(crate) fn successor(&self, name: &Name) -> Option<Name> {
-        self.search_once();
+        if self.index().fresh_until.is_none() {
+            self.search();
+        }
         self.claimants(name).into_iter().find(|it| it.1.former_names.contains(name)).map(|it| it.0)
     }
 
@@ -138,16 +150,51 @@ impl Mounts {
         generations(file).find(|name| !is_used(name)).expect("they never end")
     }
 
-    /// A source does not say what it is stored as, so it has the first name that no file has given up.
-    pub(crate) fn name_of_source(&self, file: &Name, own: &History) -> Name {
-        self.search_once();
-        let is_given_up = |name: &Name| {
-            let files = self.index().claims.get(name).cloned().unwrap_or_default();
-            let mut others = files.iter().filter_map(|it| self.locate(it).ok()?);
-            own.former_names.contains(name)
-                || others.any(|(it, kind)| it.history(kind).former_names.contains(name))
+    /// What the files record that claim some generation of the name.
+    fn records_about(&self, name: &str) -> impl Iterator<Item = History> {
+        self.candidates(name).into_iter().filter_map(|it| {
+            let (file, kind) = self.locate(&it).ok()??;
+            Some(self.recorded_history(&it, (&file, kind)))
+        })
+    }
+
+    /// A person who types a former name means the first generation that no command has recorded.
+    fn former_names_in(&self, record: &History) -> BTreeSet<Name> {
+        let meant = |name: &Name| {
+            if !record.name.is_empty() || name.contains('[') {
+                return name.clone();
+            }
+            let recorded: Vec<_> =
+                self.records_about(name).filter(|it| !it.name.is_empty()).collect();
+            let is_free = |name: &Name| recorded.iter().all(|it| !it.former_names.contains(name));
+            generations(name).find(is_free).expect("they never end")
         };
-        generations(file).find(|name| !is_given_up(name)).expect("they never end")
+        record.former_names.iter().map(meant).collect()
+    }
+
+    /// It has the first name that no file has given up.
+    pub(crate) fn history_of_unnamed_source(
+        &self,
+        package: &Name,
+        file: &MountedFile,
+        record: &History,
+    ) -> History {
+        // Another program may have moved a source away to make room for this one.
+        let known = self.index().files.get(package).map(|it| it.0);
+        if known.is_none_or(|it| it != file.stamp() || it.is_none() && !self.is_fresh()) {
+            self.search();
+        }
+        let former_names = self.former_names_in(record);
+        let given_up: BTreeSet<_> =
+            self.records_about(package).flat_map(|it| self.former_names_in(&it)).collect();
+        let is_free = |name: &Name| !former_names.contains(name) && !given_up.contains(name);
+        let name = generations(package).find(is_free).expect("they never end");
+        History { name, former_names, ..History::default() }
+    }
+
+    /// The history of the package at this place. `None` if there is none.
+    pub(crate) fn identity_of(&self, file: &Name) -> Option<Arc<History>> {
+        Some(self.identify(file, &self.history(file)?).0)
     }
 
     /// The history of a file that was found at this place, and whether it is a copy of another.

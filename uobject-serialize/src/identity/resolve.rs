@@ -89,7 +89,7 @@ impl<'a> Identities<'a> {
     }
 
     fn on_disk(&self, file: &Name) -> Option<Rc<Header>> {
-        let (history, _) = self.mounts?.identify(file, &self.mounts?.history(file)?);
+        let history = self.mounts?.identity_of(file)?;
         let loaded = self.loaded(&history.name, |state| state.file_name == *file);
         loaded.or_else(|| Some(Header::new(file, file, history)))
     }
@@ -389,7 +389,15 @@ impl<'a> Identities<'a> {
             let mark = if stored.contains('[') { "" } else { "[0]" };
             return Ok(Some(format!("{stored}{mark}").into()));
         };
-        let present = self.after_package(&written, present);
+        let mut present = self.after_package(&written, present);
+        // A redirect may name what the object is called now.
+        if redirected == *written && present != redirected && !present.contains(".Default__") {
+            match self.redirects.object(&present)? {
+                Some(again) if again == present => {}
+                Some(again) => present = self.follow(&self.qualify(&again)).unwrap_or(again),
+                None => return Ok(None),
+            }
+        }
         Ok(match external.map(|it| self.resolve_as(it, is_stored)).transpose()? {
             Some(external) => external.map(|external| format!("{present}|{external}").into()),
             None => Some(present),

@@ -117,7 +117,7 @@ fn gather_files(
             .cloned();
         let classes = classes_used(&linked.file, &linked.redirects)?
             .into_iter()
-            .filter(|class| rt.find_class(class).is_err() || is_stale(class));
+            .filter(|class| super::paths::lacks_class(rt, class) || is_stale(class));
         let forwards = linked.file.foreign.iter().flat_map(|foreign| &foreign.forwards);
         let own = rt.view(linked.package).path();
         let whole = |path: &Name| {

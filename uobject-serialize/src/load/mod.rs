@@ -138,7 +138,7 @@ impl Loader for PackageLoader {
     fn load_class(&self, rt: &mut Runtime, path: &str) -> Result<ClassId> {
         let redirected = Redirects::of(rt)?.path(Redirected::Class, path)?;
         let present = Identities::new(rt)?.resolve_class(&redirected, path).unwrap_or(redirected);
-        if rt.find_class(&present).is_err() && !present.starts_with("/Script/") {
+        if paths::lacks_class(rt, &present) && !present.starts_with("/Script/") {
             load_unreported(rt, PackageFile::package_of(&present))?;
         }
         rt.find_class(&present)

@@ -45,10 +45,23 @@ fn follow_class(
     stored: &str,
 ) -> Result<Option<Name>> {
     let written = plain(stored);
-    Ok(match config.path(Redirected::Class, &written)? {
-        same if same == *written => ids.follow_class(stored),
-        path if rt.find_class(&path).is_ok() => Some(path),
-        path => ids.resolve_class(&path, &written).or(Some(path)),
+    let (mut old, mut new) = (Name::new(&written), config.path(Redirected::Class, &written)?);
+    if new == old {
+        // A redirect may name what the class is called now.
+        let Some(present) = ids.follow_class(stored) else { return Ok(None) };
+        (new, old) = (config.path(Redirected::Class, &present)?, present);
+    }
+    let is_known = new == old || rt.find_class(&new).is_ok();
+    Ok(if is_known { None } else { ids.resolve_class(&new, &old) }.or(Some(new)))
+}
+
+/// Whether the class is yet to be loaded. Another may still have its path as an alias.
+pub(super) fn lacks_class(rt: &Runtime, path: &str) -> bool {
+    let package = PackageFile::package_of(path);
+    let has_source =
+        || rt.plugin::<crate::state::Packages>().is_some_and(|it| it.mounts.has_source(package));
+    rt.find_class(path).map_or(true, |it| {
+        !PackageFile::package_of(rt[it].path()).eq_ignore_ascii_case(package) && has_source()
     })
 }
 

@@ -12,8 +12,12 @@ use uobject_core::{Obj, ObjectFlags, Package, Result, Runtime, Value, bail};
 use uobject_gc::RuntimeGc;
 
 pub(crate) fn unload(rt: &mut Runtime, package: Obj<Package>) -> Result<()> {
-    finish_background(rt);
     let (package, transient) = (rt.valid_view(package)?.handle(), rt.transient_package().erase());
+    finish_background(rt);
+    // It has gone with a load that was given up.
+    if !rt.is_valid(package) {
+        return Ok(());
+    }
     if package == transient {
         bail!(InvalidOperation, "the transient package cannot be unloaded");
     }

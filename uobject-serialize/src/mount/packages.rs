@@ -49,9 +49,7 @@ impl MountedFile {
                 self.read_sections(1).and_then(|it| read_summary(&it[..])).map(|it| it.history)
             }
             FileKind::Foreign => Ok(History::default()),
-            FileKind::Source => self
-                .read_source()
-                .map(|it| History { former_names: it.former_stored_names(), ..History::default() }),
+            FileKind::Source => self.read_source().map(|it| it.history()),
         };
         read.unwrap_or_default()
     }
@@ -111,11 +109,37 @@ impl Mounts {
     /// `None` if the package has no file of any kind.
     pub(crate) fn history(&self, package: &str) -> Option<History> {
         let (file, kind) = self.locate(package).ok()??;
-        let mut history = file.history(kind);
-        if kind == FileKind::Source {
-            history.name = self.name_of_source(&package.into(), &history);
+        let recorded = self.recorded_history(package, (&file, kind));
+        match kind == FileKind::Source && recorded.name.is_empty() {
+            true => Some(self.history_of_unnamed_source(&package.into(), &file, &recorded)),
+            false => Some(recorded),
         }
-        Some(history)
+    }
+
+    /// What the package's file says. A mod's source that says nothing stands for the one that it replaces.
+    pub(crate) fn recorded_history(
+        &self,
+        package: &str,
+        (file, kind): (&MountedFile, FileKind),
+    ) -> History {
+        match file.history(kind) {
+            own if kind == FileKind::Source && own == History::default() => {
+                let mut below = self.files_of(package, kind).skip(1).map(|it| it.history(kind));
+                below.find(|it| *it != own).unwrap_or(own)
+            }
+            own => own,
+        }
+    }
+
+    /// The package's files of one kind, that of the topmost mount first.
+    pub(super) fn files_of(
+        &self,
+        package: &str,
+        kind: FileKind,
+    ) -> impl Iterator<Item = MountedFile> {
+        let ending = self.endings().find(|it| it.1 == kind).map_or("", |it| it.0);
+        let stack = self.stack_for(package).unwrap_or_default().into_iter();
+        stack.filter_map(move |(layer, name)| layer.find(&format!("{name}.{ending}")).ok()?)
     }
 
     pub(crate) fn has_source(&self, package: &str) -> bool {

@@ -9,8 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use uobject_config::FileSource;
-use uobject_config::support::{CONFIG_FOLDER, IniLayer, Line, Operator};
-use uobject_core::reflect::OwnedValue;
+use uobject_config::support::{
+    CONFIG_FOLDER, IniLayer, Line, Operator, REMOVED, below, mounted_category, without_ending,
+};
+use uobject_core::reflect::{Literal, OwnedValue, Shape};
 use uobject_core::{Error, Name, Obj, Result, Runtime, Value, bail, error};
 
 const FILE: &str = "Patches.ini";
@@ -163,27 +165,33 @@ impl Patches {
 }
 
 impl Patch {
+    /// The name of the row that it adds to a table, or removes.
+    fn row(&self) -> Option<String> {
+        let literal = Literal::parse(&self.value).ok().filter(|_| self.property == "rows")?;
+        match (self.operator, &literal.shape) {
+            (Operator::Set | Operator::Clear | Operator::KeyBy, _) => None,
+            (_, Shape::Group(_, items)) => Some(items.first()?.value.text().into()),
+            _ => Some(literal.text().into()),
+        }
+    }
+
     /// The object and the property in one spelling, with a dot behind each part.
     fn place(&self) -> String {
-        format!(
-            "{} {}.",
-            self.key.replace('.', ":"),
-            self.property.replace('[', ".").replace([']', '"'], "")
-        )
-        .to_lowercase()
+        let property = self.property.replace('[', ".").replace([']', '"'], "");
+        let row = self.row().map(|it| it + ".").unwrap_or_default();
+        format!("{} {property}.{row}", self.key.replace('.', ":")).to_lowercase()
     }
 
     /// For an earlier patch of the same property, or of one that holds it or is inside it.
     fn undoes(&self, old: &Self) -> bool {
         let adds = |it: &Self| matches!(it.operator, Operator::Add | Operator::AddUnique);
         let is_same = self.place() == old.place() && self.value == old.value;
+        let covers = self.place().len() <= old.place().len();
         !Arc::ptr_eq(&self.source, &old.source)
+            && !(is_same && self.operator == old.operator)
             && match self.operator {
-                Operator::Set | Operator::Clear => {
-                    !(is_same && self.operator == old.operator)
-                        && (old.operator == Operator::Set
-                            || self.place().len() <= old.place().len())
-                }
+                Operator::Set | Operator::Clear => old.operator == Operator::Set || covers,
+                _ if self.row().is_some() => covers,
                 _ => is_same && adds(self) != adds(old),
             }
     }
@@ -207,7 +215,8 @@ impl Patch {
             );
         }
         // A table's row is removed by its name.
-        let is_named = |row: &Value| matches!(row.member("0"), Some(Value::Name(name)) if name == self.value.trim_matches('"'));
+        let has_name = |row: &Value, wanted: &str| matches!(row.member("0"), Some(Value::Name(name)) if name == wanted);
+        let is_named = |row: &Value| has_name(row, self.value.trim_matches('"'));
         if let (Operator::Remove, Value::List(rows)) = (self.operator, &mut whole)
             && let Some(position) = rows.iter().position(is_named)
         {
@@ -219,6 +228,14 @@ impl Patch {
         match (&mut whole, given.as_ref().to_value()) {
             (Value::List(all), Value::List(given)) => match self.operator {
                 Operator::Remove => all.retain(|it| !given.contains(it)),
+                // A table has each row once.
+                _ if let [new] = &given[..]
+                    && let Some(old) = all
+                        .iter_mut()
+                        .find(|it| self.row().is_some_and(|name| has_name(it, &name))) =>
+                {
+                    old.clone_from(new)
+                }
                 Operator::AddUnique if given.iter().all(|it| all.contains(it)) => {}
                 _ => all.extend(given),
             },
@@ -230,6 +247,20 @@ impl Patch {
         }
         rt.edit_value(object, &self.property, &whole)
     }
+}
+
+/// In config, a key that is set again and again has all those values.
+fn joined(lines: Vec<Line>) -> Vec<Line> {
+    let (mut all, mut positions) = (Vec::<Line>::new(), BTreeMap::new());
+    for line in lines {
+        let known = (line.operator == Operator::Set)
+            .then(|| *positions.entry(line.key.clone()).or_insert(all.len()));
+        match known.and_then(|it| all.get_mut(it)) {
+            Some(first) => first.value += &format!("\n{}", line.value),
+            None => all.push(line),
+        }
+    }
+    all
 }
 
 /// A package, and the mod that has a file for it.
@@ -255,7 +286,9 @@ impl Mounts {
         let mut all = Vec::new();
         for Layer { point, source } in self.mods() {
             let files = source.list("").unwrap_or_default();
-            let names = files.iter().filter_map(|it| self.split(&it.name));
+            let names = files
+                .iter()
+                .filter_map(|it| self.split(without_ending(&it.name, REMOVED).unwrap_or(&it.name)));
             let names: BTreeSet<Name> =
                 names.map(|it| format!("{point}/{}", it.0).into()).collect();
             all.extend(names.into_iter().map(|name| (name, source)));
@@ -265,21 +298,22 @@ impl Mounts {
 
     /// A line of config undoes another just as a patch does.
     fn config_clashes(&self, files: Vec<&MountedFile>) -> Vec<ModClash> {
-        let mut by_file = BTreeMap::<Name, Patches>::new();
+        let mut by_category = BTreeMap::<_, Patches>::new();
         let is_mods =
             |file: &&MountedFile| self.mods().any(|it| Arc::ptr_eq(&it.source, file.source()));
         for file in files.into_iter().filter(is_mods) {
+            let name = below(CONFIG_FOLDER, file.name()).unwrap_or_default();
+            let Some(category) = mounted_category(name) else { continue };
+            let own = by_category
+                .entry((category, name.rsplit_once('/').map(|it| Name::new(it.0))))
+                .or_default();
             // Reading the config reports a bad file.
             let ini = IniLayer::read_from(&**file.source(), file.point(), file.name());
             for block in ini.into_iter().flatten().flat_map(|it| it.blocks) {
-                by_file.entry(file.name().into()).or_default().add(
-                    file,
-                    (&block.section, ""),
-                    block.lines,
-                );
+                own.add(file, (&block.section, ""), joined(block.lines));
             }
         }
-        by_file.values().flat_map(Patches::clashes).collect()
+        by_category.values().flat_map(Patches::clashes).collect()
     }
 
     /// The files of mods that were made for a package which the game has moved since.
@@ -287,6 +321,9 @@ impl Mounts {
         let outdated = |(package, source): &Replacement<'_>| {
             let (file, kind) = self.locate(package).ok()??;
             let own = file.history(kind).name;
+            if own.is_empty() && self.files_of(package, kind).count() > 1 {
+                return None;
+            }
             let place = self.successor(if own.is_empty() { package } else { &own })?;
             let fix = format!(
                 "run `uobject move {package} {place} --content FOLDER` with the mod's folder"

@@ -101,7 +101,9 @@ pub fn has_changed(rt: &mut Runtime, object: Obj) -> bool {
         return false;
     };
     let baselines = Baselines::of(rt);
-    !baselines.is_untouched(own) || baselines.0.get(object.slot()) != hash_of(rt, object)
+    !baselines.is_untouched(own)
+        || Kept::values(own, true).next().is_some()
+        || baselines.0.get(object.slot()) != hash_of(rt, object)
 }
 
 /// Takes the baselines from a placed object that has changed and from those that change with it,

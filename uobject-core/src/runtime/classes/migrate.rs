@@ -275,7 +275,7 @@ impl Runtime {
         }
         for (name, _) in old.iter().filter(|old| !new.contains(old)) {
             if let Some(slot) = self.table.find_inner(owner, name) {
-                self.note_removed_part(slot);
+                self.note_removed_part(object, slot);
                 self.retire(slot);
                 retired.push((name, slot));
             }

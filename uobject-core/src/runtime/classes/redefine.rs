@@ -38,7 +38,7 @@ impl Runtime {
             // Asked for first, so that it runs last, when the subobjects that were set aside are garbage.
             rt.on_commit(|rt| rt.notify_of_redefinition(objects));
             rt.install(relinked);
-            rt.forget_removed_parts();
+            rt.keep_removed_parts_for_rollback();
 
             rt.repoint_archetype(
                 default_object.slot(),
@@ -51,7 +51,9 @@ impl Runtime {
                     rt.load_config(object)?;
                 }
             }
-            rt.keep_references_to_removed_parts();
+            let mut holders = rt.follow_removed_parts();
+            holders.retain(|&it| !rt.is_a(it, class));
+            rt.on_commit(|rt| rt.notify_of_redefinition(holders));
             Ok(class)
         })
     }

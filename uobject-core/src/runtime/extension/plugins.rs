@@ -178,7 +178,7 @@ impl Runtime {
     pub fn load_class(&mut self, name: &str) -> Result<ClassId> {
         let is_missing = name.starts_with('/')
             && !name.starts_with("/Script/")
-            && self.find_class(name).is_err();
+            && !self.find_class(name).is_ok_and(|it| self[it].is_at(name));
         match self.extensions.loader.clone().filter(|_| is_missing) {
             Some(loader) => loader.load_class(self, name),
             None => self.find_class(name),

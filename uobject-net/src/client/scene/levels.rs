@@ -5,9 +5,11 @@ use crate::calls::log_failure;
 use crate::codec::placed_name;
 use crate::wire::Reader;
 use foldhash::HashSet;
-use uobject_core::{Name, Obj, ObjectFlags, Result, Runtime, bail};
-use uobject_world::support::{follow_to_map, shared_name, streamed_as};
-use uobject_world::{Actor, Level, LevelSource, RuntimeWorlds, StreamingState, Transform};
+use uobject_core::{Obj, ObjectFlags, Result, Runtime, bail};
+use uobject_world::support::{
+    follow_to_map, loading_levels, prepare_levels, shared_name, streamed_as,
+};
+use uobject_world::{Actor, Level, LevelSource, RuntimeWorlds, Transform};
 
 fn read_source(name: &str, input: &mut Reader<'_>) -> Result<LevelSource> {
     if !input.flag()? {
@@ -66,27 +68,15 @@ impl Scene {
         if must_restart { follow_to_map(rt, self.world, None, &party) } else { Ok(()) }
     }
 
-    pub(super) fn prepare_level(&mut self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
-        let name = input.text()?;
-        let source = read_source(name, input)?;
-        rt.begin_stream_in(self.world, &source)?;
-        self.preparing.push((name.into(), source));
+    /// A level that cannot be loaded ahead fails again when the server has it.
+    pub(super) fn read_loading(&self, rt: &mut Runtime, input: &mut Reader<'_>) -> Result<()> {
+        let sources = (0..input.number::<usize>()?).map(|_| read_source(input.text()?, input));
+        log_failure(prepare_levels(rt, self.world, &sources.collect::<Result<Vec<_>>>()?));
         Ok(())
-    }
-
-    /// One that has failed counts too: the server then names it, and the second try gives the error.
-    pub(in crate::client) fn take_prepared_levels(&mut self, rt: &Runtime) -> Vec<Name> {
-        let is_done = |(_, source): &mut (Name, LevelSource)| {
-            !matches!(rt.streaming_state(self.world, &*source), Ok(StreamingState::Loading(_)))
-        };
-        self.preparing.extract_if(.., is_done).map(|it| it.0).collect()
     }
 
     pub(super) fn stream_out(&mut self, rt: &mut Runtime, name: &str) {
         self.must_restart |= name.is_empty();
-        for (_, source) in self.preparing.extract_if(.., |it| it.0 == name) {
-            log_failure(rt.cancel_stream_in(self.world, source));
-        }
         if let Some(level) = self.level(rt, name).filter(|_| !name.is_empty()) {
             log_failure(rt.stream_out(level));
         }
@@ -109,6 +99,14 @@ impl Scene {
                 log_failure(rt.stream_out(level));
             }
         }
+        // What was loaded ahead under this name may be another instance.
+        let is_other = |it: &LevelSource| {
+            !it.instance.is_empty() && it.instance == source.instance && *it != source
+        };
+        if loading_levels(rt, self.world).iter().any(is_other) {
+            prepare_levels(rt, self.world, &[])?;
+        }
+        self.proxies.renew_paths();
         let level = match package {
             "" => rt.try_get(self.world)?.persistent_level(),
             _ => rt.stream_in(self.world, source)?,

@@ -15,11 +15,9 @@ use crate::protocol::{NetId, down};
 use crate::wire::{Reader, malformed};
 use std::sync::Arc;
 use uobject_core::extension::Plugin;
-use uobject_core::{FunctionFlags, Name, Obj, ObjectFlags, Result, Runtime};
+use uobject_core::{FunctionFlags, Obj, ObjectFlags, Result, Runtime};
 use uobject_world::support::{IsServers, follow_server, set_role};
-use uobject_world::{
-    Actor, Component, GameSubsystem, LevelSource, Role, RuntimeWorlds, World, WorldSubsystem,
-};
+use uobject_world::{Actor, Component, GameSubsystem, Role, RuntimeWorlds, World, WorldSubsystem};
 
 pub(super) struct Scene {
     pub(super) world: Obj<World>,
@@ -32,8 +30,6 @@ pub(super) struct Scene {
     pub(super) prediction: Prediction,
     /// The server's persistent level has been replaced, and it is about to say by which.
     must_restart: bool,
-    /// The levels that are streaming in in the background, by the server's names for them.
-    preparing: Vec<(Name, LevelSource)>,
     pub(super) layouts: Layouts,
     pub(super) proxies: Proxies,
     pub(super) controller: Option<NetId>,
@@ -81,6 +77,7 @@ impl Scene {
     /// Clears away what an earlier connection has left.
     pub(super) fn new(rt: &mut Runtime, world: Obj<World>) -> Result<Self> {
         let mailbox = crate::calls::attach(rt, world, false)?;
+        uobject_world::support::prepare_levels(rt, world, &[])?;
         let (mut layouts, mut proxies) = (Layouts::default(), Proxies::default());
         proxies.world = Some(world);
         layouts.expire(rt);
@@ -94,7 +91,6 @@ impl Scene {
             interpolation,
             prediction,
             must_restart: false,
-            preparing: Vec::new(),
             layouts,
             proxies,
             controller: None,
@@ -152,7 +148,7 @@ impl Scene {
                 down::WELCOME => self.controller = Some(input.number()?),
                 down::CLASS => self.read_class(rt, &mut input)?,
                 down::LEVEL => self.read_level(rt, &mut input)?,
-                down::PREPARE_LEVEL => self.prepare_level(rt, &mut input)?,
+                down::LOADING => self.read_loading(rt, &mut input)?,
                 down::STREAM_OUT => self.stream_out(rt, input.text()?),
                 down::ACTOR => self.read_actor(rt, &mut input, stamp)?,
                 down::REMOVE => self.remove(rt, input.number()?),

@@ -16,6 +16,9 @@ type Map<K, V> = foldhash::HashMap<K, V>;
 /// Among more pairs than this, only exports with equal values are taken for renamed.
 const MOST_COMPARED: usize = 1 << 20;
 
+/// Ends the key that a name leads to if two branches have given it to two objects. No object has that.
+const EITHER: &str = "~either";
+
 fn positions(document: &Document) -> Map<Name, usize> {
     document.exports.iter().map(|export| export.path.clone()).zip(0..).collect()
 }
@@ -61,11 +64,14 @@ fn counterparts(base: &Document, side: &Document) -> Vec<Option<usize>> {
     let (in_base, in_side) = (positions(base), positions(side));
     let (mut found, mut is_taken) =
         (vec![None; base.exports.len()], vec![false; side.exports.len()]);
+    // Only its values can tell which of the two objects with its name it is.
+    let mut is_shared = vec![false; base.exports.len()];
     let mut by_depth = BTreeMap::<usize, Vec<usize>>::new();
     for (index, export) in base.exports.iter().enumerate() {
         let key = base.summary.history.key_at(&export.path);
         match side.summary.history.follow(&key) {
-            Some(same) if key == same.as_str() => {
+            Some(same) if key == same.as_str() || same.contains(EITHER) => {
+                is_shared[index] = same.ends_with(EITHER);
                 by_depth.entry(key.matches('.').count()).or_default().push(index)
             }
             moved => {
@@ -85,7 +91,7 @@ fn counterparts(base: &Document, side: &Document) -> Vec<Option<usize>> {
             found[index] = in_side
                 .get(&Name::from(join_key(outer, export.name())))
                 .copied()
-                .filter(|&it| !is_taken[it]);
+                .filter(|&it| !is_taken[it] && !is_shared[index]);
             match found[index] {
                 Some(position) => is_taken[position] = true,
                 None => gone
@@ -363,7 +369,7 @@ impl<'a> Renames<'a> {
         let (history, mut moves) = (&mut merged.summary.history, Map::default());
         for path in self.namesakes.iter().map(|&it| self.path(it)) {
             let old = history.key_at(&path);
-            history.moves.insert(old.clone(), None);
+            history.moves.insert(old.clone(), Some(format!("{old}{EITHER}").into()));
             moves.insert(old, history.key_at(&path));
         }
         let history = &merged.summary.history;
@@ -396,6 +402,7 @@ impl<'a> Renames<'a> {
             let key = self.sides[side].summary.history.key_at(&export.path);
             let path = Some(self.path(object)).filter(|path| present.contains_key(path));
             let is_right = match (history.follow(&key), &path) {
+                (Some(key), _) if key.contains(EITHER) => true,
                 (Some(key), Some(path)) => *path == *plain(&key),
                 (Some(key), None) => key.starts_with('/') || history.name.is_empty(),
                 (None, path) => path.is_none(),
