@@ -259,7 +259,7 @@ fn a_client_may_reconnect_or_travel_at_any_step_of_loading_ahead() -> Result<()>
         sea.rt.begin_stream_in(sea.world, &dock)?;
         sea.run(frames);
         match travels {
-            true => _ = sea.rt.travel(sea.world, Travel::to("/Game/Port"))?,
+            true => sea.rt.travel(sea.world, Travel::to("/Game/Port"))?,
             false => sea.reconnect(0),
         }
         sea.rt.stream_in(sea.world, &dock)?;

@@ -135,7 +135,7 @@ fn a_mod_replaces_the_blueprint_that_has_its_name_today() -> Result<()> {
 fn a_redirect_applies_to_a_blueprint_under_its_present_name() -> Result<()> {
     let redirect = r#"(OldName="/Game/Hornet.Hornet_C",NewName="/Game/Wasp.Wasp_C")"#;
     let config = format!("[CoreRedirects]\n+ClassRedirects={redirect}");
-    let builder = Runtime::builder().mount("/Game", &namesakes()).config_text("Engine", &config);
+    let builder = Runtime::builder().mount("/Game", namesakes()).config_text("Engine", &config);
     assert_eq!(vigours_in(builder.build()?, "Old"), [2]);
     Ok(())
 }

@@ -187,8 +187,9 @@ impl Patch {
         let adds = |it: &Self| matches!(it.operator, Operator::Add | Operator::AddUnique);
         let is_same = self.place() == old.place() && self.value == old.value;
         let covers = self.place().len() <= old.place().len();
+        let is_repeated = is_same && self.operator == old.operator;
         !Arc::ptr_eq(&self.source, &old.source)
-            && !(is_same && self.operator == old.operator)
+            && !is_repeated
             && match self.operator {
                 Operator::Set | Operator::Clear => old.operator == Operator::Set || covers,
                 _ if self.row().is_some() => covers,
