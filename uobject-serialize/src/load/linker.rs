@@ -9,6 +9,7 @@ use crate::per_class::{PerClass, leaves_holding};
 use crate::state::{digest, set_state};
 use crate::{LoadOptions, LoadReport, LoadedPackage, options};
 use std::ops::Range;
+use std::time::Duration;
 use uobject_config::support::Redirects;
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::POST_LOAD;
@@ -21,6 +22,8 @@ use uobject_gc::RuntimeGc;
 /// Each round constructs the instances of the templates that the one before has loaded.
 pub(crate) const MOST_ROUNDS: usize = 256;
 const EXPORTS_BETWEEN_CLOCKS: usize = 16;
+/// Ending a stage cannot be sliced, so it waits for the next slice unless about this much is left.
+const STAGE_END_PER_OBJECT: Duration = Duration::from_nanos(20);
 
 /// A package in the batch, and an export of it.
 pub(super) type Node = (u32, u32);
@@ -233,12 +236,16 @@ impl Linker {
                 Stage::Reveal => self.objects.len(),
                 Stage::Done => break,
             };
+            let mut next_takes = Duration::ZERO;
             if self.cursor < end {
                 self.steps(rt, end.min(self.cursor.saturating_add(batch)))?;
+                if self.cursor == end {
+                    next_takes = STAGE_END_PER_OBJECT * self.objects.len() as u32;
+                }
             } else {
                 self.next_stage(rt)?;
             }
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if deadline.is_some_and(|deadline| Instant::now() + next_takes >= deadline) {
                 break;
             }
         }
