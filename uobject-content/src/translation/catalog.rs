@@ -119,8 +119,9 @@ impl Catalog {
             tags.iter().position(|it| Some(it) == source.first()).map_or(tags.len(), |it| it + 1),
         );
         let mut catalog = Self { failure, ..Self::empty(language, source_language) };
+        let files = Vec::from_iter(files.into_iter().map(|it| (with_fallbacks(&it.0), it.1)));
         for tag in tags.iter().rev() {
-            for (_, file) in files.iter().filter(|it| with_fallbacks(&it.0).first() == Some(tag)) {
+            for (_, file) in files.iter().filter(|it| it.0.first() == Some(tag)) {
                 if let Err(error) = catalog.add(file) {
                     catalog.failure = Some(error.in_file(file.origin()));
                 }

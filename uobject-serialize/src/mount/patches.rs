@@ -185,8 +185,9 @@ impl Patch {
     /// For an earlier patch of the same property, or of one that holds it or is inside it.
     fn undoes(&self, old: &Self) -> bool {
         let adds = |it: &Self| matches!(it.operator, Operator::Add | Operator::AddUnique);
-        let is_same = self.place() == old.place() && self.value == old.value;
-        let covers = self.place().len() <= old.place().len();
+        let (place, old_place) = (self.place(), old.place());
+        let is_same = place == old_place && self.value == old.value;
+        let covers = place.len() <= old_place.len();
         let is_repeated = is_same && self.operator == old.operator;
         !Arc::ptr_eq(&self.source, &old.source)
             && !is_repeated
