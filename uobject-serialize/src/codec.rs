@@ -3,10 +3,9 @@
 //! A file lists members and variants by name, so that the order of declaration never reaches it.
 
 use crate::format::{ClassSchema, Definition, FileType, Members, Schema};
-use crate::steps::StructSteps;
+use crate::steps::Parts;
 use once_cell::sync::OnceCell;
 use std::ops::Range;
-use std::sync::Arc;
 use uobject_core::reflect::{Field, Inner, Kind, Plan, ReferenceKind, Scalar, Type};
 use uobject_core::{Class, Name, PropertyFlags, Runtime};
 
@@ -49,8 +48,8 @@ pub(crate) struct Node {
     pub(crate) variants: Vec<VariantCodec>,
     /// The codec of an element and itself again, or those of a key and its value.
     pub(crate) inner: [Codec; 2],
-    /// A struct's or tuple's, with tags and unversioned.
-    pub(crate) steps: [OnceCell<Arc<StructSteps>>; 2],
+    /// With tags, and unversioned.
+    pub(crate) parts: [OnceCell<Parts>; 2],
 }
 
 #[derive(Clone, Default)]
@@ -131,7 +130,7 @@ impl Codecs {
             members,
             variants,
             inner,
-            steps: Default::default(),
+            parts: Default::default(),
         });
         Codec(self.nodes.len() as u32 - 1)
     }

@@ -6,7 +6,7 @@ use crate::identity::find_saved;
 use crate::load;
 use crate::state::{PackageState, Packages, packages, set_state, state};
 use uobject_core::extension::ObjectView;
-use uobject_core::views::{LinkerView, NamedTarget, SlotMap};
+use uobject_core::views::{LinkerView, NamedTarget};
 use uobject_core::{Name, Obj, Package, Result, Runtime, bail};
 
 /// What a package was copied from.
@@ -109,15 +109,8 @@ fn copy_family<'a>(
         set_state(rt, package.erase(), PackageState { copy_of: Some(origin.clone()), ..own });
         packages(rt).copies.insert(origin.clone(), package);
     }
-    let mut targets = SlotMap::<Option<(Obj, Option<Obj>)>>::default();
-    let mut outside = |rt: &Runtime, target: Obj| match targets.get(target.slot()) {
-        Some((known, new)) if known == target => new,
-        _ if !rt.is_valid(target) => Some(target),
-        _ => {
-            let new = in_earlier_copy(rt.view(target), family);
-            targets.set(target.slot(), Some((target, new)));
-            new
-        }
+    let mut outside = |rt: &Runtime, target: Obj| {
+        rt.valid_view(target).map_or(Some(target), |own| in_earlier_copy(own, family))
     };
     // A restore copies the source before that has its own progress back.
     let is_played =

@@ -86,6 +86,10 @@ pub fn unknown_values(object: ObjectView<'_>) -> impl Iterator<Item = (&Name, &V
 }
 
 impl Kept {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
     #[inline]
     pub(crate) fn of(object: ObjectView<'_>) -> Option<&Self> {
         object.side_data()

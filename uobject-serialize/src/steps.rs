@@ -2,86 +2,154 @@
 //!
 //! The tags of an export depend only on which leaves it has, and the objects of a class share few
 //! such sets. So the tags are worked out once for each set, and an export only has its values put
-//! between them.
+//! between them. What is inside a container is always stored whole, and so is compiled once for
+//! each type.
 
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::Tags;
 use std::sync::Arc;
-use uobject_core::reflect::{LeafSet, Plan, Stencil, StructPlan};
+use uobject_core::reflect::{Kind, LeafSet, PartStencils, Plan, Stencil, StencilLeaf, ValueStencil};
 
 /// Bounds the memory for a class whose objects all differ.
 const MOST_SETS: usize = 1024;
+/// Values that lie deeper are left to the encoder and decoder, which know the limit on nesting.
+const DEEPEST_STENCIL: usize = 32;
 
 pub(crate) struct Steps {
     pub(crate) leaves: LeafSet,
-    /// Each leaf has its codec, and how deep it lies.
-    pub(crate) stencil: Stencil<(Codec, usize)>,
-    /// How deep the deepest struct among them lies.
-    pub(crate) depth: usize,
+    pub(crate) stencil: Stencil<Codec>,
 }
 
-impl Steps {
-    /// For these leaves of `members`, or else for all that is in them.
-    fn new(
-        codecs: &Codecs,
-        plan: &Plan,
-        (members, leaves): (&[Member], Option<&LeafSet>),
-        is_unversioned: bool,
-    ) -> Self {
-        let mut tagging =
-            Tagging { leaves, is_unversioned, tags: Vec::new(), values: Vec::new(), depth: 0 };
-        tagging.add(members, 0);
-        let (Tagging { tags, values, depth, .. }, mut stencil, mut start) =
-            (tagging, Stencil::new(plan), 0);
-        for (end, member, depth) in values {
-            stencil.push_bytes(&tags[std::mem::replace(&mut start, end)..end]);
-            let stored_as = |variant: usize| codecs[member.codec].variants[variant].file_position;
-            stencil.push_leaf(plan, member.leaves.start, (member.codec, depth), stored_as);
-        }
-        stencil.push_bytes(&tags[start..]);
-        Self { leaves: leaves.cloned().unwrap_or_default(), stencil, depth }
-    }
-}
+/// The stencils for the parts of a container or enum, and how far below it the deepest lies.
+pub(crate) type Parts = Option<(Arc<PartStencils<Codec>>, usize)>;
 
 /// The tags of some members, and where among them each leaf's value goes.
-struct Tagging<'a> {
+pub(crate) struct Tagging<'a> {
     leaves: Option<&'a LeafSet>,
     is_unversioned: bool,
-    tags: Vec<u8>,
-    values: Vec<(usize, &'a Member, usize)>,
-    depth: usize,
+    pub(crate) tags: Vec<u8>,
+    /// Each with the length that `tags` had then, and its depth.
+    pub(crate) values: Vec<(usize, &'a Member, usize)>,
 }
 
 impl<'a> Tagging<'a> {
-    fn add(&mut self, members: &'a [Member], depth: usize) {
-        self.depth = self.depth.max(depth);
+    /// For these leaves of an export.
+    pub(crate) fn of(properties: &'a [Member], leaves: &'a LeafSet, is_unversioned: bool) -> Self {
+        let mut this = Self { leaves: Some(leaves), is_unversioned, tags: Vec::new(), values: Vec::new() };
+        this.add_members(properties, 0);
+        this
+    }
+
+    fn add_members(&mut self, members: &'a [Member], depth: usize) {
         let tags = Tags::begin(&mut self.tags, self.is_unversioned, members.len());
         for (position, own) in members.iter().enumerate() {
             if self.leaves.is_none_or(|it| it.contains_any(own.leaves.clone())) {
                 tags.add(&mut self.tags, position);
-                match &own.members {
-                    Some(inner) => self.add(inner, depth + 1),
-                    None => self.values.push((self.tags.len(), own, depth)),
-                }
+                self.add(own, depth);
             }
         }
         tags.end(&mut self.tags);
     }
+
+    fn add(&mut self, own: &'a Member, depth: usize) {
+        match &own.members {
+            Some(inner) => self.add_members(inner, depth + 1),
+            None => self.values.push((self.tags.len(), own, depth)),
+        }
+    }
 }
 
-/// The steps for a struct or tuple inside a container, which is always stored whole.
-pub(crate) struct StructSteps(pub(crate) StructPlan, pub(crate) Steps);
+struct Compiler<'a> {
+    codecs: &'a Codecs,
+    is_unversioned: bool,
+    /// The containers and enums that are being compiled, since a type can hold itself.
+    open: Vec<Codec>,
+    /// How deep the deepest leaf lies, in what has been compiled of the innermost of those.
+    deepest: usize,
+}
+
+impl Compiler<'_> {
+    fn stencil(&mut self, plan: &Plan, Tagging { tags, values, .. }: Tagging<'_>) -> Stencil<Codec> {
+        let (mut stencil, mut start) = (Stencil::new(plan), 0);
+        for (end, member, depth) in values {
+            stencil.push_bytes(&tags[std::mem::replace(&mut start, end)..end]);
+            stencil.push_leaf(plan, self.leaf(member, depth));
+        }
+        stencil.push_bytes(&tags[start..]);
+        stencil
+    }
+
+    fn leaf(&mut self, member: &Member, depth: usize) -> StencilLeaf<Codec> {
+        let (codec, codecs) = (member.codec, self.codecs);
+        let parts = (!self.open.contains(&codec)).then(|| {
+            codecs[codec].parts[usize::from(self.is_unversioned)].get_or_init(|| self.parts(codec))
+        });
+        let parts = parts.and_then(Option::as_ref).filter(|it| depth + it.1 <= DEEPEST_STENCIL);
+        self.deepest = self.deepest.max(depth + parts.map_or(0, |it| it.1));
+        StencilLeaf { position: member.leaves.start, depth, codec, parts: parts.map(|it| it.0.clone()) }
+    }
+
+    fn parts(&mut self, codec: Codec) -> Parts {
+        let node = &self.codecs[codec];
+        let mut inner = Compiler { open: [&self.open[..], &[codec]].concat(), deepest: 0, ..*self };
+        let [first, second] = node.inner;
+        let parts = match node.ty.kind() {
+            _ if inner.open.len() > DEEPEST_STENCIL => return None,
+            // The encoder orders such keys by their paths.
+            Kind::Set(_) | Kind::Map(..) if self.codecs[first].holds_handles && !node.ty.keeps_order() => {
+                return None;
+            }
+            Kind::Option(_) | Kind::List(_) | Kind::Array(..) | Kind::Set(_) => {
+                PartStencils::Inner(inner.value(first, &[], &[]))
+            }
+            Kind::Map(..) => {
+                PartStencils::Entries(inner.value(first, &[], &[]), inner.value(second, &[], &[]))
+            }
+            Kind::Enum(_) => PartStencils::Variants {
+                numbers: node.variants.iter().map(|it| it.file_position).collect(),
+                stored: node.variants.iter().map(|it| (it.own_position, inner.variant(&it.members))).collect(),
+            },
+            _ => return None,
+        };
+        Some((parts.into(), inner.deepest + 1))
+    }
+
+    /// For a whole value between these tags.
+    fn value(&mut self, codec: Codec, before: &[u8], after: &[u8]) -> ValueStencil<Codec> {
+        ValueStencil::new(&self.codecs[codec].ty, |plan| {
+            let (own, is_unversioned) = (self.codecs.lay_out(plan, &[0], codec), self.is_unversioned);
+            let mut tagging = Tagging { leaves: None, is_unversioned, tags: before.into(), values: Vec::new() };
+            tagging.add(&own, 0);
+            tagging.tags.extend(after);
+            self.stencil(plan, tagging)
+        })
+    }
+
+    fn variant(&mut self, members: &[Member]) -> Vec<(usize, ValueStencil<Codec>)> {
+        let (mut all, mut starts) = (Vec::new(), vec![0]);
+        let tags = Tags::begin(&mut all, self.is_unversioned, members.len());
+        for position in 0..members.len() {
+            tags.add(&mut all, position);
+            starts.push(all.len());
+        }
+        tags.end(&mut all);
+        let compile = |(position, own): (usize, &Member)| {
+            let (before, after) = all[starts[position]..].split_at(starts[position + 1] - starts[position]);
+            let is_last = position + 1 == members.len();
+            (own.index, self.value(own.codec, before, if is_last { after } else { &[] }))
+        };
+        members.iter().enumerate().map(compile).collect()
+    }
+}
 
 impl Codecs {
-    #[inline(always)]
-    pub(crate) fn steps_of(&self, codec: Codec, is_unversioned: bool) -> &StructSteps {
-        self[codec].steps[usize::from(is_unversioned)].get_or_init(|| {
-            let plan = StructPlan::new(&self[codec].ty);
-            let place = |it: &Member| self.lay_out(plan.plan(), &[it.index], it.codec);
-            let members: Vec<_> = self[codec].members.iter().map(place).collect();
-            let steps = Steps::new(self, plan.plan(), (&members, None), is_unversioned);
-            StructSteps(plan, steps).into()
-        })
+    fn compiler(&self, is_unversioned: bool) -> Compiler<'_> {
+        Compiler { codecs: self, is_unversioned, open: Vec::new(), deepest: 0 }
+    }
+
+    /// For a leaf at this depth that is read by itself.
+    pub(crate) fn leaf(&self, member: &Member, depth: usize, is_unversioned: bool) -> StencilLeaf<Codec> {
+        self.compiler(is_unversioned).leaf(member, depth)
     }
 }
 
@@ -113,8 +181,9 @@ impl StepCache {
             self.known.clear();
         }
         self.latest = self.known.get(leaves).cloned().or_else(|| {
-            let steps =
-                Steps::new(codecs, plan, (&self.properties, Some(leaves)), self.is_unversioned);
+            let tagging = Tagging::of(&self.properties, leaves, self.is_unversioned);
+            let stencil = codecs.compiler(self.is_unversioned).stencil(plan, tagging);
+            let steps = Steps { leaves: leaves.clone(), stencil };
             Some(self.known.entry(leaves.clone()).or_insert(steps.into()).clone())
         });
     }

@@ -24,7 +24,7 @@ pub(crate) fn rerun(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
         !own.added_components.is_empty()
             || hooks.iter().any(|it| !class.implementations(it).is_empty())
     };
-    if !rt.valid_mut(actor).is_none_or(has_work) {
+    if !startup::bookkeeping(rt, actor).is_none_or(has_work) {
         return Ok(());
     }
     let mut placed = script_made(rt, actor);

@@ -10,8 +10,8 @@ use crate::failures::Failures;
 use crate::world::Phase;
 use crate::{Actor, Component, EndPlayReason, World, resume, teardown, tick};
 use uobject_core::hooks::Hook;
-use uobject_core::views::Heap;
-use uobject_core::{Obj, Result, Runtime};
+use uobject_core::views::{Heap, HeapMut};
+use uobject_core::{Class, Obj, Result, Runtime, UClass};
 
 /// `Ending` for an actor that is gone.
 #[inline]
@@ -21,10 +21,17 @@ pub(crate) fn stage(rt: &Runtime, actor: Obj<Actor>) -> Stage {
         .map_or(Stage::Ending, |actor| actor.stage)
 }
 
+/// Borrows a valid object to change what is no property, so that it still counts as untouched.
+#[inline(always)]
+pub(crate) fn bookkeeping<T: UClass>(rt: &mut Runtime, object: Obj<T>) -> Option<(&mut T, &Class)> {
+    let is_garbage = Heap(rt).garbage().contains(object.slot());
+    if is_garbage { None } else { HeapMut(rt).bookkeeping(object) }
+}
+
 /// Says whether the actor was at `from`.
-#[inline]
+#[inline(always)]
 pub(crate) fn advance(rt: &mut Runtime, actor: Obj<Actor>, from: Stage, to: Stage) -> bool {
-    rt.valid_mut(actor).filter(|own| own.0.stage == from).map(|own| own.0.stage = to).is_some()
+    bookkeeping(rt, actor).filter(|own| own.0.stage == from).map(|own| own.0.stage = to).is_some()
 }
 
 /// Runs the hook of each class for as long as the actor stays.
@@ -66,7 +73,7 @@ fn take_steps<const N: usize>(
     steps: [Step; N],
     is_wanted: impl Fn(&Component, usize) -> bool,
 ) -> Result<()> {
-    let mut borrowed = rt.valid_mut(component);
+    let mut borrowed = bookkeeping(rt, component);
     for (position, (hook, due)) in steps.into_iter().enumerate() {
         let Some((own, class)) = &mut borrowed else { break };
         if !own.steps.is_leaving
@@ -75,7 +82,7 @@ fn take_steps<const N: usize>(
             && !class.implementations(hook).is_empty()
         {
             run_on_component(rt, hook, component)?;
-            borrowed = rt.valid_mut(component);
+            borrowed = bookkeeping(rt, component);
         }
     }
     Ok(())
@@ -162,7 +169,7 @@ pub(crate) fn register_components(rt: &mut Runtime, actor: Obj<Actor>) -> Result
 
 pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>) -> Result<()> {
     crate::replication::yield_authority(rt, actor, world);
-    let Some((own, _)) = rt.valid_mut(actor).filter(|own| own.0.stage == Stage::Data) else {
+    let Some((own, _)) = bookkeeping(rt, actor).filter(|own| own.0.stage == Stage::Data) else {
         return Ok(());
     };
     (own.stage, own.world) = (Stage::Registering, Some(world));
@@ -191,7 +198,7 @@ pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     if advance(rt, actor, Stage::Registered, Stage::Constructed) {
         run(rt, &PRE_INITIALIZE, actor)?;
     }
-    if let Some((own, _)) = rt.valid_mut(actor).filter(|own| own.0.stage == Stage::Constructed) {
+    if let Some((own, _)) = bookkeeping(rt, actor).filter(|own| own.0.stage == Stage::Constructed) {
         own.stage = Stage::InitializingComponents;
         for &component in &Components::from_slice(&own.components) {
             take_steps(rt, component, [INITIALIZE_STEP], |_, _| true)?;

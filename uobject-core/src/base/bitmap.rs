@@ -41,15 +41,13 @@ impl Bitmap {
     /// That mask, to change it.
     #[inline(always)]
     pub fn word_mut(&mut self, word: usize) -> &mut u64 {
-        if word >= self.0.len() {
-            self.grow_for(word);
-        }
-        &mut self.0[word]
+        if word < self.0.len() { &mut self.0[word] } else { self.grow_for(word) }
     }
 
     #[cold]
-    fn grow_for(&mut self, word: usize) {
+    fn grow_for(&mut self, word: usize) -> &mut u64 {
         self.grow(word + 1);
+        &mut self.0[word]
     }
 
     /// Every word.
@@ -87,6 +85,7 @@ impl Bitmap {
     }
 
     /// Adds a slot or takes it out.
+    #[inline]
     pub fn set(&mut self, slot: Slot, value: bool) {
         if value { self.insert(slot) } else { self.remove(slot) }
     }
@@ -120,13 +119,13 @@ impl SlotSet {
         self.bits.grow(words);
     }
 
-    /// Does nothing, and says so, if the slot would be the first in its word.
+    /// Does nothing, and says so, if the slot would be the first in its word or is one of `refused`.
     #[inline(always)]
-    pub(crate) fn insert_into_listed_word(&mut self, slot: Slot) -> bool {
+    pub(crate) fn insert_into_listed_word(&mut self, slot: Slot, refused: &Bitmap) -> bool {
         let (word, bit) = slot.word_and_bit();
         match self.bits.0.get_mut(word) {
             Some(bits) if *bits & bit != 0 => {}
-            Some(bits) if *bits != 0 => *bits |= bit,
+            Some(bits) if *bits != 0 && !refused.contains(slot) => *bits |= bit,
             _ => return false,
         }
         true

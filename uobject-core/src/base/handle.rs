@@ -114,6 +114,7 @@ impl<T: ?Sized> PartialOrd for Obj<T> {
 }
 
 impl<T: ?Sized> Hash for Obj<T> {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.bits.hash(state);
     }

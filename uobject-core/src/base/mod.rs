@@ -13,9 +13,10 @@ mod panics;
 mod path;
 mod slot_map;
 mod text;
+mod varint;
 mod warnings;
 
 pub(crate) use name_cache::*;
 pub use warnings::log_warning;
 pub use {bitmap::*, bytes::*, clock::*, error::*, flags::*, guid::*, handle::*, name::*};
-pub use {panics::*, path::*, slot_map::*, text::*};
+pub use {panics::*, path::*, slot_map::*, text::*, varint::*};

@@ -164,12 +164,16 @@ impl From<&Name> for Name {
 impl PartialEq<str> for Name {
     #[inline]
     fn eq(&self, other: &str) -> bool {
-        self.len() == other.len()
-            && (bytes_equal(self.as_bytes(), other.as_bytes()) || self.eq_ignore_ascii_case(other))
+        self.len() == other.len() && have_same_text(self, other)
     }
 }
 
+fn have_same_text(a: &str, b: &str) -> bool {
+    bytes_equal(a.as_bytes(), b.as_bytes()) || a.eq_ignore_ascii_case(b)
+}
+
 impl PartialEq<&str> for Name {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self == *other
     }

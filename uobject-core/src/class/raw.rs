@@ -1,20 +1,14 @@
 //! Function pointers of differing types in one table.
 
-use once_cell::sync::OnceCell;
 use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-struct Key(OnceCell<usize>);
+/// A place in every class's table. It lies past their ends until some class implements the method.
+struct Key(AtomicUsize);
 
-impl Key {
-    #[inline]
-    fn index(&self) -> usize {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
-        *self.0.get_or_init(|| COUNT.fetch_add(1, Ordering::Relaxed))
-    }
-}
+const UNASSIGNED: usize = usize::MAX;
 
 /// A hook or overridable method, declared as a `static`. `F` is the type of its function pointers.
 pub struct Method<F> {
@@ -40,13 +34,14 @@ impl<F: Copy + Send + Sync + 'static> Method<F> {
     #[allow(clippy::new_without_default, reason = "it is only of use in a `static`")]
     pub const fn new() -> Self {
         assert!(size_of::<F>() == size_of::<fn()>(), "a method's type is a function pointer");
-        Self { key: Key(OnceCell::new()), signature: PhantomData }
+        Self { key: Key(AtomicUsize::new(UNASSIGNED)), signature: PhantomData }
     }
 
     /// The method's place in every class's table.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn index(&self) -> usize {
-        self.key.index()
+        // Whoever can see a class that implements it has also seen that class assign it.
+        self.key.0.load(Ordering::Relaxed)
     }
 
     /// An implementation, for a class's table.
@@ -68,7 +63,10 @@ impl<F: Copy + Send + Sync + 'static> Method<F> {
 
 impl MethodImpl {
     pub(crate) fn method_index(&self) -> usize {
-        self.key.index()
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let assign = |index| (index == UNASSIGNED).then(|| COUNT.fetch_add(1, Ordering::Relaxed));
+        _ = self.key.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, assign);
+        self.key.0.load(Ordering::Relaxed)
     }
 }
 

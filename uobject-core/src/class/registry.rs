@@ -87,12 +87,14 @@ impl Classes {
     }
 
     /// Whether a reference of this type may point at an object of `class`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fits(&self, class: &Class, reference: &ReferenceType) -> bool {
+        matches!(reference.class, ClassLink::Native(info) if std::ptr::eq(info(), class.layout.native.info))
+            || self.fits_as_subclass(class, reference)
+    }
+
+    fn fits_as_subclass(&self, class: &Class, reference: &ReferenceType) -> bool {
         let required = match &reference.class {
-            ClassLink::Native(info) if std::ptr::eq(info(), class.layout.native.info) => {
-                return true;
-            }
             ClassLink::Native(info) => self.native(info()),
             ClassLink::Path(_) if class.is_stand_in() => return true,
             ClassLink::Path(path) => self.find(path).ok(),

@@ -1,6 +1,6 @@
 //! The safe interfaces through which reflection reaches into containers and enums.
 
-use super::{EnumType, Property, Proxy, Type, Via};
+use super::{EnumType, Form, Property, Proxy, Type, Via};
 use crate::base::Result;
 use crate::reflect::{OwnedValue, Reflect, ValueMut, ValueRef, plain_copies, plain_elements};
 use std::any::Any;
@@ -46,9 +46,7 @@ macro_rules! growable {
 
             fn copy_plain(&mut self, source: ValueRef<'_>) -> bool {
                 let Some(copies) = source.get::<Self>().and_then($slice).and_then(plain_copies) else { return false };
-                self.clear();
-                self.reserve_exact(source.element_count());
-                self.extend(copies);
+                *self = copies.collect();
                 true
             }
 
@@ -85,9 +83,9 @@ macro_rules! growable {
             }
 
             fn clear_for(&mut self, count: usize) {
-                self.clear();
                 // A count from a file is bounded by its bytes, and an element may be far larger.
-                self.reserve_exact(count.min((1 << 20) / size_of::<T>().max(1)));
+                let count = count.min((1 << 20) / size_of::<T>().max(1));
+                if self.capacity() < count { *self = Self::with_capacity(count) } else { self.clear() }
             }
 
             fn push_default(&mut self, _: &Type) -> Option<ValueMut<'_>> {
@@ -159,6 +157,11 @@ pub(crate) trait Entries: Send + Sync {
         false
     }
 
+    /// Whether its own order is that of [`ValueRef::order`] for the keys.
+    fn is_sorted(&self) -> bool {
+        true
+    }
+
     /// Skipping is far quicker than iterating.
     fn iter_from(&self, start: usize) -> EntryIter<'_>;
     /// Unlike an iterator, this allocates nothing.
@@ -176,8 +179,15 @@ fn unit<'a>() -> ValueMut<'a> {
     ValueMut::new(Box::leak(Box::new(())))
 }
 
+enum Order {
+    Arbitrary,
+    ByKey,
+    #[cfg_attr(not(feature = "indexmap"), allow(dead_code))]
+    Kept,
+}
+
 macro_rules! entries {
-    ($([$($generics:tt)*] $map:ty: $remove:ident, $keeps_order:literal),* => $split:expr, $join:expr, $get:expr, $get_mut:expr, $value:ty) => {$(
+    ($([$($generics:tt)*] $map:ty: $remove:ident, $order:ident),* => $split:expr, $join:expr, $get:expr, $get_mut:expr, $value:ty) => {$(
         impl<$($generics)*> Entries for $map {
             fn len(&self) -> usize {
                 self.len()
@@ -188,7 +198,12 @@ macro_rules! entries {
             }
 
             fn keeps_order(&self) -> bool {
-                $keeps_order
+                matches!(Order::$order, Order::Kept)
+            }
+
+            fn is_sorted(&self) -> bool {
+                // Any other key may have an `Ord` of the user's.
+                matches!(Order::$order, Order::ByKey) && K::INFO.form() as u8 <= Form::Name as u8
             }
 
             fn iter_from(&self, start: usize) -> EntryIter<'_> {
@@ -255,24 +270,24 @@ impl<K> Owned<K, ()> for K {
 }
 
 entries!(
-    [K: Reflect + Ord, V: Reflect] BTreeMap<K, V>: remove, false,
-    [K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync] HashMap<K, V, S>: remove, false
+    [K: Reflect + Ord, V: Reflect] BTreeMap<K, V>: remove, ByKey,
+    [K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync] HashMap<K, V, S>: remove, Arbitrary
     => |entry| entry, |key, value| (key, value), ValueRef::new, (|map, key| Self::get_mut(map, key).map(ValueMut::new)), V
 );
 entries!(
-    [K: Reflect + Ord] BTreeSet<K>: remove, false,
-    [K: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync] HashSet<K, S>: remove, false
+    [K: Reflect + Ord] BTreeSet<K>: remove, ByKey,
+    [K: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync] HashSet<K, S>: remove, Arbitrary
     => |key| (key, &()), |key, ()| key, |_| ValueRef::new(&()), (|set, key| Self::contains(set, key).then(unit)), ()
 );
 
 #[cfg(feature = "indexmap")]
 entries!(
-    [K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync] indexmap::IndexMap<K, V, S>: shift_remove, true
+    [K: Reflect + Eq + Hash, V: Reflect, S: BuildHasher + Default + Send + Sync] indexmap::IndexMap<K, V, S>: shift_remove, Kept
     => |entry| entry, |key, value| (key, value), ValueRef::new, (|map, key| Self::get_mut(map, key).map(ValueMut::new)), V
 );
 #[cfg(feature = "indexmap")]
 entries!(
-    [K: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync] indexmap::IndexSet<K, S>: shift_remove, true
+    [K: Reflect + Eq + Hash, S: BuildHasher + Default + Send + Sync] indexmap::IndexSet<K, S>: shift_remove, Kept
     => |key| (key, &()), |key, ()| key, |_| ValueRef::new(&()), (|set, key| Self::contains(set, key).then(unit)), ()
 );
 

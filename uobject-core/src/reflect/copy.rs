@@ -1,6 +1,6 @@
 //! Copying values of any type.
 
-use super::{InstancedStruct, Kind, Type};
+use super::{Form, InstancedStruct, Kind, Type};
 use crate::bail;
 use crate::base::Result;
 use crate::reflect::{OwnedValue, Reflect, ValueMut, ValueRef, View, ViewMut};
@@ -19,6 +19,12 @@ pub(crate) fn require_shape(given: &Type, wanted: &Type) -> Result<()> {
         bail!(TypeMismatch, "expected `{wanted}`, found `{given}`{advice}");
     }
     Ok(())
+}
+
+/// Allocating at once is quicker than growing an empty string.
+#[inline(always)]
+pub(crate) fn assign_text(own: &mut String, text: &str) {
+    if own.capacity() < text.len() { *own = text.into() } else { text.clone_into(own) }
 }
 
 impl ValueMut<'_> {
@@ -41,7 +47,11 @@ impl ValueMut<'_> {
     /// If the two types do not have the same shape.
     #[inline]
     pub fn copy_from(mut self, source: ValueRef<'_>) {
-        if !self.copy_plain(source) {
+        if let (Form::String, Form::String) = (self.ty().form(), source.ty().form())
+            && let (ViewMut::String(own), View::String(text)) = (self.reborrow().view(), source.view())
+        {
+            assign_text(own, text);
+        } else if !self.copy_plain(source) {
             copy(self, source);
         }
     }
@@ -78,11 +88,13 @@ fn copy(target: ValueMut<'_>, source: ValueRef<'_>) {
             }
         }
         (ViewMut::Enum(mut target), View::Enum(value)) => {
-            if target.index() != value.index() {
-                target.select(value.index());
+            let variant = value.index();
+            if target.index() != variant {
+                target.select(variant);
             }
-            for (index, (_, member)) in value.iter().enumerate() {
-                target.get_mut(index).into_iter().for_each(|target| target.copy_from(member));
+            for index in 0..value.1.variants()[variant].fields().len() {
+                let pair = target.get_mut(index).zip(value.0.field(index));
+                pair.into_iter().for_each(|(target, member)| target.copy_from(member));
             }
         }
         (ViewMut::List(mut target), View::List(value)) => {

@@ -22,6 +22,7 @@ impl<'a> ValueRef<'a> {
     fn may_hold_handles(self) -> bool {
         self.ty().may_hold_handles()
             && match self.ty().kind() {
+                _ if matches!(self.ty().form(), Form::Struct) => true,
                 Kind::List(element) | Kind::Set(element) => element.ty().may_hold_handles(),
                 Kind::Map(key, value) => {
                     key.ty().may_hold_handles() || value.ty().may_hold_handles()
@@ -56,7 +57,7 @@ impl<'a> ValueRef<'a> {
             Kind::Boxed(_) => self.unboxed().visit_handles_or_defer(flags, limit, visit, defer),
             _ if !self.may_hold_handles() => {}
             _ if limit != usize::MAX && self.element_count() > limit => defer(self),
-            _ => self.for_each_part(|part, value| {
+            _ => self.for_each_part(#[inline(always)] |part, value| {
                 if let Form::Handle | Form::Element = value.ty().form() {
                     value.visit_reference(flags | part.flags(), visit);
                 } else if !value.ty().is_primitive() && value.ty().may_hold_handles() {
@@ -108,20 +109,25 @@ impl<'a> ValueRef<'a> {
 
 impl ValueMut<'_> {
     /// Replaces each handle by what `map` gives for it. An emptied bare `Obj` leaves its container.
+    #[inline(always)]
     pub fn map_handles(self, flags: PropertyFlags, map: &mut dyn FnMut(Edge) -> Option<Obj>) {
-        if let Kind::Reference(_) = self.ty().unboxed().kind() {
+        if let Form::Handle | Form::Element = self.ty().form() {
             if let ViewMut::Object(mut reference) = self.view() {
                 let is_strong = reference.ty().kind().is_strong();
                 let target =
                     reference.get().and_then(|target| map(Edge { target, is_strong, flags }));
                 reference.set_unchecked(target);
             }
+        } else if !self.ty().is_primitive() {
+            self.map_handles_in_parts(flags, map);
+        }
+    }
+
+    fn map_handles_in_parts(self, flags: PropertyFlags, map: &mut dyn FnMut(Edge) -> Option<Obj>) {
+        if let Form::Boxed = self.ty().form() {
+            self.unboxed().map_handles(flags, map);
         } else if self.as_ref().may_hold_handles() {
-            self.for_each_part_mut(|part, value| {
-                if value.ty().may_hold_handles() {
-                    value.map_handles(flags | part.flags(), map)
-                }
-            });
+            self.for_each_part_mut(#[inline(always)] |part, value| value.map_handles(flags | part.flags(), map));
         }
     }
 }

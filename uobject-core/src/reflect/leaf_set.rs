@@ -46,10 +46,10 @@ impl LeafSet {
         self.first[0]
     }
 
-    /// Whether the two have a leaf in common.
-    #[inline]
-    pub(crate) fn intersects(&self, other: &Self) -> bool {
-        (0..self.word_count()).any(|at| self.word(at) & other.word(at) != 0)
+    /// Whether it may have a leaf after the first 64.
+    #[inline(always)]
+    pub(crate) fn is_long(&self) -> bool {
+        self.first[1] != 0 || self.rest.is_some()
     }
 
     /// Adds a leaf.
@@ -126,9 +126,11 @@ impl LeafSet {
 impl PartialEq for LeafSet {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.first == other.first
-            && (2..self.word_count().max(other.word_count()))
-                .all(|at| self.word(at) == other.word(at))
+        let is_same = |at| self.word(at) == other.word(at);
+        // Word by word: reading both at once would wait for the two writes that have just made them.
+        (self.first[0] ^ other.first[0]) | (self.first[1] ^ other.first[1]) == 0
+            && (self.rest.is_none() && other.rest.is_none()
+                || (2..self.word_count().max(other.word_count())).all(is_same))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The one walk over the parts of a value, and the small tools that are built on it.
 
-use super::{Field, Kind};
+use super::{Field, Form, Kind};
 use crate::base::PropertyFlags;
 use crate::reflect::{OwnedValue, ValueMut, ValueRef, View, ViewMut};
 
@@ -80,16 +80,28 @@ impl<'a> ValueRef<'a> {
 impl ValueMut<'_> {
     /// Lets `visit` change the values directly inside this one, the keys of a map too. A bare `Obj`
     /// that it empties leaves its container.
+    #[inline(always)]
     pub fn for_each_part_mut(mut self, mut visit: impl FnMut(Part<'_>, ValueMut<'_>)) {
+        if let Form::Struct = self.ty().form()
+            && let ViewMut::Struct(value) = self.reborrow().view()
+        {
+            value.for_each(#[inline(always)] |field, member| visit(Part::Member(field), member));
+        } else {
+            self.for_each_other_part_mut(visit);
+        }
+    }
+
+    fn for_each_other_part_mut(self, mut visit: impl FnMut(Part<'_>, ValueMut<'_>)) {
         let mut stays = |part, mut value: ValueMut<'_>| {
             visit(part, value.reborrow());
             !value.as_ref().is_emptied_element()
         };
-        let (fields, mut positions) = (self.member_fields(), 0..);
-        match self.reborrow().view() {
-            ViewMut::Struct(_) | ViewMut::Enum(_) => {
-                for (index, field) in fields.iter().enumerate() {
-                    stays(Part::Member(field), self.reborrow().member_at(index).expect("a member"));
+        let mut positions = 0..;
+        match self.view() {
+            ViewMut::Struct(value) => value.for_each(|field, it| _ = stays(Part::Member(field), it)),
+            ViewMut::Enum(mut value) => {
+                for (index, field) in value.ty().variants()[value.index()].fields().iter().enumerate() {
+                    stays(Part::Member(field), value.get_mut(index).expect("a member"));
                 }
             }
             ViewMut::Option(value) => _ = value.into_inner().map(|inner| stays(Part::Inner, inner)),

@@ -55,12 +55,18 @@ impl Journal {
     #[inline]
     pub(crate) fn needs_undo(&mut self, slot: Slot) -> bool {
         let Some(start) = self.scope else { return false };
-        for position in std::mem::replace(&mut self.indexed, self.created.len())..self.created.len()
-        {
-            self.positions.set(self.created[position], position as u32);
+        if self.indexed < self.created.len() {
+            self.index_created();
         }
         let position = self.positions.get(slot) as usize;
         position < start || self.created.get(position) != Some(&slot)
+    }
+
+    fn index_created(&mut self) {
+        let first = std::mem::replace(&mut self.indexed, self.created.len());
+        for (&slot, position) in self.created[first..].iter().zip(first as u32..) {
+            self.positions.set(slot, position);
+        }
     }
 }
 
@@ -164,6 +170,12 @@ impl Runtime {
                 rt.table.store.value_mut(slot, property).copy_from(old.as_ref())
             });
         }
+    }
+
+    /// Has a rollback restore every property, and the side data.
+    pub(crate) fn keep_whole(&mut self, slot: Slot) {
+        (0..self.class_at(slot).properties().len()).for_each(|it| self.keep_property(slot, it));
+        self.keep_side(slot);
     }
 
     /// Has a rollback restore the object's side data.

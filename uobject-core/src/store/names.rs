@@ -292,7 +292,7 @@ impl Table {
         let name = self.row(slot).name;
         let same = match key {
             Key::Given(Caseless(wanted)) => {
-                name & GIVEN != 0 && self.names.given[(name & !GIVEN) as usize].name == wanted
+                name & GIVEN != 0 && self.names.given[(name & !GIVEN) as usize].name == *wanted
             }
             Key::Numbered { stem, number } => {
                 name == number && self.pools.by_class[self.class_index(slot) as usize].stem == stem
@@ -302,13 +302,16 @@ impl Table {
     }
 
     /// The living inner of `outer` that has this name. Packages are the inners of `Slot::NONE`.
-    #[inline]
     pub(crate) fn find_inner(&self, outer: Slot, name: &str) -> Option<Slot> {
-        let numbered = ObjectName::split(name)
-            .and_then(|(stem, number)| self.find_numbered(outer, stem, number));
-        numbered.or_else(|| self.find_by_key(outer, Key::Given(Caseless(name))))
+        if let Some((stem, number)) = ObjectName::split(name)
+            && let Some(found) = self.find_numbered(outer, stem, number)
+        {
+            return Some(found);
+        }
+        self.find_by_key(outer, Key::Given(Caseless(name)))
     }
 
+    #[inline(never)]
     fn find_numbered(&self, outer: Slot, stem: &str, number: u32) -> Option<Slot> {
         let stem = *self.names.stems.get(&Caseless(stem))?;
         let is_issued = u64::from(number) < self.names.counters[stem as usize];
@@ -316,23 +319,31 @@ impl Table {
     }
 
     /// As `find_inner`. A numbered name is spelt out only if a given name could be the same.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_named(&self, outer: Slot, name: ObjectName<'_>) -> Option<Slot> {
         match name {
             ObjectName::Given(name) => self.find_inner(outer, name),
-            ObjectName::Numbered(stem, number) => {
-                self.find_numbered(outer, stem, number).or_else(|| {
-                    let is_possible = self.names.given_with_number > 0 && self.has_inners(outer);
-                    is_possible
-                        .then(|| self.find_by_key(outer, Key::Given(Caseless(&name.to_string()))))?
-                })
-            }
+            ObjectName::Numbered(stem, number) => self.find_spelt_either_way(outer, stem, number),
         }
+    }
+
+    fn find_spelt_either_way(&self, outer: Slot, stem: &str, number: u32) -> Option<Slot> {
+        self.find_numbered(outer, stem, number).or_else(|| {
+            let is_possible = self.names.given_with_number > 0 && self.has_inners(outer);
+            is_possible.then(|| self.find_by_key(outer, Key::Given(Caseless(&format!("{stem}_{number}")))))?
+        })
     }
 
     /// The living inner of `outer` that has the same name as the object in `other`.
     #[inline]
     pub(crate) fn find_same_name(&self, outer: Slot, other: Slot) -> Option<Slot> {
+        // A subobject shares the very entry with its template, so no text has to be compared.
+        let name = self.row(other).name;
+        for slot in self.inners(outer).take(if name & GIVEN == 0 { 0 } else { SEARCHED_WITHOUT_INDEX }) {
+            if self.row(slot).name == name && self.is_living(slot) {
+                return Some(slot);
+            }
+        }
         self.find_named(outer, self.name(other))
     }
 

@@ -1,9 +1,9 @@
 //! Which chunks belong to which class, and which of their slots are free.
 
-use super::{Columns, Table};
+use super::Table;
 use crate::base::{Name, Obj, Object, Slot, slots_in};
 use crate::reflect::UClass;
-use crate::store::{CHUNK_SLOTS, CHUNK_WORDS, Column, ObjectLayout, Slabs};
+use crate::store::{CHUNK_SLOTS, CHUNK_WORDS, ObjectLayout, Slabs, reserve_in_huge_pages};
 use std::collections::BTreeSet;
 
 /// Many classes have nothing but a default object.
@@ -24,11 +24,26 @@ pub(super) struct Pool {
     count: usize,
 }
 
+/// The slots of one chunk.
+#[derive(Clone, Copy, Default)]
+struct Room {
+    /// A bit for each that can take an object.
+    free: [u64; CHUNK_WORDS],
+    used: u32,
+}
+
 #[derive(Default)]
 pub(super) struct Pools {
     pub(super) by_class: Vec<Pool>,
+    rooms: Vec<Room>,
     vacant: BTreeSet<usize>,
     slabs: Slabs,
+}
+
+impl Pools {
+    pub(super) fn reserved_bytes(&self) -> usize {
+        size_of_val(&self.rooms[..])
+    }
 }
 
 impl Table {
@@ -36,12 +51,18 @@ impl Table {
         // The first chunk holds only the row of `Slot::NONE`.
         let mut table = Self::default();
         table.store.open_chunk(0, &ObjectLayout::new(0, Object::info().native(), None), 0, None);
-        table.columns.push(Columns {
-            rows: Column::new(1, None),
-            parents: Column::new(1, None),
-            ..Columns::default()
-        });
+        table.add_rows(0);
         table
+    }
+
+    /// Gives a row to every slot up to the end of this chunk.
+    fn add_rows(&mut self, chunk: usize) {
+        let slots = self.rows.len().max((chunk + 1) * CHUNK_SLOTS);
+        self.pools.rooms.resize(self.store.chunk_count(), Room::default());
+        reserve_in_huge_pages(&mut self.rows, slots);
+        reserve_in_huge_pages(&mut self.parents, slots);
+        self.rows.resize(slots, Default::default());
+        self.parents.resize(slots, Default::default());
     }
 
     pub(crate) fn add_class(&mut self, layout: ObjectLayout, class_name: Name) {
@@ -96,25 +117,20 @@ impl Table {
         loop {
             let pool = &mut self.pools.by_class[class as usize];
             let free_word = pool.filling.and_then(|chunk| {
-                let words = self.columns[chunk].words_with_room;
-                (words != 0).then(|| (chunk, words.trailing_zeros() as usize))
+                let room = &mut self.pools.rooms[chunk];
+                Some((chunk, room.free.iter().position(|&free| free != 0)?, room))
             });
-            let Some((chunk, word)) = free_word else {
+            let Some((chunk, word, room)) = free_word else {
                 self.start_filling(class);
                 continue;
             };
-            let columns = &mut self.columns[chunk];
-            let slot = Slot(
-                (chunk * CHUNK_SLOTS + word * 64) as u32 + columns.free[word].trailing_zeros(),
-            );
+            let slot =
+                Slot((chunk * CHUNK_SLOTS + word * 64) as u32 + room.free[word].trailing_zeros());
             let filled = self.store.fill(slot);
             // A slot whose serials are used up is taken off the list all the same, and so retired.
-            columns.free[word] &= columns.free[word] - 1;
-            if columns.free[word] == 0 {
-                columns.words_with_room &= !(1 << word);
-            }
+            room.free[word] &= room.free[word] - 1;
             if let Some(object) = filled {
-                columns.used += 1;
+                room.used += 1;
                 pool.count += 1;
                 self.count += 1;
                 self.allocations += 1;
@@ -134,21 +150,14 @@ impl Table {
             (LARGEST_CHUNK_BYTES / pool.layout.native.size().max(1)).clamp(1, CHUNK_SLOTS);
         let capacity = (pool.count * 4).max(FIRST_CAPACITY).min(largest);
         let chunk = self.pools.vacant.pop_first().unwrap_or(self.store.chunk_count());
-        let mut slabs = (pool.count >= WORTH_HUGE_PAGES).then_some(&mut self.pools.slabs);
-        self.store.open_chunk(chunk, &pool.layout, capacity, slabs.as_deref_mut());
-        self.columns.resize_with(self.store.chunk_count(), Columns::default);
-        self.columns[chunk] = Columns {
-            rows: Column::new(capacity, slabs.as_deref_mut()),
-            parents: Column::new(capacity, slabs),
-            free: std::array::from_fn(|word| match capacity.saturating_sub(word * 64) {
-                64.. => u64::MAX,
-                slots => (1 << slots) - 1,
-            }),
-            words_with_room: !u8::MAX.unbounded_shl(capacity.div_ceil(64) as u32),
-            used: 0,
-        };
+        let slabs = (pool.count >= WORTH_HUGE_PAGES).then_some(&mut self.pools.slabs);
+        self.store.open_chunk(chunk, &pool.layout, capacity, slabs);
         pool.chunks.insert(chunk);
         pool.filling = Some(chunk);
+        self.add_rows(chunk);
+        self.pools.rooms[chunk].free = std::array::from_fn(|word| {
+            !u64::MAX.unbounded_shl(capacity.saturating_sub(word * 64) as u32)
+        });
     }
 
     /// Notes that the slots in `mask`, a word of them, are empty now.
@@ -156,17 +165,16 @@ impl Table {
     pub(super) fn note_released(&mut self, word: usize, mask: u64) {
         let (chunk, class, count) =
             (word / CHUNK_WORDS, self.class_index(Slot(word as u32 * 64)), mask.count_ones());
-        let (pool, columns) = (&mut self.pools.by_class[class as usize], &mut self.columns[chunk]);
-        if columns.words_with_room == 0 && pool.filling != Some(chunk) {
+        let (pool, room) = (&mut self.pools.by_class[class as usize], &mut self.pools.rooms[chunk]);
+        if room.free == [0; CHUNK_WORDS] && pool.filling != Some(chunk) {
             pool.with_room.insert(chunk);
         }
-        columns.free[word % CHUNK_WORDS] |= mask;
-        columns.words_with_room |= u8::from(mask != 0) << (word % CHUNK_WORDS);
-        columns.used -= count;
+        room.free[word % CHUNK_WORDS] |= mask;
+        room.used -= count;
         pool.count -= count as usize;
         self.count -= count as usize;
         self.store.writes.record_removal(word, mask);
-        if columns.used == 0 {
+        if room.used == 0 {
             self.close(chunk, class);
         }
     }
@@ -174,11 +182,19 @@ impl Table {
     #[cold]
     fn close(&mut self, chunk: usize, class: u32) {
         let pool = &mut self.pools.by_class[class as usize];
-        self.columns[chunk] = Columns::default();
+        self.pools.rooms[chunk] = Room::default();
         pool.filling = pool.filling.filter(|&filling| filling != chunk);
         pool.with_room.remove(&chunk);
         pool.chunks.remove(&chunk);
         self.pools.vacant.insert(chunk);
         self.store.close_chunk(chunk);
+        let last = (0..self.rows.len() / CHUNK_SLOTS).rfind(|it| !self.pools.vacant.contains(it));
+        let slots = last.map_or(0, |last| (last + 1) * CHUNK_SLOTS);
+        self.rows.truncate(slots);
+        self.parents.truncate(slots);
+        if slots < self.rows.capacity() / 4 {
+            self.rows.shrink_to(slots * 2);
+            self.parents.shrink_to(slots * 2);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Names, NewName, Placement, Pools, SideTable};
 use crate::base::{Bitmap, FirstPanic, Obj, ObjectFlags, Slot, slots_in};
-use crate::store::{CHUNK_SLOTS, Column, Store, prefetch};
+use crate::store::{Store, prefetch};
 
 bitflags::bitflags! {
     /// What the runtime notes about an object for its own use.
@@ -44,16 +44,6 @@ pub(super) struct Parents {
     archetype: Slot,
 }
 
-#[derive(Default)]
-pub(super) struct Columns {
-    pub(super) rows: Column<Row>,
-    pub(super) parents: Column<Parents>,
-    pub(super) free: [u64; CHUNK_SLOTS / 64],
-    /// A bit for each word of `free` that is not zero.
-    pub(super) words_with_room: u8,
-    pub(super) used: u32,
-}
-
 /// What a new object starts with.
 pub(crate) struct SpawnParams {
     pub(crate) outer: Slot,
@@ -66,7 +56,8 @@ pub(crate) struct SpawnParams {
 #[derive(Default)]
 pub(crate) struct Table {
     pub(crate) store: Store,
-    pub(super) columns: Vec<Columns>,
+    pub(super) rows: Vec<Row>,
+    pub(super) parents: Vec<Parents>,
     pub(super) pools: Pools,
     pub(super) names: Names,
     pub(crate) side: SideTable,
@@ -94,22 +85,22 @@ fn memberships(flags: ObjectFlags, state: State) -> (bool, bool) {
 impl Table {
     #[inline(always)]
     pub(super) fn row(&self, slot: Slot) -> &Row {
-        &self.columns[slot.index() / CHUNK_SLOTS].rows[slot.index() % CHUNK_SLOTS]
+        &self.rows[slot.index()]
     }
 
     #[inline(always)]
     pub(super) fn row_mut(&mut self, slot: Slot) -> &mut Row {
-        &mut self.columns[slot.index() / CHUNK_SLOTS].rows[slot.index() % CHUNK_SLOTS]
+        &mut self.rows[slot.index()]
     }
 
     #[inline(always)]
     pub(super) fn parents(&self, slot: Slot) -> &Parents {
-        &self.columns[slot.index() / CHUNK_SLOTS].parents[slot.index() % CHUNK_SLOTS]
+        &self.parents[slot.index()]
     }
 
     #[inline(always)]
     pub(super) fn parents_mut(&mut self, slot: Slot) -> &mut Parents {
-        &mut self.columns[slot.index() / CHUNK_SLOTS].parents[slot.index() % CHUNK_SLOTS]
+        &mut self.parents[slot.index()]
     }
 
     /// Adds an object with its field defaults. Its name must be free.
@@ -120,11 +111,9 @@ impl Table {
         let name = self.encode_name(class, params.outer, params.name);
         let SpawnParams { outer, archetype, flags, state, .. } = params;
         let previous = self.append(slot, outer);
-        let columns = &mut self.columns[slot.index() / CHUNK_SLOTS];
-        let within = slot.index() % CHUNK_SLOTS;
-        columns.rows[within] =
+        *self.row_mut(slot) =
             Row { name, flags, state: state | State::LINKED, previous, ..Row::default() };
-        columns.parents[within] = Parents { outer, archetype };
+        *self.parents_mut(slot) = Parents { outer, archetype };
         self.row_mut(archetype).state |= State::HAS_INSTANCES;
         if self.is_indexed(outer) {
             self.index_name(slot, outer);
@@ -267,10 +256,7 @@ impl Table {
     #[inline(always)]
     pub(crate) fn prefetch_word(&self, word: usize, mask: u64) {
         self.store.prefetch_word(word, mask);
-        let parents = self.columns[word * 64 / CHUNK_SLOTS]
-            .parents
-            .as_ptr()
-            .wrapping_add(word * 64 % CHUNK_SLOTS);
+        let parents = self.parents.as_ptr().wrapping_add(word * 64);
         for line in (0..64).step_by(8).filter(|line| mask >> line & 0xFF != 0) {
             prefetch(parents.wrapping_add(line).cast());
         }
@@ -284,9 +270,8 @@ impl Table {
         mask: u64,
         mut visit: impl FnMut(Slot, Slot, Slot),
     ) {
-        let parents = &self.columns[word * 64 / CHUNK_SLOTS].parents;
         for slot in slots_in(word, mask) {
-            let Parents { outer, archetype } = parents[slot.index() % CHUNK_SLOTS];
+            let Parents { outer, archetype } = *self.parents(slot);
             visit(slot, outer, archetype);
         }
     }
@@ -400,9 +385,8 @@ impl Table {
         size_of::<Row>() + size_of::<Parents>() + size_of::<u32>();
 
     pub(crate) fn reserved_bytes(&self) -> usize {
-        let rows: usize = self.columns.iter().map(|columns| columns.rows.len()).sum();
         self.store.reserved_bytes()
-            + self.columns.len() * size_of::<Columns>()
-            + rows * (size_of::<Row>() + size_of::<Parents>())
+            + self.pools.reserved_bytes()
+            + self.rows.len() * (size_of::<Row>() + size_of::<Parents>())
     }
 }

@@ -71,7 +71,12 @@ impl Table {
     /// Oldest first, garbage and unreachable ones included. Those of `Slot::NONE` are the packages.
     #[inline]
     pub(crate) fn inners(&self, slot: Slot) -> impl Iterator<Item = Slot> {
-        std::iter::successors(self.row(slot).first_inner.some(), |&slot| self.row(slot).next.some())
+        let mut next = self.row(slot).first_inner;
+        std::iter::from_fn(#[inline(always)] move || {
+            let slot = next.some()?;
+            next = self.row(slot).next;
+            Some(slot)
+        })
     }
 
     #[inline]
@@ -88,7 +93,7 @@ impl Table {
     #[inline]
     pub(crate) fn descendants(&self, root: Slot) -> impl Iterator<Item = Slot> {
         let mut next = self.row(root).first_inner;
-        std::iter::from_fn(move || {
+        std::iter::from_fn(#[inline(always)] move || {
             let (slot, mut part) = (next.some()?, next);
             let row = self.row(slot);
             next = if row.first_inner == Slot::NONE { row.next } else { row.first_inner };

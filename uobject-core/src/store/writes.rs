@@ -2,9 +2,12 @@
 //!
 //! A write sets one bit in a shared set. Readers are served only when one of them asks, so a write
 //! costs the same however many there are.
+//!
+//! A save game has to know which objects are no longer as their package gave them. Most objects of a
+//! level are never written, so a *watched* one has its state hashed only before its first write.
 
 use super::SideEntry;
-use crate::base::{Name, Obj, ObjectFlags, Slot, SlotSet};
+use crate::base::{Bitmap, Name, Obj, ObjectFlags, Slot, SlotMap, SlotSet};
 use crate::reflect::Properties;
 use std::any::Any;
 use std::sync::{Arc, Weak};
@@ -42,6 +45,11 @@ struct Reader {
 #[derive(Default)]
 pub(crate) struct WriteRecord {
     recent: SlotSet,
+    /// The recent writes that have changed no property, and so end no watch.
+    bookkeeping: SlotSet,
+    /// None of these is in `recent`, so that its next write takes the slow path.
+    pub(crate) watched: Bitmap,
+    first_hashes: SlotMap<u64>,
     readers: Vec<Reader>,
     /// While there is one, `recent` stays empty, so that every write takes the slow path.
     pub(crate) recorder: Option<Box<dyn Recorder>>,
@@ -55,7 +63,33 @@ impl WriteRecord {
     /// False if the write has to go through [`record_word`](Self::record_word).
     #[inline(always)]
     pub(crate) fn record_quickly(&mut self, slot: Slot) -> bool {
-        self.recent.insert_into_listed_word(slot)
+        self.recent.insert_into_listed_word(slot, &self.watched)
+    }
+
+    #[inline(always)]
+    pub(crate) fn record_bookkeeping(&mut self, slot: Slot) {
+        let (word, bit) = slot.word_and_bit();
+        self.bookkeeping.insert_word(word, bit);
+    }
+
+    #[inline]
+    pub(crate) fn watch(&mut self, slot: Slot) {
+        let (word, bit) = slot.word_and_bit();
+        if self.recent.word(word) & bit != 0 {
+            self.distribute();
+        }
+        self.watched.insert(slot);
+    }
+
+    pub(crate) fn note_first_write(&mut self, slot: Slot, hash: u64) {
+        self.watched.remove(slot);
+        self.first_hashes.set(slot, hash);
+    }
+
+    /// `None` while the object is still being watched.
+    #[inline]
+    pub(crate) fn hash_before_first_write(&self, slot: Slot) -> Option<u64> {
+        (!self.watched.contains(slot)).then(|| self.first_hashes.get(slot))
     }
 
     pub(crate) fn record_word(&mut self, word: usize, mask: u64) {
@@ -101,7 +135,7 @@ impl WriteRecord {
     }
 
     fn distribute(&mut self) {
-        while let Some((word, mask)) = self.recent.pop() {
+        while let Some((word, mask)) = self.recent.pop().or_else(|| self.bookkeeping.pop()) {
             self.readers.iter_mut().for_each(|reader| reader.unread.insert_word(word, mask));
         }
     }

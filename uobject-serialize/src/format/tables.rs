@@ -11,6 +11,7 @@ use crate::{Document, Encoding};
 
 use std::path::{Path, PathBuf};
 use uobject_core::extension::ObjectName;
+use uobject_core::reflect::STENCIL_SLACK;
 use uobject_core::support::check_object_name;
 use uobject_core::{Error, Guid, Name, ObjectFlags, Result, bail, error};
 
@@ -42,14 +43,22 @@ impl Ref {
     }
 
     #[inline(always)]
-    pub(crate) fn read(reader: &mut Reader<'_>, exports: usize, imports: usize) -> Result<Self> {
-        Ok(match reader.u32()? {
+    pub(crate) fn from_number(number: u32) -> Self {
+        match number {
             0 => Self::None,
             1 => Self::Package,
-            it if it % 2 == 0 && (it as usize) / 2 <= exports => Self::Export(it / 2 - 1),
-            it if it % 2 == 1 && (it as usize) / 2 <= imports => Self::Import(it / 2 - 1),
-            number => bail!(Corrupt, "the reference {number} is in neither table"),
-        })
+            _ if number.is_multiple_of(2) => Self::Export(number / 2 - 1),
+            _ => Self::Import(number / 2 - 1),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(reader: &mut Reader<'_>, exports: usize, imports: usize) -> Result<Self> {
+        let number = reader.u32()?;
+        if number as usize / 2 > if number.is_multiple_of(2) { exports } else { imports } {
+            bail!(Corrupt, "the reference {number} is in neither table");
+        }
+        Ok(Self::from_number(number))
     }
 }
 
@@ -65,6 +74,13 @@ pub(crate) struct Export {
     name: u32,
     /// Where its data starts and ends.
     data: (u32, u32),
+}
+
+impl Export {
+    #[inline]
+    pub(crate) fn data_len(&self) -> usize {
+        (self.data.1 - self.data.0) as usize
+    }
 }
 
 pub(crate) struct FileClass {
@@ -84,18 +100,15 @@ struct SiblingOrder {
 }
 
 impl SiblingOrder {
-    fn new(file: &PackageFile) -> Self {
-        Self { last: Vec::new(), follows: vec![u32::MAX - 1; file.names.len()] }
+    fn new(file: &PackageFile, exports: usize) -> Self {
+        let last = vec![u32::MAX; 2 * exports.max(file.imports.len()) + 2];
+        Self { last, follows: vec![u32::MAX - 1; file.names.len()] }
     }
 
-    /// Checks the newest export.
+    /// Checks the export that comes next.
     #[inline(always)]
-    fn check(&mut self, file: &PackageFile) -> Result<()> {
-        let (index, own) = (file.exports.len() - 1, &file.exports[file.exports.len() - 1]);
-        if self.last.len() <= own.outer.number() {
-            self.last.resize(own.outer.number() * 2, u32::MAX);
-        }
-        let last = std::mem::replace(&mut self.last[own.outer.number()], index as u32);
+    fn check(&mut self, file: &PackageFile, own: &Export) -> Result<()> {
+        let last = std::mem::replace(&mut self.last[own.outer.number()], file.exports.len() as u32);
         let last = file.exports.get(last as usize);
         let pair = last.map_or(Some(u32::MAX), |last| (!last.is_numbered).then_some(last.name));
         let is_known = match last {
@@ -103,17 +116,18 @@ impl SiblingOrder {
             Some(last) => last.is_numbered && last.class == own.class && last.name < own.name,
             None => true,
         };
-        if !is_known {
-            let name = file.name_of(own);
-            if let ObjectName::Given(name) = name {
-                check_object_name(name)?;
-                self.follows[own.name as usize] = pair.unwrap_or(u32::MAX);
-            }
-            if last.is_some_and(|it| {
-                ObjectName::order_parts(file.name_of(it).parts(), name.parts()).is_ge()
-            }) {
-                bail!(Corrupt, "the name `{name}` is used twice, or out of order");
-            }
+        if is_known { Ok(()) } else { self.check_by_names(file, *own, last, pair) }
+    }
+
+    #[inline(never)]
+    fn check_by_names(&mut self, file: &PackageFile, own: Export, last: Option<&Export>, pair: Option<u32>) -> Result<()> {
+        let name = file.name_of(&own);
+        if let ObjectName::Given(name) = name {
+            check_object_name(name)?;
+            self.follows[own.name as usize] = pair.unwrap_or(u32::MAX);
+        }
+        if last.is_some_and(|it| ObjectName::order_parts(file.name_of(it).parts(), name.parts()).is_ge()) {
+            bail!(Corrupt, "the name `{name}` is used twice, or out of order");
         }
         Ok(())
     }
@@ -142,6 +156,7 @@ pub(crate) struct PackageFile {
     pub(crate) checksum: u32,
     /// Present if it was made from a file in another format.
     pub(crate) foreign: Option<crate::foreign::Foreign>,
+    /// With the slack that a stencil needs.
     data: Vec<u8>,
 }
 
@@ -183,7 +198,7 @@ impl PackageFile {
 
     pub(crate) fn parse_binary(bytes: &[u8], count: usize) -> Result<Self> {
         type Step = fn(&mut PackageFile, &mut Reader<'_>) -> Result<()>;
-        let (mut sections, is_compressed) = container::unpack(bytes, count.min(SECTIONS.len()))?;
+        let (sections, is_compressed) = container::unpack(bytes, count.min(SECTIONS.len()))?;
         let mut file = Self { is_compressed, ..Self::default() };
         file.summary.version = container::version_of(bytes)?;
         let steps: [Step; 5] = [
@@ -201,10 +216,11 @@ impl PackageFile {
             })?;
         }
         if sections.len() == SECTIONS.len() {
-            file.data = sections.swap_remove(SECTIONS.len() - 1).into_owned();
-            if file.exports.last().map_or(0, |last| last.data.1 as usize) != file.data.len() {
+            let data = &sections[SECTIONS.len() - 1];
+            if file.exports.last().map_or(0, |last| last.data.1 as usize) != data.len() {
                 bail!(Corrupt, "the export data is not as long as the export table says");
             }
+            file.data = [&**data, &[0; STENCIL_SLACK]].concat();
         }
         file.encoding =
             if file.hashes.is_empty() { Encoding::Tagged } else { Encoding::Unversioned };
@@ -261,7 +277,9 @@ impl PackageFile {
         }
     }
 
-    fn read_exports(&mut self, reader: &mut Reader<'_>) -> Result<()> {
+    fn read_exports(&mut self, section: &mut Reader<'_>) -> Result<()> {
+        // A copy stays in registers.
+        let reader = &mut { *section };
         let count = reader.count()?;
         let mut export = Export {
             class: u32::MAX,
@@ -273,7 +291,7 @@ impl PackageFile {
             data: (0, 0),
         };
         let (mut classes, mut next_number) = (vec![u32::MAX; self.names.len()], 0_u32);
-        let mut order = SiblingOrder::new(self);
+        let mut order = SiblingOrder::new(self, count);
         self.exports.reserve(count);
         for index in 0..count {
             let present = reader.byte()?;
@@ -336,9 +354,10 @@ impl PackageFile {
                 let largest = &mut self.classes[export.class as usize].largest_number;
                 *largest = Some(export.name).max(*largest);
             }
+            order.check(self, &export)?;
             self.exports.push(export);
-            order.check(self)?;
         }
+        *section = *reader;
         for class in &self.classes {
             check_object_name(&class.leaf)?;
             if !self.hashes.iter().any(|hashed| hashed.0 == class.key) {
@@ -361,10 +380,17 @@ impl PackageFile {
         Reader(&self.data[export.data.0 as usize..export.data.1 as usize])
     }
 
-    /// The data of this export and of all after it, and how many bytes are the others'.
-    #[inline]
-    pub(crate) fn data_from(&self, export: &Export) -> (Reader<'_>, usize) {
-        (Reader(&self.data[export.data.0 as usize..]), self.data.len() - export.data.1 as usize)
+    /// Lets `read` have the last `left` bytes of the export and all that follows them, as a stencil
+    /// needs. Gives what it has left of the export.
+    #[inline(always)]
+    pub(crate) fn read_with_slack<'a>(
+        &'a self,
+        export: &Export,
+        left: usize,
+        read: impl FnOnce(&'a [u8]) -> Option<&'a [u8]>,
+    ) -> Option<Reader<'a>> {
+        let (end, rest) = (export.data.1 as usize, read(&self.data[export.data.1 as usize - left..])?);
+        self.data.get(self.data.len() - rest.len()..end).map(Reader)
     }
 
     /// The export's names from its package down, or from the import that it is inside.

@@ -1,6 +1,7 @@
 //! Numbers and strings as bytes.
 
 use uobject_core::reflect::{Primitive, ViewMut};
+use uobject_core::support::{read_varint, write_varint};
 use uobject_core::{Error, Guid, Result, Text, bail, error};
 
 /// How deep values may nest. Each option, container and struct is a level.
@@ -32,11 +33,11 @@ pub trait Put {
 impl Put for Vec<u8> {
     #[inline]
     fn put_unsigned(&mut self, mut value: u128) {
-        while value > usize::MAX as u128 {
+        while value > u64::MAX.into() {
             self.push(value as u8 | 0x80);
             value >>= 7;
         }
-        self.put_len(value as usize);
+        write_varint(value as u64, |byte| self.push(byte));
     }
 
     #[inline]
@@ -44,18 +45,9 @@ impl Put for Vec<u8> {
         self.put_unsigned((value << 1 ^ value >> 127) as u128);
     }
 
-    #[inline]
-    fn put_len(&mut self, mut len: usize) {
-        match len {
-            ..0x80 => return self.push(len as u8),
-            0x80..0x4000 => return self.extend_from_slice(&[len as u8 | 0x80, (len >> 7) as u8]),
-            _ => {}
-        }
-        while len >= 0x80 {
-            self.push(len as u8 | 0x80);
-            len >>= 7;
-        }
-        self.push(len as u8);
+    #[inline(always)]
+    fn put_len(&mut self, len: usize) {
+        write_varint(len as u64, |byte| self.push(byte));
     }
 
     #[inline]
@@ -125,22 +117,17 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unsigned(&mut self) -> Result<u128> {
-        let mut value = 0_u64;
-        for shift in (0..63).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return Ok(value.into());
-            }
-        }
-        self.aside(|reader| reader.wide(value.into()))
+        let Some((value, rest)) = read_varint(self.0) else { return self.aside(Self::wide) };
+        self.0 = rest;
+        Ok(value.into())
     }
 
     #[cold]
-    fn wide(&mut self, mut value: u128) -> Result<u128> {
-        for shift in (63..128).step_by(7) {
+    fn wide(&mut self) -> Result<u128> {
+        let mut value = 0;
+        for shift in (0..128).step_by(7) {
             let byte = self.byte()?;
             let part = u128::from(byte & 0x7F);
             if part << shift >> shift != part {
@@ -161,16 +148,19 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub(crate) fn u32(&mut self) -> Result<u32> {
-        let (value, rest) = match *self.0 {
-            [a @ ..0x80, ref rest @ ..] => (a.into(), rest),
-            [a, b @ ..0x80, ref rest @ ..] => (u32::from(a & 0x7F) | u32::from(b) << 7, rest),
-            [a, b, c @ ..0x80, ref rest @ ..] => {
-                (u32::from(a & 0x7F) | u32::from(b & 0x7F) << 7 | u32::from(c) << 14, rest)
+        match read_varint(self.0) {
+            Some((value, rest)) if let Ok(value) = value.try_into() => {
+                self.0 = rest;
+                Ok(value)
             }
-            _ => return self.aside(Self::longer_u32),
-        };
-        self.0 = rest;
-        Ok(value)
+            _ => self.aside(Self::unusual_u32),
+        }
+    }
+
+    #[cold]
+    fn unusual_u32(&mut self) -> Result<u32> {
+        let value = self.unsigned()?;
+        value.try_into().map_err(|_| error!(Corrupt, "{value} is too large here"))
     }
 
     /// Reads with a copy, which lets the reader itself stay in registers.
@@ -180,12 +170,6 @@ impl<'a> Reader<'a> {
         let value = read(&mut copy);
         *self = copy;
         value
-    }
-
-    #[inline(never)]
-    fn longer_u32(&mut self) -> Result<u32> {
-        let value = self.unsigned()?;
-        value.try_into().map_err(|_| error!(Corrupt, "{value} is too large here"))
     }
 
     /// A number of items that each take at least a byte, so that it bounds what is allocated.

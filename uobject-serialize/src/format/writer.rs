@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::hash::BuildHasher;
 use uobject_core::extension::ObjectName;
 use uobject_core::reflect::Primitive;
-use uobject_core::support::bytes_equal;
+use uobject_core::support::{bytes_equal, write_varint};
 use uobject_core::{Guid, Name, ObjectFlags, Result};
 
 // A row stores only what differs from the one before it.
@@ -44,7 +44,8 @@ pub(crate) struct Writer {
     import_positions: foldhash::HashMap<Name, u32>,
     imports: Vec<u8>,
     rows: Vec<u8>,
-    previous: (u32, Ref, Ref, ObjectFlags),
+    /// The class, outer, template and flags of the last row, as they are stored.
+    previous: [u32; 4],
     next_number: u32,
     data_start: usize,
 }
@@ -67,7 +68,7 @@ impl Writer {
             import_positions: Default::default(),
             imports: Vec::new(),
             rows,
-            previous: (u32::MAX, Ref::Package, Ref::None, ObjectFlags::empty()),
+            previous: [u32::MAX, Ref::Package.number() as u32, Ref::None.number() as u32, 0],
             next_number: 0,
             data_start: 0,
         }
@@ -147,57 +148,61 @@ impl Writer {
     /// Adds the row of the export whose data was just written.
     #[inline(always)]
     pub(crate) fn end_export(&mut self, row: Row<'_, '_>) {
-        let (class, outer, template, flags) = std::mem::replace(
-            &mut self.previous,
-            (row.class.0, row.outer, row.template, row.flags),
-        );
-        let (start, rows) = (self.rows.len(), &mut self.rows);
-        rows.push(0);
-        let put = |rows: &mut Vec<u8>, bit, number| {
-            rows[start] |= bit;
-            rows.put_len(number);
+        const LONGEST_ROW: usize = 64;
+        let name = match (row.name, row.last_name.get()) {
+            (ObjectName::Given(name), Some((last, at))) if std::ptr::eq(name, last) => Some((HAS_NAME, at)),
+            _ => self.stored_name(row.name, row.class.1, row.last_name),
         };
-        if class != row.class.0 {
-            put(rows, HAS_CLASS, row.class.0 as usize);
-        }
-        if outer != row.outer {
-            put(rows, HAS_OUTER, row.outer.number());
-        }
-        if template != row.template {
-            put(rows, HAS_TEMPLATE, row.template.number());
-        }
-        if flags != row.flags {
-            put(rows, HAS_FLAGS, row.flags.bits().into());
-        }
-        match (row.name, row.last_name.get()) {
-            (ObjectName::Given(name), Some((last, position))) if std::ptr::eq(name, last) => {
-                put(rows, HAS_NAME, position as usize)
+        let placed = row.placed.map(|placed| self.name(&placed));
+        let data_len = self.data.len() - std::mem::replace(&mut self.data_start, self.data.len());
+        let start = self.rows.len();
+        self.rows.extend_from_slice(&[0; LONGEST_ROW]);
+        let bytes: &mut [u8; LONGEST_ROW] = self.rows.last_chunk_mut().expect("just added");
+        let (mut present, mut len) = (0, 1);
+        let mut push = |byte| (bytes[len % LONGEST_ROW], len) = (byte, len + 1);
+        let own = [row.class.0, row.outer.number() as u32, row.template.number() as u32, row.flags.bits().into()];
+        for (at, bit) in [HAS_CLASS, HAS_OUTER, HAS_TEMPLATE, HAS_FLAGS].into_iter().enumerate() {
+            if std::mem::replace(&mut self.previous[at], own[at]) != own[at] {
+                present |= bit;
+                write_varint(own[at].into(), &mut push);
             }
-            _ if let (stem, Some(number)) = row.name.parts()
-                && bytes_equal(stem.as_bytes(), row.class.1.as_bytes()) =>
-            {
-                if number != std::mem::replace(&mut self.next_number, number + 1) {
-                    put(rows, HAS_NUMBER, number as usize);
-                }
-            }
-            (name, _) => {
-                let position = self.name(&name.to_name());
-                if let ObjectName::Given(name) = name {
-                    row.last_name.set(Some((name, position)));
-                }
-                put(&mut self.rows, HAS_NAME, position as usize);
-            }
+        }
+        if let Some((bit, number)) = name {
+            present |= bit;
+            write_varint(number.into(), &mut push);
         }
         if let Some(guid) = row.guid {
-            self.rows[start] |= HAS_GUID;
-            self.rows.extend(guid.to_u128().to_be_bytes());
+            present |= HAS_GUID;
+            guid.to_u128().to_be_bytes().into_iter().for_each(&mut push);
         }
-        if let Some(placed) = row.placed {
-            let position = self.name(&placed);
-            put(&mut self.rows, HAS_PLACE, position as usize);
+        if let Some(position) = placed {
+            present |= HAS_PLACE;
+            write_varint(position.into(), &mut push);
         }
-        let len = self.data.len() - std::mem::replace(&mut self.data_start, self.data.len());
-        self.rows.put_len(len);
+        write_varint(data_len as u64, &mut push);
+        bytes[0] = present;
+        self.rows.truncate(start + len);
+    }
+
+    /// The bit and the number that a row has for its name. `None` for the next generated name.
+    #[inline(never)]
+    fn stored_name<'a>(
+        &mut self,
+        name: ObjectName<'a>,
+        class: &str,
+        last_name: &Cell<Option<(&'a Name, u32)>>,
+    ) -> Option<(u8, u32)> {
+        if let (stem, Some(number)) = name.parts()
+            && bytes_equal(stem.as_bytes(), class.as_bytes())
+        {
+            let is_next = number == std::mem::replace(&mut self.next_number, number + 1);
+            return (!is_next).then_some((HAS_NUMBER, number));
+        }
+        let position = self.name(&name.to_name());
+        if let ObjectName::Given(name) = name {
+            last_name.set(Some((name, position)));
+        }
+        Some((HAS_NAME, position))
     }
 
     /// Writes a value without parts, unless it is a reference that has a target.

@@ -5,7 +5,7 @@ use super::linker::{Linker, Node};
 use crate::format::{Export, Ref};
 use crate::kept::{Kept, UnknownObject};
 use uobject_core::extension::{ObjectName, ObjectView};
-use uobject_core::views::{LinkerView, NewName, NewObject};
+use uobject_core::views::{HeapMut, LinkerView, NewName, NewObject};
 use uobject_core::{ClassId, Name, Obj, ObjectFlags, Result, Runtime, bail, error};
 
 enum Template {
@@ -345,7 +345,7 @@ impl Linker {
     }
 
     /// Prepares an object that exists for the export's data.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_over(
         &mut self,
         rt: &mut Runtime,
@@ -354,7 +354,11 @@ impl Linker {
         mode: Mode,
     ) {
         if !self.touched.contains(object.slot()) || mode == Mode::Reload {
-            LinkerView(rt).keep_for_rollback(object);
+            let is_old = LinkerView(rt).keep_for_rollback(object);
+            if mode == Mode::Overlay && !is_old {
+                // It is about to lose its baseline, which no rollback will ask for.
+                HeapMut(rt).unwatch(object.slot());
+            }
             if mode == Mode::Overlay && !crate::save::is_provided(rt.view(object)) {
                 crate::save_game::reset_state(rt, object);
             }

@@ -3,8 +3,8 @@
 use super::direct::Direct;
 use super::linked::{Mode, Objects};
 use super::linker::{Linker, Node};
-use super::plan::{Destination, Step};
-use crate::format::{Tags, TreeReader, unsuffixed};
+use super::plan::{Destination, LoadPlan, Step};
+use crate::format::{Reader, Tags, TreeReader, unsuffixed};
 use crate::kept::{ARCHIVED, Kept, Origin, Unknown, UnknownObject};
 use uobject_core::reflect::{Assignment, Field, LeafSet, Plan, find_field};
 use uobject_core::views::LinkerView;
@@ -76,6 +76,17 @@ fn convert(
         .collect()
 }
 
+/// Notes which leaves the file has had values for.
+#[inline(always)]
+fn note_given(rt: &mut Runtime, object: Obj, (mode, plan): (Mode, &LoadPlan), given: &LeafSet) {
+    // A save game holds whole values, and so says nothing of what is an override.
+    if mode != Mode::Overlay {
+        rt.view_mut(object).pin_where_equal(given);
+    } else if plan.has_spawn_values {
+        crate::save_game::restore_spawn_values(rt, object, given);
+    }
+}
+
 impl Linker {
     /// Loads an export's values for the sake of its instances. Its own turn comes later.
     pub(super) fn preload(&mut self, rt: &mut Runtime, node: Node) -> Result<()> {
@@ -83,7 +94,6 @@ impl Linker {
         self.read_by_tags(rt, node, plan, &mut Vec::new()).map(drop)
     }
 
-    #[inline(always)]
     fn plan_of(&mut self, rt: &Runtime, node: Node) -> Result<usize> {
         let (object, linked) = (self.object_of(node), &self.batch[node.0 as usize]);
         let export = &linked.file.exports[node.1 as usize];
@@ -93,46 +103,48 @@ impl Linker {
     #[inline(always)]
     pub(super) fn load_data(&mut self, rt: &mut Runtime, position: usize) -> Result<()> {
         let node = self.fresh[position];
-        // A save game holds whole values, and so says nothing of what is an override.
-        let object = self.object_of(node);
-        let has_overrides = self.batch[node.0 as usize].mode != Mode::Overlay;
-        if position >= self.first_round_end && has_overrides {
-            self.inherit_references(rt, object)?;
+        if position >= self.first_round_end && self.batch[node.0 as usize].mode != Mode::Overlay {
+            self.inherit_references(rt, self.object_of(node))?;
         }
-        let (plan, mut stored) = (self.plan_of(rt, node)?, Vec::new());
-        let by_tags;
-        let given = match self.read_as_the_last(rt, node, plan) {
-            Some(given) => given,
-            None => {
-                by_tags = self.read_by_tags(rt, node, plan, &mut stored)?;
-                &by_tags
+        let linked = &self.batch[node.0 as usize];
+        let (object, export) = (self.object_of(node), &linked.file.exports[node.1 as usize]);
+        let plan_at = self.plans.find(rt.try_view(object)?, (node.0, linked), export)?;
+        let plan = &self.plans.all[plan_at];
+        // Most exports have the same leaves as the last of their class. If this one has others,
+        // what has been read of it is simply read again.
+        if let Some(steps) = &plan.compiled.latest {
+            let (mut values, fits) = rt.view_mut(object).properties_and_check();
+            let direct = Direct::new(linked, &self.plans.codecs, plan.compiled.is_unversioned, fits);
+            let rest = linked.file.read_with_slack(export, export.data_len(), #[inline(always)] |bytes| {
+                steps.stencil.read(&mut values, bytes, &direct)
+            });
+            let has_weak = direct.has_weak.get();
+            drop(direct);
+            if rest.is_some_and(|rest| rest.0.is_empty()) {
+                if has_weak {
+                    self.weak_holders.push((node.0, object));
+                }
+                note_given(rt, object, (linked.mode, plan), &steps.leaves);
+                return match plan.needs_finishing() {
+                    true => self.finish_export(rt, node, plan_at, Vec::new()),
+                    false => Ok(()),
+                };
             }
-        };
-        if has_overrides {
-            rt.view_mut(object).pin_where_equal(given);
-        } else if self.plans.all[plan].has_spawn_values {
-            crate::save_game::restore_spawn_values(rt, object, given);
         }
-        if !stored.is_empty() || self.plans.all[plan].needs_finishing() {
-            self.finish_export(rt, node, plan, stored)?;
-        }
-        Ok(())
+        self.load_by_tags(rt, node, plan_at)
     }
 
-    /// Reads an export that has the same leaves as the last of its class, and gives those. If it has
-    /// others, what this has read so far is simply read again.
-    #[inline(always)]
-    fn read_as_the_last(&self, rt: &mut Runtime, node: Node, plan: usize) -> Option<&LeafSet> {
-        let (linked, compiled) = (&self.batch[node.0 as usize], &self.plans.all[plan].compiled);
-        let (steps, (reader, rest)) = (
-            compiled.latest.as_ref()?,
-            linked.file.data_from(&linked.file.exports[node.1 as usize]),
-        );
-        let (mut values, fits) = rt.view_mut(self.object_of(node)).properties_and_check();
-        let (codecs, is_unversioned) = (&self.plans.codecs, compiled.is_unversioned);
-        let mut direct = Direct { linked, codecs, is_unversioned, reader, fits: &fits };
-        (direct.run(steps, &mut values, 0) && direct.reader.0.len() == rest)
-            .then_some(&steps.leaves)
+    #[inline(never)]
+    fn load_by_tags(&mut self, rt: &mut Runtime, node: Node, plan_at: usize) -> Result<()> {
+        let (object, mut stored) = (self.object_of(node), Vec::new());
+        let given = self.read_by_tags(rt, node, plan_at, &mut stored)?;
+        let plan = &self.plans.all[plan_at];
+        self.weak_holders.push((node.0, object));
+        note_given(rt, object, (self.batch[node.0 as usize].mode, plan), &given);
+        if !stored.is_empty() || plan.needs_finishing() {
+            self.finish_export(rt, node, plan_at, stored)?;
+        }
+        Ok(())
     }
 
     #[inline]
@@ -142,6 +154,7 @@ impl Linker {
     }
 
     /// When the object was constructed, its template still lacked its references to later objects.
+    #[inline(never)]
     fn inherit_references(&mut self, rt: &mut Runtime, object: Obj) -> Result<()> {
         let (own, plan) = (rt.try_view(object)?, rt.class_of(object)?.plan());
         let mut properties: Vec<_> =
@@ -165,15 +178,20 @@ impl Linker {
         let (object, linked) = (self.object_of(node), &self.batch[node.0 as usize]);
         let (plan, codecs) = (&mut self.plans.all[position], &self.plans.codecs);
         let (is_unversioned, mut given) = (plan.compiled.is_unversioned, LeafSet::default());
-        let mut reader = linked.file.data_of(&linked.file.exports[node.1 as usize]);
+        let export = &linked.file.exports[node.1 as usize];
+        let mut reader = linked.file.data_of(export);
         let mut present = Tags::present(&mut reader, is_unversioned, plan.steps.len())?;
         while let Some(step) = present.next(&mut reader)? {
             let Step { name, destination, origin, conversion, direct } = &plan.steps[step];
             if let Some(part) = direct.as_ref().filter(|_| conversion.is_none()) {
                 let (mut values, fits) = rt.view_mut(object).properties_and_check();
-                let mut direct = Direct { linked, codecs, is_unversioned, reader, fits: &fits };
-                if direct.part(part, &mut values, &mut given, 0).is_ok() {
-                    reader = direct.reader;
+                let direct = Direct::new(linked, codecs, is_unversioned, fits);
+                let read = |bytes| {
+                    let mut rest = Reader(bytes);
+                    direct.part(&mut rest, (part, 0), &mut values, &mut given).map(|()| rest.0)
+                };
+                if let Some(rest) = linked.file.read_with_slack(export, reader.0.len(), read) {
+                    reader = rest;
                     continue;
                 }
                 part.leaves.clone().for_each(|leaf| given.remove(leaf));
@@ -206,6 +224,7 @@ impl Linker {
     }
 
     /// Runs the hooks that read stored values, then reports and keeps what none of them took.
+    #[inline(never)]
     fn finish_export(
         &mut self,
         rt: &mut Runtime,

@@ -3,114 +3,99 @@
 use super::linked::Linked;
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::{Reader, Tags, below};
-use crate::steps::{Steps, StructSteps};
+use std::cell::Cell;
 use uobject_core::reflect::{
-    Decoder, IntMut, LeafSet, ObjectMut, PropertiesMut, ReferenceType, StructMut, Type, ValueMut,
-    ViewMut,
+    Decoder, LeafSet, PropertiesMut, ReferenceType, StencilReader, Type, ValueMut, ViewMut,
 };
 use uobject_core::{Obj, Result, bail};
 
-/// After any error the caller reads the value again as a tree, which says what is wrong.
-pub(super) struct Direct<'a, 'r> {
-    pub(super) linked: &'a Linked,
-    pub(super) codecs: &'a Codecs,
-    pub(super) is_unversioned: bool,
-    pub(super) reader: Reader<'r>,
-
+/// After any failure the caller reads the value again as a tree, which says what is wrong.
+pub(super) struct Direct<'a, F> {
+    linked: &'a Linked,
+    codecs: &'a Codecs,
+    is_unversioned: bool,
     /// Whether a reference of some type may lead to an object.
-    pub(super) fits: &'a dyn Fn(Obj, &ReferenceType) -> bool,
+    fits: F,
+    /// Whether it may have read a weak reference.
+    pub(super) has_weak: Cell<bool>,
+}
+
+impl<'a, F: Fn(Obj, &ReferenceType) -> bool> Direct<'a, F> {
+    #[inline(always)]
+    pub(super) fn new(linked: &'a Linked, codecs: &'a Codecs, is_unversioned: bool, fits: F) -> Self {
+        Self { linked, codecs, is_unversioned, fits, has_weak: Cell::new(false) }
+    }
+
+    /// Reads a property, or a member of a struct in one, by its tags. Its leaves go into `given`.
+    pub(super) fn part(
+        &self,
+        reader: &mut Reader<'_>,
+        (part, depth): (&Member, usize),
+        target: &mut PropertiesMut<'_>,
+        given: &mut LeafSet,
+    ) -> Option<()> {
+        let Some(members) = &part.members else {
+            let leaf = self.codecs.leaf(part, depth, self.is_unversioned);
+            given.insert(leaf.position);
+            reader.0 = leaf.read(target.leaf_mut(leaf.position), depth, reader.0, self)?;
+            return Some(());
+        };
+        let mut present = Tags::present(reader, self.is_unversioned, members.len()).ok()?;
+        while let Some(position) = present.next(reader).ok()? {
+            self.part(reader, (&members[position], depth + 1), target, given)?;
+        }
+        Some(())
+    }
+}
+
+impl<F: Fn(Obj, &ReferenceType) -> bool> StencilReader<Codec> for Direct<'_, F> {
+    #[inline(always)]
+    fn object(&self, number: u64, ty: &ReferenceType) -> Option<Obj> {
+        if !ty.kind().is_strong() {
+            self.has_weak.set(true);
+        }
+        let target = self.linked.object_numbered(number.try_into().ok()?)?;
+        (self.fits)(target, ty).then_some(target)
+    }
+
+    #[inline(never)]
+    fn read<'b>(
+        &self,
+        bytes: &'b [u8],
+        value: ValueMut<'_>,
+        codec: &Codec,
+        depth: usize,
+    ) -> Option<&'b [u8]> {
+        let Self { linked, codecs, is_unversioned, .. } = *self;
+        self.has_weak.update(|it| it || codecs[*codec].holds_handles);
+        let mut decoding =
+            Decoding { linked, codecs, is_unversioned, reader: Reader(bytes), fits: &self.fits };
+        decoding.decode((*codec, depth as u32, 0), value).ok().map(|()| decoding.reader.0)
+    }
+}
+
+/// Reads what no stencil does.
+struct Decoding<'a, 'r> {
+    linked: &'a Linked,
+    codecs: &'a Codecs,
+    is_unversioned: bool,
+    reader: Reader<'r>,
+    fits: &'a dyn Fn(Obj, &ReferenceType) -> bool,
 }
 
 /// A value's codec, how deep it lies, and for a variant its position in the file.
 type Input = (Codec, u32, u32);
 
-impl Direct<'_, '_> {
-    /// Reads an export or a struct at this depth, and says whether it has just the leaves of `steps`.
-    #[inline(always)]
-    pub(super) fn run(
-        &mut self,
-        steps: &Steps,
-        target: &mut PropertiesMut<'_>,
-        depth: u32,
-    ) -> bool {
-        steps.stencil.read(target, (self, |it| &mut it.reader.0), |this, leaf, own| {
-            this.decode((own.0, depth + own.1 as u32, 0), leaf).is_ok()
-        })
-    }
-
-    /// Reads a property, or a member of a struct in one, by its tags. Its leaves go into `given`.
-    pub(super) fn part(
-        &mut self,
-        part: &Member,
-        target: &mut PropertiesMut<'_>,
-        given: &mut LeafSet,
-        depth: u32,
-    ) -> Result<()> {
-        if let Some(members) = &part.members {
-            return self.each(members, |this, part| this.part(part, target, given, depth + 1));
-        }
-        given.insert(part.leaves.start);
-        self.decode((part.codec, depth, 0), target.leaf_mut(part.leaves.start))
-    }
-
-    #[inline(never)]
-    fn structure(&mut self, codec: Codec, own: StructMut<'_>, depth: u32) -> Result<()> {
-        let StructSteps(plan, steps) = self.codecs.steps_of(codec, self.is_unversioned);
-        below(depth as usize + steps.depth)?;
-        if !self.run(steps, &mut plan.members_mut(own), depth + 1) {
-            bail!(TypeMismatch, "the struct lacks a member, or one does not fit");
-        }
-        Ok(())
-    }
-
-    /// Has `read` read each member that is present.
-    #[inline(always)]
-    fn each(
-        &mut self,
-        members: &[Member],
-        mut read: impl FnMut(&mut Self, &Member) -> Result<()>,
-    ) -> Result<()> {
-        let mut present = Tags::present(&mut self.reader, self.is_unversioned, members.len())?;
-        while let Some(position) = present.next(&mut self.reader)? {
-            read(self, &members[position])?;
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn object(&mut self, mut own: ObjectMut<'_>) -> Result<()> {
-        let number = self.reader.u32()?;
-        let target = self.linked.object_numbered(number);
-        if !target.map_or(number == 0, |target| (self.fits)(target, own.ty())) {
-            bail!(NotFound, "the target is missing, or of another class");
-        }
-        own.set_unchecked(target);
-        Ok(())
-    }
-
+impl Decoding<'_, '_> {
     #[inline(always)]
     fn inner(&self, (codec, depth, _): Input) -> [Input; 2] {
         self.codecs[codec].inner.map(|inner| (inner, depth + 1, 0))
     }
 }
 
-impl Decoder for Direct<'_, '_> {
+impl Decoder for Decoding<'_, '_> {
     type Input = Input;
 
-    /// The commonest values stay in their holder's loop, which then fits in registers.
-    #[inline(always)]
-    fn decode(&mut self, input: Input, mut target: ValueMut<'_>) -> Result<()> {
-        match target.reborrow().view() {
-            ViewMut::F32(own) => self.reader.scalar(ViewMut::F32(own)),
-            ViewMut::Int(IntMut::U32(own)) => self.reader.u32().map(|number| *own = number),
-            ViewMut::Object(own) => self.object(own),
-            ViewMut::Struct(own) => self.structure(input.0, own, input.1),
-            ViewMut::String(own) => self.reader.scalar(ViewMut::String(own)),
-            _ => self.decode_by_kind(input, target),
-        }
-    }
-
-    #[inline(never)]
     fn primitive(&mut self, _: Input, target: ValueMut<'_>) -> Result<()> {
         let names = &self.linked.file.names;
         match target.view() {
@@ -118,17 +103,27 @@ impl Decoder for Direct<'_, '_> {
             ViewMut::SoftPath(own) => {
                 self.reader.pick(names, "name").map(|it| own.clone_from(self.linked.soft_path(it)))
             }
+            ViewMut::Object(mut own) => {
+                let number = self.reader.u32()?;
+                let target = self.linked.object_numbered(number);
+                if !target.map_or(number == 0, |target| (self.fits)(target, own.ty())) {
+                    bail!(NotFound, "the target is missing, or of another class");
+                }
+                own.set_unchecked(target);
+                Ok(())
+            }
             scalar => self.reader.scalar(scalar),
         }
     }
 
-    #[inline(never)]
-    fn members(&mut self, (codec, depth, variant): Input, target: ValueMut<'_>) -> Result<()> {
-        let ViewMut::Enum(mut own) = target.view() else { unreachable!("`decode` reads structs") };
-        let depth = below(depth as usize)? as u32;
-        self.each(&self.codecs[codec].variants[variant as usize].members, |this, it| {
-            this.decode((it.codec, depth, 0), own.get_mut(it.index).expect("a member"))
-        })
+    fn members(&mut self, (codec, depth, variant): Input, mut target: ValueMut<'_>) -> Result<()> {
+        let (node, depth) = (&self.codecs[codec], below(depth as usize)? as u32);
+        let members = node.variants.get(variant as usize).map_or(&node.members, |it| &it.members);
+        let mut present = Tags::present(&mut self.reader, self.is_unversioned, members.len())?;
+        while let Some(position) = present.next(&mut self.reader)? {
+            self.member((members[position].codec, depth, 0), &mut target, members[position].index)?;
+        }
+        Ok(())
     }
 
     fn variant(&mut self, (codec, depth, _): Input, _: &Type) -> Result<(usize, Option<Input>)> {

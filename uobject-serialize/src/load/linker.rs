@@ -5,7 +5,6 @@ use super::linked::{Linked, Mode, Status};
 use super::plan::Plans;
 use super::{is_collectable_root, top_level_objects};
 use crate::mount::patches;
-use crate::per_class::{PerClass, leaves_holding};
 use crate::state::{digest, set_state};
 use crate::{LoadOptions, LoadReport, LoadedPackage, options};
 use std::ops::Range;
@@ -13,9 +12,9 @@ use std::time::Duration;
 use uobject_config::support::Redirects;
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::POST_LOAD;
-use uobject_core::reflect::{OwnedValue, ReferenceKind};
+use uobject_core::reflect::OwnedValue;
 use uobject_core::support::Instant;
-use uobject_core::views::{Bitmap, Heap, LinkerView, NamedTarget};
+use uobject_core::views::{Bitmap, LinkerView, NamedTarget};
 use uobject_core::{Error, Name, Obj, ObjectFlags, Result, Root, Runtime, bail, error};
 use uobject_gc::RuntimeGc;
 
@@ -66,6 +65,8 @@ pub(crate) struct Linker {
     pub(super) created_by_load: Bitmap,
     /// The export's object that was last found among many siblings. The next one is often beside it.
     pub(super) last_found: Option<Obj>,
+    /// The objects that may have been given a weak reference, each with its package in the batch.
+    pub(super) weak_holders: Vec<(u32, Obj)>,
     /// The classes that the batch defines and has not come to yet.
     pub(super) to_define: foldhash::HashSet<Name>,
     /// Set once nothing else can go on: a template that is still not there is missing.
@@ -268,8 +269,15 @@ impl Linker {
                 (this.fresh[position], this.load_data(rt, position))
             }),
             // Backwards, so that subobjects come before their owners.
-            Stage::PostLoad => (self.objects.iter().rev().take(end).skip(positions.start))
-                .try_for_each(|&it| if rt.is_valid(it) { POST_LOAD.run(rt, it) } else { Ok(()) }),
+            Stage::PostLoad => {
+                let count = self.objects.len();
+                for &object in self.objects[count - end..count - positions.start].iter().rev() {
+                    if rt.is_valid(object) {
+                        POST_LOAD.run(rt, object)?;
+                    }
+                }
+                Ok(())
+            }
             Stage::Reveal | Stage::Done => {
                 self.reveal(rt, positions);
                 Ok(())
@@ -442,7 +450,13 @@ impl Linker {
     }
 
     fn record(&mut self, rt: &mut Runtime) -> Result<()> {
-        let mut with_weak = PerClass::new();
+        let mut weak = vec![Vec::new(); self.batch.len()];
+        for &(package, holder) in &self.weak_holders {
+            let Ok(values) = rt.valid_view(holder).map(ObjectView::properties) else { continue };
+            values.visit_handles(values.plan().with_handles(), |_, it| {
+                weak[package as usize].extend((!it.is_strong).then_some(it.target))
+            });
+        }
         if let Linked { mode: Mode::Overlay, objects, .. } = &self.batch[0] {
             crate::save_game::mark_changed(rt, objects.iter().flatten().copied());
         }
@@ -453,19 +467,6 @@ impl Linker {
             let (package, origin) = (*package, file.origin.display());
             if !rt.is_valid(package) {
                 bail!(InvalidOperation, "`{origin}` was destroyed while it was being loaded");
-            }
-            let mut weak = Vec::new();
-            for holder in objects
-                .iter()
-                .flatten()
-                .filter(|&&it| rt.is_valid(it))
-                .map(|&it| Heap(rt).object(it.slot()))
-            {
-                let leaves =
-                    with_weak.get(holder.class(), |it| leaves_holding(it, ReferenceKind::Weak));
-                holder.properties().visit_handles(leaves, |_, it| {
-                    weak.extend((!it.is_strong).then_some(it.target))
-                });
             }
             let roots =
                 file.exports.iter().zip(objects).filter(|it| is_collectable_root(it.0.flags));
@@ -479,7 +480,7 @@ impl Linker {
             state.source = state.source.filter(|_| {
                 self.has_game_state || state.is_partial || !state.collectable.is_empty()
             });
-            state.weak_targets.extend(crate::state::public_paths(rt, weak));
+            state.weak_targets.extend(crate::state::public_paths(rt, std::mem::take(&mut weak[position])));
             if self.options.cluster && position == 0 || state.cluster.is_some() {
                 state.cluster.map(|old| rt.dissolve_cluster(old));
                 let members = rt

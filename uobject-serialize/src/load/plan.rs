@@ -144,6 +144,17 @@ impl Plans {
         {
             return Ok(last.2);
         }
+        self.look_up(object, (package, linked), export)
+    }
+
+    #[inline(never)]
+    fn look_up(
+        &mut self,
+        object: ObjectView<'_>,
+        (package, linked): (u32, &Linked),
+        export: &Export,
+    ) -> Result<usize> {
+        let class = object.class().id();
         if !self.positions.contains_key(&(package, export.class, class)) {
             let plan = self.make(object, linked, export)?;
             self.positions.insert((package, export.class, class), self.all.len());
@@ -155,7 +166,6 @@ impl Plans {
         Ok(position)
     }
 
-    #[inline(never)]
     fn make(
         &mut self,
         object: ObjectView<'_>,

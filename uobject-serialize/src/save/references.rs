@@ -45,11 +45,9 @@ impl References<'_> {
     }
 
     /// For a save game: the stored path of a placed object, unless its outer and name give that.
-    #[inline]
-    pub(super) fn place_of(&self, object: ObjectView<'_>, has_history: bool) -> Option<Name> {
+    pub(super) fn place_of(&self, object: ObjectView<'_>) -> Option<Name> {
         let own = object.flags() & (ObjectFlags::LOADED | ObjectFlags::DEFAULT_SUBOBJECT);
-        let is_needed =
-            has_history && (own == ObjectFlags::LOADED || tombstones::key_of(object).is_some());
+        let is_needed = own == ObjectFlags::LOADED || tombstones::key_of(object).is_some();
         let path = is_needed.then(|| self.ids.path_of(object))?;
         (tombstones::key_of(object).is_some() || path.ends_with(']')).then_some(path)
     }
@@ -105,7 +103,7 @@ impl References<'_> {
             self.selection.weak_targets.push(target);
         }
         match self.selection.target(self.holder.rt(), target) {
-            Target::Stored(stored) => Ok(stored),
+            Target::Stored(number) => Ok(Ref::from_number(number)),
             Target::Import if let Some(blanks) = &mut self.blanks => {
                 blanks.push(Blank { offset: writer.data.len(), target, is_strong: !is_weak });
                 Ok(Ref::None)
@@ -123,7 +121,7 @@ impl References<'_> {
     pub(super) fn to(&mut self, target: Obj, writer: &mut Writer) -> Result<Ref> {
         let rt = self.holder.rt();
         match self.selection.target(rt, target) {
-            Target::Stored(stored) => Ok(stored),
+            Target::Stored(number) => Ok(Ref::from_number(number)),
             Target::Import if let Some(blanks) = &mut self.blanks => {
                 blanks.push(Blank { offset: writer.data.len(), target, is_strong: true });
                 Ok(Ref::None)
@@ -146,7 +144,7 @@ impl References<'_> {
                     _ => self.ids.import_of(rt.view(target)),
                 };
                 let import = writer.import(&path);
-                self.selection.set_target(target, Target::Stored(import));
+                self.selection.set_target(target, import.into());
                 self.imported.push(target);
                 Ok(import)
             }

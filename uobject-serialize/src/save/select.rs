@@ -56,7 +56,8 @@ pub(crate) type Archived = foldhash::HashMap<Obj, Vec<(Name, OwnedValue)>>;
 /// What a reference's target is to the file.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Target {
-    Stored(Ref),
+    /// With the number of its reference.
+    Stored(u32),
     /// Another package's, and not in the import table yet.
     Import,
     /// Destroyed, or a candidate that nothing has chosen.
@@ -64,6 +65,13 @@ pub(super) enum Target {
     Transient,
     /// Another package's, and not public.
     Private,
+}
+
+impl From<Ref> for Target {
+    #[inline(always)]
+    fn from(stored: Ref) -> Self {
+        Self::Stored(stored.number() as u32)
+    }
 }
 
 pub(crate) struct Selection {
@@ -92,7 +100,9 @@ type Stack<'a> = Vec<(ObjectView<'a>, bool)>;
 #[inline(always)]
 fn push_inners<'a>(stack: &mut Stack<'a>, outer: ObjectView<'a>, is_chosen: bool) {
     let first = stack.len();
-    outer.inners().for_each(|inner| stack.push((inner, is_chosen)));
+    for inner in outer.inners() {
+        stack.push((inner, is_chosen));
+    }
     if stack.len() > first + 1 {
         // By their names alone, so that neither their age nor their slots reach the file.
         ObjectView::sort_by_name(&mut stack[first..], |item| item.0);
@@ -128,6 +138,7 @@ fn is_public(object: ObjectView<'_>) -> bool {
         || owner.is_some_and(|own| own.contains(ObjectFlags::PUBLIC))
 }
 
+#[inline(always)]
 pub(super) fn has_save_hooks(class: &Class) -> bool {
     matches!(
         StoredHooks::of(class),
@@ -175,10 +186,9 @@ impl Selection {
         mut stack: Stack<'a>,
         admit: impl Fn(ObjectView<'a>, ObjectFlags) -> Option<(bool, bool)>,
     ) {
-        let mut has_hooks = PerClass::new();
         while let Some((object, is_in_chosen)) = stack.pop() {
             let (flags, handle, archetype) = (object.flags(), object.handle(), object.archetype());
-            self.has_hooks |= *has_hooks.get(object.class(), has_save_hooks);
+            self.has_hooks |= has_save_hooks(object.class());
             let is_new = !flags.contains(ObjectFlags::TRANSIENT)
                 && self.targets.get(object.slot()).is_none();
             let Some((is_candidate, is_root)) = admit(object, flags).filter(|_| is_new) else {
@@ -186,7 +196,7 @@ impl Selection {
             };
             let is_part = is_in_chosen && flags.contains(ObjectFlags::DEFAULT_SUBOBJECT);
             if is_candidate {
-                let export = Target::Stored(Ref::Export(self.exports.len() as u32));
+                let export = Ref::Export(self.exports.len() as u32).into();
                 self.set_target(handle, if is_root || is_part { export } else { Target::Gone });
                 self.left += usize::from(!(is_root || is_part));
                 self.exports.push(handle);
@@ -206,7 +216,7 @@ impl Selection {
             std::cmp::Reverse(it.0.outer().map(|it| Name::from(it.path())))
         });
         push_inners(&mut stack, package, false);
-        self.set_target(package.handle(), Target::Stored(Ref::Package));
+        self.set_target(package.handle(), Ref::Package.into());
         self.list(stack, |object, flags| {
             let is_root = flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
             object.external_package().is_none_or(|own| own == package).then_some((true, is_root))
@@ -249,7 +259,7 @@ impl Selection {
             self.list_needs(holder, leaves, &mut needed);
             for target in needed.drain(..) {
                 if self.targets.get(target.slot()) == Some((target, Target::Gone)) {
-                    self.set_target(target, Target::Stored(Ref::None));
+                    self.set_target(target, Ref::None.into());
                     self.users.insert(target.slot(), holder.slot());
                     self.left -= 1;
                     chosen.push_back(target);
@@ -258,7 +268,7 @@ impl Selection {
         }
         self.left_out = exports.extract_if(.., |object| !is_chosen(self, *object)).collect();
         for (&object, position) in exports.iter().zip(0..) {
-            self.set_target(object, Target::Stored(Ref::Export(position)));
+            self.set_target(object, Ref::Export(position).into());
         }
         self.exports = exports;
     }
@@ -292,14 +302,17 @@ impl Selection {
 
     #[inline(always)]
     pub(super) fn target(&self, rt: &Runtime, object: Obj) -> Target {
-        match self.targets.get(object.slot()) {
-            Some((known, target)) if known == object => target,
-            _ => self.outside(rt, object),
-        }
+        self.known_target(object).unwrap_or_else(|| self.outside(rt, object))
+    }
+
+    /// `None` for an object that is no candidate, and has not been imported.
+    #[inline(always)]
+    pub(super) fn known_target(&self, object: Obj) -> Option<Target> {
+        self.targets.get(object.slot()).filter(|it| it.0 == object).map(|it| it.1)
     }
 
     pub(super) fn is_exported(&self, object: ObjectView<'_>) -> bool {
-        matches!(self.target(object.rt(), object.handle()), Target::Stored(Ref::Export(_)))
+        matches!(self.target(object.rt(), object.handle()), Target::Stored(it) if matches!(Ref::from_number(it), Ref::Export(_)))
     }
 
     /// For an object that is no candidate.

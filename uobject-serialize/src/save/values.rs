@@ -1,12 +1,13 @@
 //! Writes the runtime's values straight to bytes.
 
 use super::references::References;
+use super::select::Target;
 use crate::codec::{Codec, Codecs, Member, schema_hash};
-use crate::format::{FileType, Put, Ref, Tags, Targets, Writer, below};
-use crate::steps::{Steps, StructSteps};
+use crate::format::{FileType, Put, Tags, Targets, Writer, below};
+use crate::steps::{Steps, Tagging};
 use std::rc::Rc;
 use uobject_core::reflect::{
-    Encode, Encoder, NamedValues, Primitive, Properties, StructRef, ValueRef, View,
+    Encode, Encoder, NamedValues, Plan, Primitive, Properties, StencilWriter, ValueRef,
 };
 use uobject_core::{Name, Obj, Result};
 
@@ -22,6 +23,7 @@ pub(super) struct ValueWriter<'a> {
 }
 
 impl ValueWriter<'_> {
+    #[inline]
     pub(super) fn codecs(&self) -> Rc<Codecs> {
         self.codecs[usize::from(self.is_unversioned)].clone()
     }
@@ -30,57 +32,30 @@ impl ValueWriter<'_> {
         Rc::make_mut(&mut self.codecs[usize::from(self.is_unversioned)])
     }
 
-    /// Writes the leaves of `steps`, which lie at this depth. Those that are more than bytes are asked of `value_of`.
+    /// Writes the leaves of `steps`, and says whether it could.
     #[inline(always)]
-    pub(super) fn run<'v>(
+    pub(super) fn run(&mut self, steps: &Steps, values: Properties<'_>) -> bool {
+        steps.stencil.write(values, self)
+    }
+
+    /// Writes an export's leaves through the encoder, whose errors say where they are.
+    pub(super) fn leaves<'v>(
         &mut self,
-        (codecs, steps, depth): (&Codecs, &Steps, usize),
-        values: Properties<'v>,
+        Tagging { tags, values, .. }: Tagging<'_>,
+        plan: &Plan,
         value_of: impl Fn(usize) -> ValueRef<'v>,
     ) -> Result<()> {
-        steps.stencil.write(values, (self, |it| &mut it.writer.data), |out, leaf, own| {
-            let written = out.value(codecs, value_of(leaf), own.0, depth + own.1);
-            written.map_err(|error| error.in_member(values.plan().path_of(leaf)))
-        })
-    }
-
-    #[inline(never)]
-    fn structure(
-        &mut self,
-        codecs: &Codecs,
-        value: StructRef<'_>,
-        codec: Codec,
-        depth: usize,
-    ) -> Result<()> {
-        let StructSteps(plan, steps) = codecs.steps_of(codec, self.is_unversioned);
-        below(depth + steps.depth)?;
-        let values = plan.members(value);
-        self.run((codecs, steps, depth + 1), values, |leaf| values.leaf(leaf))
-    }
-
-    #[inline(always)]
-    pub(super) fn value(
-        &mut self,
-        codecs: &Codecs,
-        value: ValueRef<'_>,
-        codec: Codec,
-        depth: usize,
-    ) -> Result<()> {
-        // The commonest values stay in their holder's loop, which then fits in registers.
-        let data = &mut self.writer.data;
-        match value.view() {
-            View::F32(number) => data.put_scalar(Primitive::F32(number)),
-            View::UInt(number) => data.put_scalar(Primitive::UInt(number)),
-            View::String(text) => data.put_scalar(Primitive::String(text)),
-            View::Object(None) => data.put_scalar(Primitive::UInt(Ref::None.number() as u128)),
-            View::Object(Some(target)) => self.object(codecs, target, codec),
-            View::Struct(values) => self.structure(codecs, values, codec, depth),
-            _ => self.encode(codecs, value, codec, depth),
+        let (codecs, mut start) = (self.codecs(), 0);
+        for (end, &Member { codec, ref leaves, .. }, depth) in values {
+            self.writer.data.extend(&tags[std::mem::replace(&mut start, end)..end]);
+            let written = self.value(&codecs, value_of(leaves.start), codec, depth);
+            written.map_err(|error| error.in_member(plan.path_of(leaves.start)))?;
         }
+        self.writer.data.extend(&tags[start..]);
+        Ok(())
     }
 
-    #[inline(never)]
-    fn encode(
+    pub(super) fn value(
         &mut self,
         codecs: &Codecs,
         value: ValueRef<'_>,
@@ -90,16 +65,11 @@ impl ValueWriter<'_> {
         value.encode(Encoding { out: self, codecs, codec, depth })
     }
 
-    #[inline]
+    #[inline(never)]
     fn object(&mut self, codecs: &Codecs, target: Obj, codec: Codec) -> Result<()> {
         let stored = self.references.stored(target, &codecs[codec], &mut self.writer)?;
         self.writer.data.put_len(stored.number());
         Ok(())
-    }
-
-    #[inline(never)]
-    fn object_aside(&mut self, codecs: &Codecs, target: Obj, codec: Codec) -> Result<()> {
-        self.object(codecs, target, codec)
     }
 
     #[inline(never)]
@@ -129,6 +99,21 @@ impl ValueWriter<'_> {
         }
         tags.end(&mut self.writer.data);
         Ok(())
+    }
+}
+
+impl StencilWriter<Codec> for ValueWriter<'_> {
+    #[inline(always)]
+    fn output(&mut self) -> (&mut Vec<u8>, impl Fn(Obj) -> Option<u32>) {
+        let selection = &*self.references.selection;
+        (&mut self.writer.data, #[inline(always)] |target| match selection.known_target(target)? {
+            Target::Stored(number) => Some(number),
+            _ => None,
+        })
+    }
+
+    fn write(&mut self, value: ValueRef<'_>, codec: &Codec, depth: usize) -> bool {
+        self.value(&self.codecs(), value, *codec, depth).is_ok()
     }
 }
 
@@ -174,7 +159,7 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
     fn primitive(self, value: Primitive<'_>) -> Result<()> {
         match value {
             Primitive::Object(Some(target)) => {
-                self.out.object_aside(self.codecs, target, self.codec)
+                self.out.object(self.codecs, target, self.codec)
             }
             Primitive::SoftPath(path) if !path.is_empty() => self.out.soft_path(path),
             Primitive::Class(path) => self.out.class(path),
@@ -206,7 +191,7 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
     fn option(self, inner: Option<ValueRef<'v>>) -> Result<()> {
         let Self { out, codecs, codec, depth } = self;
         out.writer.data.push(inner.is_some().into());
-        inner.map_or(Ok(()), |it| out.encode(codecs, it, codecs[codec].inner[0], below(depth)?))
+        inner.map_or(Ok(()), |it| out.value(codecs, it, codecs[codec].inner[0], below(depth)?))
     }
 
     #[inline(never)]
@@ -242,10 +227,10 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
         if let FileType::Named(key) = &codecs[codec].stored_as {
             out.writer.put_name(key);
         }
-        out.encode(&codecs, value, codec, below(depth)?)
+        out.value(&codecs, value, codec, below(depth)?)
     }
 
     fn proxy(self, repr: ValueRef<'_>) -> Result<()> {
-        self.out.encode(self.codecs, repr, self.codecs[self.codec].inner[0], self.depth)
+        self.out.value(self.codecs, repr, self.codecs[self.codec].inner[0], self.depth)
     }
 }

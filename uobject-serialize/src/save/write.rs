@@ -13,7 +13,7 @@ use crate::format::{Ref, Row, STORED_FLAGS, Summary, Writer, class_leaf};
 use crate::identity::Identities;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
-use crate::steps::StepCache;
+use crate::steps::{StepCache, Tagging};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use uobject_core::extension::{ObjectView, Slot};
@@ -102,10 +102,11 @@ impl<'a> Saver<'a> {
         Ok(Self { scope, out, is_unversioned, has_history, layouts, declared, report })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has_extras(&self, object: ObjectView<'_>) -> bool {
-        Kept::of(object).is_some_and(|kept| *kept != Kept::default())
-            || self.selection().archived.contains_key(&object.handle())
+        let archived = &self.selection().archived;
+        Kept::of(object).is_some_and(|kept| !kept.is_empty())
+            || !archived.is_empty() && archived.contains_key(&object.handle())
     }
 
     pub(super) fn selection(&self) -> &Selection {
@@ -168,17 +169,17 @@ impl<'a> Saver<'a> {
         layout: &ClassLayout<'a>,
         has_extras: bool,
     ) -> Result<()> {
-        let (flags, name, guid) = (object.flags(), object.name(), object.guid());
         let (container, ValueWriter { writer, references, .. }) =
             (object.outer().expect("a package is no export"), &mut self.out);
         references.holder = object;
         let outer = match references.selection.target(object.rt(), container.handle()) {
-            Target::Stored(outer) => outer,
+            Target::Stored(outer) => Ref::from_number(outer),
             Target::Gone | Target::Transient => {
                 bail!(Unsavable, "its outer `{container}` is transient")
             }
             _ => references.to(container.handle(), writer)?,
         };
+        let flags = object.flags();
         let is_implied =
             flags.intersects(ObjectFlags::DEFAULT_SUBOBJECT | ObjectFlags::CLASS_DEFAULT);
         let template = if is_implied { Ref::None } else { self.template(object)? };
@@ -187,15 +188,15 @@ impl<'a> Saver<'a> {
         let mut flags = (flags & STORED_FLAGS) - ObjectFlags::CLASS_DEFAULT;
         flags.set(ObjectFlags::LOADED, self.scope.is_game() && is_provided(object));
         let (class, last_name) = ((layout.key_position, &*layout.short_name), &layout.last_name);
-        let placed = self.out.references.place_of(object, self.has_history);
+        let placed = self.has_history.then(|| self.out.references.place_of(object)).flatten();
         self.out.writer.end_export(Row {
             class,
             outer,
             template,
             flags,
-            name,
+            name: object.name(),
             last_name,
-            guid,
+            guid: object.guid(),
             placed,
         });
         Ok(())
@@ -212,14 +213,20 @@ impl<'a> Saver<'a> {
         let (lengths, imported) = (self.out.writer.lengths(), self.out.references.imported.len());
         self.out.is_unversioned = layout.is_unversioned;
         let (values, mut steps) = (object.properties(), layout.steps.borrow_mut());
-        let overrides = (!self.scope.is_game()).then(|| object.overrides(&layout.saved));
-        let leaves = overrides.as_ref().unwrap_or(&layout.saved);
+        let overrides;
+        let leaves = match self.scope.is_game() {
+            true => &layout.saved,
+            false => {
+                overrides = object.overrides(&layout.saved);
+                &overrides
+            }
+        };
         self.out.references.needs_cleaning =
             has_extras || object.flags().contains(ObjectFlags::CLASS_DEFAULT);
         if !self.out.references.needs_cleaning {
-            let codecs = self.out.codecs();
-            let steps = steps.get(&codecs, values.plan(), leaves);
-            self.out.run((&codecs, steps, 0), values, |leaf| values.leaf(leaf))?;
+            let codecs = &self.out.codecs[usize::from(layout.is_unversioned)];
+            let is_written = self.out.run(steps.get(codecs, values.plan(), leaves), values);
+            self.out.references.needs_cleaning |= !is_written;
         }
         if let References { needs_cleaning: true, selection, imported: all, .. } =
             &mut self.out.references
@@ -232,7 +239,7 @@ impl<'a> Saver<'a> {
         Ok(())
     }
 
-    /// Writes a default object, one with extras, or one with a reference that must be left out.
+    /// Writes a default object, one with extras, or one with a value that cannot be saved.
     #[inline(never)]
     fn unusual_data(
         &mut self,
@@ -251,11 +258,16 @@ impl<'a> Saver<'a> {
         let cleaned = layout.properties.iter().filter_map(|it| self.clean(object, it, &mut leaves));
         let cleaned: foldhash::HashMap<_, _> = cleaned.collect();
         let extras = has_extras.then(|| self.extras(object, &mut leaves));
-        let codecs = self.out.codecs();
-        self.out.run((&codecs, steps.get(&codecs, plan, &leaves), 0), values, |leaf| {
-            let own = &plan.leaves()[leaf];
-            cleaned.get(&own.property()).map_or(values.leaf(leaf), |it| own.within(it.as_ref()))
-        })?;
+        let (start, steps) = (self.out.writer.data.len(), steps.get(&self.out.codecs(), plan, &leaves));
+        if !(cleaned.is_empty() && self.out.run(steps, values)) {
+            self.out.writer.data.truncate(start);
+            self.out.references.truncate(start);
+            let tagging = Tagging::of(&layout.properties, &leaves, layout.is_unversioned);
+            self.out.leaves(tagging, plan, |leaf| {
+                let own = &plan.leaves()[leaf];
+                cleaned.get(&own.property()).map_or(values.leaf(leaf), |it| own.within(it.as_ref()))
+            })?;
+        }
         extras.map_or(Ok(()), |extras| self.write_extras(object, layout, extras, &leaves))
     }
 

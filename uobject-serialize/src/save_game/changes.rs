@@ -1,7 +1,8 @@
 //! Which placed objects the game has changed.
 //!
 //! An object that comes from a package has a baseline: a hash of its state as the package gave it.
-//! It loses that for good once it is found to differ. A public object and the private ones inside
+//! For most, the runtime works that out only when the object is first written. An object
+//! loses its baseline for good once it is found to differ. A public object and the private ones inside
 //! it, such as an actor and its components, change together.
 
 use crate::kept::{Kept, UnknownObject};
@@ -10,14 +11,17 @@ use crate::save::Scope;
 use foldhash::quality::FixedState;
 use std::hash::{BuildHasher, Hash, Hasher};
 use uobject_core::extension::{ObjectView, Plugin};
-use uobject_core::views::{LinkerView, SlotMap, StoredHooks};
-use uobject_core::{Obj, ObjectFlags, Runtime};
+use uobject_core::views::{Heap, HeapMut, LinkerView, SlotMap, StoredHooks};
+use uobject_core::{Class, Obj, ObjectFlags, Runtime};
 
 /// By slot, and zero for none. The hash covers the handle, so none outlasts its object.
 #[derive(Default)]
 pub(crate) struct Baselines(SlotMap<u64>);
 
 impl Plugin for Baselines {}
+
+/// Stands for the hash that the runtime takes before the first write. Real ones are odd.
+const WATCHED: u64 = 2;
 
 impl Baselines {
     pub(crate) fn of(rt: &Runtime) -> &Self {
@@ -34,10 +38,13 @@ impl Baselines {
 }
 
 /// Whether a save game can hold anything of the object's own.
-#[inline]
+#[inline(always)]
 pub(crate) fn has_state(object: ObjectView<'_>) -> bool {
-    object.class().plan().has_game_state()
-        || StoredHooks::of(object.class()).serialize
+    object.class().plan().has_game_state() || has_state_outside_properties(object)
+}
+
+fn has_state_outside_properties(object: ObjectView<'_>) -> bool {
+    StoredHooks::of(object.class()).serialize
         || Kept::of(object).is_some_and(|_| {
             Kept::values(object, true).next().is_some()
                 || object.cast::<UnknownObject>().is_some()
@@ -46,17 +53,17 @@ pub(crate) fn has_state(object: ObjectView<'_>) -> bool {
 }
 
 /// Zero if its `serialize` hook fails.
-#[inline(always)]
 fn hash_of(rt: &mut Runtime, object: Obj) -> u64 {
-    let (own, mut hasher) = (rt.view(object), FixedState::default().build_hasher());
-    object.hash(&mut hasher);
-    own.properties().hash_game_state(&mut hasher);
-    if StoredHooks::of(own.class()).serialize {
-        let Ok(fields) = LinkerView(rt).write_archive(object) else { return 0 };
-        for (name, value) in fields {
-            name.as_str().hash(&mut hasher);
-            value.as_ref().feed(&mut hasher);
-        }
+    let own = rt.view(object);
+    if !StoredHooks::of(own.class()).serialize {
+        return own.game_state_hash();
+    }
+    let mut hasher = FixedState::default().build_hasher();
+    own.game_state_hash().hash(&mut hasher);
+    let Ok(fields) = LinkerView(rt).write_archive(object) else { return 0 };
+    for (name, value) in fields {
+        name.as_str().hash(&mut hasher);
+        value.as_ref().feed(&mut hasher);
     }
     hasher.finish() | 1
 }
@@ -69,29 +76,44 @@ pub fn take_baseline(rt: &mut Runtime, object: Obj) -> bool {
 
 /// The same for many, and says whether any has.
 pub(crate) fn take_baselines(rt: &mut Runtime, objects: &[Obj]) -> bool {
-    let (mut has_any, mut hashes) = (false, [0; 64]);
+    let (mut has_any, mut hashes) = (false, [0; 256]);
     for objects in objects.chunks(hashes.len()) {
         for (&object, hash) in objects.iter().zip(&mut hashes) {
-            let is_wanted =
-                rt.valid_view(object).is_ok_and(|it| has_state(it) && !it.is_template());
-            (has_any, *hash) =
-                (has_any | is_wanted, if is_wanted { hash_of(rt, object) } else { 0 });
+            *hash = 0;
+            let Some(own) = rt.valid_view(object).ok().filter(|it| !it.is_template()) else {
+                continue;
+            };
+            if can_be_watched(own.class()) {
+                HeapMut(rt).watch(object.slot());
+                (has_any, *hash) = (true, WATCHED);
+            } else if has_state(own) {
+                (has_any, *hash) = (true, hash_of(rt, object));
+            }
         }
         let all = &mut rt.plugin_mut::<Baselines>().0;
-        let found = objects.iter().zip(hashes).filter(|it| it.1 != 0);
-        found.for_each(|(object, hash)| all.set(object.slot(), hash));
+        let found = objects.iter().zip(&hashes).filter(|it| *it.1 != 0);
+        found.for_each(|(object, &hash)| all.set(object.slot(), hash));
     }
     has_any
 }
 
+/// Whether the class has state that only a write can change, and that is hashed without the user's code.
+#[inline(always)]
+fn can_be_watched(class: &Class) -> bool {
+    let plan = class.plan();
+    plan.has_game_state() && !plan.has_converted_game_state() && !StoredHooks::of(class).serialize
+}
+
 /// Has every save game hold the objects from now on.
 pub fn mark_changed(rt: &mut Runtime, objects: impl IntoIterator<Item = Obj>) {
-    let all = &mut rt.plugin_mut::<Baselines>().0;
+    let mut all = std::mem::take(&mut rt.plugin_mut::<Baselines>().0);
     for slot in objects.into_iter().map(Obj::slot) {
         if all.get(slot) != 0 {
             all.set(slot, 0);
+            HeapMut(rt).unwatch(slot);
         }
     }
+    rt.plugin_mut::<Baselines>().0 = all;
 }
 
 /// Whether the object has state, and that is not as its package gave it.
@@ -101,9 +123,13 @@ pub fn has_changed(rt: &mut Runtime, object: Obj) -> bool {
         return false;
     };
     let baselines = Baselines::of(rt);
+    let baseline = match baselines.0.get(object.slot()) {
+        WATCHED => Heap(rt).hash_before_first_write(object.slot()),
+        hash => Some(hash),
+    };
     !baselines.is_untouched(own)
         || Kept::values(own, true).next().is_some()
-        || baselines.0.get(object.slot()) != hash_of(rt, object)
+        || baseline.is_some_and(|baseline| baseline != hash_of(rt, object))
 }
 
 /// Takes the baselines from a placed object that has changed and from those that change with it,

@@ -1,7 +1,7 @@
 //! Borrowed values of any described type.
 
 use super::{Access, Form};
-use crate::base::{Obj, copy_bytes};
+use crate::base::Obj;
 use crate::reflect::{
     EnumMut, EnumRef, Field, FlagsMut, HandleMut, IntMut, Kind, ListMut, ListRef, MapMut, MapRef,
     ObjectMut, OptionMut, ProxyMut, ProxyRef, Reflect, Type, View, ViewMut,
@@ -12,7 +12,7 @@ use std::ptr::NonNull;
 /// A shared borrow of a value whose type is known at run time.
 #[derive(Clone, Copy)]
 pub struct ValueRef<'a> {
-    address: NonNull<u8>,
+    pub(super) address: NonNull<u8>,
     ty: &'a Type,
 }
 
@@ -77,6 +77,15 @@ impl<'a> StructMut<'a> {
         StructMut(self.0, self.1, PhantomData).into_member(index)
     }
 
+    /// Visits each field with its value.
+    #[inline(always)]
+    pub(crate) fn for_each(self, mut visit: impl FnMut(&'a Field, ValueMut<'a>)) {
+        for field in self.fields() {
+            // SAFETY: as in `into_member`, and the fields are distinct.
+            visit(field, unsafe { ValueMut::at(self.0.add(field.offset()), field.ty()) });
+        }
+    }
+
     #[inline]
     pub(crate) fn into_member(self, index: usize) -> Option<ValueMut<'a>> {
         // SAFETY: the descriptor vouches for the offset and type, and this borrow is exclusive.
@@ -102,6 +111,33 @@ macro_rules! parts {
             _ => unreachable!("every kind has its form"),
         }
     };
+}
+
+/// Copies a short run of bytes without a call, by its two ends, which may overlap.
+///
+/// # Safety
+/// `target` must have room for the bytes, apart from them.
+#[inline(always)]
+pub(super) unsafe fn copy_bytes(target: *mut u8, source: &[u8]) {
+    let (start, len) = (source.as_ptr(), source.len());
+    // SAFETY: each piece lies within the bytes.
+    let copy = |at: usize, size| unsafe { target.add(at).copy_from_nonoverlapping(start.add(at), size) };
+    // Halving the range takes fewer comparisons than a `match` does.
+    if len < 8 {
+        if len >= 4 {
+            _ = (copy(0, 4), copy(len - 4, 4));
+        } else if len > 0 {
+            _ = (copy(0, 1), copy(len / 2, 1), copy(len - 1, 1));
+        }
+    } else if len <= 16 {
+        _ = (copy(0, 8), copy(len - 8, 8));
+    } else if len <= 32 {
+        _ = (copy(0, 16), copy(len - 16, 16));
+    } else if len <= 64 {
+        _ = (copy(0, 32), copy(len - 32, 32));
+    } else {
+        copy(0, len);
+    }
 }
 
 /// The elements as bytes, if they are nothing but those.
@@ -278,10 +314,9 @@ impl<'a> ValueMut<'a> {
         let info = self.ty.info();
         let fits = info.is_plain() && info.is_same(source.ty.info());
         if fits {
-            let [own, theirs] = [self.address, source.address]
-                .map(|at| NonNull::slice_from_raw_parts(at, info.layout.size()));
+            let bytes = NonNull::slice_from_raw_parts(source.address, info.layout.size());
             // SAFETY: the types agree and own nothing, and this borrow is exclusive.
-            unsafe { copy_bytes({ own }.as_mut(), theirs.as_ref()) };
+            unsafe { copy_bytes(self.address.as_ptr(), bytes.as_ref()) };
         }
         fits
     }

@@ -246,6 +246,7 @@ impl Type {
     }
 
     /// Whether both describe the very same type.
+    #[inline]
     pub fn is_same(&self, other: &Type) -> bool {
         self.info().is_same(other.info())
     }

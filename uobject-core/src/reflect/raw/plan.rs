@@ -123,10 +123,12 @@ impl Steps {
 /// All the leaves, arranged for finding those that differ.
 #[derive(Default)]
 pub(super) struct Comparison {
-    /// Among the first 64, the bits of the native ones that are only 1, 4 and 8 bytes.
+    /// Among the first 64, the bits of the native ones that are only 1, 4 and 8 bytes, and no handle.
     pub(super) by_size: [u64; 3],
+    /// The bits of those that are nothing but a handle.
+    pub(super) handles: u64,
+    pub(super) strings: u64,
     pub(super) offsets: Vec<u32>,
-    pub(super) others: Vec<u32>,
 }
 
 /// A class's properties, flattened into leaves. A subclass has its parent's leaves first, in the
@@ -144,6 +146,7 @@ pub struct Plan {
     pub(super) duplicate: Steps,
     /// Those that a save game holds.
     pub(super) game_state: Steps,
+    has_converted_game_state: bool,
     pub(super) comparison: Comparison,
     all: LeafSet,
     with_handles: LeafSet,
@@ -198,9 +201,14 @@ impl Plan {
         for (index, leaf) in plan.leaves.iter().enumerate() {
             plan.all.insert(index);
             let Span { part, offset, size } = leaf.place;
-            match [1, 4, 8].iter().position(|&it| it == size && part == 0 && leaf.op.is_bytes()) {
-                Some(list) if index < 64 => plan.comparison.by_size[list] |= 1 << index,
-                _ => plan.comparison.others.push(index as u32),
+            let bit = if part == 0 { 1_u64.unbounded_shl(index as u32) } else { 0 };
+            match (leaf.op, [1, 4, 8].iter().position(|&it| it == size)) {
+                (Op::Handle { .. }, _) => plan.comparison.handles |= bit,
+                (Op::String, _) => plan.comparison.strings |= bit,
+                (Op::Bytes, Some(list)) if !leaf.ty.holds_handles() => {
+                    plan.comparison.by_size[list] |= bit
+                }
+                _ => {}
             }
             plan.comparison.offsets.push(offset);
             if leaf.flags.intersects(PropertyFlags::NOT_DUPLICATED)
@@ -236,6 +244,9 @@ impl Plan {
             fields[leaf.property()].flags().contains(PropertyFlags::SAVE_GAME)
                 && !leaf.flags.intersects(PropertyFlags::TRANSIENT | PropertyFlags::DEPRECATED)
         });
+        let is_converted = |ty: &Type| matches!(ty.kind(), Kind::Proxy(_) | Kind::Instanced);
+        plan.has_converted_game_state = (plan.game_state.others.iter())
+            .any(|&leaf| plan.leaves[leaf as usize].ty.contains(&is_converted));
         Self { fields, ..plan }
     }
 
@@ -310,6 +321,13 @@ impl Plan {
     #[inline]
     pub fn has_game_state(&self) -> bool {
         !(self.game_state.runs.is_empty() && self.game_state.others.is_empty())
+    }
+
+    /// Whether one of those can lie behind a proxy. Reading it then runs the user's code, and it
+    /// can change without a write.
+    #[inline]
+    pub fn has_converted_game_state(&self) -> bool {
+        self.has_converted_game_state
     }
 
     /// Every leaf.

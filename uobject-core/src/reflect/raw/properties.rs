@@ -1,8 +1,8 @@
 //! The properties of one object, reached through its class's plan.
 
-use super::{Comparison, Op, Span, Steps, StructMut, StructRef};
-use crate::base::{Obj, bytes_equal, copy_bytes};
-use crate::reflect::{Edge, Leaf, LeafSet, Plan, Type, ValueMut, ValueRef};
+use super::{Comparison, Op, Span, Steps, copy_bytes};
+use crate::base::{Obj, bytes_equal};
+use crate::reflect::{Edge, Leaf, LeafSet, Plan, ValueMut, ValueRef, assign_text};
 use std::hash::Hasher;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -18,32 +18,26 @@ pub struct Properties<'a> {
 /// An exclusive borrow of all the properties of one object.
 pub struct PropertiesMut<'a>(Properties<'a>, PhantomData<&'a mut u8>);
 
-/// The plan of a struct or tuple, by which its members are reached as an object's properties are.
-pub struct StructPlan(Type, Plan);
-
-impl StructPlan {
-    /// That of any other type has no leaves.
-    pub fn new(ty: &Type) -> Self {
-        Self(ty.clone(), Plan::new(ty.fields().into(), None))
+/// The bits of `bits` whose positions pass `test`.
+#[inline(always)]
+fn filter_bits(mut bits: u64, test: impl Fn(u32) -> bool) -> u64 {
+    let mut found = 0;
+    while bits != 0 {
+        let rest = bits & (bits - 1);
+        if test(bits.trailing_zeros()) {
+            found |= bits ^ rest;
+        }
+        bits = rest;
     }
+    found
+}
 
-    /// The plan.
-    pub fn plan(&self) -> &Plan {
-        &self.1
-    }
-
-    /// The members of a value, which must be of this type.
-    #[inline(always)]
-    pub fn members<'a>(&'a self, value: StructRef<'a>) -> Properties<'a> {
-        assert!(value.1.is_same(&self.0), "a plan serves one type");
-        Properties { parts: [value.0, NonNull::dangling()], plan: &self.1 }
-    }
-
-    /// As [`members`](Self::members), to change them.
-    #[inline(always)]
-    pub fn members_mut<'a>(&'a self, value: StructMut<'a>) -> PropertiesMut<'a> {
-        PropertiesMut(self.members(StructRef(value.0, value.1)), PhantomData)
-    }
+/// The leaves from `start` on that pass `test`, with those of the first 64 whose `bits` are set.
+#[inline(never)]
+fn filtered(leaves: &LeafSet, start: usize, bits: u64, test: impl Fn(usize) -> bool) -> LeafSet {
+    let mut found = LeafSet::of_first(bits);
+    found.extend(leaves.iter().filter(|&leaf| leaf >= start && test(leaf)));
+    found
 }
 
 impl<'a> Properties<'a> {
@@ -62,8 +56,8 @@ impl<'a> Properties<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn native(self) -> *mut u8 {
-        self.parts[0].as_ptr()
+    pub(super) fn part(self, is_added: bool) -> *mut u8 {
+        self.address(is_added, 0).as_ptr()
     }
 
     #[inline(always)]
@@ -151,49 +145,77 @@ impl<'a> Properties<'a> {
         (0..count).all(|property| self.get(property) == other.get(property))
     }
 
-    /// Both must have the plan that lists these leaves under the size `N`.
+    /// Gives the bits of the `leaves` for which `differ` holds.
+    ///
+    /// # Safety
+    /// Both must have the plan that lists those leaves as values of the type `T`.
     #[inline(always)]
-    fn compare<const N: usize>(self, other: Self, mut leaves: u64) -> u64 {
-        let mut found = 0;
-        while leaves != 0 {
-            // SAFETY: each leaf has an offset, where both have that many initialized bytes.
-            let read = |of: Self| unsafe {
-                let offset =
-                    self.plan.comparison.offsets.get_unchecked(leaves.trailing_zeros() as usize);
-                of.address(false, *offset as usize).cast::<[u8; N]>().read()
-            };
-            let rest = leaves & (leaves - 1);
-            if read(self) != read(other) {
-                found |= leaves ^ rest;
-            }
-            leaves = rest;
-        }
-        found
+    unsafe fn compare<T>(self, other: Self, leaves: u64, differ: impl Fn(u32, &T, &T) -> bool) -> u64 {
+        filter_bits(leaves, #[inline(always)] |leaf| {
+            // SAFETY: each leaf has an offset, where both have a `T`.
+            let [own, theirs] = [self, other].map(|of| unsafe {
+                let offset = self.plan.comparison.offsets.get_unchecked(leaf as usize);
+                of.address(false, *offset as usize).cast().as_ref()
+            });
+            differ(leaf, own, theirs)
+        })
     }
 
-    /// The leaves in `among` that differ. The two classes must have those in common.
+    /// The leaves in `among` that differ. The two classes must have those in common. For a leaf in
+    /// which `other` has a handle, `reference_differs` decides. It is given the first, and this
+    /// object's if the leaf is nothing but a reference.
     #[inline(always)]
-    pub fn differences(self, other: Self, among: &LeafSet) -> LeafSet {
+    pub(crate) fn differences(
+        self,
+        other: Self,
+        among: &LeafSet,
+        reference_differs: impl Fn(usize, Option<Obj>, Edge) -> bool + Copy,
+    ) -> LeafSet {
+        let by_value = move |leaf| self.differ_by_value(other, leaf, reference_differs);
         if !std::ptr::eq(self.plan, other.plan) {
-            return among.iter().filter(|&leaf| self.leaf(leaf) != other.leaf(leaf)).collect();
+            return filtered(among, 0, 0, by_value);
         }
-        let Comparison { by_size, others, .. } = &self.plan.comparison;
-        let [bytes, words, longs] = by_size.map(|it| it & among.first_word());
-        let first = self.compare::<1>(other, bytes)
-            | self.compare::<4>(other, words)
-            | self.compare::<8>(other, longs);
-        let mut found = LeafSet::of_first(first);
-        for leaf in others.iter().map(|&leaf| leaf as usize) {
-            if among.contains(leaf) && !self.other_leaf_equal(&other, leaf) {
-                found.insert(leaf);
-            }
+        let &Comparison { by_size: [bytes, words, longs], handles, strings, .. } = &self.plan.comparison;
+        let wanted = among.first_word();
+        // SAFETY: the masks are those of the plan that both have.
+        let plain = unsafe {
+            self.compare::<u8>(other, bytes & wanted, |_, a, b| a != b)
+                | self.compare::<[u8; 4]>(other, words & wanted, |_, a, b| a != b)
+                | self.compare::<[u8; 8]>(other, longs & wanted, |_, a, b| a != b)
+                | self.compare::<String>(other, strings & wanted, |_, a, b| a != b)
+                | self.compare::<Option<Obj>>(other, handles & wanted, #[inline(always)] |leaf, &own, theirs| {
+                    let Some(theirs) = *theirs else { return own.is_some() };
+                    reference_differs(leaf as usize, own, self.edge(leaf, theirs))
+                })
+        };
+        let others = filter_bits(wanted & !(bytes | words | longs | handles | strings), #[inline(always)] |index| {
+            let leaf = &self.plan.leaves[index as usize];
+            if other.is_empty(leaf) { !self.is_empty(leaf) } else { by_value(index as usize) }
+        });
+        match among.is_long() {
+            true => filtered(among, 64, plain | others, by_value),
+            false => LeafSet::of_first(plain | others),
         }
-        found
+    }
+
+    #[inline(never)]
+    fn differ_by_value(
+        self,
+        other: Self,
+        leaf: usize,
+        reference_differs: impl Fn(usize, Option<Obj>, Edge) -> bool,
+    ) -> bool {
+        let (theirs, mut first) = (other.leaf(leaf), None);
+        if other.plan.with_handles().contains(leaf) {
+            let flags = other.plan.leaves[leaf].flags();
+            theirs.visit_handles(flags, &mut |edge| _ = first.get_or_insert(edge));
+        }
+        first.map_or_else(|| self.leaf(leaf) != theirs, |edge| reference_differs(leaf, self.handle(leaf).flatten(), edge))
     }
 
     /// Feeds the `save_game` values to `hasher`.
     #[inline(always)]
-    pub fn hash_game_state<H: Hasher + Clone>(self, hasher: &mut H) {
+    pub(crate) fn hash_game_state<H: Hasher + Clone>(self, hasher: &mut H) {
         let Steps { runs, others } = &self.plan.game_state;
         // SAFETY: these runs are of this plan.
         runs.iter().for_each(|&run| hasher.write(unsafe { self.bytes(run) }));
@@ -319,12 +341,7 @@ impl<'a> PropertiesMut<'a> {
         for &run in &steps.runs {
             let start = self.0.address(run.part != 0, run.offset as usize).as_ptr();
             // SAFETY: the run is plain values of the same types in both, and this borrow is exclusive.
-            unsafe {
-                copy_bytes(
-                    std::slice::from_raw_parts_mut(start, run.size as usize),
-                    source.bytes(run),
-                )
-            };
+            unsafe { copy_bytes(start, source.bytes(run)) };
         }
         for &index in &steps.others {
             let leaf = &source.plan.leaves[index as usize];
@@ -334,7 +351,7 @@ impl<'a> PropertiesMut<'a> {
                 // SAFETY: both have a `String` there, and this borrow is exclusive.
                 let (own, theirs) = unsafe { (own.as_mut(), theirs.as_ref()) };
                 if !bytes_equal(own.as_bytes(), theirs.as_bytes()) {
-                    theirs.as_str().clone_into(own);
+                    assign_text(own, theirs);
                 }
             } else if !(source.is_empty(leaf) && self.0.is_empty(leaf)) {
                 self.leaf_mut(index as usize).copy_from(source.leaf(index as usize));
@@ -344,22 +361,33 @@ impl<'a> PropertiesMut<'a> {
 
     /// Replaces each handle in the given leaves by what `map` gives for it and its leaf.
     #[inline(always)]
-    pub fn map_handles(
+    pub fn map_handles(&mut self, leaves: &LeafSet, map: impl FnMut(usize, Edge) -> Option<Obj>) {
+        self.map_handles_where(|leaf| leaves.contains(leaf), map);
+    }
+
+    /// Replaces every handle by what `map` gives for it.
+    #[inline(always)]
+    pub(crate) fn map_all_handles(&mut self, mut map: impl FnMut(Edge) -> Option<Obj>) {
+        self.map_handles_where(|_| true, |_, edge| map(edge));
+    }
+
+    #[inline(always)]
+    fn map_handles_where(
         &mut self,
-        leaves: &LeafSet,
+        is_wanted: impl Fn(usize) -> bool,
         mut map: impl FnMut(usize, Edge) -> Option<Obj>,
     ) {
         for &(offset, index) in &self.0.plan.plain_handles {
             // SAFETY: as in `visit_handles`, and this borrow is exclusive.
             let handle =
                 unsafe { self.0.address(false, offset as usize).cast::<Option<Obj>>().as_mut() };
-            if let Some(target) = handle.filter(|_| leaves.contains(index as usize)) {
+            if let Some(target) = handle.filter(|_| is_wanted(index as usize)) {
                 *handle = map(index as usize, self.0.edge(index, target));
             }
         }
         for index in self.0.plan.other_handles.iter().map(|&index| index as usize) {
             let leaf = &self.0.plan.leaves[index];
-            if leaves.contains(index) && !self.0.is_empty(leaf) {
+            if is_wanted(index) && !self.0.is_empty(leaf) {
                 self.leaf_mut(index).map_handles(leaf.flags(), &mut |edge| map(index, edge));
             }
         }

@@ -4,11 +4,34 @@
 //! exist do they take their sources' values, since any of them may refer to any other.
 
 use crate::base::{Bitmap, ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Slot, SlotMap};
-use crate::runtime::{HandleChanges, Options, POST_DUPLICATE, POST_LOAD, Runtime};
+use crate::reflect::Edge;
+use crate::runtime::{Options, POST_DUPLICATE, POST_LOAD, Runtime};
 use crate::store::{NewName, SpawnParams, State};
 
 /// What a reference that leads out of the copied trees is to become.
 pub(crate) type Outside<'a> = &'a mut dyn FnMut(&Runtime, Obj) -> Option<Obj>;
+
+/// What each reference becomes in the copies.
+struct Targets<'a> {
+    copy_of: &'a SlotMap<Option<Obj>>,
+    outside: Outside<'a>,
+    /// What `outside` has said so far.
+    answers: foldhash::HashMap<Obj, Option<Obj>>,
+}
+
+impl Targets<'_> {
+    /// `None` if `outside` has yet to be asked.
+    #[inline(always)]
+    fn known(&self, target: Obj, is_allocated: impl Fn(Obj) -> bool) -> Option<Option<Obj>> {
+        let copy = self.copy_of.get(target.slot()).filter(|_| is_allocated(target));
+        copy.map(Some).or_else(|| self.answers.get(&target).copied())
+    }
+
+    fn find(&mut self, rt: &Runtime, target: Obj) -> Option<Obj> {
+        let known = self.known(target, |it| rt.table.store.holds(it));
+        known.unwrap_or_else(|| *self.answers.entry(target).or_insert((self.outside)(rt, target)))
+    }
+}
 
 /// Duplication.
 impl Runtime {
@@ -49,9 +72,10 @@ impl Runtime {
             let root = self.valid_slot(*source)?;
             roots.push((sources.len(), self.valid_slot(*outer)?, name));
             sources.push(root);
-            sources.extend(self.table.descendants(root).filter(|&slot| self.table.is_living(slot)));
+            self.view_at(root).descendants().for_each(|it| sources.push(it.slot()));
         }
         self.atomically(|rt| {
+            let before = rt.table.allocations();
             let mut copy_of = SlotMap::<Option<Obj>>::default();
             let mut copies = Vec::with_capacity(sources.len());
             let (mut roots, mut only_copies) = (roots.into_iter().peekable(), Bitmap::default());
@@ -81,26 +105,35 @@ impl Runtime {
                 copy_of.set(source, Some(copy));
                 copies.push(copy);
             }
+            let mut targets = Targets { copy_of: &copy_of, outside, answers: Default::default() };
             for (&source, copy) in sources.iter().zip(&copies) {
-                rt.copy_data(source, rt.slot(*copy)?, &copy_of, outside);
+                rt.copy_data(source, rt.slot(*copy)?, &mut targets);
             }
-            let mut is_copy = Bitmap::default();
-            copies.iter().for_each(|it| is_copy.insert(it.slot()));
-            let inners = copies.iter().flat_map(|it| rt.table.inners(it.slot()));
-            // Construction has made them, and their sources have been destroyed.
-            let unwanted: Vec<_> =
-                inners.filter(|&it| !is_copy.contains(it) && rt.is_copied_part(it)).collect();
-            unwanted.into_iter().for_each(|part| rt.retire(part));
+            if rt.table.allocations() - before > copies.len() as u64 {
+                rt.retire_parts_without_source(&copies);
+            }
             for copy in &copies {
                 if !rt.class_at(copy.slot()).plan().with_named_targets().is_empty() {
                     rt.retarget_to_copies(copy.slot(), &copy_of);
                 }
             }
-            for hook in [&POST_DUPLICATE, &POST_LOAD] {
-                copies.iter().rev().try_for_each(|&copy| hook.run(rt, copy))?;
+            for &copy in copies.iter().rev() {
+                POST_DUPLICATE.run(rt, copy)?;
+            }
+            for &copy in copies.iter().rev() {
+                POST_LOAD.run(rt, copy)?;
             }
             Ok(copies)
         })
+    }
+
+    /// Construction has made them, and their sources have been destroyed.
+    fn retire_parts_without_source(&mut self, copies: &[Obj]) {
+        let mut is_copy = Bitmap::default();
+        copies.iter().for_each(|it| is_copy.insert(it.slot()));
+        let inners = copies.iter().flat_map(|it| self.table.inners(it.slot()));
+        let unwanted: Vec<_> = inners.filter(|&it| !is_copy.contains(it) && self.is_copied_part(it)).collect();
+        unwanted.into_iter().for_each(|part| self.retire(part));
     }
 
     fn is_copied_part(&self, slot: Slot) -> bool {
@@ -164,16 +197,10 @@ impl Runtime {
         Ok(copy)
     }
 
-    fn copy_data(
-        &mut self,
-        source: Slot,
-        copy: Slot,
-        copy_of: &SlotMap<Option<Obj>>,
-        outside: Outside<'_>,
-    ) {
+    fn copy_data(&mut self, source: Slot, copy: Slot, targets: &mut Targets<'_>) {
         if !self.table.is_in_defaults(source) {
             let archetype = self.table.archetype(source);
-            let archetype = copy_of.get(archetype).map_or(archetype, Obj::slot);
+            let archetype = targets.copy_of.get(archetype).map_or(archetype, Obj::slot);
             let flags = (self.table.flags(copy) - ObjectFlags::SETTABLE)
                 | (self.table.flags(source) & ObjectFlags::SETTABLE);
             if (archetype, flags) != (self.table.archetype(copy), self.table.flags(copy)) {
@@ -181,16 +208,21 @@ impl Runtime {
                 self.table.set_flags(copy, flags);
             }
         }
-        let mut remap = |rt: &Self, target: Obj| match copy_of.get(target.slot()) {
-            Some(copy) if rt.table.store.holds(target) => Some(copy),
-            _ => outside(rt, target),
-        };
-        let (values, mut changes) = (self.table.store.properties(source), HandleChanges::default());
-        values.visit_handles(values.plan().with_handles(), |leaf, edge| {
-            if !edge.flags.intersects(PropertyFlags::NOT_DUPLICATED) {
-                changes.note(leaf, edge, remap(self, edge.target));
-            }
-        });
+        let unknown = self.copy_values(source, copy, targets);
+        if unknown.into_iter().filter(|&it| targets.find(self, it) != Some(it)).count() > 0 {
+            self.copy_values(source, copy, targets);
+        }
+        if let Some(mut side) = self.table.side(source).cloned() {
+            side.external_package = None;
+            side.map_handles(&mut |target| targets.find(self, target));
+            self.table.replace_side_contents(copy, side);
+            self.derive_guid(source, copy);
+        }
+    }
+
+    /// Gives the targets that it has had to leave as they are, since asking takes the runtime.
+    #[inline(always)]
+    fn copy_values(&mut self, source: Slot, copy: Slot, targets: &Targets<'_>) -> Vec<Obj> {
         let (mut own, values) = self.table.store.properties_pair(copy, source);
         own.duplicate_from(values);
         for leaf in values.plan().with_transient_parts().iter() {
@@ -198,13 +230,16 @@ impl Runtime {
                 own.leaf_mut(leaf).reset_transient_members();
             }
         }
-        changes.apply(&mut own);
-        if let Some(mut side) = self.table.side(source).cloned() {
-            side.external_package = None;
-            side.map_handles(&mut |target| remap(self, target));
-            self.table.replace_side_contents(copy, side);
-            self.derive_guid(source, copy);
-        }
+        let ((mut own, class_of), mut unknown) =
+            (self.table.store.properties_and_classes(copy), Vec::new());
+        own.map_all_handles(#[inline(always)] |Edge { target, flags, .. }| {
+            if flags.intersects(PropertyFlags::NOT_DUPLICATED) {
+                return Some(target);
+            }
+            let known = targets.known(target, |it| class_of(it).is_some());
+            known.unwrap_or_else(|| Some(*unknown.push_mut(target)))
+        });
+        unknown
     }
 
     pub(super) fn take_transients_from_defaults(&mut self, slot: Slot) -> Result<()> {

@@ -28,7 +28,7 @@ pub(crate) enum Timing<'a> {
     Now(Options<'a>),
     /// By its owner's guard. It holds the [`Queued::counterpart`].
     WithOwner(Option<(Slot, Obj)>),
-    /// At once, since its owner's archetype has no such subobject and so the owner's constructor
+    /// At once, since it has no template in its owner's archetype and so the owner's constructor
     /// has the last word. Only `post_init_properties` waits for the owner's guard.
     BeforeOwner,
 }
@@ -57,27 +57,12 @@ impl<T> Drop for ObjectInitializer<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         let (rt, object, first) = (&mut *self.rt, self.object, self.first_queued);
-        let result = match self.timing.take() {
+        let result = match &mut self.timing {
             // The journal removes the object.
             None => return,
+            &mut Some(Timing::WithOwner(counterpart)) => return rt.enqueue(object, counterpart),
+            Some(Timing::BeforeOwner) => rt.initialize_before_owner(object, first),
             Some(Timing::Now(options)) => rt.initialize(object, first, options),
-            Some(timing) => {
-                let has_values =
-                    rt.table.state(object.slot()).contains(State::DEFINED_BY_CONSTRUCTORS);
-                let counterpart =
-                    if let Timing::WithOwner(counterpart) = timing { counterpart } else { None };
-                rt.construction.queue.push(Queued {
-                    object,
-                    has_values,
-                    is_new: true,
-                    counterpart,
-                });
-                match timing {
-                    _ if has_values => rt.load_config(object),
-                    Timing::BeforeOwner => rt.initialize_queued(first, None),
-                    _ => return,
-                }
-            }
         };
         if result.is_err() {
             *self.outcome = result;
@@ -152,6 +137,7 @@ impl<T: UClass> ObjectInitializer<'_, T> {
 
     /// Creates an object that every object of this class has inside it, under the same name.
     #[doc(alias("CreateDefaultSubobject"))]
+    #[inline]
     pub fn create_default_subobject<U: UClass>(&mut self, name: &str) -> Result<Obj<U>> {
         let class = self.rt.class_for_constructor(U::info())?;
         let created = self.rt.create_subobject(self.object, name, class, false)?;
@@ -228,9 +214,22 @@ impl Runtime {
         outcome.map(|()| object)
     }
 
-    /// Initializes an object, and the subobjects that are queued from `first` on.
     #[inline(always)]
-    fn initialize(&mut self, object: Obj, first: usize, mut options: Options<'_>) -> Result<()> {
+    fn enqueue(&mut self, object: Obj, counterpart: Option<(Slot, Obj)>) {
+        let queued = Queued { object, has_values: false, is_new: true, counterpart };
+        self.construction.queue.push(queued);
+    }
+
+    #[inline(never)]
+    fn initialize_before_owner(&mut self, object: Obj, first: usize) -> Result<()> {
+        let has_values = self.table.state(object.slot()).contains(State::DEFINED_BY_CONSTRUCTORS);
+        self.construction.queue.push(Queued { object, has_values, is_new: true, counterpart: None });
+        if has_values { self.load_config(object) } else { self.initialize_queued(first, None) }
+    }
+
+    /// Initializes an object, and the subobjects that are queued from `first` on.
+    #[inline(never)]
+    fn initialize(&mut self, object: Obj, first: usize, options: &mut Options<'_>) -> Result<()> {
         let (slot, graph, queued) =
             (object.slot(), options.graph.as_deref(), self.construction.queue.len());
         if !self.table.state(slot).contains(State::DEFINED_BY_CONSTRUCTORS) {
@@ -245,7 +244,7 @@ impl Runtime {
             self.load_config(object)?;
         }
         let copies = (options.transients_from_defaults || graph.is_some())
-            .then(|| self.apply_options(object, first, &options))
+            .then(|| self.apply_options(object, first, options))
             .transpose()?;
         if self.construction.queue.len() > first {
             self.finish_queued(first, queued)?;
@@ -297,11 +296,10 @@ impl Runtime {
         let (mut own, source) = self.table.store.properties_pair(slot, archetype);
         own.copy_from(source, source.plan().properties().len());
         // Most references lead to the subobjects that the owner's constructors have just made.
-        let (made, mut has_other_handles) = (&self.construction.queue[first..], false);
-        own.map_handles(source.plan().with_handles(), |_, Edge { target, .. }| {
-            let mut made = made[..made.len().min(MOST_SEARCHED_SUBOBJECTS)].iter();
-            let found = made
-                .find(|made| made.counterpart.is_some_and(|it| it.1 == target && it.0 == owner));
+        let made = &self.construction.queue[first..];
+        let (made, mut has_other_handles) = (&made[..made.len().min(MOST_SEARCHED_SUBOBJECTS)], false);
+        own.map_all_handles(|Edge { target, .. }| {
+            let found = made.iter().find(|made| made.counterpart == Some((owner, target)));
             has_other_handles |= found.is_none();
             Some(found.map_or(target, |made| made.object))
         });

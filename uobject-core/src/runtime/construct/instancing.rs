@@ -268,7 +268,7 @@ impl Runtime {
 /// The handles of one object that are to change. They are worked out first, since that takes the
 /// runtime, and written afterwards.
 #[derive(Default)]
-pub(crate) struct HandleChanges {
+struct HandleChanges {
     leaves: LeafSet,
     targets: SmallVec<[(ChangeKey, Option<Obj>); 8]>,
 }
@@ -287,7 +287,7 @@ impl HandleChanges {
     }
 
     #[inline]
-    pub(super) fn note(&mut self, leaf: usize, edge: Edge, target: Option<Obj>) {
+    fn note(&mut self, leaf: usize, edge: Edge, target: Option<Obj>) {
         if target != Some(edge.target) {
             self.leaves.insert(leaf);
             self.targets.push((Self::key(leaf, edge), target));
@@ -295,7 +295,7 @@ impl HandleChanges {
     }
 
     #[inline(always)]
-    pub(super) fn apply(&mut self, values: &mut PropertiesMut<'_>) {
+    fn apply(&mut self, values: &mut PropertiesMut<'_>) {
         let targets = &mut self.targets[..];
         let is_short = targets.len() <= 8;
         if !is_short {

@@ -8,12 +8,14 @@ use crate::store::{NewName, ObjectName, SpawnParams, State};
 
 impl Runtime {
     /// A class that a constructor names is registered with it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn class_for_constructor(&mut self, info: &'static ClassInfo) -> Result<ClassId> {
-        match self.classes.native(info) {
-            Some(class) => Ok(class),
-            None => self.register_natives(vec![info]).and_then(|()| self.native_class(info)),
-        }
+        self.classes.native(info).map_or_else(|| self.register_for_constructor(info), Ok)
+    }
+
+    #[cold]
+    fn register_for_constructor(&mut self, info: &'static ClassInfo) -> Result<ClassId> {
+        self.register_natives(vec![info]).and_then(|()| self.native_class(info))
     }
 
     /// `owner` and each object that it is a default subobject of, with the path from there to `name`.
@@ -112,8 +114,8 @@ impl Runtime {
         };
         let replaced = if expected.is_some() { None } else { self.recyclable(owner, name, class)? };
         let counterpart = expected.map(|template| (owner, self.table.handle(template)));
-        let timing =
-            if template.is_some() { Timing::WithOwner(counterpart) } else { Timing::BeforeOwner };
+        let copies = template.is_some() && !state.contains(State::DEFINED_BY_CONSTRUCTORS);
+        let timing = if copies { Timing::WithOwner(counterpart) } else { Timing::BeforeOwner };
         self.construct(class, params, replaced, timing)
     }
 

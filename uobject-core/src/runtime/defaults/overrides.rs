@@ -1,7 +1,7 @@
 //! What an object inherits, and where it departs from that.
 
 use crate::base::{Obj, Result, Slot};
-use crate::reflect::{Edge, LeafSet, OwnedValue};
+use crate::reflect::{Edge, LeafSet, OwnedValue, Properties};
 use crate::runtime::{Counterpart, ObjectView, Runtime, Scope};
 use crate::store::Pins;
 
@@ -86,11 +86,12 @@ impl Runtime {
     #[inline(never)]
     fn differing_leaves(&self, slot: Slot, among: &LeafSet) -> LeafSet {
         let archetype = self.table.archetype(slot);
-        match archetype != Slot::NONE
-            && self.table.class_index(archetype) == self.table.class_index(slot)
-        {
-            true => self.differences_from(slot, archetype, among),
-            false => self.differences_from_other_class(slot, archetype, among),
+        let own = self.table.store.properties(slot);
+        match archetype.some().map(|it| self.table.store.properties(it)) {
+            Some(theirs) if std::ptr::eq(own.plan(), theirs.plan()) => {
+                self.differences_from((slot, own), (archetype, theirs), among)
+            }
+            _ => self.differences_from_other_class(slot, archetype, among),
         }
     }
 
@@ -113,29 +114,24 @@ impl Runtime {
         let mut found = LeafSet::default();
         for source in sources.into_iter().flatten() {
             let inherited = among.iter().filter(|&leaf| source_of(leaf) == Some(source)).collect();
-            found.extend(self.differences_from(slot, source, &inherited).iter());
+            let theirs = (source, self.table.store.properties(source));
+            found.extend(self.differences_from((slot, own), theirs, &inherited).iter());
         }
         found
     }
 
     #[inline(always)]
-    fn differences_from(&self, slot: Slot, source: Slot, among: &LeafSet) -> LeafSet {
-        let own = self.table.store.properties(slot);
-        let theirs = self.table.store.properties(source);
-        let (mut found, mut last) = (own.differences(theirs, among), None);
-        if !among.intersects(theirs.plan().with_handles()) {
-            return found;
-        }
+    fn differences_from(
+        &self,
+        (slot, own): (Slot, Properties<'_>),
+        (source, theirs): (Slot, Properties<'_>),
+        among: &LeafSet,
+    ) -> LeafSet {
         // A reference into the source is inherited as one to the object's own subobject.
-        theirs.visit_handles(theirs.plan().with_handles(), |leaf, edge| {
-            if among.contains(leaf) && last.replace(leaf) != Some(leaf) {
-                let is_part = |own| self.table.is_counterpart((slot, own), (source, edge.target));
-                let is_inherited = own.handle(leaf).flatten().is_some_and(is_part)
-                    || self.is_inherited((slot, source), leaf, edge);
-                if is_inherited { found.remove(leaf) } else { found.insert(leaf) }
-            }
-        });
-        found
+        own.differences(theirs, among, #[inline(always)] move |leaf, own, edge| match own {
+            Some(own) if self.table.is_counterpart((slot, own), (source, edge.target)) => false,
+            _ => !self.is_inherited((slot, source), leaf, edge),
+        })
     }
 
     /// For a leaf in which the source has `edge`.
@@ -152,18 +148,22 @@ impl Runtime {
     }
 
     /// The leaves in `among` that differ from what the object inherits, or are pinned.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn overridden_leaves(&self, slot: Slot, among: &LeafSet) -> LeafSet {
-        let mut found = self.differing_leaves(slot, among);
-        if self.table.side.present.contains(slot) {
-            let inherits = |&leaf: &usize| {
-                self.source_of(slot, self.class_at(slot).plan().leaves()[leaf].property()).is_some()
-            };
-            found.extend(
-                self.pins(slot).iter().filter(|&leaf| among.contains(leaf)).filter(inherits),
-            );
+        match self.table.side.present.contains(slot) {
+            true => self.differing_or_pinned_leaves(slot, among),
+            false => self.differing_leaves(slot, among),
         }
+    }
+
+    fn differing_or_pinned_leaves(&self, slot: Slot, among: &LeafSet) -> LeafSet {
+        let mut found = self.differing_leaves(slot, among);
+        found.extend(self.pins(slot).iter().filter(|&it| among.contains(it) && self.inherits(slot, it)));
         found
+    }
+
+    fn inherits(&self, slot: Slot, leaf: usize) -> bool {
+        self.source_of(slot, self.class_at(slot).plan().leaves()[leaf].property()).is_some()
     }
 
     /// Pins that are older than a redefinition of the class are found again by name.
@@ -191,14 +191,10 @@ impl Runtime {
     /// Pins those of `leaves` that equal what they inherit, and so would not count as overridden.
     #[inline]
     pub(crate) fn pin_where_equal(&mut self, slot: Slot, leaves: &LeafSet) {
-        let mut equal = leaves.clone();
-        equal.subtract(&self.differing_leaves(slot, leaves));
-        if !equal.is_empty() {
-            let plan = self.class_at(slot).plan();
-            let equal: LeafSet = equal
-                .iter()
-                .filter(|&leaf| self.source_of(slot, plan.leaves()[leaf].property()).is_some())
-                .collect();
+        let differing = self.differing_leaves(slot, leaves);
+        if differing != *leaves {
+            let equal = leaves.iter().filter(|&it| !differing.contains(it) && self.inherits(slot, it));
+            let equal: LeafSet = equal.collect();
             self.change_pins(slot, |pins| pins.extend(equal.iter()));
         }
     }

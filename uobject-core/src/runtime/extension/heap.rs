@@ -1,6 +1,7 @@
 //! The object table as the collector sees it: sets of slots, and words of 64 objects of one class.
 
 use crate::base::{Bitmap, Obj, Slot, SlotSet, slots_in};
+use crate::class::Class;
 use crate::reflect::{UClass, ValueRef};
 use crate::runtime::{
     BEGIN_DESTROY, FINISH_DESTROY, IS_READY, ObjectView, REPORT_REFERENCES, Runtime,
@@ -79,6 +80,13 @@ impl<'a> Heap<'a> {
     #[inline]
     pub fn moves(self) -> u64 {
         self.0.table.moves()
+    }
+
+    /// The game state hash that a [watched](HeapMut::watch) object had before its first write.
+    /// `None` until then.
+    #[inline]
+    pub fn hash_before_first_write(self, slot: Slot) -> Option<u64> {
+        self.0.table.store.writes.hash_before_first_write(slot)
     }
 
     /// Whether anything is inside the object, dead or alive.
@@ -188,6 +196,26 @@ impl<'a> HeapMut<'a> {
     /// The slots written since the cursor's owner last emptied this set. Some may be free by now.
     pub fn unread_writes(self, cursor: &WriteCursor) -> &'a mut SlotSet {
         self.0.table.store.writes.unread(cursor).expect("the cursor is of this runtime")
+    }
+
+    /// Has the object's game state hashed before its next write, which must run no code of the user's.
+    #[inline]
+    pub fn watch(self, slot: Slot) {
+        self.0.table.store.writes.watch(slot);
+    }
+
+    /// Undoes [`watch`](Self::watch).
+    #[inline]
+    pub fn unwatch(self, slot: Slot) {
+        self.0.table.store.writes.watched.remove(slot);
+    }
+
+    /// Borrows an object, with its class, to change fields that are no properties. Cursors see that
+    /// as a write, and a watch or a transaction does not.
+    #[inline(always)]
+    pub fn bookkeeping<T: UClass>(self, object: Obj<T>) -> Option<(&'a mut T, &'a Class)> {
+        let (own, class) = self.0.table.store.get_for_bookkeeping(object)?;
+        Some((own, &self.0.classes.all[class as usize]))
     }
 
     /// Forgets a guard that has ended. The last one takes its position.

@@ -219,14 +219,14 @@ impl LinkerView<'_> {
         self.0.retire(object.slot());
     }
 
-    /// Has a rollback restore its properties and side data. A new object needs nothing kept.
-    #[inline]
-    pub fn keep_for_rollback(self, object: Obj) {
-        if self.0.journal.needs_undo(object.slot()) {
-            (0..self.0.class_at(object.slot()).properties().len())
-                .for_each(|property| self.0.keep_property(object.slot(), property));
-            self.0.keep_side(object.slot());
+    /// Has a rollback restore its properties and side data. False for a new object, which needs nothing kept.
+    #[inline(always)]
+    pub fn keep_for_rollback(self, object: Obj) -> bool {
+        let is_old = self.0.journal.needs_undo(object.slot());
+        if is_old {
+            self.0.keep_whole(object.slot());
         }
+        is_old
     }
 
     /// Gives a property the value of its source, and creates the subobjects that this takes.

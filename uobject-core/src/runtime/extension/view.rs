@@ -59,16 +59,6 @@ impl Runtime {
         Ok(ObjectViewMut { slot: self.slot(object)?, rt: self })
     }
 
-    /// Borrows a valid object to change it, with its class.
-    #[inline(always)]
-    pub fn valid_mut<T: UClass>(&mut self, object: Obj<T>) -> Option<(&mut T, &Class)> {
-        let is_valid =
-            self.table.store.holds(object) && !self.table.garbage().contains(object.slot());
-        let class =
-            is_valid.then(|| &self.classes.all[self.table.class_index(object.slot()) as usize])?;
-        Some((self.table.store.get_mut(object)?, class))
-    }
-
     /// The valid object that has this GUID.
     pub fn find_by_guid(&self, guid: Guid) -> Option<Obj> {
         self.table.find_guid(guid).map(|slot| self.table.handle(slot))
@@ -156,7 +146,7 @@ impl<'a> ObjectView<'a> {
     }
 
     /// Orders two names without regard to case, and with `Monster_9` before `Monster_10`.
-    #[inline]
+    #[inline(always)]
     pub fn order_by_name(self, other: Self) -> Ordering {
         self.rt.table.order_names(self.slot, other.slot)
     }
@@ -168,10 +158,11 @@ impl<'a> ObjectView<'a> {
         if items.len() <= 16 {
             items.sort_unstable_by(order);
         } else if !items.is_sorted_by(|a, b| order(a, b).is_le()) {
-            // Most comparisons are decided by a number, without a look at the table.
+            // Most comparisons are decided by a number, without a look at the table. The stable sort
+            // makes use of the runs that are in order already.
             let mut keyed: Vec<_> =
                 items.iter().map(|&it| (object(it).name().sort_key(), it)).collect();
-            keyed.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| order(&a.1, &b.1)));
+            keyed.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| order(&a.1, &b.1)));
             items.iter_mut().zip(keyed).for_each(|(item, keyed)| *item = keyed.1);
         }
     }
@@ -253,25 +244,28 @@ impl<'a> ObjectView<'a> {
     /// The valid objects directly inside it, oldest first.
     #[inline]
     pub fn inners(self) -> impl Iterator<Item = Self> {
-        self.rt
-            .table
-            .inners(self.slot)
-            .map(move |slot| self.other(slot))
-            .filter(|inner| inner.is_valid())
+        self.valid_among(self.rt.table.inners(self.slot))
     }
 
     /// The valid objects inside it at any depth, each before its own inners.
     #[inline]
     pub fn descendants(self) -> impl Iterator<Item = Self> {
-        self.rt
-            .table
-            .descendants(self.slot)
-            .map(move |slot| self.other(slot))
-            .filter(|inner| inner.is_valid())
+        self.valid_among(self.rt.table.descendants(self.slot))
+    }
+
+    /// The compiler leaves a `filter` as a call for each object, which doubles the cost of a walk.
+    #[inline(always)]
+    fn valid_among(self, mut slots: impl Iterator<Item = Slot>) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(#[inline(always)] move || loop {
+            let own = self.other(slots.next()?);
+            if own.is_valid() {
+                return Some(own);
+            }
+        })
     }
 
     /// The valid object with this name directly inside it.
-    #[inline]
+    #[inline(always)]
     pub fn find_inner(self, name: ObjectName<'_>) -> Option<Self> {
         self.rt.table.find_named(self.slot, name).map(|slot| self.other(slot))
     }
@@ -310,9 +304,15 @@ impl<'a> ObjectView<'a> {
     }
 
     /// The leaves in `among` that differ from what it inherits, or are pinned.
-    #[inline]
+    #[inline(always)]
     pub fn overrides(self, among: &LeafSet) -> LeafSet {
         self.rt.overridden_leaves(self.slot, among)
+    }
+
+    /// A hash of its handle and its `save_game` values, which holds within one process. It is odd.
+    #[inline]
+    pub fn game_state_hash(self) -> u64 {
+        self.rt.table.store.game_state_hash(self.slot)
     }
 
     /// Its pinned leaves.
@@ -364,7 +364,7 @@ impl<'a> ObjectViewMut<'a> {
     pub fn properties_and_check(self) -> (PropertiesMut<'a>, impl Fn(Obj, &ReferenceType) -> bool) {
         let (classes, store) = (&self.rt.classes, &mut self.rt.table.store);
         let (properties, class_of) = store.properties_and_classes(self.slot);
-        (properties, move |target, reference: &_| {
+        (properties, #[inline(always)] move |target, reference: &_| {
             class_of(target).is_some_and(|it| classes.fits(&classes.all[it as usize], reference))
         })
     }

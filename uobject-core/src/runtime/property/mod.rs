@@ -199,7 +199,8 @@ impl Runtime {
         let (a, b) = (self.slot(left)?, self.slot(right)?);
         let shared = self.class_at(a).shared_property_count(self.class_at(b));
         let (left, right) = (self.table.store.properties(a), self.table.store.properties(b));
-        let differing = left.differences(right, &(0..left.plan().first_leaf(shared)).collect());
+        let among = (0..left.plan().first_leaf(shared)).collect();
+        let differing = left.differences(right, &among, |it, _, _| left.leaf(it) != right.leaf(it));
         let describe = |leaf| Difference {
             path: left.plan().path_of(leaf),
             left: left.leaf(leaf).to_value(),

@@ -142,6 +142,19 @@ impl Store {
         Ok(unsafe { address.cast().as_mut() })
     }
 
+    /// As `get_mut`, with the object's class, for a caller that changes no property.
+    #[inline(always)]
+    pub(crate) fn get_for_bookkeeping<T: UClass>(
+        &mut self,
+        handle: Obj<T>,
+    ) -> Option<(&mut T, u32)> {
+        let address = self.locate_living(handle, Part::of::<T>())?;
+        let class = self.class_index(handle.slot());
+        self.writes.record_bookkeeping(handle.slot());
+        // SAFETY: as in `get_mut`.
+        Some((unsafe { address.cast().as_mut() }, class))
+    }
+
     pub(crate) fn get_even_if_unreachable<T: UClass>(&self, handle: Obj<T>) -> Option<&T> {
         // SAFETY: as in `get`.
         self.locate(handle, Part::of::<T>()).map(|address| unsafe { address.cast().as_ref() })

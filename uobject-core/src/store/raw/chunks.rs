@@ -7,8 +7,9 @@ use crate::store::{Leases, Slabs, WriteRecord};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-/// The slots that a chunk spans, whatever its capacity.
-pub const CHUNK_SLOTS: usize = 512;
+/// The slots that a chunk spans, whatever its capacity. Each has a row in the table, so a longer
+/// span would waste more on the classes that have nothing but a default object.
+pub const CHUNK_SLOTS: usize = 128;
 pub(crate) const CHUNK_WORDS: usize = CHUNK_SLOTS / 64;
 
 /// What the objects of one class consist of.
@@ -127,6 +128,9 @@ impl Store {
 
     #[inline(never)]
     pub(super) fn record_writes(&mut self, word: usize, mask: u64) {
+        for slot in slots_in(word, mask & self.writes.watched.word(word)) {
+            self.writes.note_first_write(slot, self.game_state_hash(slot));
+        }
         if let Some(mut recorder) = self.writes.recorder.take() {
             // Copying a value runs the user's code, and a panic there must not end the recording.
             let mut panic = FirstPanic::default();
@@ -219,6 +223,7 @@ impl Store {
         self.serials[slot.index()] += 1;
         self.occupied.remove(slot);
         self.unreachable.remove(slot);
+        self.writes.watched.remove(slot);
         let _added = chunk.added.get_mut(slot.index() % CHUNK_SLOTS).and_then(Option::take);
         if let Some(drop) = chunk.info.drop {
             // SAFETY: the slot held an object, and is now marked as empty.
@@ -239,6 +244,7 @@ impl Store {
         slots_in(word, mask).for_each(|slot| self.serials[slot.index()] += 1);
         self.occupied.remove_word(word, mask);
         self.unreachable.remove_word(word, mask);
+        self.writes.watched.remove_word(word, mask);
     }
 
     #[inline(always)]

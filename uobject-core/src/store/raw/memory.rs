@@ -35,7 +35,7 @@ fn ask_for_huge_pages(start: *mut u8, size: usize) {
 }
 
 /// Makes room for `len` elements in a table that is read all over.
-pub(super) fn reserve_in_huge_pages<T: Copy>(table: &mut Vec<T>, len: usize) {
+pub(crate) fn reserve_in_huge_pages<T: Copy>(table: &mut Vec<T>, len: usize) {
     // In a smaller one, the unused part of the last page would weigh too much.
     if len > table.capacity() && len * size_of::<T>() >= 4 * HUGE_PAGE {
         let mut larger = Vec::<T>::with_capacity(len * 2);
@@ -121,46 +121,5 @@ impl Drop for Piece {
         if let Origin::Slab(slab, offset) = &self.origin {
             slab.free.lock().unwrap_or_else(PoisonError::into_inner).push(*offset);
         }
-    }
-}
-
-/// A boxed slice that may lie in a slab.
-pub(crate) struct Column<T> {
-    piece: Piece,
-    len: usize,
-    elements: std::marker::PhantomData<T>,
-}
-
-impl<T: Copy + Default> Column<T> {
-    pub(crate) fn new(len: usize, slabs: Option<&mut Slabs>) -> Self {
-        let piece = Piece::new(Layout::array::<T>(len).expect("a column fits in memory"), slabs);
-        // SAFETY: the piece has room for `len` elements, and their alignment.
-        (0..len)
-            .for_each(|index| unsafe { piece.address.cast::<T>().add(index).write(T::default()) });
-        Self { piece, len, elements: std::marker::PhantomData }
-    }
-}
-
-impl<T: Copy + Default> Default for Column<T> {
-    fn default() -> Self {
-        Self::new(0, None)
-    }
-}
-
-impl<T> std::ops::Deref for Column<T> {
-    type Target = [T];
-
-    #[inline(always)]
-    fn deref(&self) -> &[T] {
-        // SAFETY: `new` initialized this many.
-        unsafe { std::slice::from_raw_parts(self.piece.address.as_ptr().cast(), self.len) }
-    }
-}
-
-impl<T> std::ops::DerefMut for Column<T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as above, and nothing else has the piece.
-        unsafe { std::slice::from_raw_parts_mut(self.piece.address.as_ptr().cast(), self.len) }
     }
 }

@@ -3,6 +3,7 @@
 use crate::base::{Obj, Slot};
 use crate::reflect::{Properties, PropertiesMut, ValueMut, ValueRef};
 use crate::store::{CHUNK_SLOTS, Store};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ptr::NonNull;
 
 impl Store {
@@ -21,6 +22,14 @@ impl Store {
         self.record_write(slot);
         // SAFETY: the store is borrowed exclusively, and the addresses come from raw allocations.
         unsafe { PropertiesMut::new(self.properties(slot)) }
+    }
+
+    /// Covers the handle too, so that it tells the object from the next one in its slot. It is odd.
+    pub(crate) fn game_state_hash(&self, slot: Slot) -> u64 {
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+        self.handle(slot).hash(&mut hasher);
+        self.properties(slot).hash_game_state(&mut hasher);
+        hasher.finish() | 1
     }
 
     /// One object's properties to change, and another's to read.

@@ -311,7 +311,7 @@ fn export_of(object: ObjectView<'_>, class: u32, saver: &mut Saver<'_>) -> Expor
         flags,
         name: object.name().to_name(),
         guid: object.guid(),
-        placed: references.place_of(object, saver.has_history),
+        placed: saver.has_history.then(|| references.place_of(object)).flatten(),
         is_root: is_root(object),
         data,
         blanks: references.blanks.iter_mut().flat_map(|all| all.drain(..)).collect(),
