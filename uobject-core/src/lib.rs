@@ -71,7 +71,8 @@ pub mod support {
     pub use crate::base::{
         Caseless, FirstPanic, NameMap, Printable, bytes_equal, check_distinct_packages,
         check_new_package_name, check_object_name, check_package_name, compare_caseless,
-        have_same_letters, is_unreal_spelling, nearest, read_varint, without_member_guid, write_varint,
+        have_same_letters, is_unreal_spelling, nearest, read_varint, without_member_guid,
+        write_varint,
     };
     pub use crate::base::{Instant, log_warning, now};
     pub use crate::class::{check_function, check_property};

@@ -4,11 +4,13 @@ use uobject_core::Class;
 
 pub(crate) struct PerClass<T>(Vec<Option<T>>);
 
-impl<T> PerClass<T> {
-    pub(crate) fn new() -> Self {
+impl<T> Default for PerClass<T> {
+    fn default() -> Self {
         Self(Vec::new())
     }
+}
 
+impl<T> PerClass<T> {
     #[inline(always)]
     pub(crate) fn get(&mut self, class: &Class, make: impl FnOnce(&Class) -> T) -> &T {
         let index = class.id().index();

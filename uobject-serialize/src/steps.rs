@@ -8,7 +8,9 @@
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::Tags;
 use std::sync::Arc;
-use uobject_core::reflect::{Kind, LeafSet, PartStencils, Plan, Stencil, StencilLeaf, ValueStencil};
+use uobject_core::reflect::{
+    Kind, LeafSet, PartStencils, Plan, Stencil, StencilLeaf, ValueStencil,
+};
 
 /// Bounds the memory for a class whose objects all differ.
 const MOST_SETS: usize = 1024;
@@ -35,7 +37,8 @@ pub(crate) struct Tagging<'a> {
 impl<'a> Tagging<'a> {
     /// For these leaves of an export.
     pub(crate) fn of(properties: &'a [Member], leaves: &'a LeafSet, is_unversioned: bool) -> Self {
-        let mut this = Self { leaves: Some(leaves), is_unversioned, tags: Vec::new(), values: Vec::new() };
+        let mut this =
+            Self { leaves: Some(leaves), is_unversioned, tags: Vec::new(), values: Vec::new() };
         this.add_members(properties, 0);
         this
     }
@@ -69,7 +72,11 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn stencil(&mut self, plan: &Plan, Tagging { tags, values, .. }: Tagging<'_>) -> Stencil<Codec> {
+    fn stencil(
+        &mut self,
+        plan: &Plan,
+        Tagging { tags, values, .. }: Tagging<'_>,
+    ) -> Stencil<Codec> {
         let (mut stencil, mut start) = (Stencil::new(plan), 0);
         for (end, member, depth) in values {
             stencil.push_bytes(&tags[std::mem::replace(&mut start, end)..end]);
@@ -86,7 +93,12 @@ impl Compiler<'_> {
         });
         let parts = parts.and_then(Option::as_ref).filter(|it| depth + it.1 <= DEEPEST_STENCIL);
         self.deepest = self.deepest.max(depth + parts.map_or(0, |it| it.1));
-        StencilLeaf { position: member.leaves.start, depth, codec, parts: parts.map(|it| it.0.clone()) }
+        StencilLeaf {
+            position: member.leaves.start,
+            depth,
+            codec,
+            parts: parts.map(|it| it.0.clone()),
+        }
     }
 
     fn parts(&mut self, codec: Codec) -> Parts {
@@ -96,7 +108,9 @@ impl Compiler<'_> {
         let parts = match node.ty.kind() {
             _ if inner.open.len() > DEEPEST_STENCIL => return None,
             // The encoder orders such keys by their paths.
-            Kind::Set(_) | Kind::Map(..) if self.codecs[first].holds_handles && !node.ty.keeps_order() => {
+            Kind::Set(_) | Kind::Map(..)
+                if self.codecs[first].holds_handles && !node.ty.keeps_order() =>
+            {
                 return None;
             }
             Kind::Option(_) | Kind::List(_) | Kind::Array(..) | Kind::Set(_) => {
@@ -107,7 +121,11 @@ impl Compiler<'_> {
             }
             Kind::Enum(_) => PartStencils::Variants {
                 numbers: node.variants.iter().map(|it| it.file_position).collect(),
-                stored: node.variants.iter().map(|it| (it.own_position, inner.variant(&it.members))).collect(),
+                stored: node
+                    .variants
+                    .iter()
+                    .map(|it| (it.own_position, inner.variant(&it.members)))
+                    .collect(),
             },
             _ => return None,
         };
@@ -117,8 +135,10 @@ impl Compiler<'_> {
     /// For a whole value between these tags.
     fn value(&mut self, codec: Codec, before: &[u8], after: &[u8]) -> ValueStencil<Codec> {
         ValueStencil::new(&self.codecs[codec].ty, |plan| {
-            let (own, is_unversioned) = (self.codecs.lay_out(plan, &[0], codec), self.is_unversioned);
-            let mut tagging = Tagging { leaves: None, is_unversioned, tags: before.into(), values: Vec::new() };
+            let (own, is_unversioned) =
+                (self.codecs.lay_out(plan, &[0], codec), self.is_unversioned);
+            let mut tagging =
+                Tagging { leaves: None, is_unversioned, tags: before.into(), values: Vec::new() };
             tagging.add(&own, 0);
             tagging.tags.extend(after);
             self.stencil(plan, tagging)
@@ -134,7 +154,8 @@ impl Compiler<'_> {
         }
         tags.end(&mut all);
         let compile = |(position, own): (usize, &Member)| {
-            let (before, after) = all[starts[position]..].split_at(starts[position + 1] - starts[position]);
+            let (before, after) =
+                all[starts[position]..].split_at(starts[position + 1] - starts[position]);
             let is_last = position + 1 == members.len();
             (own.index, self.value(own.codec, before, if is_last { after } else { &[] }))
         };
@@ -148,7 +169,12 @@ impl Codecs {
     }
 
     /// For a leaf at this depth that is read by itself.
-    pub(crate) fn leaf(&self, member: &Member, depth: usize, is_unversioned: bool) -> StencilLeaf<Codec> {
+    pub(crate) fn leaf(
+        &self,
+        member: &Member,
+        depth: usize,
+        is_unversioned: bool,
+    ) -> StencilLeaf<Codec> {
         self.compiler(is_unversioned).leaf(member, depth)
     }
 }

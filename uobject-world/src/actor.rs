@@ -158,14 +158,17 @@ pub(crate) fn structure_count(rt: &Runtime) -> u32 {
 
 /// Lists the components that are inside the actor now.
 pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
-    let (mut components, mut has_added, mut has_attached) = (SmallVec::<[_; 3]>::new(), false, false);
+    let (mut components, mut has_added, mut has_attached) =
+        (SmallVec::<[_; 3]>::new(), false, false);
     for inner in rt.view(actor).descendants() {
         if let Some(component) = inner.cast() {
             let is_added = !inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
             if !(is_added && uobject_core::views::LinkerView::is_retired(inner)) {
                 components.push(component);
                 has_added |= is_added;
-                has_attached |= inner.cast::<SceneComponent>().is_some_and(|it| rt[it].attached_to != WeakObj::default());
+                has_attached |= inner
+                    .cast::<SceneComponent>()
+                    .is_some_and(|it| rt[it].attached_to != WeakObj::default());
             }
         }
     }

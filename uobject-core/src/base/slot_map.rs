@@ -34,6 +34,15 @@ impl<T: Copy + Default> SlotMap<T> {
         }
     }
 
+    /// Visits each slot of the pages that have been written, in ascending order.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(Slot, T)) {
+        for (page, first) in self.0.iter().zip((0..).step_by(PAGE)) {
+            let values = page.as_deref().map_or(&[][..], |it| it);
+            values.iter().zip(first..).for_each(|(&value, slot)| visit(Slot(slot), value));
+        }
+    }
+
     #[cold]
     fn add_page(&mut self, position: usize) -> &mut [T; PAGE] {
         self.0.resize(self.0.len().max(position + 1), None);

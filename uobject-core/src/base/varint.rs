@@ -21,7 +21,9 @@ pub fn read_varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
     match *bytes {
         [a @ ..0x80, ref rest @ ..] => Some((a.into(), rest)),
         [a, b @ ..0x80, ref rest @ ..] => Some((low(a) | u64::from(b) << 7, rest)),
-        [a, b, c @ ..0x80, ref rest @ ..] => Some((low(a) | low(b) << 7 | u64::from(c) << 14, rest)),
+        [a, b, c @ ..0x80, ref rest @ ..] => {
+            Some((low(a) | low(b) << 7 | u64::from(c) << 14, rest))
+        }
         _ => read_long_varint(bytes).map(|(number, len)| (number, &bytes[len..])),
     }
 }

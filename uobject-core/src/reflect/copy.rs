@@ -48,7 +48,8 @@ impl ValueMut<'_> {
     #[inline]
     pub fn copy_from(mut self, source: ValueRef<'_>) {
         if let (Form::String, Form::String) = (self.ty().form(), source.ty().form())
-            && let (ViewMut::String(own), View::String(text)) = (self.reborrow().view(), source.view())
+            && let (ViewMut::String(own), View::String(text)) =
+                (self.reborrow().view(), source.view())
         {
             assign_text(own, text);
         } else if !self.copy_plain(source) {

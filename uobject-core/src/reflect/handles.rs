@@ -57,13 +57,16 @@ impl<'a> ValueRef<'a> {
             Kind::Boxed(_) => self.unboxed().visit_handles_or_defer(flags, limit, visit, defer),
             _ if !self.may_hold_handles() => {}
             _ if limit != usize::MAX && self.element_count() > limit => defer(self),
-            _ => self.for_each_part(#[inline(always)] |part, value| {
-                if let Form::Handle | Form::Element = value.ty().form() {
-                    value.visit_reference(flags | part.flags(), visit);
-                } else if !value.ty().is_primitive() && value.ty().may_hold_handles() {
-                    value.visit_handles_or_defer(flags | part.flags(), limit, visit, defer)
-                }
-            }),
+            _ => self.for_each_part(
+                #[inline(always)]
+                |part, value| {
+                    if let Form::Handle | Form::Element = value.ty().form() {
+                        value.visit_reference(flags | part.flags(), visit);
+                    } else if !value.ty().is_primitive() && value.ty().may_hold_handles() {
+                        value.visit_handles_or_defer(flags | part.flags(), limit, visit, defer)
+                    }
+                },
+            ),
         }
     }
 
@@ -127,7 +130,10 @@ impl ValueMut<'_> {
         if let Form::Boxed = self.ty().form() {
             self.unboxed().map_handles(flags, map);
         } else if self.as_ref().may_hold_handles() {
-            self.for_each_part_mut(#[inline(always)] |part, value| value.map_handles(flags | part.flags(), map));
+            self.for_each_part_mut(
+                #[inline(always)]
+                |part, value| value.map_handles(flags | part.flags(), map),
+            );
         }
     }
 }

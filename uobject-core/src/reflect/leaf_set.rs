@@ -84,7 +84,7 @@ impl LeafSet {
     /// Whether it has no leaf.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.first == [0; 2] && self.rest.iter().all(|rest| rest.iter().all(|&word| word == 0))
+        self.first == [0; 2] && self.rest.as_ref().is_none_or(|it| it.iter().all(|&word| word == 0))
     }
 
     /// The leaves, in ascending order.

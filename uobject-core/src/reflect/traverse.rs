@@ -85,7 +85,10 @@ impl ValueMut<'_> {
         if let Form::Struct = self.ty().form()
             && let ViewMut::Struct(value) = self.reborrow().view()
         {
-            value.for_each(#[inline(always)] |field, member| visit(Part::Member(field), member));
+            value.for_each(
+                #[inline(always)]
+                |field, member| visit(Part::Member(field), member),
+            );
         } else {
             self.for_each_other_part_mut(visit);
         }
@@ -98,9 +101,13 @@ impl ValueMut<'_> {
         };
         let mut positions = 0..;
         match self.view() {
-            ViewMut::Struct(value) => value.for_each(|field, it| _ = stays(Part::Member(field), it)),
+            ViewMut::Struct(value) => {
+                value.for_each(|field, it| _ = stays(Part::Member(field), it))
+            }
             ViewMut::Enum(mut value) => {
-                for (index, field) in value.ty().variants()[value.index()].fields().iter().enumerate() {
+                for (index, field) in
+                    value.ty().variants()[value.index()].fields().iter().enumerate()
+                {
                     stays(Part::Member(field), value.get_mut(index).expect("a member"));
                 }
             }

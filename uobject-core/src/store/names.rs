@@ -168,14 +168,16 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn encode_name(&mut self, class: u32, outer: Slot, name: NewName) -> u32 {
+    pub(super) fn encode_name(&mut self, class: u32, outer: Slot, name: &NewName) -> u32 {
+        if let &NewName::SameAs(other) = name {
+            return self.share_name(class, other);
+        }
         let counter = &mut self.names.counters[self.pools.by_class[class as usize].stem as usize];
-        let number = match name {
+        let number = match *name {
             NewName::Generated if *counter < u64::from(GIVEN) => *counter as u32,
             NewName::Numbered(number) => number & !GIVEN,
-            NewName::Generated => return self.generate_after_wrapping(class, outer),
-            NewName::Given(name) => return self.encode_given(class, name),
-            NewName::SameAs(other) => return self.share_name(class, other),
+            NewName::Given(ref name) => return self.encode_given(class, name.clone()),
+            _ => return self.generate_after_wrapping(class, outer),
         };
         *counter = (*counter).max(u64::from(number) + 1);
         number
@@ -330,7 +332,9 @@ impl Table {
     fn find_spelt_either_way(&self, outer: Slot, stem: &str, number: u32) -> Option<Slot> {
         self.find_numbered(outer, stem, number).or_else(|| {
             let is_possible = self.names.given_with_number > 0 && self.has_inners(outer);
-            is_possible.then(|| self.find_by_key(outer, Key::Given(Caseless(&format!("{stem}_{number}")))))?
+            is_possible.then(|| {
+                self.find_by_key(outer, Key::Given(Caseless(&format!("{stem}_{number}"))))
+            })?
         })
     }
 
@@ -339,7 +343,9 @@ impl Table {
     pub(crate) fn find_same_name(&self, outer: Slot, other: Slot) -> Option<Slot> {
         // A subobject shares the very entry with its template, so no text has to be compared.
         let name = self.row(other).name;
-        for slot in self.inners(outer).take(if name & GIVEN == 0 { 0 } else { SEARCHED_WITHOUT_INDEX }) {
+        for slot in
+            self.inners(outer).take(if name & GIVEN == 0 { 0 } else { SEARCHED_WITHOUT_INDEX })
+        {
             if self.row(slot).name == name && self.is_living(slot) {
                 return Some(slot);
             }

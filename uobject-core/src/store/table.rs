@@ -103,16 +103,16 @@ impl Table {
         &mut self.parents[slot.index()]
     }
 
-    /// Adds an object with its field defaults. Its name must be free.
+    /// Adds an object that is under construction, with its field defaults. Its name must be free.
     #[inline(always)]
-    pub(crate) fn allocate(&mut self, class: u32, params: SpawnParams) -> Obj {
+    pub(crate) fn allocate(&mut self, class: u32, params: &SpawnParams) -> Obj {
         let object = self.allocate_unlinked(class);
         let slot = object.slot();
-        let name = self.encode_name(class, params.outer, params.name);
-        let SpawnParams { outer, archetype, flags, state, .. } = params;
+        let name = self.encode_name(class, params.outer, &params.name);
+        let SpawnParams { outer, archetype, flags, state, .. } = *params;
         let previous = self.append(slot, outer);
-        *self.row_mut(slot) =
-            Row { name, flags, state: state | State::LINKED, previous, ..Row::default() };
+        let state = state | State::LINKED | State::UNDER_CONSTRUCTION;
+        *self.row_mut(slot) = Row { name, flags, state, previous, ..Row::default() };
         *self.parents_mut(slot) = Parents { outer, archetype };
         self.row_mut(archetype).state |= State::HAS_INSTANCES;
         if self.is_indexed(outer) {
@@ -230,7 +230,7 @@ impl Table {
     }
 
     /// Whether an occupied slot is neither garbage nor unreachable.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_living(&self, slot: Slot) -> bool {
         !self.store.unreachable.contains(slot) && !self.garbage.contains(slot)
     }

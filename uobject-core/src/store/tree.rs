@@ -50,7 +50,7 @@ impl Table {
         self.note_placement(slot);
         self.unlink(slot);
         self.release_name(slot);
-        self.row_mut(slot).name = self.encode_name(self.class_index(slot), outer, name);
+        self.row_mut(slot).name = self.encode_name(self.class_index(slot), outer, &name);
         self.moves +=
             u64::from(std::mem::replace(&mut self.parents_mut(slot).outer, outer) != outer);
         self.link(slot);
@@ -72,11 +72,14 @@ impl Table {
     #[inline]
     pub(crate) fn inners(&self, slot: Slot) -> impl Iterator<Item = Slot> {
         let mut next = self.row(slot).first_inner;
-        std::iter::from_fn(#[inline(always)] move || {
-            let slot = next.some()?;
-            next = self.row(slot).next;
-            Some(slot)
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let slot = next.some()?;
+                next = self.row(slot).next;
+                Some(slot)
+            },
+        )
     }
 
     #[inline]
@@ -93,16 +96,19 @@ impl Table {
     #[inline]
     pub(crate) fn descendants(&self, root: Slot) -> impl Iterator<Item = Slot> {
         let mut next = self.row(root).first_inner;
-        std::iter::from_fn(#[inline(always)] move || {
-            let (slot, mut part) = (next.some()?, next);
-            let row = self.row(slot);
-            next = if row.first_inner == Slot::NONE { row.next } else { row.first_inner };
-            while next == Slot::NONE && self.outer(part) != root {
-                part = self.outer(part);
-                next = self.row(part).next;
-            }
-            Some(slot)
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (slot, mut part) = (next.some()?, next);
+                let row = self.row(slot);
+                next = if row.first_inner == Slot::NONE { row.next } else { row.first_inner };
+                while next == Slot::NONE && self.outer(part) != root {
+                    part = self.outer(part);
+                    next = self.row(part).next;
+                }
+                Some(slot)
+            },
+        )
     }
 
     /// The newest inner, or `Slot::NONE`.

@@ -120,13 +120,21 @@ impl SiblingOrder {
     }
 
     #[inline(never)]
-    fn check_by_names(&mut self, file: &PackageFile, own: Export, last: Option<&Export>, pair: Option<u32>) -> Result<()> {
+    fn check_by_names(
+        &mut self,
+        file: &PackageFile,
+        own: Export,
+        last: Option<&Export>,
+        pair: Option<u32>,
+    ) -> Result<()> {
         let name = file.name_of(&own);
         if let ObjectName::Given(name) = name {
             check_object_name(name)?;
             self.follows[own.name as usize] = pair.unwrap_or(u32::MAX);
         }
-        if last.is_some_and(|it| ObjectName::order_parts(file.name_of(it).parts(), name.parts()).is_ge()) {
+        if last.is_some_and(|it| {
+            ObjectName::order_parts(file.name_of(it).parts(), name.parts()).is_ge()
+        }) {
             bail!(Corrupt, "the name `{name}` is used twice, or out of order");
         }
         Ok(())
@@ -389,7 +397,8 @@ impl PackageFile {
         left: usize,
         read: impl FnOnce(&'a [u8]) -> Option<&'a [u8]>,
     ) -> Option<Reader<'a>> {
-        let (end, rest) = (export.data.1 as usize, read(&self.data[export.data.1 as usize - left..])?);
+        let (end, rest) =
+            (export.data.1 as usize, read(&self.data[export.data.1 as usize - left..])?);
         self.data.get(self.data.len() - rest.len()..end).map(Reader)
     }
 

@@ -150,7 +150,9 @@ impl Writer {
     pub(crate) fn end_export(&mut self, row: Row<'_, '_>) {
         const LONGEST_ROW: usize = 64;
         let name = match (row.name, row.last_name.get()) {
-            (ObjectName::Given(name), Some((last, at))) if std::ptr::eq(name, last) => Some((HAS_NAME, at)),
+            (ObjectName::Given(name), Some((last, at))) if std::ptr::eq(name, last) => {
+                Some((HAS_NAME, at))
+            }
             _ => self.stored_name(row.name, row.class.1, row.last_name),
         };
         let placed = row.placed.map(|placed| self.name(&placed));
@@ -160,7 +162,12 @@ impl Writer {
         let bytes: &mut [u8; LONGEST_ROW] = self.rows.last_chunk_mut().expect("just added");
         let (mut present, mut len) = (0, 1);
         let mut push = |byte| (bytes[len % LONGEST_ROW], len) = (byte, len + 1);
-        let own = [row.class.0, row.outer.number() as u32, row.template.number() as u32, row.flags.bits().into()];
+        let own = [
+            row.class.0,
+            row.outer.number() as u32,
+            row.template.number() as u32,
+            row.flags.bits().into(),
+        ];
         for (at, bit) in [HAS_CLASS, HAS_OUTER, HAS_TEMPLATE, HAS_FLAGS].into_iter().enumerate() {
             if std::mem::replace(&mut self.previous[at], own[at]) != own[at] {
                 present |= bit;

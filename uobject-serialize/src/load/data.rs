@@ -114,10 +114,14 @@ impl Linker {
         // what has been read of it is simply read again.
         if let Some(steps) = &plan.compiled.latest {
             let (mut values, fits) = rt.view_mut(object).properties_and_check();
-            let direct = Direct::new(linked, &self.plans.codecs, plan.compiled.is_unversioned, fits);
-            let rest = linked.file.read_with_slack(export, export.data_len(), #[inline(always)] |bytes| {
-                steps.stencil.read(&mut values, bytes, &direct)
-            });
+            let direct =
+                Direct::new(linked, &self.plans.codecs, plan.compiled.is_unversioned, fits);
+            let rest = linked.file.read_with_slack(
+                export,
+                export.data_len(),
+                #[inline(always)]
+                |bytes| steps.stencil.read(&mut values, bytes, &direct),
+            );
             let has_weak = direct.has_weak.get();
             drop(direct);
             if rest.is_some_and(|rest| rest.0.is_empty()) {

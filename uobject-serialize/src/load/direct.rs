@@ -22,7 +22,12 @@ pub(super) struct Direct<'a, F> {
 
 impl<'a, F: Fn(Obj, &ReferenceType) -> bool> Direct<'a, F> {
     #[inline(always)]
-    pub(super) fn new(linked: &'a Linked, codecs: &'a Codecs, is_unversioned: bool, fits: F) -> Self {
+    pub(super) fn new(
+        linked: &'a Linked,
+        codecs: &'a Codecs,
+        is_unversioned: bool,
+        fits: F,
+    ) -> Self {
         Self { linked, codecs, is_unversioned, fits, has_weak: Cell::new(false) }
     }
 

@@ -480,7 +480,9 @@ impl Linker {
             state.source = state.source.filter(|_| {
                 self.has_game_state || state.is_partial || !state.collectable.is_empty()
             });
-            state.weak_targets.extend(crate::state::public_paths(rt, std::mem::take(&mut weak[position])));
+            state
+                .weak_targets
+                .extend(crate::state::public_paths(rt, std::mem::take(&mut weak[position])));
             if self.options.cluster && position == 0 || state.cluster.is_some() {
                 state.cluster.map(|old| rt.dissolve_cluster(old));
                 let members = rt

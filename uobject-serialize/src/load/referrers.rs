@@ -40,7 +40,7 @@ pub(super) fn of(rt: &mut Runtime, targets: &[Obj]) -> Vec<Obj> {
     let (cursor, moves) = read.unwrap_or_else(|| (HeapMut(rt).new_write_cursor(false), u64::MAX));
     let mut changed: Vec<_> =
         std::iter::from_fn(|| HeapMut(rt).unread_writes(&cursor).pop()).collect();
-    let (heap, mut known, mut saved) = (Heap(rt), SlotMap::default(), PerClass::new());
+    let (heap, mut known, mut saved) = (Heap(rt), SlotMap::default(), PerClass::default());
     if moves != heap.moves() {
         by_package.clear();
         changed = heap.occupied().words().iter().copied().enumerate().collect();

@@ -99,7 +99,7 @@ pub(crate) fn prepare(rt: &mut Runtime, scope: Scope) -> Result<Selection> {
             .filter(|&&it| prepared.insert(it))
             .try_for_each(|&it| PRE_SAVE.run(rt, it))?;
         hooked.iter().try_for_each(|&object| archive(rt, object, &mut selection.archived))?;
-        for &object in selection.exports.iter().filter(|_| scope.is_game()) {
+        for &object in &selection.spawned {
             let values = rt.try_view(object).map_or(&[][..], save_game::spawn_values);
             if !values.is_empty() && with_spawn_values.insert(object) {
                 selection.archived.entry(object).or_default().extend_from_slice(values);

@@ -85,6 +85,8 @@ pub(crate) struct Selection {
     pub(super) weak_targets: Vec<Obj>,
     /// The objects outside a part of a game that it refers to, and that no package provides.
     pub(super) links: Vec<Obj>,
+    /// In a save game, the exports that no package provides.
+    pub(crate) spawned: Vec<Obj>,
     /// The candidates whose archetype can be destroyed.
     pub(super) with_templates: Vec<Obj>,
     targets: SlotMap<Option<(Obj, Target)>>,
@@ -152,6 +154,7 @@ impl Selection {
         let (exports, weak_targets, with_templates, targets, users) = Default::default();
         Self {
             links: Vec::new(),
+            spawned: Vec::new(),
             scope,
             exports,
             left_out: Vec::new(),
@@ -174,6 +177,8 @@ impl Selection {
         }
         if this.left > 0 {
             this.follow_references(rt);
+            let spawned = std::mem::take(&mut this.spawned).into_iter();
+            this.spawned = spawned.filter(|&it| this.is_exported(rt.view(it))).collect();
         }
         this
     }
@@ -200,6 +205,9 @@ impl Selection {
                 self.set_target(handle, if is_root || is_part { export } else { Target::Gone });
                 self.left += usize::from(!(is_root || is_part));
                 self.exports.push(handle);
+                if self.scope.is_game() && !flags.contains(ObjectFlags::LOADED) {
+                    self.spawned.push(handle);
+                }
                 if archetype.is_some_and(|it| !it.is_permanent()) {
                     self.with_templates.push(handle);
                 }
@@ -252,7 +260,7 @@ impl Selection {
         let is_chosen = |this: &Self, object| this.target(rt, object) != Target::Gone;
         let mut chosen: VecDeque<_> =
             exports.iter().copied().filter(|&it| is_chosen(self, it)).collect();
-        let (mut with_handles, mut needed) = (PerClass::new(), Vec::new());
+        let (mut with_handles, mut needed) = (PerClass::default(), Vec::new());
         while let Some(holder) = chosen.pop_front().filter(|_| self.left > 0).map(|it| rt.view(it))
         {
             let leaves = with_handles.get(holder.class(), |it| self.scope.saved_handles(it.plan()));

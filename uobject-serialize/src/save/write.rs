@@ -40,6 +40,13 @@ type LayoutKey = (ClassId, Name, Vec<(Name, u32)>, bool);
 /// The key and the members of each class that a file has declared.
 pub(super) type Declared = foldhash::HashMap<LayoutKey, (Name, Vec<Member>)>;
 
+/// The layouts that are at hand without a look at the saver's table.
+#[derive(Default)]
+pub(super) struct Layouts<'a> {
+    usual: PerClass<Rc<ClassLayout<'a>>>,
+    unusual: Option<Rc<ClassLayout<'a>>>,
+}
+
 pub(super) struct Saver<'a> {
     pub(super) declared: Declared,
     scope: Scope,
@@ -60,14 +67,11 @@ pub(super) fn write(
 ) -> Result<Vec<u8>> {
     let count = selection.exports.len();
     let mut saver = Saver::new(rt, selection, Writer::new(count), is_unversioned, report)?;
-    let mut usual_layouts = PerClass::new();
+    let mut layouts = Layouts::default();
     for position in 0..count {
         let object = rt.view(saver.selection().exports[position]);
         let has_extras = saver.has_extras(object);
-        let layout = match has_extras {
-            true => &saver.layout(object, true),
-            false => usual_layouts.get(object.class(), |_| saver.layout(object, false)),
-        };
+        let layout = saver.layout_of(object, has_extras, &mut layouts);
         saver.export(object, layout, has_extras).map_err(|error| error.in_object(object))?;
     }
     let ValueWriter { writer, codecs: [tagged, _], hashes, references, .. } = saver.out;
@@ -113,11 +117,20 @@ impl<'a> Saver<'a> {
         self.out.references.selection
     }
 
-    pub(super) fn layout(
+    #[inline(always)]
+    pub(super) fn layout_of<'l>(
         &mut self,
         object: ObjectView<'_>,
         has_extras: bool,
-    ) -> Rc<ClassLayout<'a>> {
+        layouts: &'l mut Layouts<'a>,
+    ) -> &'l ClassLayout<'a> {
+        match has_extras && (self.is_unversioned || Kept::of(object).is_some()) {
+            true => layouts.unusual.insert(self.layout(object, true)),
+            false => layouts.usual.get(object.class(), |_| self.layout(object, false)),
+        }
+    }
+
+    fn layout(&mut self, object: ObjectView<'_>, has_extras: bool) -> Rc<ClassLayout<'a>> {
         let (class, scope, out) = (object.class(), self.scope, &mut self.out);
         let path = Kept::of(object).and_then(|kept| kept.class.as_ref()).unwrap_or(class.path());
         let newer = Kept::of(object).map_or(&[][..], |kept| &kept.versions);
@@ -258,7 +271,8 @@ impl<'a> Saver<'a> {
         let cleaned = layout.properties.iter().filter_map(|it| self.clean(object, it, &mut leaves));
         let cleaned: foldhash::HashMap<_, _> = cleaned.collect();
         let extras = has_extras.then(|| self.extras(object, &mut leaves));
-        let (start, steps) = (self.out.writer.data.len(), steps.get(&self.out.codecs(), plan, &leaves));
+        let (start, steps) =
+            (self.out.writer.data.len(), steps.get(&self.out.codecs(), plan, &leaves));
         if !(cleaned.is_empty() && self.out.run(steps, values)) {
             self.out.writer.data.truncate(start);
             self.out.references.truncate(start);

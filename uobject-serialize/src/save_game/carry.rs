@@ -52,7 +52,7 @@ pub fn keep_referrers(rt: &mut Runtime, leaving: impl Iterator<Item = Obj>) {
     if targets.is_empty() {
         return;
     }
-    let (mut holders, mut saved_handles) = (super::changes::with_state(rt), PerClass::new());
+    let (mut holders, mut saved_handles) = (super::changes::with_state(rt), PerClass::default());
     holders.retain(|&holder| {
         let (own, mut refers) = (rt.view(holder), false);
         let leaves = saved_handles.get(own.class(), |it| Scope::Game.saved_handles(it.plan()));

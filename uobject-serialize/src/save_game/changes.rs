@@ -10,7 +10,7 @@ use crate::per_class::PerClass;
 use crate::save::Scope;
 use foldhash::quality::FixedState;
 use std::hash::{BuildHasher, Hash, Hasher};
-use uobject_core::extension::{ObjectView, Plugin};
+use uobject_core::extension::{ObjectView, Plugin, Slot};
 use uobject_core::views::{Heap, HeapMut, LinkerView, SlotMap, StoredHooks};
 use uobject_core::{Class, Obj, ObjectFlags, Runtime};
 
@@ -154,12 +154,24 @@ pub(crate) fn note_change(rt: &mut Runtime, object: Obj, changed: &mut Vec<Obj>)
 
 /// Looks at every object in the scope that still has its baseline.
 pub(crate) fn note_changes(rt: &mut Runtime, scope: Scope) {
-    let (baselines, mut changed) = (Baselines::of(rt), Vec::new());
-    let has_baseline = |object: &Obj| baselines.0.get(object.slot()) != 0;
-    let objects: Vec<_> = match scope {
-        Scope::PartOfGame(part) => rt.descendants(part).filter(has_baseline).collect(),
-        _ => rt.objects_of(rt.class::<uobject_core::Object>()).filter(has_baseline).collect(),
+    let (baselines, heap, mut objects, mut changed) =
+        (Baselines::of(rt), Heap(rt), Vec::new(), Vec::new());
+    let may_differ = |slot: Slot, baseline: u64| {
+        baseline != 0
+            && (baseline != WATCHED
+                || heap.hash_before_first_write(slot).is_some()
+                || heap.with_side_data().contains(slot))
     };
+    match scope {
+        Scope::PartOfGame(part) => objects.extend(
+            rt.descendants(part).filter(|it| may_differ(it.slot(), baselines.0.get(it.slot()))),
+        ),
+        _ => baselines.0.for_each(|slot, baseline| {
+            if may_differ(slot, baseline) && heap.occupied().contains(slot) {
+                objects.push(heap.object(slot).handle());
+            }
+        }),
+    }
     for object in objects {
         note_change(rt, object, &mut changed);
         changed.clear();
@@ -168,7 +180,7 @@ pub(crate) fn note_changes(rt: &mut Runtime, scope: Scope) {
 
 /// Every object that has state, apart from default objects.
 pub(super) fn with_state(rt: &Runtime) -> Vec<Obj> {
-    let mut of_class = PerClass::new();
+    let mut of_class = PerClass::default();
     let all = rt.objects_of(rt.class::<uobject_core::Object>()).map(|it| rt.view(it));
     let is_wanted = |&it: &ObjectView<'_>| {
         *of_class.get(it.class(), |class| class.plan().has_game_state()) || has_state(it)

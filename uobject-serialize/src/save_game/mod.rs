@@ -108,7 +108,7 @@ fn encode(
     }
     with_hidden_state(rt, scope, |rt, report| {
         let (selection, mut summary) = (save::prepare(rt, scope)?, header.to_summary());
-        Notes::of(rt, scope, selection.exports.iter().copied()).write(&mut summary.save_game);
+        Notes::of(rt, scope, selection.spawned.iter().copied()).write(&mut summary.save_game);
         let form = (options.encoding.unwrap_or_default(), options.compress.unwrap_or(false));
         let saved = save::encode(rt, selection, &summary, form, report)?;
         save::check_report(&saved.report, options.strict)?;

@@ -121,7 +121,8 @@ macro_rules! parts {
 pub(super) unsafe fn copy_bytes(target: *mut u8, source: &[u8]) {
     let (start, len) = (source.as_ptr(), source.len());
     // SAFETY: each piece lies within the bytes.
-    let copy = |at: usize, size| unsafe { target.add(at).copy_from_nonoverlapping(start.add(at), size) };
+    let copy =
+        |at: usize, size| unsafe { target.add(at).copy_from_nonoverlapping(start.add(at), size) };
     // Halving the range takes fewer comparisons than a `match` does.
     if len < 8 {
         if len >= 4 {

@@ -120,15 +120,38 @@ impl Steps {
     }
 }
 
-/// All the leaves, arranged for finding those that differ.
+/// Leaves that are compared in the same way: native ones, among the first 64.
+#[derive(Default)]
+pub(super) struct Alike {
+    pub(super) bits: u64,
+    /// Each one's bit and offset.
+    pub(super) places: Vec<(u64, usize)>,
+}
+
+/// The commonest leaves, arranged for finding those that differ.
 #[derive(Default)]
 pub(super) struct Comparison {
-    /// Among the first 64, the bits of the native ones that are only 1, 4 and 8 bytes, and no handle.
-    pub(super) by_size: [u64; 3],
-    /// The bits of those that are nothing but a handle.
-    pub(super) handles: u64,
-    pub(super) strings: u64,
-    pub(super) offsets: Vec<u32>,
+    /// Those that are only 1, 4 and 8 bytes, and no handle.
+    pub(super) by_size: [Alike; 3],
+    pub(super) strings: Alike,
+    pub(super) handles: Alike,
+    /// The bits of all these.
+    pub(super) covered: u64,
+}
+
+impl Comparison {
+    fn add(&mut self, leaf: &Leaf, index: usize) {
+        let alike = match (leaf.op, [1, 4, 8].iter().position(|&it| it == leaf.place.size)) {
+            _ if index >= 64 || leaf.place.part != 0 => return,
+            (Op::Handle { .. }, _) => &mut self.handles,
+            (Op::String, _) => &mut self.strings,
+            (Op::Bytes, Some(size)) if !leaf.ty.holds_handles() => &mut self.by_size[size],
+            _ => return,
+        };
+        alike.places.push((1 << index, leaf.place.offset as usize));
+        alike.bits |= 1 << index;
+        self.covered |= 1 << index;
+    }
 }
 
 /// A class's properties, flattened into leaves. A subclass has its parent's leaves first, in the
@@ -200,17 +223,8 @@ impl Plan {
         }
         for (index, leaf) in plan.leaves.iter().enumerate() {
             plan.all.insert(index);
-            let Span { part, offset, size } = leaf.place;
-            let bit = if part == 0 { 1_u64.unbounded_shl(index as u32) } else { 0 };
-            match (leaf.op, [1, 4, 8].iter().position(|&it| it == size)) {
-                (Op::Handle { .. }, _) => plan.comparison.handles |= bit,
-                (Op::String, _) => plan.comparison.strings |= bit,
-                (Op::Bytes, Some(list)) if !leaf.ty.holds_handles() => {
-                    plan.comparison.by_size[list] |= bit
-                }
-                _ => {}
-            }
-            plan.comparison.offsets.push(offset);
+            let Span { part, offset, .. } = leaf.place;
+            plan.comparison.add(leaf, index);
             if leaf.flags.intersects(PropertyFlags::NOT_DUPLICATED)
                 || leaf.ty.holds_members_with(PropertyFlags::NOT_DUPLICATED)
             {

@@ -1,7 +1,7 @@
 //! The properties of one object, reached through its class's plan.
 
-use super::{Comparison, Op, Span, Steps, copy_bytes};
-use crate::base::{Obj, bytes_equal};
+use super::{Alike, Comparison, Op, Span, Steps, copy_bytes};
+use crate::base::{Obj, Slot, bytes_equal, slots_in};
 use crate::reflect::{Edge, Leaf, LeafSet, Plan, ValueMut, ValueRef, assign_text};
 use std::hash::Hasher;
 use std::marker::PhantomData;
@@ -17,20 +17,6 @@ pub struct Properties<'a> {
 
 /// An exclusive borrow of all the properties of one object.
 pub struct PropertiesMut<'a>(Properties<'a>, PhantomData<&'a mut u8>);
-
-/// The bits of `bits` whose positions pass `test`.
-#[inline(always)]
-fn filter_bits(mut bits: u64, test: impl Fn(u32) -> bool) -> u64 {
-    let mut found = 0;
-    while bits != 0 {
-        let rest = bits & (bits - 1);
-        if test(bits.trailing_zeros()) {
-            found |= bits ^ rest;
-        }
-        bits = rest;
-    }
-    found
-}
 
 /// The leaves from `start` on that pass `test`, with those of the first 64 whose `bits` are set.
 #[inline(never)]
@@ -145,20 +131,27 @@ impl<'a> Properties<'a> {
         (0..count).all(|property| self.get(property) == other.get(property))
     }
 
-    /// Gives the bits of the `leaves` for which `differ` holds.
+    /// Gives the bits of the leaves for which `differ` holds. It may leave out those that are not `wanted`.
     ///
     /// # Safety
     /// Both must have the plan that lists those leaves as values of the type `T`.
     #[inline(always)]
-    unsafe fn compare<T>(self, other: Self, leaves: u64, differ: impl Fn(u32, &T, &T) -> bool) -> u64 {
-        filter_bits(leaves, #[inline(always)] |leaf| {
-            // SAFETY: each leaf has an offset, where both have a `T`.
-            let [own, theirs] = [self, other].map(|of| unsafe {
-                let offset = self.plan.comparison.offsets.get_unchecked(leaf as usize);
-                of.address(false, *offset as usize).cast().as_ref()
-            });
-            differ(leaf, own, theirs)
-        })
+    unsafe fn compare<T>(
+        self,
+        other: Self,
+        (leaves, wanted): (&Alike, u64),
+        differ: impl Fn(u64, &T, &T) -> bool,
+    ) -> u64 {
+        let mut found = 0;
+        if leaves.bits & wanted != 0 {
+            for &(bit, offset) in &leaves.places {
+                // SAFETY: both have a `T` at the offset.
+                let [own, theirs] =
+                    [self, other].map(|of| unsafe { of.address(false, offset).cast().as_ref() });
+                found |= if differ(bit, own, theirs) { bit } else { 0 };
+            }
+        }
+        found
     }
 
     /// The leaves in `among` that differ. The two classes must have those in common. For a leaf in
@@ -175,26 +168,36 @@ impl<'a> Properties<'a> {
         if !std::ptr::eq(self.plan, other.plan) {
             return filtered(among, 0, 0, by_value);
         }
-        let &Comparison { by_size: [bytes, words, longs], handles, strings, .. } = &self.plan.comparison;
+        let Comparison { by_size: [bytes, words, longs], strings, handles, covered } =
+            &self.plan.comparison;
         let wanted = among.first_word();
-        // SAFETY: the masks are those of the plan that both have.
-        let plain = unsafe {
-            self.compare::<u8>(other, bytes & wanted, |_, a, b| a != b)
-                | self.compare::<[u8; 4]>(other, words & wanted, |_, a, b| a != b)
-                | self.compare::<[u8; 8]>(other, longs & wanted, |_, a, b| a != b)
-                | self.compare::<String>(other, strings & wanted, |_, a, b| a != b)
-                | self.compare::<Option<Obj>>(other, handles & wanted, #[inline(always)] |leaf, &own, theirs| {
-                    let Some(theirs) = *theirs else { return own.is_some() };
-                    reference_differs(leaf as usize, own, self.edge(leaf, theirs))
-                })
-        };
-        let others = filter_bits(wanted & !(bytes | words | longs | handles | strings), #[inline(always)] |index| {
-            let leaf = &self.plan.leaves[index as usize];
-            if other.is_empty(leaf) { !self.is_empty(leaf) } else { by_value(index as usize) }
-        });
+        // SAFETY: the lists are those of the plan that both have.
+        let mut found = wanted
+            & unsafe {
+                self.compare::<u8>(other, (bytes, wanted), |_, a, b| a != b)
+                    | self.compare::<[u8; 4]>(other, (words, wanted), |_, a, b| a != b)
+                    | self.compare::<[u8; 8]>(other, (longs, wanted), |_, a, b| a != b)
+                    | self.compare::<String>(other, (strings, wanted), |_, a, b| a != b)
+                    | self.compare::<Option<Obj>>(
+                        other,
+                        (handles, wanted),
+                        #[inline(always)]
+                        |bit, &own, theirs| {
+                            let leaf = bit.trailing_zeros();
+                            let Some(theirs) = *theirs else { return own.is_some() };
+                            bit & wanted != 0
+                                && reference_differs(leaf as usize, own, self.edge(leaf, theirs))
+                        },
+                    )
+            };
+        for index in slots_in(0, wanted & !covered).map(Slot::index) {
+            let leaf = &self.plan.leaves[index];
+            let differs = if other.is_empty(leaf) { !self.is_empty(leaf) } else { by_value(index) };
+            found |= u64::from(differs) << index;
+        }
         match among.is_long() {
-            true => filtered(among, 64, plain | others, by_value),
-            false => LeafSet::of_first(plain | others),
+            true => filtered(among, 64, found, by_value),
+            false => LeafSet::of_first(found),
         }
     }
 
@@ -210,7 +213,10 @@ impl<'a> Properties<'a> {
             let flags = other.plan.leaves[leaf].flags();
             theirs.visit_handles(flags, &mut |edge| _ = first.get_or_insert(edge));
         }
-        first.map_or_else(|| self.leaf(leaf) != theirs, |edge| reference_differs(leaf, self.handle(leaf).flatten(), edge))
+        first.map_or_else(
+            || self.leaf(leaf) != theirs,
+            |edge| reference_differs(leaf, self.handle(leaf).flatten(), edge),
+        )
     }
 
     /// Feeds the `save_game` values to `hasher`.

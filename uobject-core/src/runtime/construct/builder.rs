@@ -139,7 +139,7 @@ impl Runtime {
         replaced: Option<Slot>,
         options: Options<'_>,
     ) -> Result<Obj> {
-        self.atomically(|rt| rt.construct(class, params, replaced, Timing::Now(options)))
+        self.atomically(|rt| rt.construct(class, &params, replaced, Timing::Now(options)))
     }
 }
 

@@ -112,12 +112,17 @@ impl Runtime {
             if rt.table.allocations() - before > copies.len() as u64 {
                 rt.retire_parts_without_source(&copies);
             }
-            for copy in &copies {
-                if !rt.class_at(copy.slot()).plan().with_named_targets().is_empty() {
+            let mut with_hook = Vec::new();
+            for &copy in &copies {
+                let class = rt.class_at(copy.slot());
+                if !class.implementations(&POST_DUPLICATE).is_empty() {
+                    with_hook.push(copy);
+                }
+                if !class.plan().with_named_targets().is_empty() {
                     rt.retarget_to_copies(copy.slot(), &copy_of);
                 }
             }
-            for &copy in copies.iter().rev() {
+            for &copy in with_hook.iter().rev() {
                 POST_DUPLICATE.run(rt, copy)?;
             }
             for &copy in copies.iter().rev() {
@@ -132,7 +137,8 @@ impl Runtime {
         let mut is_copy = Bitmap::default();
         copies.iter().for_each(|it| is_copy.insert(it.slot()));
         let inners = copies.iter().flat_map(|it| self.table.inners(it.slot()));
-        let unwanted: Vec<_> = inners.filter(|&it| !is_copy.contains(it) && self.is_copied_part(it)).collect();
+        let unwanted: Vec<_> =
+            inners.filter(|&it| !is_copy.contains(it) && self.is_copied_part(it)).collect();
         unwanted.into_iter().for_each(|part| self.retire(part));
     }
 
@@ -232,13 +238,16 @@ impl Runtime {
         }
         let ((mut own, class_of), mut unknown) =
             (self.table.store.properties_and_classes(copy), Vec::new());
-        own.map_all_handles(#[inline(always)] |Edge { target, flags, .. }| {
-            if flags.intersects(PropertyFlags::NOT_DUPLICATED) {
-                return Some(target);
-            }
-            let known = targets.known(target, |it| class_of(it).is_some());
-            known.unwrap_or_else(|| Some(*unknown.push_mut(target)))
-        });
+        own.map_all_handles(
+            #[inline(always)]
+            |Edge { target, flags, .. }| {
+                if flags.intersects(PropertyFlags::NOT_DUPLICATED) {
+                    return Some(target);
+                }
+                let known = targets.known(target, |it| class_of(it).is_some());
+                known.unwrap_or_else(|| Some(*unknown.push_mut(target)))
+            },
+        );
         unknown
     }
 

@@ -173,14 +173,13 @@ impl Runtime {
     pub(crate) fn construct(
         &mut self,
         class: ClassId,
-        mut params: SpawnParams,
+        params: &SpawnParams,
         replaced: Option<Slot>,
         timing: Timing<'_>,
     ) -> Result<Obj> {
-        params.state |= State::UNDER_CONSTRUCTION;
         let is_default_object = params.flags.contains(ObjectFlags::CLASS_DEFAULT);
         let object = match replaced {
-            Some(old) => self.replace(old, &params),
+            Some(old) => self.replace(old, params.archetype, params.flags, params.state),
             None => {
                 let object = self.table.allocate(class.index, params);
                 self.journal.note_created(object.slot());
@@ -223,7 +222,12 @@ impl Runtime {
     #[inline(never)]
     fn initialize_before_owner(&mut self, object: Obj, first: usize) -> Result<()> {
         let has_values = self.table.state(object.slot()).contains(State::DEFINED_BY_CONSTRUCTORS);
-        self.construction.queue.push(Queued { object, has_values, is_new: true, counterpart: None });
+        self.construction.queue.push(Queued {
+            object,
+            has_values,
+            is_new: true,
+            counterpart: None,
+        });
         if has_values { self.load_config(object) } else { self.initialize_queued(first, None) }
     }
 
@@ -297,7 +301,8 @@ impl Runtime {
         own.copy_from(source, source.plan().properties().len());
         // Most references lead to the subobjects that the owner's constructors have just made.
         let made = &self.construction.queue[first..];
-        let (made, mut has_other_handles) = (&made[..made.len().min(MOST_SEARCHED_SUBOBJECTS)], false);
+        let (made, mut has_other_handles) =
+            (&made[..made.len().min(MOST_SEARCHED_SUBOBJECTS)], false);
         own.map_all_handles(|Edge { target, .. }| {
             let found = made.iter().find(|made| made.counterpart == Some((owner, target)));
             has_other_handles |= found.is_none();

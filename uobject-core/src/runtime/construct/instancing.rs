@@ -207,7 +207,7 @@ impl Runtime {
         let replaced = self.recyclable(outer, &name, class)?;
         let params =
             SpawnParams { outer, name: NewName::SameAs(source), archetype: source, flags, state };
-        self.construct(class, params, replaced, Timing::WithOwner(None)).map(|_| true)
+        self.construct(class, &params, replaced, Timing::WithOwner(None)).map(|_| true)
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 //! The old contents wait in a hidden slot, so that a failure can bring them back.
 
 use crate::bail;
-use crate::base::{ClassId, Obj, Result, Slot};
+use crate::base::{ClassId, Obj, ObjectFlags, Result, Slot};
 use crate::runtime::{BEGIN_DESTROY, Entry, FINISH_DESTROY, Options, Runtime};
 use crate::store::{SpawnParams, State};
 
@@ -54,9 +54,15 @@ impl Runtime {
     }
 
     #[cold]
-    pub(crate) fn replace(&mut self, old: Slot, params: &SpawnParams) -> Obj {
+    pub(crate) fn replace(
+        &mut self,
+        old: Slot,
+        archetype: Slot,
+        flags: ObjectFlags,
+        state: State,
+    ) -> Obj {
         let object = self.table.handle(old);
-        let hidden = self.table.displace(old, params.archetype, params.flags, params.state);
+        let hidden = self.table.displace(old, archetype, flags, state | State::UNDER_CONSTRUCTION);
         self.journal.push(Entry::Replaced { object, hidden });
         self.mark_inners_left_over(old, true);
         object

@@ -116,7 +116,7 @@ impl Runtime {
         let counterpart = expected.map(|template| (owner, self.table.handle(template)));
         let copies = template.is_some() && !state.contains(State::DEFINED_BY_CONSTRUCTORS);
         let timing = if copies { Timing::WithOwner(counterpart) } else { Timing::BeforeOwner };
-        self.construct(class, params, replaced, timing)
+        self.construct(class, &params, replaced, timing)
     }
 
     /// The archetype's next subobject, if that has this name. Constructors nearly always make the

@@ -128,10 +128,15 @@ impl Runtime {
         among: &LeafSet,
     ) -> LeafSet {
         // A reference into the source is inherited as one to the object's own subobject.
-        own.differences(theirs, among, #[inline(always)] move |leaf, own, edge| match own {
-            Some(own) if self.table.is_counterpart((slot, own), (source, edge.target)) => false,
-            _ => !self.is_inherited((slot, source), leaf, edge),
-        })
+        own.differences(
+            theirs,
+            among,
+            #[inline(always)]
+            move |leaf, own, edge| match own {
+                Some(own) if self.table.is_counterpart((slot, own), (source, edge.target)) => false,
+                _ => !self.is_inherited((slot, source), leaf, edge),
+            },
+        )
     }
 
     /// For a leaf in which the source has `edge`.
@@ -158,7 +163,9 @@ impl Runtime {
 
     fn differing_or_pinned_leaves(&self, slot: Slot, among: &LeafSet) -> LeafSet {
         let mut found = self.differing_leaves(slot, among);
-        found.extend(self.pins(slot).iter().filter(|&it| among.contains(it) && self.inherits(slot, it)));
+        found.extend(
+            self.pins(slot).iter().filter(|&it| among.contains(it) && self.inherits(slot, it)),
+        );
         found
     }
 
@@ -193,7 +200,8 @@ impl Runtime {
     pub(crate) fn pin_where_equal(&mut self, slot: Slot, leaves: &LeafSet) {
         let differing = self.differing_leaves(slot, leaves);
         if differing != *leaves {
-            let equal = leaves.iter().filter(|&it| !differing.contains(it) && self.inherits(slot, it));
+            let equal =
+                leaves.iter().filter(|&it| !differing.contains(it) && self.inherits(slot, it));
             let equal: LeafSet = equal.collect();
             self.change_pins(slot, |pins| pins.extend(equal.iter()));
         }

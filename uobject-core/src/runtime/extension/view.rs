@@ -256,12 +256,15 @@ impl<'a> ObjectView<'a> {
     /// The compiler leaves a `filter` as a call for each object, which doubles the cost of a walk.
     #[inline(always)]
     fn valid_among(self, mut slots: impl Iterator<Item = Slot>) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(#[inline(always)] move || loop {
-            let own = self.other(slots.next()?);
-            if own.is_valid() {
-                return Some(own);
-            }
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let own = self.other(slots.next()?);
+                if own.is_valid() {
+                    return Some(own);
+                }
+            },
+        )
     }
 
     /// The valid object with this name directly inside it.
@@ -364,9 +367,14 @@ impl<'a> ObjectViewMut<'a> {
     pub fn properties_and_check(self) -> (PropertiesMut<'a>, impl Fn(Obj, &ReferenceType) -> bool) {
         let (classes, store) = (&self.rt.classes, &mut self.rt.table.store);
         let (properties, class_of) = store.properties_and_classes(self.slot);
-        (properties, #[inline(always)] move |target, reference: &_| {
-            class_of(target).is_some_and(|it| classes.fits(&classes.all[it as usize], reference))
-        })
+        (
+            properties,
+            #[inline(always)]
+            move |target, reference: &_| {
+                class_of(target)
+                    .is_some_and(|it| classes.fits(&classes.all[it as usize], reference))
+            },
+        )
     }
 
     /// The property at this position in its class, for a plain write.

@@ -7,7 +7,7 @@ use crate::identity::tombstones;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
 use crate::save::select::{Archived, Selection};
-use crate::save::write::{Declared, Saver};
+use crate::save::write::{Declared, Layouts, Saver};
 use crate::save::{
     MOST_ROUNDS, Scope, archive, check_report, is_left_out_of_games, is_provided, too_many_rounds,
 };
@@ -115,7 +115,7 @@ impl Snapshots {
             written.extend(
                 std::iter::from_fn(|| unread.pop()).flat_map(|(word, mask)| slots_in(word, mask)),
             );
-            let mut has_hook = PerClass::new();
+            let mut has_hook = PerClass::default();
             for object in written[first..].iter().filter_map(|&slot| living(rt, slot)) {
                 if *has_hook.get(object.class(), |it| StoredHooks::of(it).pre_save)
                     && (has_state(object) || !is_provided(object))
@@ -206,7 +206,7 @@ impl Snapshots {
             (Rc::new(codecs), declared, Some(Vec::new()));
         exports.retain(|&it| rt.is_valid(it));
         exports.iter().for_each(|&it| self.sent.set(it.slot(), Some((it, Sent::Export))));
-        let (mut next, mut usual_layouts) = (0, PerClass::new());
+        let (mut next, mut layouts) = (0, Layouts::default());
         while let Some(object) = exports.get(next).map(|&it| rt.view(it)) {
             next += 1;
             if let values @ [_, ..] = save_game::spawn_values(object) {
@@ -220,10 +220,7 @@ impl Snapshots {
                     .extend_from_slice(values);
             }
             let has_extras = saver.has_extras(object);
-            let layout = match has_extras {
-                true => &saver.layout(object, true),
-                false => usual_layouts.get(object.class(), |_| saver.layout(object, false)),
-            };
+            let layout = saver.layout_of(object, has_extras, &mut layouts);
             saver.out.references.holder = object;
             saver.data(object, layout, has_extras).map_err(|error| error.in_object(object))?;
             let export = export_of(object, layout.key_position, &mut saver);

@@ -25,17 +25,25 @@ struct Variants([u8; 256], Vec<u8>);
 enum Gap {
     Nothing,
     /// The later offsets are in the properties that were added at run time, or no longer are.
-    Part { is_added: bool },
+    Part {
+        is_added: bool,
+    },
     Bool,
     F32,
     F64,
     U32,
     /// An integer of this many bytes.
-    Int { size: u8, is_signed: bool },
+    Int {
+        size: u8,
+        is_signed: bool,
+    },
     String,
     Variant(Box<Variants>),
     /// A strong or weak reference, or a bare `Obj`.
-    Handle { is_strong: bool, can_be_empty: bool },
+    Handle {
+        is_strong: bool,
+        can_be_empty: bool,
+    },
     Container(IsEmpty),
     Other,
 }
@@ -154,7 +162,8 @@ impl<T> Stencil<T> {
 
     /// The last step, if it has no gap yet and room for that many more bytes, and otherwise a new one.
     fn open_step(&mut self, room: usize) -> &mut Step<T> {
-        let is_full = |it: &Step<T>| !matches!(it.gap, Gap::Nothing) || usize::from(it.len) + room > WORD;
+        let is_full =
+            |it: &Step<T>| !matches!(it.gap, Gap::Nothing) || usize::from(it.len) + room > WORD;
         if self.steps.last().is_none_or(is_full) {
             let (constant, mask, len, offset, leaf) = Default::default();
             self.steps.push(Step { constant, mask, len, gap: Gap::Nothing, offset, leaf });
@@ -184,9 +193,10 @@ impl<T> Stencil<T> {
             (Form::Enum, Some(PartStencils::Variants { numbers, .. })) if leaf.op == Op::Bytes => {
                 variants(&leaf.ty, numbers).map_or(Gap::Other, Gap::Variant)
             }
-            (Form::Handle, _) => {
-                Gap::Handle { is_strong: leaf.op == Op::Handle { is_strong: true }, can_be_empty: true }
-            }
+            (Form::Handle, _) => Gap::Handle {
+                is_strong: leaf.op == Op::Handle { is_strong: true },
+                can_be_empty: true,
+            },
             (Form::Element, _) => Gap::Handle { is_strong: true, can_be_empty: false },
             _ => leaf.is_empty.map_or(Gap::Other, Gap::Container),
         };

@@ -57,7 +57,8 @@ impl<T> Stencil<T> {
         bytes: &'b [u8],
         reader: &impl StencilReader<T>,
     ) -> Option<&'b [u8]> {
-        (values.as_ref().plan().id == self.plan).then(|| self.read_steps(values, 0, bytes, reader))?
+        (values.as_ref().plan().id == self.plan)
+            .then(|| self.read_steps(values, 0, bytes, reader))?
     }
 
     /// `values` must have the stencil's plan.
@@ -110,7 +111,9 @@ impl<T> Stencil<T> {
                         }
                         rest = &after[len..];
                     }
-                    Gap::Variant(ref it) => *leaf = *it.1.get(usize::from(*rest.split_off_first()?))?,
+                    Gap::Variant(ref it) => {
+                        *leaf = *it.1.get(usize::from(*rest.split_off_first()?))?
+                    }
                     Gap::Handle { can_be_empty, .. } => {
                         let (number, after) = read_varint(rest)?;
                         let target = if number == 0 && can_be_empty {
@@ -127,7 +130,12 @@ impl<T> Stencil<T> {
                     }
                     _ => {
                         let own = step.leaf.as_ref()?;
-                        rest = own.read(values.leaf_mut(own.position), depth + own.depth, rest, reader)?;
+                        rest = own.read(
+                            values.leaf_mut(own.position),
+                            depth + own.depth,
+                            rest,
+                            reader,
+                        )?;
                     }
                 }
             }
@@ -156,7 +164,8 @@ impl<T> StencilLeaf<T> {
                 list.0.clear_for(count);
                 let (is_array, ty) = (!list.is_empty(), list.element_type());
                 (0..count).try_fold(rest, |rest, at| {
-                    let element = if is_array { list.0.get_mut(at) } else { list.0.push_default(ty) };
+                    let element =
+                        if is_array { list.0.get_mut(at) } else { list.0.push_default(ty) };
                     own.read_here(element?, depth, rest, reader)
                 })
             }
@@ -179,7 +188,8 @@ impl<T> StencilLeaf<T> {
                     map.0.insert_with(map.1, map.2, &mut |key, value| {
                         rest = rest.and_then(|rest| keys.read_here(key, depth, rest, reader));
                         if let PartStencils::Entries(_, values) = parts {
-                            rest = rest.and_then(|rest| values.read_here(value, depth, rest, reader));
+                            rest =
+                                rest.and_then(|rest| values.read_here(value, depth, rest, reader));
                         }
                         rest.is_some()
                     });
@@ -230,7 +240,11 @@ impl<T> ValueStencil<T> {
         // SAFETY: the plan's one property has this type and lies at offset zero, and the value is
         // borrowed exclusively.
         let mut values = unsafe {
-            PropertiesMut::new(Properties::at(value.as_ref().address, NonNull::dangling(), &self.plan))
+            PropertiesMut::new(Properties::at(
+                value.as_ref().address,
+                NonNull::dangling(),
+                &self.plan,
+            ))
         };
         self.stencil.read_steps(&mut values, depth, bytes, reader)
     }

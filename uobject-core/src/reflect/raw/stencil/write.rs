@@ -46,11 +46,7 @@ unsafe fn stored_integer(address: *const u8, size: u8, is_signed: bool) -> u64 {
 impl<T> Stencil<T> {
     /// Appends the values, and says whether it could.
     #[inline(always)]
-    pub fn write(
-        &self,
-        values: Properties<'_>,
-        writer: &mut impl StencilWriter<T>,
-    ) -> bool {
+    pub fn write(&self, values: Properties<'_>, writer: &mut impl StencilWriter<T>) -> bool {
         values.plan().id == self.plan && self.write_steps(values, 0, writer)
     }
 
@@ -122,12 +118,7 @@ impl<T> Stencil<T> {
 
 impl<T> StencilLeaf<T> {
     #[inline(never)]
-    fn write(
-        &self,
-        value: ValueRef<'_>,
-        depth: usize,
-        writer: &mut impl StencilWriter<T>,
-    ) -> bool {
+    fn write(&self, value: ValueRef<'_>, depth: usize, writer: &mut impl StencilWriter<T>) -> bool {
         let Some(parts) = self.parts.as_deref() else {
             return writer.write(value, &self.codec, depth);
         };
@@ -136,7 +127,8 @@ impl<T> StencilLeaf<T> {
             (PartStencils::Inner(own), View::List(list)) => {
                 let count = list.len();
                 put_count(writer, count);
-                (0..count).all(|at| list.0.get(at).is_some_and(|it| own.write_here(it, depth, writer)))
+                (0..count)
+                    .all(|at| list.0.get(at).is_some_and(|it| own.write_here(it, depth, writer)))
             }
             (PartStencils::Inner(own), View::Option(inner)) => {
                 put_count(writer, inner.is_some().into());
@@ -170,12 +162,7 @@ impl<T> StencilLeaf<T> {
 
 impl<T> ValueStencil<T> {
     #[inline(never)]
-    fn write(
-        &self,
-        value: ValueRef<'_>,
-        depth: usize,
-        writer: &mut impl StencilWriter<T>,
-    ) -> bool {
+    fn write(&self, value: ValueRef<'_>, depth: usize, writer: &mut impl StencilWriter<T>) -> bool {
         self.write_here(value, depth, writer)
     }
 
