@@ -144,8 +144,7 @@ fn get(rt: &Runtime, object: Obj, name: &Name, position: Position) -> Result<Dyn
         }
         _ => {}
     }
-    let shown =
-        to_script(rt, &value.to_value(), field.ty()).map_err(|error| error.in_member(name))?;
+    let shown = to_script(rt, value, field.ty()).map_err(|error| error.in_member(name))?;
     // What the script sees may be less than there is, such as of a text. Unchanged, it is not written.
     if !shown.is_int()
         && let Ok(as_seen) = from_script(rt, &shown, field.ty())

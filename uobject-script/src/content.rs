@@ -15,7 +15,7 @@ fn row(rt: &Runtime, table: &Dynamic, name: &Dynamic) -> Result<Dynamic> {
     rt.try_get(table)?
         .find(&name)?
         .value()
-        .map_or(Ok(Dynamic::UNIT), |it| to_script(rt, &it.to_value(), it.ty()))
+        .map_or(Ok(Dynamic::UNIT), |it| to_script(rt, it, it.ty()))
 }
 
 pub(crate) fn register(module: &mut Module) {

@@ -2,7 +2,9 @@
 
 use glam::Vec3;
 use rhai::{Array, Dynamic, Map};
-use uobject_core::reflect::{Field, Kind, OwnedValue, Scalar, Type, find_field};
+use uobject_core::reflect::{
+    Encode, Encoder, Field, Kind, NamedValues, Primitive, Scalar, Type, ValueRef, find_field,
+};
 use uobject_core::{Name, Obj, Result, Runtime, Value, bail, error};
 
 /// Our types recurse only so far, and neither do the files that hold them.
@@ -28,86 +30,152 @@ fn single(key: &str, value: Dynamic) -> Dynamic {
     Map::from([(key.into(), value)]).into()
 }
 
-pub(crate) fn to_script(rt: &Runtime, value: &Value, ty: &Type) -> Result<Dynamic> {
-    let members = |members: &[(Name, Value)], fields: &[Field]| {
-        let convert = |((name, value), field): (&(Name, Value), &Field)| {
-            Ok((name.as_str().into(), to_script(rt, value, field.ty())?))
-        };
-        members.iter().zip(fields).map(convert).collect::<Result<Map>>().map(Dynamic::from)
-    };
-    let ty = shown(ty);
-    Ok(match (value, ty.kind()) {
-        (Value::Bool(value), _) => (*value).into(),
-        (&Value::Int(number), _) if let Ok(number) = i64::try_from(number) => number.into(),
-        (Value::Int(_) | Value::BigUInt(_), _) => {
-            bail!(TypeMismatch, "{} is too large for a script", rt.to_literal(value))
-        }
-        (Value::F32(number), _) => f64::from(*number).into(),
-        (Value::F64(number), _) => (*number).into(),
-        (Value::Char(character), _) => (*character).into(),
-        (Value::String(text), _) => text.as_str().into(),
-        (Value::Name(name) | Value::SoftPath(name) | Value::Class(name), _) => name.as_str().into(),
-        (Value::Text(text), _) => crate::texts::to_script(text),
-        (Value::Duration(duration), _) => duration.as_secs_f64().into(),
-        (Value::Path(path), _) => path.to_string_lossy().as_ref().into(),
-        (Value::Guid(guid), _) => guid.to_string().into(),
-        (&Value::Object(Some(object)), Kind::Reference(reference)) => {
-            let is_there = if reference.kind().is_strong() {
-                rt.try_view(object).is_ok()
-            } else {
-                rt.is_valid(object)
-            };
-            if is_there { Dynamic::from(Handle(object)) } else { Dynamic::UNIT }
-        }
-        (Value::Struct(_), _) if ty.is::<Vec3>() => {
-            let mut vector = OwnedValue::default_of(ty);
-            rt.assign_value(vector.as_mut(), value)?;
-            Dynamic::from(vector.as_ref().to::<Vec3>()?)
-        }
-        (Value::Struct(none), Kind::Tuple(_)) if none.is_empty() => Dynamic::UNIT,
-        (Value::Struct(parts), Kind::Tuple(tuple)) => parts
-            .iter()
-            .zip(tuple.fields())
-            .map(|(part, field)| to_script(rt, &part.1, field.ty()))
-            .collect::<Result<Array>>()?
-            .into(),
-        (Value::Struct(parts), Kind::Struct(structure)) => members(parts, structure.fields())?,
-        (Value::Enum(variant, data), _) if data.is_empty() => variant.as_str().into(),
-        (Value::Enum(variant, data), Kind::Enum(all)) if let Some(position) = all.find(variant) => {
-            single(variant, members(data, all.variants()[position].fields())?)
-        }
-        (Value::Flags(names, unnamed), _) => {
-            let unnamed =
-                (*unnamed != 0).then(|| to_script(rt, &(*unnamed).into(), ty)).transpose()?;
-            names.iter().map(|name| name.as_str().into()).chain(unnamed).collect::<Array>().into()
-        }
-        (Value::Option(Some(inner)), Kind::Option(ty)) => to_script(rt, inner, ty.ty())?,
-        (Value::List(elements), Kind::List(ty) | Kind::Set(ty) | Kind::Array(ty, _)) => elements
-            .iter()
-            .map(|element| to_script(rt, element, ty.ty()))
-            .collect::<Result<Array>>()?
-            .into(),
-        (Value::Map(entries), Kind::Map(key, value)) => {
-            let pairs = entries.iter().map(|entry| {
-                Ok([to_script(rt, &entry.0, key.ty())?, to_script(rt, &entry.1, value.ty())?])
-            });
-            // A script's map is sorted.
-            match has_text_keys(key.ty()) && !ty.keeps_order() {
-                true => pairs
-                    .map(|pair| pair.map(|[key, value]| (key.to_string().into(), value)))
-                    .collect::<Result<Map>>()?
-                    .into(),
-                false => pairs
-                    .map(|pair| pair.map(|pair| Array::from(pair).into()))
-                    .collect::<Result<Array>>()?
-                    .into(),
+/// For a value of `ty`, or its tree.
+#[inline]
+pub(crate) fn to_script(rt: &Runtime, value: impl Encode, ty: &Type) -> Result<Dynamic> {
+    value.encode(ToScript { rt, ty: shown(ty) })
+}
+
+struct ToScript<'a> {
+    rt: &'a Runtime,
+    ty: &'a Type,
+}
+
+impl ToScript<'_> {
+    fn whole_number<N: TryInto<i64> + Copy + std::fmt::Display>(number: N) -> Result<Dynamic> {
+        let too_large = |_| error!(TypeMismatch, "{number} is too large for a script");
+        number.try_into().map(Dynamic::from_int).map_err(too_large)
+    }
+
+    fn values<V: Encode>(&self, members: impl NamedValues<V>, fields: &[Field]) -> Result<Array> {
+        members
+            .named()
+            .zip(fields)
+            .map(|(it, field)| to_script(self.rt, it.1, field.ty()))
+            .collect()
+    }
+
+    fn members<V: Encode>(
+        &self,
+        members: impl NamedValues<V>,
+        fields: &[Field],
+    ) -> Result<Dynamic> {
+        let names = members.named().map(|it| it.0.as_str().into());
+        Ok(names.zip(self.values(members, fields)?).collect::<Map>().into())
+    }
+}
+
+impl<V: Encode> Encoder<V> for ToScript<'_> {
+    type Output = Result<Dynamic>;
+
+    #[inline(always)]
+    fn primitive(self, value: Primitive<'_>) -> Result<Dynamic> {
+        Ok(match value {
+            Primitive::Bool(value) => value.into(),
+            Primitive::Int(number) => Self::whole_number(number)?,
+            Primitive::UInt(number) => Self::whole_number(number)?,
+            Primitive::F32(number) => f64::from(number).into(),
+            Primitive::F64(number) => number.into(),
+            Primitive::Char(character) => character.into(),
+            Primitive::String(text) => text.into(),
+            Primitive::Name(name) | Primitive::SoftPath(name) | Primitive::Class(name) => {
+                name.as_str().into()
             }
+            Primitive::Text(text) => crate::texts::to_script(text),
+            Primitive::Duration(duration) => duration.as_secs_f64().into(),
+            Primitive::Path(path) => path.to_string_lossy().as_ref().into(),
+            Primitive::Guid(guid) => guid.to_string().into(),
+            Primitive::Object(object) => {
+                let is_there = |&object: &Obj| match self.ty.kind() {
+                    Kind::Reference(it) if it.kind().is_strong() => {
+                        self.rt.try_view(object).is_ok()
+                    }
+                    _ => self.rt.is_valid(object),
+                };
+                object.filter(is_there).map_or(Dynamic::UNIT, |it| Dynamic::from(Handle(it)))
+            }
+            Primitive::Flags(names, unnamed) => {
+                let unnamed = (unnamed != 0).then(|| Self::whole_number(unnamed)).transpose()?;
+                names
+                    .iter()
+                    .map(|name| name.as_str().into())
+                    .chain(unnamed)
+                    .collect::<Array>()
+                    .into()
+            }
+        })
+    }
+
+    fn structure(self, members: impl NamedValues<V>) -> Result<Dynamic> {
+        match self.ty.kind() {
+            Kind::Tuple(_) if members.count() == 0 => Ok(Dynamic::UNIT),
+            Kind::Tuple(tuple) => self.values(members, tuple.fields()).map(Dynamic::from),
+            _ if self.ty.is::<Vec3>() => {
+                let parts = self.values(members, self.ty.fields())?;
+                let part = |at: usize| parts[at].as_float().unwrap_or_default() as f32;
+                Ok(Dynamic::from(Vec3::new(part(0), part(1), part(2))))
+            }
+            _ => self.members(members, self.ty.fields()),
         }
-        (Value::Instanced(Some((path, inner))), _) => {
-            single(path, to_script(rt, inner, &rt.find_type(path)?)?)
+    }
+
+    fn variant(
+        self,
+        name: &Name,
+        _: Option<usize>,
+        members: impl NamedValues<V>,
+    ) -> Result<Dynamic> {
+        match self.ty.kind() {
+            Kind::Enum(all)
+                if members.count() > 0
+                    && let Some(position) = all.find(name) =>
+            {
+                Ok(single(name, self.members(members, all.variants()[position].fields())?))
+            }
+            _ => Ok(name.as_str().into()),
         }
-        _ => Dynamic::UNIT,
-    })
+    }
+
+    fn option(self, inner: Option<V>) -> Result<Dynamic> {
+        let (Some(inner), Kind::Option(ty)) = (inner, self.ty.kind()) else {
+            return Ok(Dynamic::UNIT);
+        };
+        to_script(self.rt, inner, ty.ty())
+    }
+
+    fn list(self, elements: impl ExactSizeIterator<Item = V>) -> Result<Dynamic> {
+        let (Kind::List(ty) | Kind::Set(ty) | Kind::Array(ty, _)) = self.ty.kind() else {
+            return Ok(Dynamic::UNIT);
+        };
+        elements
+            .map(|it| to_script(self.rt, it, ty.ty()))
+            .collect::<Result<Array>>()
+            .map(Dynamic::from)
+    }
+
+    fn map(self, entries: &mut [(V, V)]) -> Result<Dynamic> {
+        let Kind::Map(keys, values) = self.ty.kind() else { return Ok(Dynamic::UNIT) };
+        let pairs = entries.iter().map(|&(key, value)| {
+            Ok([to_script(self.rt, key, keys.ty())?, to_script(self.rt, value, values.ty())?])
+        });
+        let pairs = pairs.collect::<Result<Vec<_>>>()?.into_iter();
+        // A script's map is sorted.
+        Ok(match has_text_keys(keys.ty()) && !self.ty.keeps_order() {
+            true => {
+                pairs.map(|[key, value]| (key.to_string().into(), value)).collect::<Map>().into()
+            }
+            false => pairs.map(|pair| Array::from(pair).into()).collect::<Array>().into(),
+        })
+    }
+
+    fn instanced(self, value: Option<(&Name, V)>) -> Result<Dynamic> {
+        let Some((path, inner)) = value else { return Ok(Dynamic::UNIT) };
+        Ok(single(path, to_script(self.rt, inner, &self.rt.find_type(path)?)?))
+    }
+
+    fn proxy(self, repr: ValueRef<'_>) -> Result<Dynamic> {
+        to_script(self.rt, repr, repr.ty())
+    }
 }
 
 /// A value that the runtime's own conversion then checks against `ty`.

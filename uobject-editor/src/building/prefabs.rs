@@ -55,7 +55,8 @@ pub(crate) fn make(rt: &mut Runtime, actors: &[Obj], package: &str) -> Result<Ve
             .collect::<Result<Vec<_>>>()?;
         // What is in a level stays the instance's own affair.
         LinkerView(rt).duplicate(&trees, &mut |rt, target| {
-            Some(target).filter(|&it| rt.try_view(it).is_ok_and(|it| it.enclosing::<Level>().is_none()))
+            Some(target)
+                .filter(|&it| rt.try_view(it).is_ok_and(|it| it.enclosing::<Level>().is_none()))
         })?;
         let prefabs: Vec<Obj<Actor>> =
             trees.iter().filter_map(|it| rt.find_inner(outer, it.2.as_deref()?)).collect();
@@ -136,7 +137,8 @@ fn apply_subobjects(rt: &mut Runtime, actor: Obj, prefab: Obj) -> Result<()> {
         for part in added {
             let tree = (part, template, Some(rt.name(part)?));
             let copy = LinkerView(rt).duplicate(&[tree], &mut |rt, target| {
-                Some(target).filter(|&it| rt.try_view(it).is_ok_and(|it| it.enclosing::<Level>().is_none()))
+                Some(target)
+                    .filter(|&it| rt.try_view(it).is_ok_and(|it| it.enclosing::<Level>().is_none()))
             })?[0];
             counterparts(rt, copy, part)
                 .into_iter()

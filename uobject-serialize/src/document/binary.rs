@@ -5,6 +5,7 @@ use crate::Encoding;
 use crate::format::*;
 use std::cell::OnceCell;
 use uobject_core::extension::ObjectName;
+use uobject_core::reflect::Primitive;
 use uobject_core::support::{Caseless, NameMap};
 use uobject_core::{Name, Result, Value, bail, error};
 
@@ -49,8 +50,8 @@ impl Positions<'_> {
 }
 
 impl Targets for Positions<'_> {
-    fn reference(&mut self, target: &Value, writer: &mut Writer) -> Result<Ref> {
-        if let Value::SoftPath(path) = target { self.find(path, writer) } else { Ok(Ref::None) }
+    fn reference(&mut self, target: Primitive<'_>, writer: &mut Writer) -> Result<Ref> {
+        if let Primitive::SoftPath(path) = target { self.find(path, writer) } else { Ok(Ref::None) }
     }
 }
 
@@ -160,7 +161,7 @@ impl Document {
                     .map_or(Ok(Ref::None), |template| positions.find(template, &mut writer))?;
                 let properties = &declared.properties;
                 TreeWriter { writer: &mut writer, schema: &self.schema, targets: &mut positions }
-                    .members(properties, &export.properties, 0)?;
+                    .members(properties, &export.properties[..], 0)?;
                 let name = if export.outer().is_some() {
                     export.name().into()
                 } else {

@@ -1,6 +1,6 @@
 //! What differs between two documents.
 
-use super::{Document, DocumentExport, json};
+use super::{Document, DocumentExport, json_write};
 use crate::format::unsuffixed;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -34,7 +34,7 @@ impl fmt::Display for Change {
 /// Exact, unlike `Value`'s equality, which ignores the case of names and the bits of floats.
 pub(super) fn exact(value: &Value) -> String {
     let mut text = String::new();
-    json::put_value(&mut text, value, false);
+    json_write::put_value(&mut text, value, false);
     text
 }
 

@@ -6,7 +6,8 @@ mod diff;
 mod edit;
 #[allow(missing_docs)]
 mod interchange;
-mod json;
+mod json_read;
+mod json_write;
 mod merge;
 mod order;
 mod references;

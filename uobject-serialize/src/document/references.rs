@@ -5,6 +5,7 @@ use crate::Encoding;
 use crate::format::*;
 use std::collections::BTreeSet;
 use std::path::Path;
+use uobject_core::reflect::Primitive;
 use uobject_core::{Name, Result, Value};
 
 impl DocumentExport {
@@ -12,12 +13,10 @@ impl DocumentExport {
     pub(super) fn targets(&self, schema: &Schema) -> Vec<Name> {
         struct Collect(Vec<Name>);
         impl Targets for Collect {
-            fn reference(&mut self, target: &Value, _: &mut Writer) -> Result<Ref> {
-                self.0.extend(if let Value::SoftPath(path) = target {
-                    Some(path.clone())
-                } else {
-                    None
-                });
+            fn reference(&mut self, target: Primitive<'_>, _: &mut Writer) -> Result<Ref> {
+                if let Primitive::SoftPath(path) = target {
+                    self.0.push(path.clone());
+                }
                 Ok(Ref::None)
             }
         }
@@ -27,7 +26,7 @@ impl DocumentExport {
         if let Ok(class) = schema.class(&self.class_key) {
             _ = TreeWriter { writer: &mut Writer::new(0), schema, targets: &mut found }.members(
                 &class.properties,
-                &self.properties,
+                &self.properties[..],
                 0,
             );
         }

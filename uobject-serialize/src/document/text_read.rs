@@ -1,6 +1,6 @@
 //! Reads the text form, as a person may have left it.
 
-use super::json::JsonReader;
+use super::json_read::JsonReader;
 use super::{Document, DocumentExport};
 use crate::Encoding;
 use crate::format::{

@@ -1,6 +1,6 @@
 //! The text form: JSON with one property a line, in a stable order.
 
-use super::json::{put_joined, put_key, put_string, put_value};
+use super::json_write::{put_entry, put_joined, put_key, put_string, put_value};
 use super::{Document, DocumentExport, Report, ReportedExport};
 use crate::format::{Definition, History, Members};
 use uobject_core::Value;
@@ -79,15 +79,8 @@ fn put_wrapped(out: &mut String, value: &Value, indent: usize, is_report: bool) 
         Value::List(elements) => {
             elements.iter().for_each(|element| put_value(block.element(), element, is_report))
         }
-        Value::Map(entries) if brackets[0] == '[' => entries.iter().for_each(|(key, value)| {
-            put_joined(block.element(), brackets, [key, value], |out, part| {
-                put_value(out, part, is_report)
-            })
-        }),
         Value::Map(entries) => entries.iter().for_each(|(key, value)| {
-            put_value(block.element(), key, is_report);
-            block.out.push_str(": ");
-            put_value(block.out, value, is_report);
+            put_entry(block.element(), (key, value), brackets[0] == '{', is_report)
         }),
         _ => {}
     }

@@ -5,7 +5,9 @@ mod container;
 mod history;
 mod schema;
 mod tables;
-mod values;
+mod tags;
+mod tree_read;
+mod tree_write;
 mod wire;
 mod writer;
 
@@ -16,7 +18,10 @@ pub(crate) use container::{
 pub(crate) use history::*;
 pub use schema::{ClassSchema, Definition, FileType, Members, Schema, unsuffixed};
 pub(crate) use tables::{Export, FileClass, PackageFile, Ref, STORED_FLAGS, class_leaf};
-pub(crate) use values::{Resolve, Tags, Targets, TreeReader, TreeWriter};
+pub(crate) use tags::Tags;
+pub(crate) use tree_read::{Resolve, TreeReader};
+use tree_write::is_signed;
+pub(crate) use tree_write::{Targets, TreeWriter};
 pub use wire::{Put, Reader};
 pub(crate) use wire::{below, deeper};
 pub(crate) use writer::{Row, Writer};

@@ -10,8 +10,8 @@ use crate::format::{path_in, split_key, split_path};
 use crate::identity::{Identities, SPAWNED, tombstones};
 use uobject_core::extension::ObjectName;
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::ReferenceKind;
-use uobject_core::{Error, Name, Obj, ObjectFlags, Result, Value, bail, error};
+use uobject_core::reflect::{Primitive, ReferenceKind};
+use uobject_core::{Error, Name, Obj, ObjectFlags, Result, bail, error};
 
 pub(super) struct References<'a> {
     pub(super) selection: &'a mut Selection,
@@ -162,11 +162,11 @@ impl References<'_> {
 }
 
 impl Targets for References<'_> {
-    fn reference(&mut self, target: &Value, writer: &mut Writer) -> Result<Ref> {
+    fn reference(&mut self, target: Primitive<'_>, writer: &mut Writer) -> Result<Ref> {
         match target {
-            Value::Object(Some(target)) => self.to(*target, writer),
+            Primitive::Object(Some(target)) => self.to(target, writer),
             // An import that was missing when the package was loaded.
-            Value::SoftPath(path) => Ok(writer.import(&self.ids.to_stored(path))),
+            Primitive::SoftPath(path) => Ok(writer.import(&self.ids.to_stored(path))),
             _ => Ok(Ref::None),
         }
     }

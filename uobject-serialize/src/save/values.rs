@@ -106,10 +106,14 @@ impl StencilWriter<Codec> for ValueWriter<'_> {
     #[inline(always)]
     fn output(&mut self) -> (&mut Vec<u8>, impl Fn(Obj) -> Option<u32>) {
         let selection = &*self.references.selection;
-        (&mut self.writer.data, #[inline(always)] |target| match selection.known_target(target)? {
-            Target::Stored(number) => Some(number),
-            _ => None,
-        })
+        (
+            &mut self.writer.data,
+            #[inline(always)]
+            |target| match selection.known_target(target)? {
+                Target::Stored(number) => Some(number),
+                _ => None,
+            },
+        )
     }
 
     fn write(&mut self, value: ValueRef<'_>, codec: &Codec, depth: usize) -> bool {
@@ -158,9 +162,7 @@ impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
     #[inline(always)]
     fn primitive(self, value: Primitive<'_>) -> Result<()> {
         match value {
-            Primitive::Object(Some(target)) => {
-                self.out.object(self.codecs, target, self.codec)
-            }
+            Primitive::Object(Some(target)) => self.out.object(self.codecs, target, self.codec),
             Primitive::SoftPath(path) if !path.is_empty() => self.out.soft_path(path),
             Primitive::Class(path) => self.out.class(path),
             _ => self.out.writer.put_primitive(value),
