@@ -209,7 +209,13 @@ pub(crate) fn enter_level(rt: &mut Runtime, actor: Obj<Actor>) {
     if !rt[actor].is_in_level
         && let Some(level) = enclosing::<Level>(rt, actor.erase())
     {
-        rt[actor].is_in_level = true;
+        list_in_level(rt, actor, level);
+    }
+}
+
+#[inline]
+fn list_in_level(rt: &mut Runtime, actor: Obj<Actor>, level: Obj<Level>) {
+    if !std::mem::replace(&mut rt[actor].is_in_level, true) {
         rt[level].actors.push(actor);
     }
 }
@@ -228,9 +234,10 @@ impl Lifecycle for Actor {
         if this.stage == Stage::Data {
             gather_components(this.rt_mut(), actor);
         }
-        enter_level(this.rt_mut(), actor);
-        let world = enclosing::<Level>(this.rt(), actor.erase()).and_then(|it| this.rt()[it].world);
-        if let Some(world) = world.and_then(|world| this.rt_mut().get_mut(world)) {
+        let rt = this.rt_mut();
+        let Some(level) = enclosing::<Level>(rt, actor.erase()) else { return Ok(()) };
+        list_in_level(rt, actor, level);
+        if let Some(world) = rt[level].world.and_then(|world| rt.get_mut(world)) {
             world.has_new_actors |= matches!(world.phase, Phase::Open | Phase::Playing);
         }
         Ok(())

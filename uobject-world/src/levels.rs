@@ -209,7 +209,9 @@ fn start_actors(
     saves::keep_archives(rt, &resume::loads(rt, world), |rt| {
         each(rt, &actors, failures, |rt, actor| register(rt, actor, world));
         each(rt, &actors, failures, initialize);
-        each(rt, &actors, failures, startup::begin_play);
+        if rt.get(world).is_some_and(World::has_begun_play) {
+            each(rt, &actors, failures, startup::begin_play);
+        }
     });
     resume::finish(rt, world, failures);
 }

@@ -181,10 +181,11 @@ pub(crate) fn enter_world(rt: &mut Runtime, actor: Obj<Actor>, world: Obj<World>
 /// Catches up with a restore or redefinition that has given the actor components, taken some away, or changed its hooks.
 pub(crate) fn reconcile(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
     let (own, mut failures) = (rt.try_get(actor)?, Failures::default());
-    let gone: Vec<_> = own.components.iter().copied().filter(|&it| !rt.is_valid(it)).collect();
-    if gone.is_empty() && own.stage == Stage::Data && own.gathered_at == structure_count(rt) {
+    let is_as_listed = own.stage == Stage::Data && own.gathered_at == structure_count(rt);
+    if is_as_listed && own.components.iter().all(|&it| rt.is_valid(it)) {
         return Ok(());
     }
+    let gone: Vec<_> = own.components.iter().copied().filter(|&it| !rt.is_valid(it)).collect();
     teardown::retire_components(rt, &gone, EndPlayReason::Destroyed, &mut failures);
     gather_components(rt, actor);
     if !matches!(stage(rt, actor), Stage::Data | Stage::Ending) {
@@ -195,10 +196,15 @@ pub(crate) fn reconcile(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
 }
 
 pub(crate) fn initialize(rt: &mut Runtime, actor: Obj<Actor>) -> Result<()> {
-    if advance(rt, actor, Stage::Registered, Stage::Constructed) {
-        run(rt, &PRE_INITIALIZE, actor)?;
+    let mut borrowed = bookkeeping(rt, actor);
+    if let Some((own, class)) = borrowed.as_mut().filter(|it| it.0.stage == Stage::Registered) {
+        own.stage = Stage::Constructed;
+        if !class.implementations(&PRE_INITIALIZE).is_empty() {
+            run_each(rt, &PRE_INITIALIZE, actor)?;
+            borrowed = bookkeeping(rt, actor);
+        }
     }
-    if let Some((own, _)) = bookkeeping(rt, actor).filter(|own| own.0.stage == Stage::Constructed) {
+    if let Some((own, _)) = borrowed.filter(|own| own.0.stage == Stage::Constructed) {
         own.stage = Stage::InitializingComponents;
         for &component in &Components::from_slice(&own.components) {
             take_steps(rt, component, [INITIALIZE_STEP], |_, _| true)?;

@@ -74,6 +74,25 @@ fn saving_everything_leaves_out_a_world_that_is_playing() -> Result<()> {
 }
 
 #[test]
+fn a_prefab_is_made_from_an_actor_that_refers_weakly_to_a_collected_object() -> Result<()> {
+    #[derive(UClass)]
+    struct Lookout {
+        #[uclass(base)]
+        base: Actor,
+        #[uproperty]
+        seen: WeakObj,
+    }
+    let (mut rt, world) = open(&with_towers(&[("/Game/Hub", &["A"])]));
+    let (lookout, gone) = (rt.spawn_actor::<Lookout>(world).spawn()?, rt.new_object::<Object>()?);
+    rt[lookout].seen = gone.into();
+    rt.collect_garbage()?;
+    let prefab = rt.make_prefab(&[lookout.erase()], "/Game/Lookout")?;
+    let placed = rt.place_prefab(rt[world].persistent_level(), &prefab, Vec3::Y)?;
+    assert_eq!(rt[placed[0].retype::<Lookout>()].seen.get(&rt), None);
+    Ok(())
+}
+
+#[test]
 fn a_prefab_is_made_from_actors_and_takes_an_instances_overrides() -> Result<()> {
     let content = with_towers(&[("/Game/Hub", &["A", "B", "Outsider"])]);
     let (mut rt, world) = open(&content);

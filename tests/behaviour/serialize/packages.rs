@@ -35,6 +35,64 @@ fn another_process_loads_what_this_one_saved() -> Result<()> {
     Ok(())
 }
 
+/// From the third object of a class on, a load runs the steps that it has compiled for the last.
+#[test]
+fn many_objects_survive_whichever_of_their_values_are_overridden() -> Result<()> {
+    use uobject::reflect::{Field, Type};
+    const COUNT: usize = 40;
+    // The added properties lie among the native ones in a file, and take the class past 64 leaves.
+    let with_class = || -> Result<_> {
+        let mut rt = runtime();
+        let mut class = uobject::ClassBuilder::new("/Script/Test.Wide", rt.class::<Everything>())
+            .property(Field::with_default("b_text", String::from("short")))
+            .property(Field::with_default("edges", (0_i8, 0_i64, 0_u16, 0_u64)))
+            .property(Field::new("others", Type::new_list(Type::of::<Option<Obj<Everything>>>())));
+        for index in 0..50 {
+            class = class.property(Field::with_default(format!("number{index}"), 1.0_f32));
+        }
+        let class = rt.define_class(class)?;
+        Ok((rt, class))
+    };
+    let dumps = |rt: &Runtime, package| -> Result<Vec<_>> {
+        let dump = |index| rt.dump(rt.find_inner::<Object>(package, &format!("O{index}")).unwrap());
+        (0..COUNT).map(|index| Ok(dump(index)?.replace(" | LOADED", ""))).collect()
+    };
+    for seed in 0..4 {
+        let (rng, (mut rt, class)) = (&mut fastrand::Rng::with_seed(seed), with_class()?);
+        let (package, mut all) = (rt.create_package("/Game/P")?, Vec::new());
+        for index in 0..COUNT {
+            let builder = rt.object::<Everything>().class(class).outer(package);
+            let own = builder.name(format!("O{index}")).flags(ObjectFlags::PUBLIC).build()?;
+            all.push(Some(own));
+            // Neighbours often have the same overrides.
+            let choices = &mut fastrand::Rng::with_seed(seed * 100 + index as u64 / 5);
+            if choices.bool() {
+                randomize(&mut rt[own], rng);
+            }
+            let edges =
+                [(i8::MIN, i64::MIN, u16::MAX, u64::MAX), (i8::MAX, i64::MAX, 128, 1 << 63)];
+            rt.set_property(own, "edges", edges[index % 2])?;
+            rt.set_property(own, "b_text", "é".repeat(rng.usize(30..35)) + ["", "x"][index % 2])?;
+            rt.set_property(own, "others", vec![all[rng.usize(..all.len())], None])?;
+            rt.set_property(own, &format!("number{}", choices.usize(..50)), rng.f32())?;
+            rt.pin(own, &format!("number{}", choices.usize(..50)))?;
+        }
+        let expected = dumps(&rt, package)?;
+        let saved =
+            ENCODINGS.map(|it| rt.package_to_bytes(package, SaveOptions::new().encoding(it)));
+        let saved = saved.map(|it| it.unwrap().0);
+        assert_eq!(Document::from_bytes(&saved[2])?.to_tagged(false)?, saved[0], "seed {seed}");
+        for bytes in &saved {
+            let (mut rt, _) = with_class()?;
+            let options = LoadOptions::new().strict();
+            let package = rt.load_package_from_reader("/Game/P", &bytes[..], options)?.package;
+            assert_eq!(dumps(&rt, package)?, expected, "seed {seed}");
+            assert!(rt.package_to_bytes(package, SaveOptions::new())?.0 == *bytes, "seed {seed}");
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn every_value_survives_and_the_bytes_depend_on_nothing_else() -> Result<()> {
     for seed in 0..12 {

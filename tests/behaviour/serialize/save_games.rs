@@ -13,6 +13,57 @@ struct Chest {
 }
 
 #[test]
+fn a_placed_object_is_saved_after_any_kind_of_write_that_changes_it() -> Result<()> {
+    type Write = fn(&mut Runtime, Obj<Chest>, u32) -> Result<()>;
+    let writes: [Write; 7] = [
+        |rt, chest, gold| rt.try_get_mut(chest).map(|it| it.gold = gold),
+        |rt, chest, gold| rt.set_property(chest, "gold", gold),
+        |rt, chest, gold| rt.edit(chest, "gold", gold),
+        |rt, chest, gold| rt.import_text(chest, "gold", &gold.to_string()),
+        |rt, chest, gold| {
+            let accessor = rt.accessor(rt.class::<Chest>(), "gold")?;
+            *accessor.get_mut(rt, chest).unwrap() = gold;
+            Ok(())
+        },
+        |rt, chest, gold| {
+            let other = rt.find_object::<Chest>("/Game/Level.C0").unwrap();
+            rt.get_disjoint_mut(other, chest).map(|it| it.1.gold = gold)
+        },
+        |rt, chest, gold| {
+            rt.iter_mut::<Chest>().filter(|it| it.0 == chest).for_each(|it| it.1.gold = gold);
+            Ok(())
+        },
+    ];
+    let content = MemoryFolder::new();
+    let level = || -> Result<_> {
+        let mut rt = mounted(&content);
+        let chests = [0, 1, 2, 3].map(|it| rt.load_object::<Chest>(&format!("/Game/Level.C{it}")));
+        Ok((rt, chests.map(Result::unwrap)))
+    };
+    let mut author = mounted(&content);
+    let placed =
+        [0, 1, 2, 3].map(|it| asset::<Chest>(&mut author, "/Game/Level", &format!("C{it}")));
+    for (position, write) in writes.into_iter().enumerate() {
+        placed.into_iter().for_each(|it| author[it].gold = 1);
+        save(&mut author, "/Game/Level");
+        let (mut rt, chests) = level()?;
+        // One is changed, one is changed and changed back, and one is given the value that it has.
+        for (chest, gold) in [(1, 2), (2, 2), (2, 1), (3, 1)] {
+            write(&mut rt, chests[chest], gold)?;
+        }
+        let saved = rt.save_game_to_bytes(&SaveHeader::new("Slot"), SaveOptions::new())?.0;
+
+        placed.into_iter().for_each(|it| author[it].gold = 7);
+        save(&mut author, "/Game/Level");
+        let (mut rt, _) = level()?;
+        rt.load_game_from_bytes(&saved, LoadOptions::new())?;
+        let gold = |it| rt[rt.find_object::<Chest>(&format!("/Game/Level.C{it}")).unwrap()].gold;
+        assert_eq!([0, 1, 2, 3].map(gold), [7, 2, 7, 7], "write {position}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_snapshot_restores_changed_created_and_destroyed_objects() -> Result<()> {
     let (content, folder) = (MemoryFolder::new(), tempfile::tempdir()?);
     let mut rt = mounted(&content);

@@ -95,35 +95,43 @@ impl ValueMut<'_> {
     }
 
     fn for_each_other_part_mut(self, mut visit: impl FnMut(Part<'_>, ValueMut<'_>)) {
-        let mut stays = |part, mut value: ValueMut<'_>| {
+        fn stays(
+            visit: &mut impl FnMut(Part<'_>, ValueMut<'_>),
+            part: Part<'_>,
+            mut value: ValueMut<'_>,
+        ) -> bool {
             visit(part, value.reborrow());
             !value.as_ref().is_emptied_element()
-        };
+        }
+        let visit = &mut visit;
         let mut positions = 0..;
         match self.view() {
-            ViewMut::Struct(value) => {
-                value.for_each(|field, it| _ = stays(Part::Member(field), it))
-            }
+            ViewMut::Struct(value) => value.for_each(|field, it| visit(Part::Member(field), it)),
             ViewMut::Enum(mut value) => {
                 for (index, field) in
                     value.ty().variants()[value.index()].fields().iter().enumerate()
                 {
-                    stays(Part::Member(field), value.get_mut(index).expect("a member"));
+                    visit(Part::Member(field), value.get_mut(index).expect("a member"));
                 }
             }
-            ViewMut::Option(value) => _ = value.into_inner().map(|inner| stays(Part::Inner, inner)),
+            ViewMut::Option(value) => _ = value.into_inner().map(|inner| visit(Part::Inner, inner)),
             ViewMut::Instanced(value) => {
-                _ = value.value_mut().map(|inner| stays(Part::Inner, inner))
+                _ = value.value_mut().map(|inner| visit(Part::Inner, inner))
             }
-            ViewMut::List(list) => {
-                list.0.retain(&mut |part| stays(Part::Element(positions.next().unwrap_or(0)), part))
+            ViewMut::List(mut list) if !matches!(list.element_type().form(), Form::Element) => {
+                for index in 0..list.len() {
+                    visit(Part::Element(index), list.get_mut(index).expect("an element"));
+                }
             }
+            ViewMut::List(list) => list.0.retain(&mut |part| {
+                stays(visit, Part::Element(positions.next().unwrap_or(0)), part)
+            }),
             ViewMut::Set(set) if !set.is_empty() => {
-                set.0.rebuild(&mut |key, _| stays(Part::Key, key))
+                set.0.rebuild(&mut |key, _| stays(visit, Part::Key, key))
             }
-            ViewMut::Map(map) if !map.is_empty() => {
-                map.0.rebuild(&mut |key, value| stays(Part::Key, key) && stays(Part::Entry, value))
-            }
+            ViewMut::Map(map) if !map.is_empty() => map.0.rebuild(&mut |key, value| {
+                stays(visit, Part::Key, key) && stays(visit, Part::Entry, value)
+            }),
             _ => {}
         }
     }

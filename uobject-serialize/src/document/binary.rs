@@ -170,12 +170,12 @@ impl Document {
                 writer.end_export(Row {
                     last_name: &Default::default(),
                     class,
-                    outer,
+                    outer: outer.number() as u32,
                     template,
                     flags: export.flags,
                     name: ObjectName::Given(&name),
                     guid: export.guid,
-                    placed: export.placed.clone(),
+                    placed: export.placed.as_deref(),
                 });
                 Ok(())
             };

@@ -22,7 +22,8 @@ pub(super) const HAS_PLACE: u8 = 1 << 7;
 pub(crate) struct Row<'a, 'c> {
     /// The key's position in the name table, and the class's short name.
     pub(crate) class: (u32, &'c str),
-    pub(crate) outer: Ref,
+    /// The number of the reference.
+    pub(crate) outer: u32,
     pub(crate) template: Ref,
     pub(crate) flags: ObjectFlags,
     pub(crate) name: ObjectName<'a>,
@@ -30,7 +31,7 @@ pub(crate) struct Row<'a, 'c> {
     pub(crate) last_name: &'c Cell<Option<(&'a Name, u32)>>,
     pub(crate) guid: Option<Guid>,
     /// In a save game, the stored path of a placed object, unless its outer and name give that.
-    pub(crate) placed: Option<Name>,
+    pub(crate) placed: Option<&'c str>,
 }
 
 pub(crate) struct Writer {
@@ -155,19 +156,14 @@ impl Writer {
             }
             _ => self.stored_name(row.name, row.class.1, row.last_name),
         };
-        let placed = row.placed.map(|placed| self.name(&placed));
+        let placed = row.placed.map(|placed| self.name(placed));
         let data_len = self.data.len() - std::mem::replace(&mut self.data_start, self.data.len());
         let start = self.rows.len();
         self.rows.extend_from_slice(&[0; LONGEST_ROW]);
         let bytes: &mut [u8; LONGEST_ROW] = self.rows.last_chunk_mut().expect("just added");
         let (mut present, mut len) = (0, 1);
         let mut push = |byte| (bytes[len % LONGEST_ROW], len) = (byte, len + 1);
-        let own = [
-            row.class.0,
-            row.outer.number() as u32,
-            row.template.number() as u32,
-            row.flags.bits().into(),
-        ];
+        let own = [row.class.0, row.outer, row.template.number() as u32, row.flags.bits().into()];
         for (at, bit) in [HAS_CLASS, HAS_OUTER, HAS_TEMPLATE, HAS_FLAGS].into_iter().enumerate() {
             if std::mem::replace(&mut self.previous[at], own[at]) != own[at] {
                 present |= bit;

@@ -117,6 +117,19 @@ impl References<'_> {
         }
     }
 
+    /// The number of a reference to an outer that the file does not have yet.
+    pub(super) fn imported_outer(
+        &mut self,
+        outer: ObjectView<'_>,
+        writer: &mut Writer,
+    ) -> Result<u32> {
+        if let Target::Gone | Target::Transient = self.selection.target(outer.rt(), outer.handle())
+        {
+            bail!(Unsavable, "its outer `{outer}` is transient");
+        }
+        self.to(outer.handle(), writer).map(|it| it.number() as u32)
+    }
+
     #[inline(never)]
     pub(super) fn to(&mut self, target: Obj, writer: &mut Writer) -> Result<Ref> {
         let rt = self.holder.rt();

@@ -212,7 +212,9 @@ impl Selection {
                     self.with_templates.push(handle);
                 }
             }
-            push_inners(&mut stack, object, is_candidate && (is_root || is_part));
+            if Heap(object.rt()).has_inners(object.slot()) {
+                push_inners(&mut stack, object, is_candidate && (is_root || is_part));
+            }
         }
     }
 
@@ -317,6 +319,16 @@ impl Selection {
     #[inline(always)]
     pub(super) fn known_target(&self, object: Obj) -> Option<Target> {
         self.targets.get(object.slot()).filter(|it| it.0 == object).map(|it| it.1)
+    }
+
+    /// The number of a reference to the object in this slot, if the file has that.
+    #[inline(always)]
+    pub(super) fn stored_at(&self, slot: Slot) -> Option<u32> {
+        if let Some((_, Target::Stored(number))) = self.targets.get(slot) {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     pub(super) fn is_exported(&self, object: ObjectView<'_>) -> bool {

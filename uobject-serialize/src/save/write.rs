@@ -5,7 +5,7 @@
 
 use super::Scope;
 use super::references::References;
-use super::select::{Selection, Target, is_provided};
+use super::select::{Selection, Target};
 use super::values::ValueWriter;
 use crate::SaveReport;
 use crate::codec::{Member, NOT_SAVED, UNDECLARED, schema_hash, versions_of};
@@ -18,7 +18,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use uobject_core::extension::{ObjectView, Slot};
 use uobject_core::reflect::{Edge, LeafSet, OwnedValue, ValueRef};
-use uobject_core::{ClassId, Name, ObjectFlags, PropertyFlags, Result, Runtime, bail, error};
+use uobject_core::views::Heap;
+use uobject_core::{ClassId, Name, ObjectFlags, PropertyFlags, Result, Runtime, error};
 
 /// How the objects of one class are written.
 pub(super) struct ClassLayout<'a> {
@@ -69,7 +70,7 @@ pub(super) fn write(
     let mut saver = Saver::new(rt, selection, Writer::new(count), is_unversioned, report)?;
     let mut layouts = Layouts::default();
     for position in 0..count {
-        let object = rt.view(saver.selection().exports[position]);
+        let object = Heap(rt).object(saver.selection().exports[position].slot());
         let has_extras = saver.has_extras(object);
         let layout = saver.layout_of(object, has_extras, &mut layouts);
         saver.export(object, layout, has_extras).map_err(|error| error.in_object(object))?;
@@ -185,12 +186,9 @@ impl<'a> Saver<'a> {
         let (container, ValueWriter { writer, references, .. }) =
             (object.outer().expect("a package is no export"), &mut self.out);
         references.holder = object;
-        let outer = match references.selection.target(object.rt(), container.handle()) {
-            Target::Stored(outer) => Ref::from_number(outer),
-            Target::Gone | Target::Transient => {
-                bail!(Unsavable, "its outer `{container}` is transient")
-            }
-            _ => references.to(container.handle(), writer)?,
+        let outer = match references.selection.stored_at(container.slot()) {
+            Some(number) => number,
+            None => references.imported_outer(container, writer)?,
         };
         let flags = object.flags();
         let is_implied =
@@ -199,7 +197,9 @@ impl<'a> Saver<'a> {
 
         self.data(object, layout, has_extras)?;
         let mut flags = (flags & STORED_FLAGS) - ObjectFlags::CLASS_DEFAULT;
-        flags.set(ObjectFlags::LOADED, self.scope.is_game() && is_provided(object));
+        if !self.scope.is_game() {
+            flags -= ObjectFlags::LOADED;
+        }
         let (class, last_name) = ((layout.key_position, &*layout.short_name), &layout.last_name);
         let placed = self.has_history.then(|| self.out.references.place_of(object)).flatten();
         self.out.writer.end_export(Row {
@@ -210,7 +210,7 @@ impl<'a> Saver<'a> {
             name: object.name(),
             last_name,
             guid: object.guid(),
-            placed,
+            placed: placed.as_deref(),
         });
         Ok(())
     }

@@ -76,25 +76,26 @@ pub fn take_baseline(rt: &mut Runtime, object: Obj) -> bool {
 
 /// The same for many, and says whether any has.
 pub(crate) fn take_baselines(rt: &mut Runtime, objects: &[Obj]) -> bool {
-    let (mut has_any, mut hashes) = (false, [0; 256]);
-    for objects in objects.chunks(hashes.len()) {
-        for (&object, hash) in objects.iter().zip(&mut hashes) {
-            *hash = 0;
-            let Some(own) = rt.valid_view(object).ok().filter(|it| !it.is_template()) else {
-                continue;
-            };
-            if can_be_watched(own.class()) {
-                HeapMut(rt).watch(object.slot());
-                (has_any, *hash) = (true, WATCHED);
-            } else if has_state(own) {
-                (has_any, *hash) = (true, hash_of(rt, object));
-            }
+    let (mut has_any, mut all) = (false, std::mem::take(&mut rt.plugin_mut::<Baselines>().0));
+    let mut to_hash = Vec::new();
+    for &object in objects {
+        let Some(own) = rt.valid_view(object).ok().filter(|it| !it.is_template()) else { continue };
+        if can_be_watched(own.class()) {
+            HeapMut(rt).watch(object.slot());
+            all.set(object.slot(), WATCHED);
+            has_any = true;
+        } else if has_state(own) {
+            to_hash.push(object);
         }
-        let all = &mut rt.plugin_mut::<Baselines>().0;
-        let found = objects.iter().zip(&hashes).filter(|it| *it.1 != 0);
-        found.for_each(|(object, &hash)| all.set(object.slot(), hash));
     }
-    has_any
+    rt.plugin_mut::<Baselines>().0 = all;
+    // Hashing these runs the user's code, which must find the table in its place.
+    for &object in &to_hash {
+        if let hash @ 1.. = hash_of(rt, object) {
+            rt.plugin_mut::<Baselines>().0.set(object.slot(), hash);
+        }
+    }
+    has_any || !to_hash.is_empty()
 }
 
 /// Whether the class has state that only a write can change, and that is hashed without the user's code.

@@ -178,13 +178,13 @@ impl Assembler {
             let outer = reference(export.outer, &mut writer);
             writer.end_export(Row {
                 class: (export.class, class_leaf(&self.names[export.class as usize])),
-                outer,
+                outer: outer.number() as u32,
                 template,
                 flags: export.flags,
                 name: ObjectName::Given(&export.name),
                 last_name: &Cell::new(None),
                 guid: export.guid,
-                placed: export.placed.clone(),
+                placed: export.placed.as_deref(),
             });
         }
         let bytes = writer.finish(&summary, &schema, &[], true)?;
