@@ -68,7 +68,7 @@ impl ToScript<'_> {
 impl<V: Encode> Encoder<V> for ToScript<'_> {
     type Output = Result<Dynamic>;
 
-    #[inline(always)]
+    #[inline]
     fn primitive(self, value: Primitive<'_>) -> Result<Dynamic> {
         Ok(match value {
             Primitive::Bool(value) => value.into(),

@@ -323,3 +323,35 @@ fn a_package_that_defines_a_class_comes_with_it_and_survives_unloading() -> Resu
     assert!(rt.inners(copy).all(|inner| rt.class_of(inner).unwrap().id() != class));
     Ok(())
 }
+
+#[test]
+fn an_inherited_weak_reference_is_still_inherited_after_its_target_was_collected() -> Result<()> {
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let target = asset::<Monster>(&mut rt, "/Game/Targets", "Target");
+    let prefab = asset::<Monster>(&mut rt, "/Game/Prefab", "Prefab");
+    rt.remove_flags(target, ObjectFlags::STANDALONE)?;
+    rt[prefab].watched = target.into();
+    // Others of its class come first, so that it is read by compiled steps.
+    for name in ["A", "B", "C"] {
+        asset::<Monster>(&mut rt, "/Game/Level", name);
+    }
+    let (level, flags) =
+        (rt.create_package("/Game/Level")?, ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
+    rt.object::<Monster>().outer(level).name("Z").template(prefab).flags(flags).build()?;
+    for package in ["/Game/Targets", "/Game/Prefab", "/Game/Level"] {
+        save(&mut rt, package);
+    }
+
+    let mut rt = mounted(&content);
+    let instance = rt.load_object::<Monster>("/Game/Level.Z")?;
+    rt.collect_garbage()?;
+    assert_eq!(rt[instance].watched.get(&rt), None);
+    save(&mut rt, "/Game/Prefab");
+    save(&mut rt, "/Game/Level");
+
+    let mut rt = mounted(&content);
+    let instance = rt.load_object::<Monster>("/Game/Level.Z")?;
+    assert!(rt[instance].watched.get(&rt).is_some() && !rt.is_overridden(instance, "watched")?);
+    Ok(())
+}

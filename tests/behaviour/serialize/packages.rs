@@ -339,3 +339,31 @@ fn a_text_package_that_is_read_on_several_threads_loads_whole() -> Result<()> {
     assert!(later.iter::<Node>().map(|(_, node)| node.value).eq(0..9000));
     Ok(())
 }
+
+#[test]
+fn a_value_at_the_limit_of_nesting_is_saved_and_one_past_it_is_refused() -> Result<()> {
+    type Chain = Tree<std::collections::BTreeSet<Name>>;
+    #[derive(UClass)]
+    struct Deep {
+        #[uproperty]
+        chain: Chain,
+    }
+    let chain = |nodes| {
+        (1..nodes)
+            .fold(Chain::default(), |inner, _| Chain { children: vec![inner], ..Chain::default() })
+    };
+    let mut rt = runtime();
+    let deep = asset::<Deep>(&mut rt, "/Game/P", "Deep");
+    rt[deep].chain = chain(64);
+    for (encoding, name) in ENCODINGS.into_iter().zip(["/Game/A", "/Game/B", "/Game/C"]) {
+        let bytes =
+            rt.package_to_bytes(rt.package(deep)?, SaveOptions::new().encoding(encoding))?.0;
+        rt.load_package_from_reader(name, &bytes[..], LoadOptions::new().strict())?;
+        let copy = rt.duplicate_object(rt.find_object::<Deep>(&format!("{name}.Deep")).unwrap())?;
+        assert!(rt[copy].chain == chain(64) && rt.properties_equal(copy, deep)?);
+    }
+    rt[deep].chain = chain(65);
+    let refusal = rt.package_to_bytes(rt.package(deep)?, SaveOptions::new());
+    assert_fails(refusal, ErrorKind::LimitExceeded, &["chain.children", "128"]);
+    Ok(())
+}

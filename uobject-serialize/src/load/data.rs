@@ -10,6 +10,9 @@ use uobject_core::reflect::{Assignment, Field, LeafSet, Plan, find_field};
 use uobject_core::views::LinkerView;
 use uobject_core::{Error, Name, Obj, Result, Runtime, Value, error};
 
+/// The bytes from which stencils pay for the containers of a single export.
+const WORTH_COMPILING: usize = 4096;
+
 /// A value that went by way of a tree.
 struct Stored {
     step: usize,
@@ -110,24 +113,23 @@ impl Linker {
         let (object, export) = (self.object_of(node), &linked.file.exports[node.1 as usize]);
         let plan_at = self.plans.find(rt.try_view(object)?, (node.0, linked), export)?;
         let plan = &self.plans.all[plan_at];
+        if plan.can_refer_weakly {
+            self.weak_holders.push((node.0, object));
+        }
         // Most exports have the same leaves as the last of their class. If this one has others,
         // what has been read of it is simply read again.
         if let Some(steps) = &plan.compiled.latest {
             let (mut values, fits) = rt.view_mut(object).properties_and_check();
-            let direct =
-                Direct::new(linked, &self.plans.codecs, plan.compiled.is_unversioned, fits);
+            let (codecs, is_unversioned) = (&self.plans.codecs, plan.compiled.is_unversioned);
+            let direct = Direct { linked, codecs, is_unversioned, fits };
             let rest = linked.file.read_with_slack(
                 export,
                 export.data_len(),
                 #[inline(always)]
                 |bytes| steps.stencil.read(&mut values, bytes, &direct),
             );
-            let has_weak = direct.has_weak.get();
             drop(direct);
             if rest.is_some_and(|rest| rest.0.is_empty()) {
-                if has_weak {
-                    self.weak_holders.push((node.0, object));
-                }
                 note_given(rt, object, (linked.mode, plan), &steps.leaves);
                 return match plan.needs_finishing() {
                     true => self.finish_export(rt, node, plan_at, Vec::new()),
@@ -143,7 +145,6 @@ impl Linker {
         let (object, mut stored) = (self.object_of(node), Vec::new());
         let given = self.read_by_tags(rt, node, plan_at, &mut stored)?;
         let plan = &self.plans.all[plan_at];
-        self.weak_holders.push((node.0, object));
         note_given(rt, object, (self.batch[node.0 as usize].mode, plan), &given);
         if !stored.is_empty() || plan.needs_finishing() {
             self.finish_export(rt, node, plan_at, stored)?;
@@ -184,15 +185,18 @@ impl Linker {
         let (is_unversioned, mut given) = (plan.compiled.is_unversioned, LeafSet::default());
         let export = &linked.file.exports[node.1 as usize];
         let mut reader = linked.file.data_of(export);
+        let compiles = plan.is_in_use || export.data_len() > WORTH_COMPILING;
         let mut present = Tags::present(&mut reader, is_unversioned, plan.steps.len())?;
         while let Some(step) = present.next(&mut reader)? {
             let Step { name, destination, origin, conversion, direct } = &plan.steps[step];
             if let Some(part) = direct.as_ref().filter(|_| conversion.is_none()) {
                 let (mut values, fits) = rt.view_mut(object).properties_and_check();
-                let direct = Direct::new(linked, codecs, is_unversioned, fits);
+                let direct = Direct { linked, codecs, is_unversioned, fits };
                 let read = |bytes| {
                     let mut rest = Reader(bytes);
-                    direct.part(&mut rest, (part, 0), &mut values, &mut given).map(|()| rest.0)
+                    direct
+                        .part(&mut rest, (part, 0), &mut values, &mut given, compiles)
+                        .map(|()| rest.0)
                 };
                 if let Some(rest) = linked.file.read_with_slack(export, reader.0.len(), read) {
                     reader = rest;

@@ -3,7 +3,6 @@
 use super::linked::Linked;
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::{Reader, Tags, below};
-use std::cell::Cell;
 use uobject_core::reflect::{
     Decoder, LeafSet, PropertiesMut, ReferenceType, StencilReader, Type, ValueMut, ViewMut,
 };
@@ -11,43 +10,39 @@ use uobject_core::{Obj, Result, bail};
 
 /// After any failure the caller reads the value again as a tree, which says what is wrong.
 pub(super) struct Direct<'a, F> {
-    linked: &'a Linked,
-    codecs: &'a Codecs,
-    is_unversioned: bool,
+    pub(super) linked: &'a Linked,
+    pub(super) codecs: &'a Codecs,
+    pub(super) is_unversioned: bool,
     /// Whether a reference of some type may lead to an object.
-    fits: F,
-    /// Whether it may have read a weak reference.
-    pub(super) has_weak: Cell<bool>,
+    pub(super) fits: F,
 }
 
-impl<'a, F: Fn(Obj, &ReferenceType) -> bool> Direct<'a, F> {
-    #[inline(always)]
-    pub(super) fn new(
-        linked: &'a Linked,
-        codecs: &'a Codecs,
-        is_unversioned: bool,
-        fits: F,
-    ) -> Self {
-        Self { linked, codecs, is_unversioned, fits, has_weak: Cell::new(false) }
-    }
-
+impl<F: Fn(Obj, &ReferenceType) -> bool> Direct<'_, F> {
     /// Reads a property, or a member of a struct in one, by its tags. Its leaves go into `given`.
+    /// Unless it `compiles`, containers are left to the decoder.
     pub(super) fn part(
         &self,
         reader: &mut Reader<'_>,
         (part, depth): (&Member, usize),
         target: &mut PropertiesMut<'_>,
         given: &mut LeafSet,
+        compiles: bool,
     ) -> Option<()> {
         let Some(members) = &part.members else {
-            let leaf = self.codecs.leaf(part, depth, self.is_unversioned);
-            given.insert(leaf.position);
-            reader.0 = leaf.read(target.leaf_mut(leaf.position), depth, reader.0, self)?;
+            let value = target.leaf_mut(part.leaves.start);
+            given.insert(part.leaves.start);
+            reader.0 = match compiles {
+                true => self
+                    .codecs
+                    .leaf(part, depth, self.is_unversioned)
+                    .read(value, depth, reader.0, self)?,
+                false => self.read(reader.0, value, &part.codec, depth)?,
+            };
             return Some(());
         };
         let mut present = Tags::present(reader, self.is_unversioned, members.len()).ok()?;
         while let Some(position) = present.next(reader).ok()? {
-            self.part(reader, (&members[position], depth + 1), target, given)?;
+            self.part(reader, (&members[position], depth + 1), target, given, compiles)?;
         }
         Some(())
     }
@@ -56,9 +51,6 @@ impl<'a, F: Fn(Obj, &ReferenceType) -> bool> Direct<'a, F> {
 impl<F: Fn(Obj, &ReferenceType) -> bool> StencilReader<Codec> for Direct<'_, F> {
     #[inline(always)]
     fn object(&self, number: u64, ty: &ReferenceType) -> Option<Obj> {
-        if !ty.kind().is_strong() {
-            self.has_weak.set(true);
-        }
         let target = self.linked.object_numbered(number.try_into().ok()?)?;
         (self.fits)(target, ty).then_some(target)
     }
@@ -72,7 +64,6 @@ impl<F: Fn(Obj, &ReferenceType) -> bool> StencilReader<Codec> for Direct<'_, F> 
         depth: usize,
     ) -> Option<&'b [u8]> {
         let Self { linked, codecs, is_unversioned, .. } = *self;
-        self.has_weak.update(|it| it || codecs[*codec].holds_handles);
         let mut decoding =
             Decoding { linked, codecs, is_unversioned, reader: Reader(bytes), fits: &self.fits };
         decoding.decode((*codec, depth as u32, 0), value).ok().map(|()| decoding.reader.0)
@@ -125,7 +116,11 @@ impl Decoder for Decoding<'_, '_> {
         let (node, depth) = (&self.codecs[codec], below(depth as usize)? as u32);
         let members = node.variants.get(variant as usize).map_or(&node.members, |it| &it.members);
         let mut present = Tags::present(&mut self.reader, self.is_unversioned, members.len())?;
+        let mut last = None;
         while let Some(position) = present.next(&mut self.reader)? {
+            if last.replace(position) >= Some(position) {
+                bail!(Corrupt, "the members are out of order");
+            }
             self.member((members[position].codec, depth, 0), &mut target, members[position].index)?;
         }
         Ok(())

@@ -65,7 +65,7 @@ pub(crate) struct Linker {
     pub(super) created_by_load: Bitmap,
     /// The export's object that was last found among many siblings. The next one is often beside it.
     pub(super) last_found: Option<Obj>,
-    /// The objects that may have been given a weak reference, each with its package in the batch.
+    /// The objects that can hold a weak reference, each with its package in the batch.
     pub(super) weak_holders: Vec<(u32, Obj)>,
     /// The classes that the batch defines and has not come to yet.
     pub(super) to_define: foldhash::HashSet<Name>,

@@ -9,7 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 use uobject_config::support::Redirected;
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::{Kind, ReferenceKind, Scalar};
+use uobject_core::reflect::{Kind, Plan, ReferenceKind, Scalar, Type};
 use uobject_core::views::StoredHooks;
 use uobject_core::{Class, ClassId, Error, Name, PropertyFlags, Result, error};
 
@@ -69,6 +69,8 @@ pub(super) struct LoadPlan {
     pub(super) reads_archive: bool,
     /// A save game has values for properties that are not `save_game`.
     pub(super) has_spawn_values: bool,
+    /// In a package, whether the class can hold a weak reference.
+    pub(super) can_refer_weakly: bool,
     pub(super) class_conversion: Option<Error>,
 }
 
@@ -254,6 +256,7 @@ impl Plans {
             migrates,
             reads_archive,
             has_spawn_values,
+            can_refer_weakly: !is_from_save_game && can_refer_weakly(class.plan()),
             class_conversion,
         })
     }
@@ -279,6 +282,14 @@ impl Plans {
         step.direct = is_direct.then(|| self.codecs.lay_out(class.plan(), &[property], codec));
         step.conversion = change_of_type((schema, stored), (own_schema, own)).or(renamed);
     }
+}
+
+fn can_refer_weakly(plan: &Plan) -> bool {
+    let is_weak = |ty: &Type| match ty.kind() {
+        Kind::Reference(reference) => reference.kind() == ReferenceKind::Weak,
+        kind => matches!(kind, Kind::Instanced),
+    };
+    plan.with_handles().iter().any(|leaf| plan.leaves()[leaf].ty().contains(&is_weak))
 }
 
 /// The classes under which a redirect can name one of the object's members.

@@ -138,8 +138,7 @@ impl Encoding<'_, '_> {
         split: impl Fn(T) -> (ValueRef<'v>, Option<ValueRef<'v>>),
     ) -> Result<()> {
         let Self { out, codecs, codec, depth } = self;
-        let (rt, [keys, values], depth) =
-            (out.references.holder.rt(), codecs[codec].inner, below(depth)?);
+        let (rt, [keys, values]) = (out.references.holder.rt(), codecs[codec].inner);
         let literal = |key: ValueRef<'_>| rt.to_literal(&key.to_value());
         // Handles are ordered by their slots, which differ from run to run. Paths do not.
         if all.len() > 1 && codecs[keys].holds_handles && !codecs[codec].ty.keeps_order() {
@@ -147,6 +146,7 @@ impl Encoding<'_, '_> {
         }
         out.writer.data.put_len(all.len());
         for (key, value) in all.iter().map(|&entry| split(entry)) {
+            let depth = below(depth)?;
             let written = out.value(codecs, key, keys, depth);
             let written = written
                 .and_then(|()| value.map_or(Ok(()), |it| out.value(codecs, it, values, depth)));
@@ -159,7 +159,7 @@ impl Encoding<'_, '_> {
 impl<'v> Encoder<ValueRef<'v>> for Encoding<'_, '_> {
     type Output = Result<()>;
 
-    #[inline(always)]
+    #[inline]
     fn primitive(self, value: Primitive<'_>) -> Result<()> {
         match value {
             Primitive::Object(Some(target)) => self.out.object(self.codecs, target, self.codec),

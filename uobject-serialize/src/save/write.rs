@@ -21,6 +21,10 @@ use uobject_core::reflect::{Edge, LeafSet, OwnedValue, ValueRef};
 use uobject_core::views::Heap;
 use uobject_core::{ClassId, Name, ObjectFlags, PropertyFlags, Result, Runtime, error};
 
+/// One export in this many is written before the size of the rest is guessed.
+const SAMPLE: usize = 16;
+const LARGEST_EXPECTED_EXPORT: usize = 256;
+
 /// How the objects of one class are written.
 pub(super) struct ClassLayout<'a> {
     pub(super) key: Name,
@@ -71,6 +75,11 @@ pub(super) fn write(
     let mut layouts = Layouts::default();
     for position in 0..count {
         let object = Heap(rt).object(saver.selection().exports[position].slot());
+        if position == count / SAMPLE {
+            // Growing by steps would copy a large file several times.
+            let data = &mut saver.out.writer.data;
+            data.reserve(data.len().min(position * LARGEST_EXPECTED_EXPORT) * SAMPLE);
+        }
         let has_extras = saver.has_extras(object);
         let layout = saver.layout_of(object, has_extras, &mut layouts);
         saver.export(object, layout, has_extras).map_err(|error| error.in_object(object))?;

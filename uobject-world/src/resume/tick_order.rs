@@ -73,18 +73,18 @@ pub(super) fn describe(
         let lists =
             [&*schedule.current, &schedule.arriving].map(|lists| &lists[group as usize][kind]);
         // The last object of each level that is in a run, and the level and wait of the present run.
-        let (mut last, mut run) = (BTreeMap::<Obj<Level>, Place<'_>>::new(), None);
+        let (mut last, mut run) = (BTreeMap::<Obj<Level>, Option<Place<'_>>>::new(), None);
         for entry in lists.into_iter().flatten() {
             let tick = [settings::<Actor>, settings::<Component>][kind](rt, entry.object);
             let Some((tick, waited)) = tick.zip(entry.waited()) else { continue };
             let object = rt.view(entry.object);
             let Some((level, place)) = level_of(object).zip(places.of(object)) else { continue };
             let Some(play) = levels.get_mut(&level) else { continue };
-            let is_in_order =
-                tick.group == group && last.get(&level).is_none_or(|&it| order(it, place).is_lt());
+            let last = last.entry(level).or_default();
+            let is_in_order = tick.group == group && last.is_none_or(|it| order(it, place).is_lt());
             let own_run = is_in_order.then_some((level, waited.to_bits()));
             if is_in_order {
-                last.insert(level, place);
+                *last = Some(place);
             }
             if std::mem::replace(&mut run, own_run) != own_run || !is_in_order {
                 play.turns.push(Turn {

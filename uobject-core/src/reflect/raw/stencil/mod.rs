@@ -48,11 +48,17 @@ enum Gap {
     Other,
 }
 
-struct Step<T> {
+/// A few bytes that stand in every value.
+#[derive(Default)]
+struct Constant {
     /// Both are zero past `len`.
-    constant: [u8; WORD],
+    bytes: [u8; WORD],
     mask: [u8; WORD],
     len: u8,
+}
+
+struct Step<T> {
+    constant: Constant,
     gap: Gap,
     offset: usize,
     leaf: Option<StencilLeaf<T>>,
@@ -96,6 +102,8 @@ pub type MemberStencils<T> = Vec<(usize, ValueStencil<T>)>;
 pub struct Stencil<T> {
     plan: u64,
     steps: Vec<Step<T>>,
+    /// What follows the last step.
+    end: Constant,
     /// The most bytes that one run of the writing loop takes.
     room: usize,
     is_in_added: bool,
@@ -147,29 +155,30 @@ fn variants(ty: &Type, numbers: &[usize]) -> Option<Box<Variants>> {
 impl<T> Stencil<T> {
     /// An empty one, for the objects or values that have this plan.
     pub fn new(plan: &Plan) -> Self {
-        Self { plan: plan.id, steps: Vec::new(), room: 0, is_in_added: false }
+        Self {
+            plan: plan.id,
+            steps: Vec::new(),
+            end: Constant::default(),
+            room: WORD,
+            is_in_added: false,
+        }
     }
 
     /// Adds constant bytes.
     pub fn push_bytes(&mut self, bytes: &[u8]) {
         for &byte in bytes {
-            let step = self.open_step(1);
-            let at = usize::from(step.len);
-            (step.constant[at], step.mask[at]) = (byte, u8::MAX);
-            step.len += 1;
+            if usize::from(self.end.len) == WORD {
+                self.push_step(Gap::Nothing, 0, None);
+            }
+            let at = usize::from(self.end.len);
+            (self.end.bytes[at], self.end.mask[at]) = (byte, u8::MAX);
+            self.end.len += 1;
         }
     }
 
-    /// The last step, if it has no gap yet and room for that many more bytes, and otherwise a new one.
-    fn open_step(&mut self, room: usize) -> &mut Step<T> {
-        let is_full =
-            |it: &Step<T>| !matches!(it.gap, Gap::Nothing) || usize::from(it.len) + room > WORD;
-        if self.steps.last().is_none_or(is_full) {
-            let (constant, mask, len, offset, leaf) = Default::default();
-            self.steps.push(Step { constant, mask, len, gap: Gap::Nothing, offset, leaf });
-            self.room += STEP_BYTES;
-        }
-        self.steps.last_mut().expect("just added")
+    fn push_step(&mut self, gap: Gap, offset: usize, leaf: Option<StencilLeaf<T>>) {
+        self.steps.push(Step { constant: std::mem::take(&mut self.end), gap, offset, leaf });
+        self.room += STEP_BYTES;
     }
 
     /// Adds a leaf.
@@ -178,7 +187,7 @@ impl<T> Stencil<T> {
         let leaf = &plan.leaves[own.position];
         let is_added = leaf.place.part != 0;
         if std::mem::replace(&mut self.is_in_added, is_added) != is_added {
-            self.open_step(0).gap = Gap::Part { is_added };
+            self.push_step(Gap::Part { is_added }, 0, None);
         }
         let int = |is_signed| Gap::Int { size: leaf.ty.size() as u8, is_signed };
         let gap = match (leaf.ty.form(), own.parts.as_deref()) {
@@ -200,7 +209,6 @@ impl<T> Stencil<T> {
             (Form::Element, _) => Gap::Handle { is_strong: true, can_be_empty: false },
             _ => leaf.is_empty.map_or(Gap::Other, Gap::Container),
         };
-        let step = self.open_step(0);
-        (step.gap, step.offset, step.leaf) = (gap, leaf.place.offset as usize, Some(own));
+        self.push_step(gap, leaf.place.offset as usize, Some(own));
     }
 }

@@ -1,7 +1,7 @@
 //! Runs a stencil to read values. Each function gives the bytes that are left, or `None` if the
 //! input does not fit. Some values may have been read by then.
 
-use super::{Gap, PartStencils, Stencil, StencilLeaf, ValueStencil, WORD};
+use super::{Constant, Gap, PartStencils, Stencil, StencilLeaf, ValueStencil, WORD};
 use crate::base::{Obj, bytes_equal, read_varint};
 use crate::reflect::{
     Kind, Properties, PropertiesMut, ReferenceType, ValueMut, ViewMut, assign_text,
@@ -47,6 +47,19 @@ unsafe fn set_integer(address: *mut u8, size: u8, is_signed: bool, stored: u64) 
     })
 }
 
+impl Constant {
+    #[inline(always)]
+    fn skip<'b>(&self, bytes: &'b [u8]) -> Option<&'b [u8]> {
+        let (given, word) =
+            (*bytes.first_chunk::<STENCIL_SLACK>()?.first_chunk()?, u64::from_ne_bytes);
+        if word(given) & word(self.mask) != word(self.bytes) {
+            return None;
+        }
+        // The remainder changes nothing, and shows the compiler that the slack is enough.
+        Some(&bytes[usize::from(self.len) % (2 * WORD)..])
+    }
+}
+
 impl<T> Stencil<T> {
     /// Reads the values from the start of `bytes`, and gives the bytes that are left. `None` if they
     /// do not fit, though some may have been read.
@@ -72,13 +85,7 @@ impl<T> Stencil<T> {
     ) -> Option<&'b [u8]> {
         let mut part = values.as_ref().part(false);
         for step in &self.steps {
-            let given = *rest.first_chunk::<STENCIL_SLACK>()?.first_chunk()?;
-            let word = u64::from_ne_bytes;
-            if word(given) & word(step.mask) != word(step.constant) {
-                return None;
-            }
-            // The remainder changes nothing, and shows the compiler that the slack is enough.
-            rest = &rest[usize::from(step.len) % (2 * WORD)..];
+            rest = step.constant.skip(rest)?;
             let leaf = part.wrapping_add(step.offset);
             // SAFETY: `push_leaf` found a value of the gap's type at the offset, each is given only
             // what is valid for it, and this borrow is exclusive.
@@ -140,7 +147,7 @@ impl<T> Stencil<T> {
                 }
             }
         }
-        Some(rest)
+        self.end.skip(rest)
     }
 }
 

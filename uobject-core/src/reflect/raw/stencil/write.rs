@@ -1,6 +1,6 @@
 //! Runs a stencil to write values.
 
-use super::{Gap, PartStencils, Stencil, StencilLeaf, ValueStencil, WORD};
+use super::{Constant, Gap, PartStencils, Stencil, StencilLeaf, ValueStencil, WORD};
 use crate::base::{Obj, write_varint};
 use crate::reflect::raw::copy_bytes;
 use crate::reflect::{Properties, ValueRef, View};
@@ -43,6 +43,21 @@ unsafe fn stored_integer(address: *const u8, size: u8, is_signed: bool) -> u64 {
     if is_signed { (signed << 1 ^ signed >> 63).cast_unsigned() } else { number }
 }
 
+impl Constant {
+    /// Gives the address after it.
+    ///
+    /// # Safety
+    /// There must be room for a whole word.
+    #[inline(always)]
+    unsafe fn write(&self, address: *mut u8) -> *mut u8 {
+        // SAFETY: the caller vouches for the room, and no constant is longer.
+        unsafe {
+            address.cast::<[u8; WORD]>().write(self.bytes);
+            address.add(self.len.into())
+        }
+    }
+}
+
 impl<T> Stencil<T> {
     /// Appends the values, and says whether it could.
     #[inline(always)]
@@ -67,9 +82,11 @@ impl<T> Stencil<T> {
             let left = unsafe {
                 let mut end = data.as_mut_ptr().add(data.len());
                 let left = loop {
-                    let Some(step) = steps.next() else { break &None };
-                    end.cast::<[u8; WORD]>().write(step.constant);
-                    end = end.add(step.len.into());
+                    let Some(step) = steps.next() else {
+                        end = self.end.write(end);
+                        break &None;
+                    };
+                    end = step.constant.write(end);
                     let leaf = part.wrapping_add(step.offset);
                     let mut put = |bytes: &[u8]| {
                         copy_bytes(end, bytes);
