@@ -1,5 +1,6 @@
 //! The object table: every object's memory, name, outer, archetype and flags.
 
+use super::tree::append;
 use super::{Names, NewName, Placement, Pools, SideTable};
 use crate::base::{Bitmap, FirstPanic, Obj, ObjectFlags, Slot, slots_in};
 use crate::store::{Store, prefetch};
@@ -104,17 +105,17 @@ impl Table {
     }
 
     /// Adds an object that is under construction, with its field defaults. Its name must be free.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn allocate(&mut self, class: u32, params: &SpawnParams) -> Obj {
         let object = self.allocate_unlinked(class);
         let slot = object.slot();
         let name = self.encode_name(class, params.outer, &params.name);
         let SpawnParams { outer, archetype, flags, state, .. } = *params;
-        let previous = self.append(slot, outer);
-        let state = state | State::LINKED | State::UNDER_CONSTRUCTION;
-        *self.row_mut(slot) = Row { name, flags, state, previous, ..Row::default() };
+        let (rows, state) = (&mut self.rows[..], state | State::LINKED | State::UNDER_CONSTRUCTION);
+        let previous = append(rows, slot, outer);
+        rows[slot.index()] = Row { name, flags, state, previous, ..Row::default() };
+        rows[archetype.index()].state |= State::HAS_INSTANCES;
         *self.parents_mut(slot) = Parents { outer, archetype };
-        self.row_mut(archetype).state |= State::HAS_INSTANCES;
         if self.is_indexed(outer) {
             self.index_name(slot, outer);
         }

@@ -3,23 +3,22 @@
 use super::{NewName, Row, State, Table};
 use crate::base::Slot;
 
-impl Table {
-    /// Makes `slot` the last of the outer's inners, and gives what its `previous` must be.
-    #[inline(always)]
-    pub(super) fn append(&mut self, slot: Slot, outer: Slot) -> Slot {
-        let first_inner = &mut self.row_mut(outer).first_inner;
-        let Some(first) = first_inner.some() else {
-            *first_inner = slot;
-            return slot;
-        };
-        let last = std::mem::replace(&mut self.row_mut(first).previous, slot);
-        self.row_mut(last).next = slot;
-        last
-    }
+/// Makes `slot` the last of the outer's inners, and gives what its `previous` must be.
+#[inline(always)]
+pub(super) fn append(rows: &mut [Row], slot: Slot, outer: Slot) -> Slot {
+    let Some(first) = rows[outer.index()].first_inner.some() else {
+        rows[outer.index()].first_inner = slot;
+        return slot;
+    };
+    let last = std::mem::replace(&mut rows[first.index()].previous, slot);
+    rows[last.index()].next = slot;
+    last
+}
 
+impl Table {
     fn link(&mut self, slot: Slot) {
         let outer = self.outer(slot);
-        let previous = self.append(slot, outer);
+        let previous = append(&mut self.rows, slot, outer);
         let row = self.row_mut(slot);
         (row.previous, row.next, row.state) = (previous, Slot::NONE, row.state | State::LINKED);
         self.index_name(slot, outer);

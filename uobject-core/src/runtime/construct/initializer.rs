@@ -303,11 +303,14 @@ impl Runtime {
         let made = &self.construction.queue[first..];
         let (made, mut has_other_handles) =
             (&made[..made.len().min(MOST_SEARCHED_SUBOBJECTS)], false);
-        own.map_all_handles(|Edge { target, .. }| {
-            let found = made.iter().find(|made| made.counterpart == Some((owner, target)));
-            has_other_handles |= found.is_none();
-            Some(found.map_or(target, |made| made.object))
-        });
+        own.map_all_handles(
+            #[inline(always)]
+            |Edge { target, .. }| {
+                let found = made.iter().find(|made| made.counterpart == Some((owner, target)));
+                has_other_handles |= found.is_none();
+                Some(found.map_or(target, |made| made.object))
+            },
+        );
         let is_done = !has_other_handles && !class.flags().contains(ClassFlags::PER_OBJECT_CONFIG);
         if is_done { Ok(()) } else { self.finish_properties(slot, graph) }
     }

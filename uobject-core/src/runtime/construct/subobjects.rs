@@ -59,13 +59,29 @@ impl Runtime {
         is_optional: bool,
     ) -> Result<Option<Obj>> {
         let owner = self.valid_slot(owner)?;
+        let class = match self.classes.has_subobject_choices || self.table.is_in_defaults(owner) {
+            true => self.chosen_class(owner, name, declared, is_optional)?,
+            false => Some(declared),
+        };
+        let Some(class) = class else { return Ok(None) };
+        self.atomically(|rt| rt.construct_subobject(owner, name, class)).map(Some)
+    }
+
+    /// `None` if a subclass has suppressed the subobject.
+    #[inline(never)]
+    fn chosen_class(
+        &mut self,
+        owner: Slot,
+        name: &str,
+        declared: ClassId,
+        is_optional: bool,
+    ) -> Result<Option<ClassId>> {
         if self.table.is_in_defaults(owner) {
             let consulted = self.paths_from_owners(owner, name).last().map(|(_, path)| path);
             self.construction.consulted_choices.extend(consulted);
         }
-        let has_choices = self.classes.has_subobject_choices;
-        let class = match has_choices.then(|| self.subobject_choice(owner, name)).flatten() {
-            None => declared,
+        let class = match self.subobject_choice(owner, name) {
+            None => return Ok(Some(declared)),
             Some(None) if is_optional => return Ok(None),
             Some(None) => bail!(
                 InvalidOperation,
@@ -73,7 +89,7 @@ impl Runtime {
             ),
             Some(Some(replacement)) => self.class_for_constructor(replacement)?,
         };
-        if class != declared && !self[class].derives_from(&self[declared]) {
+        if !self[class].derives_from(&self[declared]) {
             bail!(
                 WrongClass,
                 "the subobject `{name}` cannot be a `{}`, which does not derive from `{}`",
@@ -81,41 +97,61 @@ impl Runtime {
                 self[declared].path()
             );
         }
-        self.atomically(|rt| rt.construct_subobject(owner, name, class)).map(Some)
+        Ok(Some(class))
     }
 
     #[inline(always)]
     fn construct_subobject(&mut self, owner: Slot, name: &str, class: ClassId) -> Result<Obj> {
         let default_object = self.check_creation(class, owner, None)?;
-        let expected = self.next_template(owner, name);
-        let part_of =
-            |slot: Slot| self.table.find_inner(slot.some().filter(|&slot| slot != owner)?, name);
-        let template = expected.or_else(|| {
-            part_of(self.table.archetype(owner))
-                .or_else(|| part_of(self.class_at(owner).default_object().slot()))
-        });
-        let mut state =
-            self.table.state(owner) & (State::IN_DEFAULTS | State::DEFINED_BY_CONSTRUCTORS);
-        if !self.classes.all[class.index()].is_native() {
-            state -= State::DEFINED_BY_CONSTRUCTORS;
-        }
         let flags = ObjectFlags::DEFAULT_SUBOBJECT
             | self.table.flags(owner) & (ObjectFlags::LOADED | ObjectFlags::ARCHETYPE);
-        let own_name = match expected {
-            Some(template) => NewName::SameAs(template),
-            None => check_object_name(name).map(|()| NewName::Given(name.into()))?,
+        let state = self.table.state(owner) & (State::IN_DEFAULTS | State::DEFINED_BY_CONSTRUCTORS);
+        let Some(template) = self
+            .next_template(owner, name)
+            .filter(|_| !state.contains(State::DEFINED_BY_CONSTRUCTORS))
+        else {
+            let params = SpawnParams {
+                outer: owner,
+                name: NewName::Generated,
+                archetype: default_object,
+                flags,
+                state,
+            };
+            return self.construct_unexpected_subobject(name, class, params);
         };
         let params = SpawnParams {
             outer: owner,
-            name: own_name,
-            archetype: template.unwrap_or(default_object),
+            name: NewName::SameAs(template),
+            archetype: template,
             flags,
             state,
         };
-        let replaced = if expected.is_some() { None } else { self.recyclable(owner, name, class)? };
-        let counterpart = expected.map(|template| (owner, self.table.handle(template)));
-        let copies = template.is_some() && !state.contains(State::DEFINED_BY_CONSTRUCTORS);
-        let timing = if copies { Timing::WithOwner(counterpart) } else { Timing::BeforeOwner };
+        let counterpart = Some((owner, self.table.handle(template)));
+        self.construct(class, &params, None, Timing::WithOwner(counterpart))
+    }
+
+    /// Finds its template by name, if it has one.
+    #[inline(never)]
+    fn construct_unexpected_subobject(
+        &mut self,
+        name: &str,
+        class: ClassId,
+        mut params: SpawnParams,
+    ) -> Result<Obj> {
+        check_object_name(name)?;
+        let owner = params.outer;
+        let part_of =
+            |slot: Slot| self.table.find_inner(slot.some().filter(|&slot| slot != owner)?, name);
+        let template = part_of(self.table.archetype(owner))
+            .or_else(|| part_of(self.class_at(owner).default_object().slot()));
+        (params.name, params.archetype) =
+            (NewName::Given(name.into()), template.unwrap_or(params.archetype));
+        if !self.classes.all[class.index()].is_native() {
+            params.state -= State::DEFINED_BY_CONSTRUCTORS;
+        }
+        let copies = template.is_some() && !params.state.contains(State::DEFINED_BY_CONSTRUCTORS);
+        let timing = if copies { Timing::WithOwner(None) } else { Timing::BeforeOwner };
+        let replaced = self.recyclable(owner, name, class)?;
         self.construct(class, &params, replaced, timing)
     }
 
