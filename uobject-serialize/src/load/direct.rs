@@ -31,7 +31,7 @@ impl<F: Fn(Obj, &ReferenceType) -> bool> Direct<'_, F> {
         let Some(members) = &part.members else {
             let value = target.leaf_mut(part.leaves.start);
             given.insert(part.leaves.start);
-            reader.0 = match compiles {
+            reader.0 = match compiles && !value.ty().is_primitive() {
                 true => self
                     .codecs
                     .leaf(part, depth, self.is_unversioned)

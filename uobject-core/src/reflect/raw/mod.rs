@@ -7,6 +7,7 @@
 
 mod access;
 mod class;
+mod comparison;
 mod dynamic;
 #[cfg(feature = "glam")]
 mod glam;

@@ -6,6 +6,7 @@
 //! saving and loading run the plan, and never look at a struct's descriptor for each object.
 
 use super::IsEmpty;
+use super::comparison::Comparison;
 use crate::base::PropertyFlags;
 use crate::reflect::{
     Field, Kind, LeafSet, ReferenceKind, Scalar, Type, ValueMut, ValueRef, find_field,
@@ -117,40 +118,6 @@ impl Steps {
             is_adjacent
         });
         steps
-    }
-}
-
-/// Leaves that are compared in the same way: native ones, among the first 64.
-#[derive(Default)]
-pub(super) struct Alike {
-    pub(super) bits: u64,
-    /// Each one's bit and offset.
-    pub(super) places: Vec<(u64, usize)>,
-}
-
-/// The commonest leaves, arranged for finding those that differ.
-#[derive(Default)]
-pub(super) struct Comparison {
-    /// Those that are only 1, 4 and 8 bytes, and no handle.
-    pub(super) by_size: [Alike; 3],
-    pub(super) strings: Alike,
-    pub(super) handles: Alike,
-    /// The bits of all these.
-    pub(super) covered: u64,
-}
-
-impl Comparison {
-    fn add(&mut self, leaf: &Leaf, index: usize) {
-        let alike = match (leaf.op, [1, 4, 8].iter().position(|&it| it == leaf.place.size)) {
-            _ if index >= 64 || leaf.place.part != 0 => return,
-            (Op::Handle { .. }, _) => &mut self.handles,
-            (Op::String, _) => &mut self.strings,
-            (Op::Bytes, Some(size)) if !leaf.ty.holds_handles() => &mut self.by_size[size],
-            _ => return,
-        };
-        alike.places.push((1 << index, leaf.place.offset as usize));
-        alike.bits |= 1 << index;
-        self.covered |= 1 << index;
     }
 }
 

@@ -1,7 +1,7 @@
 //! The properties of one object, reached through its class's plan.
 
-use super::{Alike, Comparison, Op, Span, Steps, copy_bytes};
-use crate::base::{Obj, Slot, bytes_equal, slots_in};
+use super::{Op, Span, Steps, copy_bytes};
+use crate::base::{Obj, bytes_equal};
 use crate::reflect::{Edge, Leaf, LeafSet, Plan, ValueMut, ValueRef, assign_text};
 use std::hash::Hasher;
 use std::marker::PhantomData;
@@ -12,19 +12,11 @@ use std::ptr::NonNull;
 pub struct Properties<'a> {
     /// The native struct, and the struct of the properties that were added at run time.
     parts: [NonNull<u8>; 2],
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
 }
 
 /// An exclusive borrow of all the properties of one object.
 pub struct PropertiesMut<'a>(Properties<'a>, PhantomData<&'a mut u8>);
-
-/// The leaves from `start` on that pass `test`, with those of the first 64 whose `bits` are set.
-#[inline(never)]
-fn filtered(leaves: &LeafSet, start: usize, bits: u64, test: impl Fn(usize) -> bool) -> LeafSet {
-    let mut found = LeafSet::of_first(bits);
-    found.extend(leaves.iter().filter(|&leaf| leaf >= start && test(leaf)));
-    found
-}
 
 impl<'a> Properties<'a> {
     /// # Safety
@@ -47,7 +39,7 @@ impl<'a> Properties<'a> {
     }
 
     #[inline(always)]
-    fn address(&self, part: bool, offset: usize) -> NonNull<u8> {
+    pub(super) fn address(&self, part: bool, offset: usize) -> NonNull<u8> {
         // SAFETY: callers pass offsets from the plan, which lie within their part.
         unsafe { if part { self.parts[1] } else { self.parts[0] }.add(offset) }
     }
@@ -55,14 +47,14 @@ impl<'a> Properties<'a> {
     /// # Safety
     /// `place` must be a run or a leaf of the plan that is nothing but its bytes.
     #[inline(always)]
-    unsafe fn bytes(&self, place: Span) -> &'a [u8] {
+    pub(super) unsafe fn bytes(&self, place: Span) -> &'a [u8] {
         let start = self.address(place.part != 0, place.offset as usize);
         // SAFETY: such values have no padding.
         unsafe { std::slice::from_raw_parts(start.as_ptr(), place.size as usize) }
     }
 
     #[inline(always)]
-    fn address_of(&self, leaf: &Leaf) -> NonNull<u8> {
+    pub(super) fn address_of(&self, leaf: &Leaf) -> NonNull<u8> {
         self.address(leaf.place.part != 0, leaf.place.offset as usize)
     }
 
@@ -92,131 +84,9 @@ impl<'a> Properties<'a> {
 
     /// Whether the leaf is an empty container or option, as far as a quick look shows.
     #[inline(always)]
-    fn is_empty(&self, leaf: &Leaf) -> bool {
+    pub(super) fn is_empty(&self, leaf: &Leaf) -> bool {
         // SAFETY: the function is that of the type at this offset.
         leaf.is_empty.is_some_and(|is_empty| unsafe { is_empty(self.address_of(leaf).as_ptr()) })
-    }
-
-    /// Both must have the same plan.
-    #[inline(always)]
-    fn other_leaf_equal(&self, other: &Self, index: usize) -> bool {
-        let leaf = &self.plan.leaves[index];
-
-        if leaf.op == Op::String {
-            // SAFETY: both have a `String` there.
-            let text =
-                |of: &Self| unsafe { of.address_of(leaf).cast::<String>().as_ref().as_bytes() };
-            return bytes_equal(text(self), text(other));
-        }
-        match (self.is_empty(leaf), other.is_empty(leaf)) {
-            (false, false) => self.leaf(index) == other.leaf(index),
-            (mine, theirs) => mine == theirs,
-        }
-    }
-
-    /// Whether the first `count` properties, which the classes must have in common, are equal.
-    #[inline(always)]
-    pub(crate) fn equal(self, other: Properties<'_>, count: usize) -> bool {
-        if !std::ptr::eq(self.plan, other.plan) || count != self.plan.fields.len() {
-            return self.equal_by_value(other, count);
-        }
-        let Steps { runs, others } = &self.plan.copy;
-        // SAFETY: both have the plan of these runs.
-        runs.iter().all(|&run| unsafe { bytes_equal(self.bytes(run), other.bytes(run)) })
-            && others.iter().all(|&leaf| self.other_leaf_equal(&other, leaf as usize))
-    }
-
-    #[inline(never)]
-    fn equal_by_value(self, other: Properties<'_>, count: usize) -> bool {
-        (0..count).all(|property| self.get(property) == other.get(property))
-    }
-
-    /// Gives the bits of the leaves for which `differ` holds. It may leave out those that are not `wanted`.
-    ///
-    /// # Safety
-    /// Both must have the plan that lists those leaves as values of the type `T`.
-    #[inline(always)]
-    unsafe fn compare<T>(
-        self,
-        other: Self,
-        (leaves, wanted): (&Alike, u64),
-        differ: impl Fn(u64, &T, &T) -> bool,
-    ) -> u64 {
-        let mut found = 0;
-        if leaves.bits & wanted != 0 {
-            for &(bit, offset) in &leaves.places {
-                // SAFETY: both have a `T` at the offset.
-                let [own, theirs] =
-                    [self, other].map(|of| unsafe { of.address(false, offset).cast().as_ref() });
-                found |= if differ(bit, own, theirs) { bit } else { 0 };
-            }
-        }
-        found
-    }
-
-    /// The leaves in `among` that differ. The two classes must have those in common. For a leaf in
-    /// which `other` has a handle, `reference_differs` decides. It is given the first, and this
-    /// object's if the leaf is nothing but a reference.
-    #[inline(always)]
-    pub(crate) fn differences(
-        self,
-        other: Self,
-        among: &LeafSet,
-        reference_differs: impl Fn(usize, Option<Obj>, Edge) -> bool + Copy,
-    ) -> LeafSet {
-        let by_value = move |leaf| self.differ_by_value(other, leaf, reference_differs);
-        if !std::ptr::eq(self.plan, other.plan) {
-            return filtered(among, 0, 0, by_value);
-        }
-        let Comparison { by_size: [bytes, words, longs], strings, handles, covered } =
-            &self.plan.comparison;
-        let wanted = among.first_word();
-        // SAFETY: the lists are those of the plan that both have.
-        let mut found = wanted
-            & unsafe {
-                self.compare::<u8>(other, (bytes, wanted), |_, a, b| a != b)
-                    | self.compare::<[u8; 4]>(other, (words, wanted), |_, a, b| a != b)
-                    | self.compare::<[u8; 8]>(other, (longs, wanted), |_, a, b| a != b)
-                    | self.compare::<String>(other, (strings, wanted), |_, a, b| a != b)
-                    | self.compare::<Option<Obj>>(
-                        other,
-                        (handles, wanted),
-                        #[inline(always)]
-                        |bit, &own, theirs| {
-                            let leaf = bit.trailing_zeros();
-                            let Some(theirs) = *theirs else { return own.is_some() };
-                            bit & wanted != 0
-                                && reference_differs(leaf as usize, own, self.edge(leaf, theirs))
-                        },
-                    )
-            };
-        for index in slots_in(0, wanted & !covered).map(Slot::index) {
-            let leaf = &self.plan.leaves[index];
-            let differs = if other.is_empty(leaf) { !self.is_empty(leaf) } else { by_value(index) };
-            found |= u64::from(differs) << index;
-        }
-        match among.is_long() {
-            true => filtered(among, 64, found, by_value),
-            false => LeafSet::of_first(found),
-        }
-    }
-
-    #[inline(never)]
-    fn differ_by_value(
-        self,
-        other: Self,
-        leaf: usize,
-        reference_differs: impl Fn(usize, Option<Obj>, Edge) -> bool,
-    ) -> bool {
-        let (theirs, mut first) = (other.leaf(leaf), None);
-        if other.plan.with_handles().contains(leaf) {
-            let flags = other.plan.leaves[leaf].flags();
-            theirs.visit_handles(flags, &mut |edge| _ = first.get_or_insert(edge));
-        }
-        first.map_or_else(
-            || self.leaf(leaf) != theirs,
-            |edge| reference_differs(leaf, self.handle(leaf).flatten(), edge),
-        )
     }
 
     /// Feeds the `save_game` values to `hasher`.
@@ -268,7 +138,7 @@ impl<'a> Properties<'a> {
     }
 
     #[inline(always)]
-    fn edge(self, leaf: u32, target: Obj) -> Edge {
+    pub(super) fn edge(self, leaf: u32, target: Obj) -> Edge {
         let leaf = &self.plan.leaves[leaf as usize];
         Edge { target, is_strong: leaf.op == Op::Handle { is_strong: true }, flags: leaf.flags() }
     }

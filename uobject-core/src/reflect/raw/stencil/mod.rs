@@ -111,7 +111,7 @@ pub struct Stencil<T> {
 
 /// A stencil for the whole of a value, which its plan has as its one property.
 pub struct ValueStencil<T> {
-    plan: Plan,
+    plan: Box<Plan>,
     ty: Type,
     /// That of `ty`, if it is a Rust type.
     id: Option<TypeId>,
@@ -121,7 +121,7 @@ pub struct ValueStencil<T> {
 impl<T> ValueStencil<T> {
     /// `compile` is given the plan of `ty`.
     pub fn new(ty: &Type, compile: impl FnOnce(&Plan) -> Stencil<T>) -> Self {
-        let plan = Plan::new(vec![Field::new("", ty.unboxed().clone())], None);
+        let plan = Box::new(Plan::new(vec![Field::new("", ty.unboxed().clone())], None));
         let stencil = compile(&plan);
         assert!(stencil.plan == plan.id, "a stencil serves one plan");
         let ty = ty.unboxed().clone();
