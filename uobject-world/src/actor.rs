@@ -3,7 +3,7 @@
 use crate::component_list::ComponentList;
 use crate::tick::{Ticking, Turns};
 use crate::world::{Phase, enclosing};
-use crate::{Component, Level, Replication, Role, SceneComponent, Tick, Transform, World};
+use crate::{Component, Level, Replication, Role, Tick, Transform, World};
 use smallvec::SmallVec;
 use uobject_core::extension::ObjectView;
 use uobject_core::hooks::{Hook, Method, MethodImpl};
@@ -158,23 +158,17 @@ pub(crate) fn structure_count(rt: &Runtime) -> u32 {
 
 /// Lists the components that are inside the actor now.
 pub(crate) fn gather_components(rt: &mut Runtime, actor: Obj<Actor>) {
-    let (mut components, mut has_added, mut has_attached) =
-        (SmallVec::<[_; 3]>::new(), false, false);
+    let (mut components, mut has_added) = (SmallVec::<[_; 3]>::new(), false);
     for inner in rt.view(actor).descendants() {
         if let Some(component) = inner.cast() {
             let is_added = !inner.flags().contains(ObjectFlags::DEFAULT_SUBOBJECT);
             if !(is_added && uobject_core::views::LinkerView::is_retired(inner)) {
                 components.push(component);
                 has_added |= is_added;
-                has_attached |= inner
-                    .cast::<SceneComponent>()
-                    .is_some_and(|it| rt[it].attached_to != WeakObj::default());
             }
         }
     }
-    for &component in components.iter().take_while(|_| has_attached) {
-        crate::attachment::note_component(rt, component);
-    }
+    components.iter().for_each(|&component| crate::attachment::note_component(rt, component));
     let count = structure_count(rt);
     let Some((own, _)) = HeapMut(rt).bookkeeping(actor) else { return };
     (own.components, own.gathered_at) = (components.into(), count);

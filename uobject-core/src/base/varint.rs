@@ -1,7 +1,7 @@
 //! Unsigned numbers in seven bits to a byte, the lowest first. Files and the network both use them.
 
 /// The most bytes that a number takes.
-pub(crate) const LONGEST_VARINT: usize = 10;
+const LONGEST_VARINT: usize = 10;
 
 /// Gives `put` each byte of the number.
 #[inline(always)]

@@ -106,9 +106,7 @@ impl ValueRef<'_> {
                 return bytes.hash(hasher);
             }
             View::List(list) => list.len().hash(hasher),
-            View::Set(map) | View::Map(map) if map.0.keeps_order() || map.0.is_sorted() => {
-                map.len().hash(hasher)
-            }
+            View::Set(map) | View::Map(map) if map.0.is_in_order() => map.len().hash(hasher),
             View::Set(map) | View::Map(map) => {
                 // A sum does not depend on the order.
                 let mut sum = 0_u64;

@@ -153,12 +153,8 @@ pub(crate) trait Entries: Send + Sync {
     fn len(&self) -> usize;
     fn clear(&mut self);
 
-    fn keeps_order(&self) -> bool {
-        false
-    }
-
-    /// Whether its own order is that of [`ValueRef::order`] for the keys.
-    fn is_sorted(&self) -> bool {
+    /// Whether it needs no sorting: its order is part of its value, or that of [`ValueRef::order`].
+    fn is_in_order(&self) -> bool {
         true
     }
 
@@ -197,13 +193,13 @@ macro_rules! entries {
                 self.clear();
             }
 
-            fn keeps_order(&self) -> bool {
-                matches!(Order::$order, Order::Kept)
-            }
-
-            fn is_sorted(&self) -> bool {
-                // Any other key may have an `Ord` of the user's.
-                matches!(Order::$order, Order::ByKey) && K::INFO.form() as u8 <= Form::Name as u8
+            fn is_in_order(&self) -> bool {
+                match Order::$order {
+                    Order::Arbitrary => false,
+                    // Any other key may have an `Ord` of the user's.
+                    Order::ByKey => K::INFO.form() as u8 <= Form::Name as u8,
+                    Order::Kept => true,
+                }
             }
 
             fn iter_from(&self, start: usize) -> EntryIter<'_> {

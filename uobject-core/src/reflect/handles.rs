@@ -22,7 +22,6 @@ impl<'a> ValueRef<'a> {
     fn may_hold_handles(self) -> bool {
         self.ty().may_hold_handles()
             && match self.ty().kind() {
-                _ if matches!(self.ty().form(), Form::Struct) => true,
                 Kind::List(element) | Kind::Set(element) => element.ty().may_hold_handles(),
                 Kind::Map(key, value) => {
                     key.ty().may_hold_handles() || value.ty().may_hold_handles()

@@ -32,6 +32,11 @@ pub(crate) fn prefab_of(rt: &Runtime, actor: Obj) -> Option<Obj<Actor>> {
     template.cast().filter(|_| !template.is_template() && template.enclosing::<Level>().is_none())
 }
 
+/// The target, if a prefab may refer to it. What is in a level stays the instance's own affair.
+fn kept_by_prefab(rt: &Runtime, target: Obj) -> Option<Obj> {
+    rt.try_view(target).is_ok_and(|it| it.enclosing::<Level>().is_none()).then_some(target)
+}
+
 pub(crate) fn make(rt: &mut Runtime, actors: &[Obj], package: &str) -> Result<Vec<Obj<Actor>>> {
     let actors: Vec<_> = outermost(rt, actors)
         .into_iter()
@@ -53,11 +58,7 @@ pub(crate) fn make(rt: &mut Runtime, actors: &[Obj], package: &str) -> Result<Ve
             .iter()
             .map(|&it| Ok((it.erase(), outer, Some(name_of(it)?))))
             .collect::<Result<Vec<_>>>()?;
-        // What is in a level stays the instance's own affair.
-        LinkerView(rt).duplicate(&trees, &mut |rt, target| {
-            Some(target)
-                .filter(|&it| rt.try_view(it).is_ok_and(|it| it.enclosing::<Level>().is_none()))
-        })?;
+        LinkerView(rt).duplicate(&trees, &mut kept_by_prefab)?;
         let prefabs: Vec<Obj<Actor>> =
             trees.iter().filter_map(|it| rt.find_inner(outer, it.2.as_deref()?)).collect();
         for (&prefab, &actor) in prefabs.iter().zip(&actors) {
@@ -136,10 +137,7 @@ fn apply_subobjects(rt: &mut Runtime, actor: Obj, prefab: Obj) -> Result<()> {
         });
         for part in added {
             let tree = (part, template, Some(rt.name(part)?));
-            let copy = LinkerView(rt).duplicate(&[tree], &mut |rt, target| {
-                Some(target)
-                    .filter(|&it| rt.try_view(it).is_ok_and(|it| it.enclosing::<Level>().is_none()))
-            })?[0];
+            let copy = LinkerView(rt).duplicate(&[tree], &mut kept_by_prefab)?[0];
             counterparts(rt, copy, part)
                 .into_iter()
                 .for_each(|it| LinkerView(rt).set_archetype(it.1, it.0));

@@ -146,7 +146,7 @@ impl<'a> MapRef<'a> {
     /// Visits the entries in the order of [`sorted`](Self::sorted).
     #[inline]
     pub(crate) fn for_each_sorted(self, visit: &mut dyn FnMut(ValueRef<'a>, ValueRef<'a>)) {
-        if self.0.is_sorted() || self.0.keeps_order() {
+        if self.0.is_in_order() {
             self.0.for_each(visit)
         } else {
             self.sorted_inline().into_iter().for_each(|(key, value)| visit(key, value))
@@ -156,7 +156,7 @@ impl<'a> MapRef<'a> {
     pub(crate) fn sorted_inline(self) -> smallvec::SmallVec<[(ValueRef<'a>, ValueRef<'a>); 8]> {
         let mut entries = smallvec::SmallVec::<[_; 8]>::new();
         self.0.for_each(&mut |key, value| entries.push((key, value)));
-        if entries.len() > 1 && !self.0.keeps_order() && !self.0.is_sorted() {
+        if entries.len() > 1 && !self.0.is_in_order() {
             entries.sort_by(|a, b| a.0.order(b.0));
         }
         entries

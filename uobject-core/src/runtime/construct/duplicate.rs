@@ -215,6 +215,7 @@ impl Runtime {
             }
         }
         let unknown = self.copy_values(source, copy, targets);
+        // Not `any`: the second pass needs the answer for every target.
         if unknown.into_iter().filter(|&it| targets.find(self, it) != Some(it)).count() > 0 {
             self.copy_values(source, copy, targets);
         }

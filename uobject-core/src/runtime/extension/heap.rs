@@ -198,7 +198,7 @@ impl<'a> HeapMut<'a> {
         self.0.table.store.writes.unread(cursor).expect("the cursor is of this runtime")
     }
 
-    /// Has the object's game state hashed before its next write, which must run no code of the user's.
+    /// Has the object's game state hashed before its next write. Hashing it must run no user code.
     #[inline]
     pub fn watch(self, slot: Slot) {
         self.0.table.store.writes.watch(slot);
