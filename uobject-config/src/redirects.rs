@@ -176,6 +176,7 @@ impl Redirects {
         Ok(all)
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty() && self.added.is_empty()
     }

@@ -59,7 +59,7 @@ pub mod hooks {
 /// The views of the object table that the collector, the linker and undo need. Misusing one can
 /// break the runtime's rules, though never its memory safety, so the facade does not export them.
 pub mod views {
-    pub use crate::base::{Bitmap, SlotMap, SlotSet, slots_in};
+    pub use crate::base::{Bitmap, ObjectMap, SlotMap, SlotSet, slots_in};
     pub use crate::runtime::{
         Heap, HeapMut, LinkerView, NamedTarget, NewObject, StoredHooks, UndoView,
     };

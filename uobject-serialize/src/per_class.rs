@@ -1,6 +1,7 @@
 //! A value for each class, worked out when its first object is met.
 
 use uobject_core::Class;
+use uobject_core::extension::ObjectView;
 
 pub(crate) struct PerClass<T>(Vec<Option<T>>);
 
@@ -12,10 +13,10 @@ impl<T> Default for PerClass<T> {
 
 impl<T> PerClass<T> {
     #[inline(always)]
-    pub(crate) fn get(&mut self, class: &Class, make: impl FnOnce(&Class) -> T) -> &T {
-        let index = class.id().index();
+    pub(crate) fn get(&mut self, object: ObjectView<'_>, make: impl FnOnce(&Class) -> T) -> &T {
+        let index = object.class_id().index();
         if !matches!(self.0.get(index), Some(Some(_))) {
-            self.insert(index, || make(class));
+            self.insert(index, || make(object.class()));
         }
         self.0[index].as_ref().expect("just inserted")
     }

@@ -113,7 +113,7 @@ impl RuntimeSaveGames for Runtime {
     }
 
     fn load_game_from_bytes(&mut self, bytes: &[u8], options: LoadOptions) -> Result<LoadReport> {
-        save_game::from_bytes(self, bytes, "<save game>".as_ref(), options)
+        save_game::from_bytes(self, bytes.into(), "<save game>".as_ref(), options)
     }
 
     fn autosave(&mut self, file: impl AsRef<Path>, header: &SaveHeader) -> Result<PendingSave> {

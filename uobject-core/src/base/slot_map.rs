@@ -1,6 +1,6 @@
-//! A value for each slot of the object table.
+//! A value for each slot of the object table, or for each object.
 
-use super::Slot;
+use super::{Obj, Slot};
 
 const PAGE: usize = 512;
 
@@ -47,5 +47,32 @@ impl<T: Copy + Default> SlotMap<T> {
     fn add_page(&mut self, position: usize) -> &mut [T; PAGE] {
         self.0.resize(self.0.len().max(position + 1), None);
         self.0[position].insert(Box::new([T::default(); PAGE]))
+    }
+}
+
+/// A [`SlotMap`] whose values belong to objects, so that the next object in a slot inherits none.
+#[derive(Clone, Default)]
+pub struct ObjectMap<T>(SlotMap<(u32, T)>);
+
+impl<T: Copy + Default> ObjectMap<T> {
+    /// The object's value, if it has been given one.
+    #[inline(always)]
+    pub fn get(&self, object: Obj) -> Option<T> {
+        let (serial, value) = self.0.get(object.slot());
+        (serial == object.serial()).then_some(value)
+    }
+
+    /// The value that was last given to any object in this slot.
+    #[inline(always)]
+    pub fn at(&self, slot: Slot) -> Option<T> {
+        // No handle has the serial 0.
+        let (serial, value) = self.0.get(slot);
+        (serial != 0).then_some(value)
+    }
+
+    /// Sets the object's value.
+    #[inline(always)]
+    pub fn set(&mut self, object: Obj, value: T) {
+        self.0.set(object.slot(), (object.serial(), value));
     }
 }

@@ -263,6 +263,14 @@ impl Table {
         }
     }
 
+    /// Has the processor fetch an object and all that the table knows of it.
+    #[inline(always)]
+    pub(crate) fn prefetch_whole(&self, slot: Slot) {
+        self.store.prefetch(slot);
+        prefetch(self.rows.as_ptr().wrapping_add(slot.index()).cast());
+        prefetch(self.parents.as_ptr().wrapping_add(slot.index()).cast());
+    }
+
     /// Visits the outer and archetype of each object in `mask`, a word of occupied slots.
     #[inline(always)]
     pub(crate) fn scan_parents(

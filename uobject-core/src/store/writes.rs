@@ -73,12 +73,11 @@ impl WriteRecord {
     }
 
     #[inline]
-    pub(crate) fn watch(&mut self, slot: Slot) {
-        let (word, bit) = slot.word_and_bit();
-        if self.recent.word(word) & bit != 0 {
+    pub(crate) fn watch(&mut self, word: usize, mask: u64) {
+        if self.recent.word(word) & mask != 0 {
             self.distribute();
         }
-        self.watched.insert(slot);
+        *self.watched.word_mut(word) |= mask;
     }
 
     pub(crate) fn note_first_write(&mut self, slot: Slot, hash: u64) {

@@ -64,7 +64,7 @@ impl Document {
 
     /// The text form of a tagged file, which is never in memory as values all at once.
     pub(crate) fn text_of(tagged: &[u8]) -> Result<String> {
-        let (file, mut result) = (PackageFile::parse_binary(tagged, usize::MAX)?, Ok(()));
+        let (file, mut result) = (PackageFile::parse_binary(tagged.into(), usize::MAX)?, Ok(()));
         let text = text_write::write(&Self::without_exports(&file), file.exports.len(), |put| {
             result = Self::decode_each(&file, |export| put(&export));
         });

@@ -95,7 +95,7 @@ impl Document {
     /// As [`read`](Self::read), from memory.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         if is_binary(bytes) {
-            Self::from_file(&PackageFile::parse_binary(bytes, usize::MAX)?)
+            Self::from_file(&PackageFile::parse_binary(bytes.into(), usize::MAX)?)
         } else {
             text_read::read(bytes)
         }
@@ -104,7 +104,7 @@ impl Document {
     /// Checks a file of any encoding as far as that needs no classes, and gives its encoding.
     pub fn verify(file: impl AsRef<Path>) -> Result<Encoding> {
         let path = file.as_ref();
-        let file = PackageFile::parse(&read_existing(path)?, path)?;
+        let file = PackageFile::parse(read_existing(path)?, path)?;
         if file.encoding != Encoding::Unversioned {
             Self::from_file(&file).map_err(|error| error.in_file(path))?;
         }
@@ -154,7 +154,7 @@ impl Document {
 
     /// A JSON report of the file's tables and values. Unlike the text form, it cannot be read back.
     pub fn to_report_json(&self) -> Result<String> {
-        let file = PackageFile::parse_binary(&self.to_tagged(false)?, usize::MAX)?;
+        let file = PackageFile::parse_binary(self.to_tagged(false)?.into(), usize::MAX)?;
         let reported = |export: &DocumentExport| ReportedExport {
             name: export.name().into(),
             class: export.class().into(),

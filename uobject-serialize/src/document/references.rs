@@ -38,7 +38,7 @@ impl Document {
     /// The packages that a file needs, those of its classes included, and those that it refers to
     /// only softly. An unversioned file shows only the former.
     pub fn dependencies_of(file: impl AsRef<Path>) -> Result<(BTreeSet<Name>, BTreeSet<Name>)> {
-        let parsed = PackageFile::parse(&read_existing(file.as_ref())?, file.as_ref())?;
+        let parsed = PackageFile::parse(read_existing(file.as_ref())?, file.as_ref())?;
         if parsed.encoding != Encoding::Unversioned {
             return Ok(Self::from_file(&parsed)
                 .map_err(|error| error.in_file(file.as_ref()))?

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{Document, Encoding};
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use uobject_core::extension::ObjectName;
 use uobject_core::reflect::STENCIL_SLACK;
@@ -164,51 +165,59 @@ pub(crate) struct PackageFile {
     pub(crate) checksum: u32,
     /// Present if it was made from a file in another format.
     pub(crate) foreign: Option<crate::foreign::Foreign>,
-    /// With the slack that a stencil needs.
+    /// It ends with the export data, and the slack that a stencil needs.
     data: Vec<u8>,
+    /// Where the export data starts in that.
+    data_start: u32,
 }
 
 impl PackageFile {
-    /// Reads any encoding.
-    pub(crate) fn parse(bytes: &[u8], origin: &Path) -> Result<Self> {
-        Self::parse_sections(bytes, origin, SECTIONS.len())
+    /// Reads any encoding. Bytes that it is given to own need no copy.
+    pub(crate) fn parse<'a>(bytes: impl Into<Cow<'a, [u8]>>, origin: &Path) -> Result<Self> {
+        Self::parse_sections(bytes.into(), origin, SECTIONS.len())
     }
 
     /// Reads all but the export data.
     pub(crate) fn read_tables(source: impl std::io::Read, origin: &Path) -> Result<Self> {
         let count = SECTIONS.len() - 1;
         Self::parse_sections(
-            &container::read_start(source, count).map_err(|error| error.in_file(origin))?,
+            container::read_start(source, count).map_err(|error| error.in_file(origin))?.into(),
             origin,
             count,
         )
     }
 
-    fn parse_sections(bytes: &[u8], origin: &Path, count: usize) -> Result<Self> {
-        let parsed = match is_binary(bytes) {
+    fn parse_sections(bytes: Cow<'_, [u8]>, origin: &Path, count: usize) -> Result<Self> {
+        let checksum = container::checksum_of(&bytes);
+        let parsed = match is_binary(&bytes) {
             true => Self::parse_binary(bytes, count),
-            false => Document::from_bytes(bytes).and_then(|document| {
+            false => Document::from_bytes(&bytes).and_then(|document| {
                 Ok(Self {
                     encoding: Encoding::Text,
-                    ..Self::parse_binary(&document.to_tagged(false)?, count)?
+                    ..Self::parse_binary(document.to_tagged(false)?.into(), count)?
                 })
             }),
         };
         parsed
             .map(|mut file| Self {
                 origin: origin.into(),
-                checksum: container::checksum_of(bytes),
+                checksum,
                 foreign: crate::foreign::Foreign::take_from(&mut file.summary.metadata),
                 ..file
             })
             .map_err(|error| error.in_file(origin))
     }
 
-    pub(crate) fn parse_binary(bytes: &[u8], count: usize) -> Result<Self> {
+    pub(crate) fn parse_binary(bytes: Cow<'_, [u8]>, count: usize) -> Result<Self> {
         type Step = fn(&mut PackageFile, &mut Reader<'_>) -> Result<()>;
-        let (sections, is_compressed) = container::unpack(bytes, count.min(SECTIONS.len()))?;
-        let mut file = Self { is_compressed, ..Self::default() };
-        file.summary.version = container::version_of(bytes)?;
+        let (mut sections, is_compressed) = container::unpack(&bytes, count.min(SECTIONS.len()))?;
+        let data = (sections.len() == SECTIONS.len()).then(|| sections.pop()).flatten();
+        let data_start = match (&bytes, &data) {
+            (Cow::Owned(whole), Some(Cow::Borrowed(data))) => (whole.len() - data.len()) as u32,
+            _ => 0,
+        };
+        let mut file = Self { is_compressed, data_start, ..Self::default() };
+        file.summary.version = container::version_of(&bytes)?;
         let steps: [Step; 5] = [
             Self::read_summary,
             Self::read_names,
@@ -223,12 +232,20 @@ impl PackageFile {
                     .while_doing(format_args!("in the {name}"))
             })?;
         }
-        if sections.len() == SECTIONS.len() {
-            let data = &sections[SECTIONS.len() - 1];
-            if file.exports.last().map_or(0, |last| last.data.1 as usize) != data.len() {
+        if let Some(data) = data {
+            if file.exports.last().map_or(0, |it| it.data.1 - data_start) as usize != data.len() {
                 bail!(Corrupt, "the export data is not as long as the export table says");
             }
-            file.data = [&**data, &[0; STENCIL_SLACK]].concat();
+            let with_slack = |mut bytes: Vec<u8>| {
+                bytes.reserve_exact(STENCIL_SLACK);
+                bytes.extend([0; STENCIL_SLACK]);
+                bytes
+            };
+            file.data = match data {
+                Cow::Owned(unpacked) => with_slack(unpacked),
+                Cow::Borrowed(_) if data_start > 0 => with_slack(bytes.into_owned()),
+                Cow::Borrowed(data) => [data, &[0; STENCIL_SLACK]].concat(),
+            };
         }
         file.encoding =
             if file.hashes.is_empty() { Encoding::Tagged } else { Encoding::Unversioned };
@@ -296,7 +313,7 @@ impl PackageFile {
             flags: ObjectFlags::empty(),
             is_numbered: false,
             name: 0,
-            data: (0, 0),
+            data: (self.data_start, self.data_start),
         };
         let (mut classes, mut next_number) = (vec![u32::MAX; self.names.len()], 0_u32);
         let mut order = SiblingOrder::new(self, count);

@@ -6,8 +6,9 @@ use super::linker::{Linker, Node};
 use super::plan::{Destination, LoadPlan, Step};
 use crate::format::{Reader, Tags, TreeReader, unsuffixed};
 use crate::kept::{ARCHIVED, Kept, Origin, Unknown, UnknownObject};
+use uobject_core::extension::ObjectView;
 use uobject_core::reflect::{Assignment, Field, LeafSet, Plan, find_field};
-use uobject_core::views::LinkerView;
+use uobject_core::views::{Heap, LinkerView};
 use uobject_core::{Error, Name, Obj, Result, Runtime, Value, error};
 
 /// The bytes from which stencils pay for the containers of a single export.
@@ -130,7 +131,13 @@ impl Linker {
             );
             drop(direct);
             if rest.is_some_and(|rest| rest.0.is_empty()) {
-                note_given(rt, object, (linked.mode, plan), &steps.leaves);
+                let own = Heap(rt).object(object.slot());
+                let all_differ = |it: ObjectView<'_>| {
+                    steps.stencil.all_differ(own.properties(), it.properties())
+                };
+                if linked.mode == Mode::Overlay || !own.archetype().is_some_and(all_differ) {
+                    note_given(rt, object, (linked.mode, plan), &steps.leaves);
+                }
                 return match plan.needs_finishing() {
                     true => self.finish_export(rt, node, plan_at, Vec::new()),
                     false => Ok(()),
@@ -153,7 +160,7 @@ impl Linker {
     }
 
     #[inline]
-    fn object_of(&self, (package, export): Node) -> Obj {
+    pub(super) fn object_of(&self, (package, export): Node) -> Obj {
         self.batch[package as usize].objects[export as usize]
             .expect("a fresh export has its object")
     }

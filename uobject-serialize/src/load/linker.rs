@@ -2,9 +2,10 @@
 
 use super::gather::{Prefetched, Request, gather};
 use super::linked::{Linked, Mode, Status};
-use super::plan::Plans;
+use super::plan::{Plans, weak_leaves};
 use super::{is_collectable_root, top_level_objects};
 use crate::mount::patches;
+use crate::per_class::PerClass;
 use crate::state::{digest, set_state};
 use crate::{LoadOptions, LoadReport, LoadedPackage, options};
 use std::ops::Range;
@@ -14,8 +15,10 @@ use uobject_core::extension::ObjectView;
 use uobject_core::hooks::POST_LOAD;
 use uobject_core::reflect::OwnedValue;
 use uobject_core::support::Instant;
-use uobject_core::views::{Bitmap, LinkerView, NamedTarget};
-use uobject_core::{Error, Name, Obj, ObjectFlags, Result, Root, Runtime, bail, error};
+use uobject_core::views::{Bitmap, Heap, LinkerView, NamedTarget};
+use uobject_core::{
+    Error, Name, Obj, ObjectFlags, PropertyFlags, Result, Root, Runtime, bail, error,
+};
 use uobject_gc::RuntimeGc;
 
 /// Each round constructs the instances of the templates that the one before has loaded.
@@ -266,6 +269,7 @@ impl Linker {
                 (this.fresh[position], this.preload(rt, this.fresh[position]))
             }),
             Stage::Data => self.each(rt, positions, |this, rt, position| {
+                Heap(rt).prefetch_ahead(&this.fresh[position..], |&it| this.object_of(it).slot());
                 (this.fresh[position], this.load_data(rt, position))
             }),
             // Backwards, so that subobjects come before their owners.
@@ -450,12 +454,14 @@ impl Linker {
     }
 
     fn record(&mut self, rt: &mut Runtime) -> Result<()> {
-        let mut weak = vec![Vec::new(); self.batch.len()];
+        let (mut weak, mut leaves) = (vec![Vec::new(); self.batch.len()], PerClass::default());
         for &(package, holder) in &self.weak_holders {
-            let Ok(values) = rt.valid_view(holder).map(ObjectView::properties) else { continue };
-            values.visit_handles(values.plan().with_handles(), |_, it| {
-                weak[package as usize].extend((!it.is_strong).then_some(it.target))
-            });
+            let Ok(holder) = rt.valid_view(holder) else { continue };
+            for &leaf in leaves.get(holder, weak_leaves) {
+                holder.properties().leaf(leaf).visit_handles(PropertyFlags::empty(), &mut |it| {
+                    weak[package as usize].extend((!it.is_strong).then_some(it.target))
+                });
+            }
         }
         if let Linked { mode: Mode::Overlay, objects, .. } = &self.batch[0] {
             crate::save_game::mark_changed(rt, objects.iter().flatten().copied());

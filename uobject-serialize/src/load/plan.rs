@@ -9,7 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 use uobject_config::support::Redirected;
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::{Kind, Plan, ReferenceKind, Scalar, Type};
+use uobject_core::reflect::{Kind, ReferenceKind, Scalar, Type};
 use uobject_core::views::StoredHooks;
 use uobject_core::{Class, ClassId, Error, Name, PropertyFlags, Result, error};
 
@@ -140,7 +140,7 @@ impl Plans {
         (package, linked): (u32, &Linked),
         export: &Export,
     ) -> Result<usize> {
-        let class = object.class().id();
+        let class = object.class_id();
         if let Some(&Some(last)) = self.last.get(class.index())
             && (last.0, last.1) == (package, export.class)
         {
@@ -156,7 +156,7 @@ impl Plans {
         (package, linked): (u32, &Linked),
         export: &Export,
     ) -> Result<usize> {
-        let class = object.class().id();
+        let class = object.class_id();
         if !self.positions.contains_key(&(package, export.class, class)) {
             let plan = self.make(object, linked, export)?;
             self.positions.insert((package, export.class, class), self.all.len());
@@ -256,7 +256,7 @@ impl Plans {
             migrates,
             reads_archive,
             has_spawn_values,
-            can_refer_weakly: !is_from_save_game && can_refer_weakly(class.plan()),
+            can_refer_weakly: !is_from_save_game && !weak_leaves(class).is_empty(),
             class_conversion,
         })
     }
@@ -284,12 +284,14 @@ impl Plans {
     }
 }
 
-fn can_refer_weakly(plan: &Plan) -> bool {
+/// The leaves that can hold a weak reference.
+pub(super) fn weak_leaves(class: &Class) -> Vec<usize> {
+    let plan = class.plan();
     let is_weak = |ty: &Type| match ty.kind() {
         Kind::Reference(reference) => reference.kind() == ReferenceKind::Weak,
         kind => matches!(kind, Kind::Instanced),
     };
-    plan.with_handles().iter().any(|leaf| plan.leaves()[leaf].ty().contains(&is_weak))
+    plan.with_handles().iter().filter(|&leaf| plan.leaves()[leaf].ty().contains(&is_weak)).collect()
 }
 
 /// The classes under which a redirect can name one of the object's members.

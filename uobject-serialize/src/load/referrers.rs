@@ -56,9 +56,8 @@ pub(super) fn of(rt: &mut Runtime, targets: &[Obj]) -> Vec<Obj> {
             }
         };
         holder.archetype().into_iter().for_each(&mut refers_to);
-        let leaves = saved.get(holder.class(), |class| {
-            Scope::Package(holder.handle()).saved_handles(class.plan())
-        });
+        let leaves =
+            saved.get(holder, |class| Scope::Package(holder.handle()).saved_handles(class.plan()));
         holder.properties().visit_handles(leaves, |_, edge| {
             rt.is_valid(edge.target).then(|| refers_to(rt.view(edge.target)));
         });

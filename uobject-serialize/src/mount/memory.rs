@@ -7,8 +7,32 @@ use uobject_config::support::below;
 use uobject_config::{FileEntry, FileSource};
 use uobject_core::{Name, Result, error};
 
+/// A file stays in the memory that it came in, since it may be large.
+#[derive(Clone, Debug)]
+enum Bytes {
+    Inserted(Arc<[u8]>),
+    Written(Arc<Vec<u8>>),
+}
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Inserted(bytes) => bytes,
+            Self::Written(bytes) => bytes,
+        }
+    }
+}
+
+impl From<Bytes> for Arc<[u8]> {
+    fn from(bytes: Bytes) -> Self {
+        if let Bytes::Inserted(bytes) = bytes { bytes } else { bytes[..].into() }
+    }
+}
+
 /// Each file with its checksum.
-type Files = BTreeMap<Name, (Arc<[u8]>, u32)>;
+type Files = BTreeMap<Name, (Bytes, u32)>;
 
 /// Files in memory, to mount in place of a folder. Its clones share their contents.
 ///
@@ -23,7 +47,7 @@ fn file_name(name: &str) -> Name {
     if name.contains('.') { name.into() } else { format!("{name}.{EXTENSION}").into() }
 }
 
-fn entry((name, (bytes, checksum)): (&Name, &(Arc<[u8]>, u32))) -> FileEntry {
+fn entry((name, (bytes, checksum)): (&Name, &(Bytes, u32))) -> FileEntry {
     FileEntry {
         name: name.to_string(),
         size: bytes.len() as u64,
@@ -48,22 +72,22 @@ impl MemoryFolder {
 
     /// A file's bytes.
     pub fn get(&self, name: &str) -> Option<Arc<[u8]>> {
-        self.files().get(&file_name(name)).map(|it| it.0.clone())
+        self.files().get(&file_name(name)).map(|it| it.0.clone().into())
     }
 
     /// Adds or replaces a file.
     pub fn insert(&self, name: &str, bytes: impl Into<Arc<[u8]>>) {
-        self.insert_as(file_name(name), bytes.into());
+        self.insert_as(file_name(name), Bytes::Inserted(bytes.into()));
     }
 
-    fn insert_as(&self, name: Name, bytes: Arc<[u8]>) {
+    fn insert_as(&self, name: Name, bytes: Bytes) {
         let checksum = crc32fast::hash(&bytes);
         self.files().insert(name, (bytes, checksum));
     }
 
     /// Takes a file out.
     pub fn remove(&self, name: &str) -> Option<Arc<[u8]>> {
-        self.files().remove(&file_name(name)).map(|it| it.0)
+        self.files().remove(&file_name(name)).map(|it| it.0.into())
     }
 }
 
@@ -96,7 +120,10 @@ impl FileSource for MemoryFolder {
 
     fn write(&self, file: &str, bytes: Option<Vec<u8>>) -> Result<()> {
         match bytes {
-            Some(bytes) => self.insert_as(file.into(), bytes.into()),
+            Some(mut bytes) => {
+                bytes.shrink_to_fit();
+                self.insert_as(file.into(), Bytes::Written(bytes.into()));
+            }
             None => _ = self.files().remove(&Name::new(file)),
         }
         Ok(())

@@ -69,7 +69,7 @@ impl Mounts {
     ) -> Result<Option<PackageFile>> {
         match (kind, self.foreign) {
             (FileKind::Package, _) => {
-                PackageFile::parse(&file.read_package()?, &file.origin()).map(Some)
+                PackageFile::parse(file.read_package()?, &file.origin()).map(Some)
             }
             (FileKind::Foreign, Some(foreign)) => foreign
                 .parse(&file.read_checked(foreign.check_start)?, package, &file.origin())

@@ -13,7 +13,7 @@ use crate::save_game::{Baselines, Spared, has_state, is_profile};
 use std::collections::VecDeque;
 use uobject_core::extension::{ObjectView, Slot};
 use uobject_core::reflect::{Edge, Leaf, LeafSet, OwnedValue, Plan};
-use uobject_core::views::{Heap, LinkerView, SlotMap, StoredHooks};
+use uobject_core::views::{Heap, LinkerView, ObjectMap, StoredHooks};
 use uobject_core::{Class, Name, Obj, ObjectFlags, PropertyFlags, Runtime};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +67,24 @@ pub(super) enum Target {
     Private,
 }
 
+impl Target {
+    const UNSTORED: [Self; 4] = [Self::Import, Self::Gone, Self::Transient, Self::Private];
+
+    /// No file is large enough to have the highest numbers.
+    #[inline(always)]
+    fn pack(self) -> u32 {
+        match self {
+            Self::Stored(number) => number,
+            _ => !(Self::UNSTORED.iter().take_while(|&&it| it != self).count() as u32),
+        }
+    }
+
+    #[inline(always)]
+    fn unpack(packed: u32) -> Self {
+        Self::UNSTORED.get(!packed as usize).map_or(Self::Stored(packed), |&it| it)
+    }
+}
+
 impl From<Ref> for Target {
     #[inline(always)]
     fn from(stored: Ref) -> Self {
@@ -89,11 +107,18 @@ pub(crate) struct Selection {
     pub(crate) spawned: Vec<Obj>,
     /// The candidates whose archetype can be destroyed.
     pub(super) with_templates: Vec<Obj>,
-    targets: SlotMap<Option<(Obj, Target)>>,
+    /// Packed, since every reference looks one up, and so they had better fit in a cache.
+    targets: ObjectMap<u32>,
     /// How many candidates are not chosen.
     left: usize,
     /// What brought in each object that was not chosen at once.
     users: foldhash::HashMap<Slot, Slot>,
+}
+
+#[derive(Clone, Copy)]
+struct ClassTraits {
+    has_game_state: bool,
+    is_profile: bool,
 }
 
 /// The objects that are yet to be listed, the next one last, each with whether its outer is chosen.
@@ -189,14 +214,22 @@ impl Selection {
     fn list<'a>(
         &mut self,
         mut stack: Stack<'a>,
-        admit: impl Fn(ObjectView<'a>, ObjectFlags) -> Option<(bool, bool)>,
+        admit: impl Fn(ObjectView<'a>, ObjectFlags, ClassTraits) -> Option<(bool, bool)>,
     ) {
+        let mut classes = PerClass::default();
         while let Some((object, is_in_chosen)) = stack.pop() {
             let (flags, handle, archetype) = (object.flags(), object.handle(), object.archetype());
-            self.has_hooks |= has_save_hooks(object.class());
-            let is_new = !flags.contains(ObjectFlags::TRANSIENT)
-                && self.targets.get(object.slot()).is_none();
-            let Some((is_candidate, is_root)) = admit(object, flags).filter(|_| is_new) else {
+            let class = *classes.get(object, |class| {
+                self.has_hooks |= has_save_hooks(class);
+                ClassTraits {
+                    has_game_state: class.plan().has_game_state(),
+                    is_profile: is_profile(object),
+                }
+            });
+            let is_new =
+                !flags.contains(ObjectFlags::TRANSIENT) && self.targets.get(handle).is_none();
+            let Some((is_candidate, is_root)) = admit(object, flags, class).filter(|_| is_new)
+            else {
                 continue;
             };
             let is_part = is_in_chosen && flags.contains(ObjectFlags::DEFAULT_SUBOBJECT);
@@ -227,7 +260,7 @@ impl Selection {
         });
         push_inners(&mut stack, package, false);
         self.set_target(package.handle(), Ref::Package.into());
-        self.list(stack, |object, flags| {
+        self.list(stack, |object, flags, _| {
             let is_root = flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
             object.external_package().is_none_or(|own| own == package).then_some((true, is_root))
         });
@@ -245,11 +278,12 @@ impl Selection {
         packages.into_iter().for_each(|package| push_inners(&mut stack, package, false));
         stack.extend(part.filter(|it| it.outer().is_some()).map(|it| (it, false)));
         let baselines = Baselines::of(rt);
-        self.list(stack, |object, _| {
-            if Some(object) != part && is_profile(object) {
+        self.list(stack, |object, _, class| {
+            if class.is_profile && Some(object) != part {
                 return None;
             }
-            let is_root = has_state(object) && !baselines.is_untouched(object)
+            let is_root = (class.has_game_state || has_state(object))
+                && !baselines.is_untouched(object)
                 || moved.contains(&object.handle());
             // What a package provides is only referred to, unless it has state of its own.
             (!object.is_template()).then(|| (is_root || !is_provided(object), is_root))
@@ -265,10 +299,10 @@ impl Selection {
         let (mut with_handles, mut needed) = (PerClass::default(), Vec::new());
         while let Some(holder) = chosen.pop_front().filter(|_| self.left > 0).map(|it| rt.view(it))
         {
-            let leaves = with_handles.get(holder.class(), |it| self.scope.saved_handles(it.plan()));
+            let leaves = with_handles.get(holder, |it| self.scope.saved_handles(it.plan()));
             self.list_needs(holder, leaves, &mut needed);
             for target in needed.drain(..) {
-                if self.targets.get(target.slot()) == Some((target, Target::Gone)) {
+                if self.known_target(target) == Some(Target::Gone) {
                     self.set_target(target, Ref::None.into());
                     self.users.insert(target.slot(), holder.slot());
                     self.left -= 1;
@@ -307,7 +341,7 @@ impl Selection {
 
     #[inline(always)]
     pub(super) fn set_target(&mut self, object: Obj, target: Target) {
-        self.targets.set(object.slot(), Some((object, target)));
+        self.targets.set(object, target.pack());
     }
 
     #[inline(always)]
@@ -318,13 +352,13 @@ impl Selection {
     /// `None` for an object that is no candidate, and has not been imported.
     #[inline(always)]
     pub(super) fn known_target(&self, object: Obj) -> Option<Target> {
-        self.targets.get(object.slot()).filter(|it| it.0 == object).map(|it| it.1)
+        self.targets.get(object).map(Target::unpack)
     }
 
     /// The number of a reference to the object in this slot, if the file has that.
     #[inline(always)]
     pub(super) fn stored_at(&self, slot: Slot) -> Option<u32> {
-        if let Some((_, Target::Stored(number))) = self.targets.get(slot) {
+        if let Some(Target::Stored(number)) = self.targets.at(slot).map(Target::unpack) {
             Some(number)
         } else {
             None

@@ -75,6 +75,7 @@ pub(super) fn write(
     let mut layouts = Layouts::default();
     for position in 0..count {
         let object = Heap(rt).object(saver.selection().exports[position].slot());
+        Heap(rt).prefetch_ahead(&saver.selection().exports[position..], |it| it.slot());
         if position == count / SAMPLE {
             // Growing by steps would copy a large file several times.
             let data = &mut saver.out.writer.data;
@@ -136,7 +137,7 @@ impl<'a> Saver<'a> {
     ) -> &'l ClassLayout<'a> {
         match has_extras && (self.is_unversioned || Kept::of(object).is_some()) {
             true => layouts.unusual.insert(self.layout(object, true)),
-            false => layouts.usual.get(object.class(), |_| self.layout(object, false)),
+            false => layouts.usual.get(object, |_| self.layout(object, false)),
         }
     }
 

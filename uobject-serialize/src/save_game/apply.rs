@@ -11,7 +11,7 @@ use crate::{LoadOptions, LoadReport, copies, save};
 use std::sync::Arc;
 use uobject_config::support::Redirects;
 use uobject_core::extension::Plugin;
-use uobject_core::views::{LinkerView, SlotMap};
+use uobject_core::views::{LinkerView, ObjectMap};
 use uobject_core::{ErrorKind, Name, Obj, ObjectFlags, Result, Root, Runtime};
 
 /// Tells one load of a save game, or of a remembered level, from the others of its runtime.
@@ -21,7 +21,7 @@ pub struct LoadId(std::num::NonZeroU32);
 #[derive(Default)]
 struct Restored {
     /// The objects that this runtime has saved or restored, and the load that last did.
-    by_slot: SlotMap<Option<(Obj, Option<LoadId>)>>,
+    objects: ObjectMap<Option<LoadId>>,
     loads: u32,
     /// What kept an object of a missing class alive may be missing too.
     unknown: Vec<Root>,
@@ -30,7 +30,7 @@ struct Restored {
 impl Plugin for Restored {}
 
 fn entry(rt: &Runtime, object: Obj) -> Option<Option<LoadId>> {
-    rt.plugin::<Restored>()?.by_slot.get(object.slot()).filter(|it| it.0 == object).map(|it| it.1)
+    rt.plugin::<Restored>()?.objects.get(object)
 }
 
 /// Whether this runtime has saved the object in a save game, or restored it from one.
@@ -44,10 +44,10 @@ pub fn load_of(rt: &Runtime, object: Obj) -> Option<LoadId> {
 }
 
 pub(crate) fn note_saved(rt: &mut Runtime, objects: &[Obj]) {
-    let all = &mut rt.plugin_mut::<Restored>().by_slot;
+    let all = &mut rt.plugin_mut::<Restored>().objects;
     for &object in objects {
-        if all.get(object.slot()).is_none_or(|it| it.0 != object) {
-            all.set(object.slot(), Some((object, None)));
+        if all.get(object).is_none() {
+            all.set(object, None);
         }
     }
 }
@@ -57,8 +57,8 @@ pub(super) fn note_restored(
     objects: impl Iterator<Item = Obj>,
     load: Option<LoadId>,
 ) {
-    let all = &mut rt.plugin_mut::<Restored>().by_slot;
-    objects.for_each(|object| all.set(object.slot(), Some((object, load))));
+    let all = &mut rt.plugin_mut::<Restored>().objects;
+    objects.for_each(|object| all.set(object, load));
 }
 
 const LINK: &str = "/Script/Link.";

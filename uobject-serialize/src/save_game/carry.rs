@@ -55,7 +55,7 @@ pub fn keep_referrers(rt: &mut Runtime, leaving: impl Iterator<Item = Obj>) {
     let (mut holders, mut saved_handles) = (super::changes::with_state(rt), PerClass::default());
     holders.retain(|&holder| {
         let (own, mut refers) = (rt.view(holder), false);
-        let leaves = saved_handles.get(own.class(), |it| Scope::Game.saved_handles(it.plan()));
+        let leaves = saved_handles.get(own, |it| Scope::Game.saved_handles(it.plan()));
         own.properties().visit_handles(leaves, |_, edge| refers |= targets.contains(&edge.target));
         refers
     });

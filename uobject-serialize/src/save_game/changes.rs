@@ -11,17 +11,23 @@ use crate::save::Scope;
 use foldhash::quality::FixedState;
 use std::hash::{BuildHasher, Hash, Hasher};
 use uobject_core::extension::{ObjectView, Plugin, Slot};
-use uobject_core::views::{Heap, HeapMut, LinkerView, SlotMap, StoredHooks};
+use uobject_core::views::{
+    Bitmap, Heap, HeapMut, LinkerView, SlotMap, SlotSet, StoredHooks, slots_in,
+};
 use uobject_core::{Class, Obj, ObjectFlags, Runtime};
 
-/// By slot, and zero for none. The hash covers the handle, so none outlasts its object.
+/// A hash covers its object's handle, so none outlasts its object.
 #[derive(Default)]
-pub(crate) struct Baselines(SlotMap<u64>);
+pub(crate) struct Baselines {
+    /// The objects whose hash the runtime takes before their first write.
+    watched: Bitmap,
+    /// Those of the others, and zero for none.
+    hashes: SlotMap<u64>,
+    /// Empty between calls. It is kept for its memory, since a level streams in a few objects at a time.
+    taking: SlotSet,
+}
 
 impl Plugin for Baselines {}
-
-/// Stands for the hash that the runtime takes before the first write. Real ones are odd.
-const WATCHED: u64 = 2;
 
 impl Baselines {
     pub(crate) fn of(rt: &Runtime) -> &Self {
@@ -33,7 +39,12 @@ impl Baselines {
     /// As far as [`note_change`] has looked.
     #[inline]
     pub(crate) fn is_untouched(&self, object: ObjectView<'_>) -> bool {
-        self.0.get(object.slot()) != 0 && object.flags().contains(ObjectFlags::LOADED)
+        self.has(object.slot()) && object.flags().contains(ObjectFlags::LOADED)
+    }
+
+    #[inline(always)]
+    fn has(&self, slot: Slot) -> bool {
+        self.watched.contains(slot) || self.hashes.get(slot) != 0
     }
 }
 
@@ -76,23 +87,32 @@ pub fn take_baseline(rt: &mut Runtime, object: Obj) -> bool {
 
 /// The same for many, and says whether any has.
 pub(crate) fn take_baselines(rt: &mut Runtime, objects: &[Obj]) -> bool {
-    let (mut has_any, mut all) = (false, std::mem::take(&mut rt.plugin_mut::<Baselines>().0));
-    let mut to_hash = Vec::new();
+    let (mut has_any, mut all) = (false, std::mem::take(rt.plugin_mut::<Baselines>()));
     for &object in objects {
-        let Some(own) = rt.valid_view(object).ok().filter(|it| !it.is_template()) else { continue };
-        if can_be_watched(own.class()) {
-            HeapMut(rt).watch(object.slot());
-            all.set(object.slot(), WATCHED);
-            has_any = true;
-        } else if has_state(own) {
-            to_hash.push(object);
+        if rt.valid_view(object).is_ok_and(|it| !it.is_template()) {
+            let (word, bit) = object.slot().word_and_bit();
+            all.taking.insert_word(word, bit);
         }
     }
-    rt.plugin_mut::<Baselines>().0 = all;
+    let mut to_hash = Vec::new();
+    // The objects of a word are of one class.
+    while let Some((word, mask)) = all.taking.pop() {
+        let own = || slots_in(word, mask).map(|slot| Heap(rt).object(slot));
+        if own().next().is_some_and(|it| can_be_watched(it.class())) {
+            HeapMut(rt).watch(word, mask);
+            *all.watched.word_mut(word) |= mask;
+            has_any = true;
+        } else {
+            to_hash.extend(own().filter(|&it| has_state(it)).map(ObjectView::handle));
+        }
+    }
+    *rt.plugin_mut() = all;
     // Hashing these runs the user's code, which must find the table in its place.
     for &object in &to_hash {
         if let hash @ 1.. = hash_of(rt, object) {
-            rt.plugin_mut::<Baselines>().0.set(object.slot(), hash);
+            let all = rt.plugin_mut::<Baselines>();
+            all.watched.remove(object.slot());
+            all.hashes.set(object.slot(), hash);
         }
     }
     has_any || !to_hash.is_empty()
@@ -107,14 +127,15 @@ fn can_be_watched(class: &Class) -> bool {
 
 /// Has every save game hold the objects from now on.
 pub fn mark_changed(rt: &mut Runtime, objects: impl IntoIterator<Item = Obj>) {
-    let mut all = std::mem::take(&mut rt.plugin_mut::<Baselines>().0);
+    let mut all = std::mem::take(rt.plugin_mut::<Baselines>());
     for slot in objects.into_iter().map(Obj::slot) {
-        if all.get(slot) != 0 {
-            all.set(slot, 0);
-            HeapMut(rt).unwatch(slot);
+        all.watched.remove(slot);
+        HeapMut(rt).unwatch(slot);
+        if all.hashes.get(slot) != 0 {
+            all.hashes.set(slot, 0);
         }
     }
-    rt.plugin_mut::<Baselines>().0 = all;
+    *rt.plugin_mut() = all;
 }
 
 /// Whether the object has state, and that is not as its package gave it.
@@ -124,9 +145,9 @@ pub fn has_changed(rt: &mut Runtime, object: Obj) -> bool {
         return false;
     };
     let baselines = Baselines::of(rt);
-    let baseline = match baselines.0.get(object.slot()) {
-        WATCHED => Heap(rt).hash_before_first_write(object.slot()),
-        hash => Some(hash),
+    let baseline = match baselines.watched.contains(object.slot()) {
+        true => Heap(rt).hash_before_first_write(object.slot()),
+        false => Some(baselines.hashes.get(object.slot())),
     };
     !baselines.is_untouched(own)
         || Kept::values(own, true).next().is_some()
@@ -157,21 +178,19 @@ pub(crate) fn note_change(rt: &mut Runtime, object: Obj, changed: &mut Vec<Obj>)
 pub(crate) fn note_changes(rt: &mut Runtime, scope: Scope) {
     let (baselines, heap, mut objects, mut changed) =
         (Baselines::of(rt), Heap(rt), Vec::new(), Vec::new());
-    let may_differ = |slot: Slot, baseline: u64| {
-        baseline != 0
-            && (baseline != WATCHED
-                || heap.hash_before_first_write(slot).is_some()
-                || heap.with_side_data().contains(slot))
+    let may_differ = |&slot: &Slot| match baselines.watched.contains(slot) {
+        true => {
+            heap.hash_before_first_write(slot).is_some() || heap.with_side_data().contains(slot)
+        }
+        false => baselines.hashes.get(slot) != 0,
     };
-    match scope {
-        Scope::PartOfGame(part) => objects.extend(
-            rt.descendants(part).filter(|it| may_differ(it.slot(), baselines.0.get(it.slot()))),
-        ),
-        _ => baselines.0.for_each(|slot, baseline| {
-            if may_differ(slot, baseline) && heap.occupied().contains(slot) {
-                objects.push(heap.object(slot).handle());
-            }
-        }),
+    if let Scope::PartOfGame(part) = scope {
+        objects.extend(rt.descendants(part).filter(|it| may_differ(&it.slot())));
+    } else {
+        let mut all = baselines.watched.clone();
+        baselines.hashes.for_each(|slot, hash| _ = (hash != 0).then(|| all.insert(slot)));
+        let slots = all.iter().filter(may_differ).filter(|&slot| heap.occupied().contains(slot));
+        objects.extend(slots.map(|slot| heap.object(slot).handle()));
     }
     for object in objects {
         note_change(rt, object, &mut changed);
@@ -184,7 +203,7 @@ pub(super) fn with_state(rt: &Runtime) -> Vec<Obj> {
     let mut of_class = PerClass::default();
     let all = rt.objects_of(rt.class::<uobject_core::Object>()).map(|it| rt.view(it));
     let is_wanted = |&it: &ObjectView<'_>| {
-        *of_class.get(it.class(), |class| class.plan().has_game_state()) || has_state(it)
+        *of_class.get(it, |class| class.plan().has_game_state()) || has_state(it)
     };
     all.filter(is_wanted).map(ObjectView::handle).collect()
 }

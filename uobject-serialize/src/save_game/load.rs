@@ -10,6 +10,7 @@ use super::{abandon, apply, game_state, load_of, remembered};
 use crate::format::PackageFile;
 use crate::identity::Identities;
 use crate::{LoadOptions, LoadReport, copies, save};
+use std::borrow::Cow;
 use std::path::Path;
 use uobject_core::extension::Plugin;
 use uobject_core::hooks::require_no_hook_running;
@@ -27,12 +28,12 @@ pub(crate) fn from_file(rt: &mut Runtime, file: &Path, options: LoadOptions) -> 
     save::autosave::wait(rt);
     let bytes = super::read_file(&super::SaveStore::of(rt), file)?
         .ok_or_else(|| error!(NotFound, "there is no such save game").in_file(file))?;
-    from_bytes(rt, &bytes, file, options)
+    from_bytes(rt, bytes.into(), file, options)
 }
 
 pub(crate) fn from_bytes(
     rt: &mut Runtime,
-    bytes: &[u8],
+    bytes: Cow<'_, [u8]>,
     origin: &Path,
     options: LoadOptions,
 ) -> Result<LoadReport> {

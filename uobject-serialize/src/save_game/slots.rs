@@ -134,13 +134,13 @@ impl SaveSlots {
         self.wait_for_autosave();
         let file = self.file_of(slot)?;
         let damage = match read_intact(&self.store, &file) {
-            Ok(bytes) => return from_bytes(rt, &bytes, &file, LoadOptions::new()),
+            Ok(bytes) => return from_bytes(rt, bytes.into(), &file, LoadOptions::new()),
 
             Err(error) => error,
         };
         let file = file.with_extension(PREVIOUS);
         let Ok(bytes) = read_intact(&self.store, &file) else { return Err(damage) };
-        let mut report = from_bytes(rt, &bytes, &file, LoadOptions::new())?;
+        let mut report = from_bytes(rt, bytes.into(), &file, LoadOptions::new())?;
         report.unplaced.insert(0, damage.while_doing("the save before it was loaded instead"));
         Ok(report)
     }

@@ -49,7 +49,8 @@ pub(super) const HANDLES: u8 = 2;
 /// It is a set or map whose order is part of its value.
 pub(super) const ORDERED: u8 = 4;
 
-/// Whether a value holds nothing, and so equals every other such value of its type.
+/// Whether a value holds nothing, and so equals every other such value of its type. For an enum that
+/// is its first variant, if it has no fields.
 pub(super) type IsEmpty = unsafe fn(*const u8) -> bool;
 
 /// The id of a type that nobody can name, and so ask for.
@@ -182,11 +183,13 @@ impl TypeInfo {
             index += 1;
         }
         let kind = Kind::Enum(EnumType { declaration, variants: Cow::Borrowed(variants) });
-        Self::native::<T>(
-            kind,
-            Access::Enum(|address| address.cast::<T>()),
-            handles | if plain { PLAIN } else { 0 },
-        )
+        let traits = handles | if plain { PLAIN } else { 0 };
+        let mut info = Self::native::<T>(kind, Access::Enum(|address| address.cast::<T>()), traits);
+        if !plain && matches!(variants, [first, ..] if first.fields().is_empty()) {
+            // SAFETY: the caller gives the address of a `T`.
+            info.is_empty = Some(|address| unsafe { &*address.cast::<T>() }.variant() == 0);
+        }
+        info
     }
 
     pub const fn flags<T: Reflect + FlagSet>(declaration: Declaration) -> Self {

@@ -5,7 +5,7 @@
 
 use crate::base::{Bitmap, ClassId, Name, Obj, ObjectFlags, PropertyFlags, Result, Slot, SlotMap};
 use crate::reflect::Edge;
-use crate::runtime::{Options, POST_DUPLICATE, POST_LOAD, Runtime};
+use crate::runtime::{Heap, Options, POST_DUPLICATE, POST_LOAD, Runtime};
 use crate::store::{NewName, SpawnParams, State};
 
 /// What a reference that leads out of the copied trees is to become.
@@ -106,7 +106,9 @@ impl Runtime {
                 copies.push(copy);
             }
             let mut targets = Targets { copy_of: &copy_of, outside, answers: Default::default() };
-            for (&source, copy) in sources.iter().zip(&copies) {
+            for (position, (&source, copy)) in sources.iter().zip(&copies).enumerate() {
+                Heap(rt).prefetch_ahead(&sources[position..], |&it| it);
+                Heap(rt).prefetch_ahead(&copies[position..], |it| it.slot());
                 rt.copy_data(source, rt.slot(*copy)?, &mut targets);
             }
             if rt.table.allocations() - before > copies.len() as u64 {

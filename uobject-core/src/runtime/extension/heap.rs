@@ -164,6 +164,15 @@ impl<'a> Heap<'a> {
         self.0.table.store.prefetch(slot);
     }
 
+    /// For a loop that has these objects `left`: has the processor fetch one that is soon to come.
+    /// A level is larger than the caches, and its objects do not lie in the order of any loop.
+    #[inline(always)]
+    pub fn prefetch_ahead<T>(self, left: &[T], slot: impl FnOnce(&T) -> Slot) {
+        if let Some(later) = left.get(16) {
+            self.0.table.prefetch_whole(slot(later));
+        }
+    }
+
     /// Has the processor fetch what says whether the handle is stale.
     #[inline(always)]
     pub fn prefetch_serial(self, object: Obj) {
@@ -198,10 +207,11 @@ impl<'a> HeapMut<'a> {
         self.0.table.store.writes.unread(cursor).expect("the cursor is of this runtime")
     }
 
-    /// Has the object's game state hashed before its next write. Hashing it must run no user code.
+    /// Has the game state of each object in `mask` hashed before its next write. Hashing it must run
+    /// no user code.
     #[inline]
-    pub fn watch(self, slot: Slot) {
-        self.0.table.store.writes.watch(slot);
+    pub fn watch(self, word: usize, mask: u64) {
+        self.0.table.store.writes.watch(word, mask);
     }
 
     /// Undoes [`watch`](Self::watch).

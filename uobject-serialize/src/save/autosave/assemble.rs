@@ -5,7 +5,7 @@ use crate::format::{Put, Ref, Row, Schema, Summary, Writer, class_leaf};
 use crate::save::references::Blank;
 use std::cell::Cell;
 use uobject_core::extension::ObjectName;
-use uobject_core::views::{Bitmap, SlotMap};
+use uobject_core::views::{Bitmap, ObjectMap};
 use uobject_core::{Guid, Name, Obj, ObjectFlags, Result};
 
 /// An object that the file may hold.
@@ -143,24 +143,19 @@ impl Assembler {
             };
         }
         let exports = self.order(self.choose());
-        let (mut writer, mut known) =
-            (Writer::new(exports.len()), SlotMap::<Option<(Obj, Ref)>>::default());
+        let (mut writer, mut known) = (Writer::new(exports.len()), ObjectMap::default());
         self.names.iter().for_each(|name| _ = writer.name(name));
         imports.iter().for_each(|path| _ = writer.import(path));
-        exports
-            .iter()
-            .zip(0..)
-            .for_each(|(it, index)| known.set(it.0.slot(), Some((it.0, Ref::Export(index)))));
-        let mut reference =
-            |target: Obj, writer: &mut Writer| match (known.get(target.slot()), target) {
-                (Some((object, stored)), _) if object == target => stored,
-                _ if let Some(Entry::Import(path)) = self.entries.get(&target) => {
-                    let import = writer.import(path);
-                    known.set(target.slot(), Some((target, import)));
-                    import
-                }
-                _ => Ref::None,
-            };
+        exports.iter().zip(0..).for_each(|(it, index)| known.set(it.0, Ref::Export(index)));
+        let mut reference = |target: Obj, writer: &mut Writer| match known.get(target) {
+            Some(stored) => stored,
+            _ if let Some(Entry::Import(path)) = self.entries.get(&target) => {
+                let import = writer.import(path);
+                known.set(target, import);
+                import
+            }
+            _ => Ref::None,
+        };
         for (_, export) in &exports {
             let mut copied = 0;
             for &Blank { offset, target, .. } in &export.blanks {

@@ -117,7 +117,7 @@ impl Snapshots {
             );
             let mut has_hook = PerClass::default();
             for object in written[first..].iter().filter_map(|&slot| living(rt, slot)) {
-                if *has_hook.get(object.class(), |it| StoredHooks::of(it).pre_save)
+                if *has_hook.get(object, |it| StoredHooks::of(it).pre_save)
                     && (has_state(object) || !is_provided(object))
                     && !is_spared(object, &self.spared)
                 {

@@ -5,21 +5,43 @@
 //! of its parts, and the caller is asked for the rest. A stencil only says whether it has succeeded:
 //! after a failure the caller takes the slower way of an encoder or decoder, which names the cause.
 
+mod compare;
 mod read;
+mod record;
 mod write;
 
 pub use {read::*, write::*};
 
 use super::{Form, IsEmpty, Op};
 use crate::reflect::{Field, Kind, OwnedValue, Plan, Type, ViewMut};
+use record::{RECORD_BYTES, Record};
 use std::any::TypeId;
 use std::sync::Arc;
 
 /// A step has at most this many constant bytes.
 const WORD: usize = 8;
 
-/// For a simple enum: the stored byte of each value, and the value of each stored byte.
+/// For a `bool` or a simple enum: the stored byte of each value, and the value of each stored byte.
 struct Variants([u8; 256], Vec<u8>);
+
+impl Variants {
+    /// Takes the values in the order of their stored bytes.
+    fn new(values: Vec<u8>) -> Box<Self> {
+        let mut stored = [0; 256];
+        values.iter().zip(0..).for_each(|(&value, byte)| stored[usize::from(value)] = byte);
+        Self(stored, values).into()
+    }
+
+    #[inline(always)]
+    fn stored(&self, value: u8) -> u8 {
+        self.0[usize::from(value)]
+    }
+
+    #[inline(always)]
+    fn value(&self, stored: u8) -> Option<u8> {
+        self.1.get(usize::from(stored)).copied()
+    }
+}
 
 #[repr(u8)]
 enum Gap {
@@ -28,7 +50,8 @@ enum Gap {
     Part {
         is_added: bool,
     },
-    Bool,
+    /// Several leaves, which have offsets of their own.
+    Record(Box<Record>),
     F32,
     F64,
     U32,
@@ -62,6 +85,20 @@ struct Step<T> {
     gap: Gap,
     offset: usize,
     leaf: Option<StencilLeaf<T>>,
+}
+
+impl<T> Step<T> {
+    /// Makes one record of its own leaf and the next, if it can. It gives back one that does not fit.
+    fn join(&mut self, before: &Constant, next: Gap, offset: usize) -> Result<(), Gap> {
+        if let [Gap::F32 | Gap::Variant(_), Gap::F32 | Gap::Variant(_)] = [&self.gap, &next] {
+            let first = std::mem::replace(&mut self.gap, Gap::Record(Record::new()));
+            assert!(self.join(&Constant::default(), first, self.offset).is_ok(), "it is empty");
+        }
+        match &mut self.gap {
+            Gap::Record(record) => record.push(before, next, offset),
+            _ => Err(next),
+        }
+    }
 }
 
 /// A leaf, with what its file's format knows of it.
@@ -146,10 +183,8 @@ fn variants(ty: &Type, numbers: &[usize]) -> Option<Box<Variants>> {
     });
     let mut pairs: Vec<_> = bytes.collect::<Option<_>>()?;
     pairs.sort_unstable();
-    let mut stored = [0; 256];
-    pairs.iter().for_each(|it| stored[usize::from(it.1)] = it.0);
     let is_dense = pairs.iter().zip(0..).all(|(it, position)| it.0 == position);
-    is_dense.then(|| Variants(stored, pairs.iter().map(|it| it.1).collect()).into())
+    is_dense.then(|| Variants::new(pairs.iter().map(|it| it.1).collect()))
 }
 
 impl<T> Stencil<T> {
@@ -192,7 +227,7 @@ impl<T> Stencil<T> {
         let int = |is_signed| Gap::Int { size: leaf.ty.size() as u8, is_signed };
         let gap = match (leaf.ty.form(), own.parts.as_deref()) {
             _ if leaf.op == Op::Boxed => Gap::Other,
-            (Form::Bool, _) => Gap::Bool,
+            (Form::Bool, _) => Gap::Variant(Variants::new(vec![0, 1])),
             (Form::F32, _) => Gap::F32,
             (Form::F64, _) => Gap::F64,
             (Form::U32, _) => Gap::U32,
@@ -207,8 +242,17 @@ impl<T> Stencil<T> {
                 can_be_empty: true,
             },
             (Form::Element, _) => Gap::Handle { is_strong: true, can_be_empty: false },
+            (Form::Enum, _) => Gap::Other,
             _ => leaf.is_empty.map_or(Gap::Other, Gap::Container),
         };
-        self.push_step(gap, leaf.place.offset as usize, Some(own));
+        let offset = leaf.place.offset as usize;
+        let joined = match self.steps.last_mut() {
+            Some(last) => last.join(&self.end, gap, offset),
+            None => Err(gap),
+        };
+        match joined {
+            Ok(()) => self.end = Constant::default(),
+            Err(gap) => self.push_step(gap, offset, Some(own)),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Runs a stencil to read values. Each function gives the bytes that are left, or `None` if the
 //! input does not fit. Some values may have been read by then.
 
-use super::{Constant, Gap, PartStencils, Stencil, StencilLeaf, ValueStencil, WORD};
+use super::{Constant, Gap, PartStencils, RECORD_BYTES, Stencil, StencilLeaf, ValueStencil, WORD};
 use crate::base::{Obj, bytes_equal, read_varint};
 use crate::reflect::{
     Kind, Properties, PropertiesMut, ReferenceType, ValueMut, ViewMut, assign_text,
@@ -9,7 +9,7 @@ use crate::reflect::{
 use std::ptr::NonNull;
 
 /// How many bytes, of any value, must follow what a stencil reads. One check then serves a whole step.
-pub const STENCIL_SLACK: usize = 3 * WORD;
+pub const STENCIL_SLACK: usize = RECORD_BYTES;
 
 /// What a file's format does for a stencil that reads.
 pub trait StencilReader<T> {
@@ -51,7 +51,7 @@ impl Constant {
     #[inline(always)]
     fn skip<'b>(&self, bytes: &'b [u8]) -> Option<&'b [u8]> {
         let (given, word) =
-            (*bytes.first_chunk::<STENCIL_SLACK>()?.first_chunk()?, u64::from_ne_bytes);
+            (*bytes.first_chunk::<{ 3 * WORD }>()?.first_chunk()?, u64::from_ne_bytes);
         if word(given) & word(self.mask) != word(self.bytes) {
             return None;
         }
@@ -93,7 +93,7 @@ impl<T> Stencil<T> {
                 match step.gap {
                     Gap::Nothing => {}
                     Gap::Part { is_added } => part = values.as_ref().part(is_added),
-                    Gap::Bool => *leaf = *rest.split_off_first().filter(|it| **it <= 1)?,
+                    Gap::Record(ref record) => rest = record.read(part, rest)?,
                     Gap::F32 => {
                         let (own, after) = rest.split_first_chunk()?;
                         (*leaf.cast(), rest) = (f32::from_le_bytes(*own), after);
@@ -118,9 +118,7 @@ impl<T> Stencil<T> {
                         }
                         rest = &after[len..];
                     }
-                    Gap::Variant(ref it) => {
-                        *leaf = *it.1.get(usize::from(*rest.split_off_first()?))?
-                    }
+                    Gap::Variant(ref it) => *leaf = it.value(*rest.split_off_first()?)?,
                     Gap::Handle { can_be_empty, .. } => {
                         let (number, after) = read_varint(rest)?;
                         let target = if number == 0 && can_be_empty {

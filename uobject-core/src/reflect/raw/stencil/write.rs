@@ -1,6 +1,6 @@
 //! Runs a stencil to write values.
 
-use super::{Constant, Gap, PartStencils, Stencil, StencilLeaf, ValueStencil, WORD};
+use super::{Constant, Gap, PartStencils, RECORD_BYTES, Stencil, StencilLeaf, ValueStencil, WORD};
 use crate::base::{Obj, write_varint};
 use crate::reflect::raw::copy_bytes;
 use crate::reflect::{Properties, ValueRef, View};
@@ -10,6 +10,7 @@ use std::ptr::NonNull;
 const LONGEST_STRING: usize = 64;
 /// The most that the loop writes for one step.
 pub(super) const STEP_BYTES: usize = WORD + 1 + LONGEST_STRING;
+const _: () = assert!(WORD + RECORD_BYTES <= STEP_BYTES);
 
 /// What a file's format does for a stencil that writes.
 pub trait StencilWriter<T> {
@@ -95,7 +96,7 @@ impl<T> Stencil<T> {
                     match step.gap {
                         Gap::Nothing => {}
                         Gap::Part { is_added } => part = values.part(is_added),
-                        Gap::Bool => put(&[*leaf]),
+                        Gap::Record(ref record) => end = record.write(part, end),
                         Gap::F32 => put(&leaf.cast::<f32>().read().to_le_bytes()),
                         Gap::F64 => put(&leaf.cast::<f64>().read().to_le_bytes()),
                         Gap::U32 => write_varint(leaf.cast::<u32>().read().into(), |it| put(&[it])),
@@ -109,7 +110,7 @@ impl<T> Stencil<T> {
                                 put(text.as_bytes());
                             }
                         },
-                        Gap::Variant(ref it) => put(&[it.0[usize::from(*leaf)]]),
+                        Gap::Variant(ref it) => put(&[it.stored(*leaf)]),
                         Gap::Handle { is_strong, .. } => match leaf.cast::<Option<Obj>>().read() {
                             None => put(&[0]),
                             Some(it) if is_strong && let Some(number) = number_of(it) => {
