@@ -2,18 +2,22 @@
 //!
 //! The tags of an export depend only on which leaves it has, and the objects of a class share few
 //! such sets. So the tags are worked out once for each set, and an export only has its values put
-//! between them. What is inside a container is always stored whole, and so is compiled once for
+//! between them. A set that few objects have would not repay that, and goes leaf by leaf, with a
+//! stencil for each. What is inside a container is always stored whole, and so is compiled once for
 //! each type.
 
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::Tags;
+use once_cell::sync::OnceCell;
 use std::sync::Arc;
 use uobject_core::reflect::{
-    Kind, LeafSet, PartStencils, Plan, Stencil, StencilLeaf, ValueStencil,
+    Kind, LeafSet, PartStencils, Plan, SparseMember, Stencil, StencilLeaf, ValueStencil,
 };
 
 /// Bounds the memory for a class whose objects all differ.
 const MOST_SETS: usize = 1024;
+/// Compiling a set takes about as long as going through it leaf by leaf this often.
+const WORTH_COMPILING: u32 = 8;
 /// Values that lie deeper are left to the encoder and decoder, which know the limit on nesting.
 const DEEPEST_STENCIL: usize = 32;
 
@@ -26,17 +30,17 @@ pub(crate) struct Steps {
 pub(crate) type Parts = Option<(Arc<PartStencils<Codec>>, usize)>;
 
 /// The tags of some members, and where among them each leaf's value goes.
-pub(crate) struct Tagging<'a> {
+struct Tagging<'a> {
     leaves: Option<&'a LeafSet>,
     is_unversioned: bool,
-    pub(crate) tags: Vec<u8>,
+    tags: Vec<u8>,
     /// Each with the length that `tags` had then, and its depth.
-    pub(crate) values: Vec<(usize, &'a Member, usize)>,
+    values: Vec<(usize, &'a Member, usize)>,
 }
 
 impl<'a> Tagging<'a> {
     /// For these leaves of an export.
-    pub(crate) fn of(properties: &'a [Member], leaves: &'a LeafSet, is_unversioned: bool) -> Self {
+    fn of(properties: &'a [Member], leaves: &'a LeafSet, is_unversioned: bool) -> Self {
         let mut this =
             Self { leaves: Some(leaves), is_unversioned, tags: Vec::new(), values: Vec::new() };
         this.add_members(properties, 0);
@@ -168,49 +172,95 @@ impl Codecs {
         Compiler { codecs: self, is_unversioned, open: Vec::new(), deepest: 0 }
     }
 
-    /// For a leaf at this depth that is read by itself.
-    pub(crate) fn leaf(
+    /// For these leaves of an export.
+    pub(crate) fn stencil(
         &self,
-        member: &Member,
-        depth: usize,
+        plan: &Plan,
+        properties: &[Member],
+        leaves: &LeafSet,
         is_unversioned: bool,
-    ) -> StencilLeaf<Codec> {
-        self.compiler(is_unversioned).leaf(member, depth)
+    ) -> Stencil<Codec> {
+        self.compiler(is_unversioned).stencil(plan, Tagging::of(properties, leaves, is_unversioned))
+    }
+
+    /// For reading any leaves of a property. Unless it `has_parts`, containers are left to the decoder.
+    pub(crate) fn sparse(
+        &self,
+        (own, depth): (&Member, usize),
+        is_unversioned: bool,
+        has_parts: bool,
+    ) -> SparseMember<Codec> {
+        let inner = |it| self.sparse((it, depth + 1), is_unversioned, has_parts);
+        match &own.members {
+            Some(members) => SparseMember::Struct(members.iter().map(inner).collect()),
+            None if has_parts => SparseMember::Leaf(self.compiler(is_unversioned).leaf(own, depth)),
+            None => SparseMember::Leaf(StencilLeaf {
+                position: own.leaves.start,
+                depth,
+                codec: own.codec,
+                parts: None,
+            }),
+        }
     }
 }
 
-/// The steps for each set of one class's leaves.
+/// The stencils that write one class.
 pub(crate) struct StepCache {
     /// In the file's order.
     pub(crate) properties: Vec<Member>,
-    pub(crate) is_unversioned: bool,
-    known: foldhash::HashMap<LeafSet, Arc<Steps>>,
-    pub(crate) latest: Option<Arc<Steps>>,
+    is_unversioned: bool,
+    /// How often each set of leaves has been asked for, until it has its steps.
+    known: foldhash::HashMap<LeafSet, (u32, Option<Arc<Steps>>)>,
+    latest: Option<Arc<Steps>>,
+    by_leaf: Vec<OnceCell<Box<Stencil<Codec>>>>,
 }
 
 impl StepCache {
     pub(crate) fn new(properties: Vec<Member>, is_unversioned: bool) -> Self {
-        Self { properties, is_unversioned, known: Default::default(), latest: None }
+        let count = properties.iter().map(|it| it.leaves.end).max().unwrap_or(0);
+        let by_leaf = std::iter::repeat_with(OnceCell::new).take(count).collect();
+        Self { properties, is_unversioned, known: Default::default(), latest: None, by_leaf }
     }
 
+    /// `None` while the set is too rare to have steps.
     #[inline(always)]
-    pub(crate) fn get(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) -> &Steps {
-        if self.latest.as_ref().is_none_or(|latest| latest.leaves != *leaves) {
-            self.find(codecs, plan, leaves);
-        }
-        self.latest.as_ref().expect("just found")
+    pub(crate) fn get(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) -> Option<&Steps> {
+        let is_latest = self.latest.as_ref().is_some_and(|latest| latest.leaves == *leaves);
+        if is_latest || self.find(codecs, plan, leaves) { self.latest.as_deref() } else { None }
     }
 
+    /// Makes the set the latest, if it has steps.
     #[inline(never)]
-    fn find(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) {
+    fn find(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) -> bool {
         if self.known.len() == MOST_SETS {
             self.known.clear();
         }
-        self.latest = self.known.get(leaves).cloned().or_else(|| {
-            let tagging = Tagging::of(&self.properties, leaves, self.is_unversioned);
-            let stencil = codecs.compiler(self.is_unversioned).stencil(plan, tagging);
-            let steps = Steps { leaves: leaves.clone(), stencil };
-            Some(self.known.entry(leaves.clone()).or_insert(steps.into()).clone())
+        let (count, steps) = self.known.entry(leaves.clone()).or_default();
+        if *count < WORTH_COMPILING {
+            *count += 1;
+            return false;
+        }
+        let steps = steps.get_or_insert_with(|| {
+            let stencil = codecs.stencil(plan, &self.properties, leaves, self.is_unversioned);
+            Steps { leaves: leaves.clone(), stencil }.into()
         });
+        self.latest = Some(steps.clone());
+        true
+    }
+
+    /// For one leaf, which lies at this depth, without any tags.
+    #[inline(always)]
+    pub(crate) fn leaf(
+        &self,
+        codecs: &Codecs,
+        plan: &Plan,
+        own: &Member,
+        depth: usize,
+    ) -> &Stencil<Codec> {
+        self.by_leaf[own.leaves.start].get_or_init(|| {
+            let mut stencil = Box::new(Stencil::new(plan));
+            stencil.push_leaf(plan, codecs.compiler(self.is_unversioned).leaf(own, depth));
+            stencil
+        })
     }
 }

@@ -40,6 +40,12 @@ impl LeafSet {
         Self { first: [bits, 0], rest: None }
     }
 
+    /// Adds those of the first 64 leaves whose bits are set.
+    #[inline(always)]
+    pub(crate) fn insert_first(&mut self, bits: u64) {
+        self.first[0] |= bits;
+    }
+
     /// The bits of the first 64 leaves.
     #[inline(always)]
     pub(crate) fn first_word(&self) -> u64 {

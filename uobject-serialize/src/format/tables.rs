@@ -405,18 +405,16 @@ impl PackageFile {
         Reader(&self.data[export.data.0 as usize..export.data.1 as usize])
     }
 
-    /// Lets `read` have the last `left` bytes of the export and all that follows them, as a stencil
-    /// needs. Gives what it has left of the export.
+    /// The last `left` bytes of the export and all that follows them, as a stencil needs.
     #[inline(always)]
-    pub(crate) fn read_with_slack<'a>(
-        &'a self,
-        export: &Export,
-        left: usize,
-        read: impl FnOnce(&'a [u8]) -> Option<&'a [u8]>,
-    ) -> Option<Reader<'a>> {
-        let (end, rest) =
-            (export.data.1 as usize, read(&self.data[export.data.1 as usize - left..])?);
-        self.data.get(self.data.len() - rest.len()..end).map(Reader)
+    pub(crate) fn with_slack(&self, export: &Export, left: usize) -> &[u8] {
+        &self.data[export.data.1 as usize - left..]
+    }
+
+    /// What a stencil has left of the export, if `rest` is what it has left of those bytes.
+    #[inline(always)]
+    pub(crate) fn left_of(&self, export: &Export, rest: &[u8]) -> Option<Reader<'_>> {
+        self.data.get(self.data.len() - rest.len()..export.data.1 as usize).map(Reader)
     }
 
     /// The export's names from its package down, or from the import that it is inside.

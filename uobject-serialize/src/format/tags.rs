@@ -1,6 +1,7 @@
 //! How a file says which members a value has.
 
 use super::{Put, Reader};
+use uobject_core::support::read_varint;
 use uobject_core::{Result, error};
 
 /// Says which members of a struct, or properties of an export, are present. Tagged, each value
@@ -32,6 +33,24 @@ impl Tags {
     pub(crate) fn end(self, data: &mut Vec<u8>) {
         if self.mask_at.is_none() {
             data.push(0);
+        }
+    }
+
+    /// As [`present`](Self::present) for a tagged value, but it says nothing of why it has failed,
+    /// and leaves it to `read` to refuse a position.
+    #[inline(always)]
+    pub(crate) fn read_tagged<'a>(
+        mut bytes: &'a [u8],
+        mut read: impl FnMut(usize, &'a [u8]) -> Option<&'a [u8]>,
+    ) -> Option<&'a [u8]> {
+        loop {
+            let (&tag, rest) = bytes.split_first()?;
+            let (position, rest) = match tag {
+                1..0x80 => (usize::from(tag) - 1, rest),
+                0 => return Some(rest),
+                _ => long_tag(bytes)?,
+            };
+            bytes = read(position, rest)?;
         }
     }
 
@@ -81,4 +100,10 @@ impl Present<'_> {
 #[cold]
 fn no_member(position: usize) -> uobject_core::Error {
     error!(Corrupt, "there is no member {position}")
+}
+
+#[cold]
+fn long_tag(bytes: &[u8]) -> Option<(usize, &[u8])> {
+    let (tag, rest) = read_varint(bytes)?;
+    Some((usize::try_from(tag).ok()?.checked_sub(1)?, rest))
 }

@@ -1,18 +1,16 @@
 //! Puts an export's data into its object, and keeps what has no place there.
 
 use super::direct::Direct;
-use super::linked::{Mode, Objects};
+use super::linked::{Linked, Mode, Objects};
 use super::linker::{Linker, Node};
 use super::plan::{Destination, LoadPlan, Step};
-use crate::format::{Reader, Tags, TreeReader, unsuffixed};
+use crate::codec::Codecs;
+use crate::format::{Tags, TreeReader, unsuffixed};
 use crate::kept::{ARCHIVED, Kept, Origin, Unknown, UnknownObject};
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::{Assignment, Field, LeafSet, Plan, find_field};
-use uobject_core::views::{Heap, LinkerView};
+use uobject_core::reflect::{Assignment, Field, LeafSet, Plan, SparseTarget, find_field};
+use uobject_core::views::LinkerView;
 use uobject_core::{Error, Name, Obj, Result, Runtime, Value, error};
-
-/// The bytes from which stencils pay for the containers of a single export.
-const WORTH_COMPILING: usize = 4096;
 
 /// A value that went by way of a tree.
 struct Stored {
@@ -91,76 +89,83 @@ fn note_given(rt: &mut Runtime, object: Obj, (mode, plan): (Mode, &LoadPlan), gi
     }
 }
 
+/// Reads an export by its stencils alone, and says whether they have sufficed.
+#[inline(always)]
+fn read_directly(
+    rt: &mut Runtime,
+    object: Obj,
+    (linked, export): (&Linked, u32),
+    plan: &LoadPlan,
+    codecs: &Codecs,
+) -> bool {
+    let (mut values, archetype, fits) =
+        rt.view_mut(object).properties_to_load(linked.mode != Mode::Overlay);
+    let direct = Direct { linked, codecs, is_unversioned: plan.is_unversioned, fits };
+    let (file, export) = (&linked.file, &linked.file.exports[export as usize]);
+    let (bytes, end) = (file.with_slack(export, export.data_len()), file.with_slack(export, 0));
+    let is_all = |rest: Option<&[u8]>| rest.map(<[u8]>::len) == Some(end.len());
+    if let Some(whole) = &plan.whole
+        && is_all(whole.read(&mut values, bytes, &direct))
+    {
+        return true;
+    }
+    let mut target = SparseTarget::new(values, archetype);
+    let is_read = is_all(plan.stencil.read(&mut target, bytes, &direct));
+    let SparseTarget { given, may_inherit, .. } = target;
+    drop(direct);
+    if is_read && may_inherit {
+        note_given(rt, object, (linked.mode, plan), &given);
+    }
+    is_read
+}
+
 impl Linker {
     /// Loads an export's values for the sake of its instances. Its own turn comes later.
     pub(super) fn preload(&mut self, rt: &mut Runtime, node: Node) -> Result<()> {
-        let plan = self.plan_of(rt, node)?;
+        let plan = self.plan_of(rt.try_view(self.object_of(node))?, node)?;
         self.read_by_tags(rt, node, plan, &mut Vec::new()).map(drop)
     }
 
-    fn plan_of(&mut self, rt: &Runtime, node: Node) -> Result<usize> {
-        let (object, linked) = (self.object_of(node), &self.batch[node.0 as usize]);
-        let export = &linked.file.exports[node.1 as usize];
-        self.plans.find(rt.try_view(object)?, (node.0, linked), export)
+    #[inline(always)]
+    fn plan_of(&mut self, object: ObjectView<'_>, node: Node) -> Result<usize> {
+        let linked = &self.batch[node.0 as usize];
+        self.plans.find(object, (node.0, linked), &linked.file.exports[node.1 as usize])
     }
 
     #[inline(always)]
     pub(super) fn load_data(&mut self, rt: &mut Runtime, position: usize) -> Result<()> {
-        let node = self.fresh[position];
+        let (node, object) = (self.fresh[position], self.object_of(self.fresh[position]));
         if position >= self.first_round_end && self.batch[node.0 as usize].mode != Mode::Overlay {
-            self.inherit_references(rt, self.object_of(node))?;
+            self.inherit_references(rt, object)?;
         }
-        let linked = &self.batch[node.0 as usize];
-        let (object, export) = (self.object_of(node), &linked.file.exports[node.1 as usize]);
-        let plan_at = self.plans.find(rt.try_view(object)?, (node.0, linked), export)?;
-        let plan = &self.plans.all[plan_at];
+        let plan_at = self.plan_of(rt.try_view(object)?, node)?;
+        let (linked, plan) = (&self.batch[node.0 as usize], &self.plans.all[plan_at]);
         if plan.can_refer_weakly {
             self.weak_holders.push((node.0, object));
         }
-        // Most exports have the same leaves as the last of their class. If this one has others,
-        // what has been read of it is simply read again.
-        if let Some(steps) = &plan.compiled.latest {
-            let (mut values, fits) = rt.view_mut(object).properties_and_check();
-            let (codecs, is_unversioned) = (&self.plans.codecs, plan.compiled.is_unversioned);
-            let direct = Direct { linked, codecs, is_unversioned, fits };
-            let rest = linked.file.read_with_slack(
-                export,
-                export.data_len(),
-                #[inline(always)]
-                |bytes| steps.stencil.read(&mut values, bytes, &direct),
-            );
-            drop(direct);
-            if rest.is_some_and(|rest| rest.0.is_empty()) {
-                let own = Heap(rt).object(object.slot());
-                let all_differ = |it: ObjectView<'_>| {
-                    steps.stencil.all_differ(own.properties(), it.properties())
-                };
-                if linked.mode == Mode::Overlay || !own.archetype().is_some_and(all_differ) {
-                    note_given(rt, object, (linked.mode, plan), &steps.leaves);
-                }
-                return match plan.needs_finishing() {
-                    true => self.finish_export(rt, node, plan_at, Vec::new()),
-                    false => Ok(()),
-                };
-            }
+        match read_directly(rt, object, (linked, node.1), plan, &self.plans.codecs) {
+            true if plan.needs_finishing() => self.finish_export(rt, node, plan_at, Vec::new()),
+            true => Ok(()),
+            // What has been read of it is simply read again.
+            false => self.load_by_tags(rt, node, plan_at),
         }
-        self.load_by_tags(rt, node, plan_at)
     }
 
     #[inline(never)]
     fn load_by_tags(&mut self, rt: &mut Runtime, node: Node, plan_at: usize) -> Result<()> {
         let (object, mut stored) = (self.object_of(node), Vec::new());
         let given = self.read_by_tags(rt, node, plan_at, &mut stored)?;
-        let plan = &self.plans.all[plan_at];
-        note_given(rt, object, (self.batch[node.0 as usize].mode, plan), &given);
-        if !stored.is_empty() || plan.needs_finishing() {
-            self.finish_export(rt, node, plan_at, stored)?;
-        }
-        Ok(())
+        note_given(
+            rt,
+            object,
+            (self.batch[node.0 as usize].mode, &self.plans.all[plan_at]),
+            &given,
+        );
+        self.finish_export(rt, node, plan_at, stored)
     }
 
     #[inline]
-    pub(super) fn object_of(&self, (package, export): Node) -> Obj {
+    fn object_of(&self, (package, export): Node) -> Obj {
         self.batch[package as usize].objects[export as usize]
             .expect("a fresh export has its object")
     }
@@ -188,29 +193,27 @@ impl Linker {
         trees: &mut Vec<Stored>,
     ) -> Result<LeafSet> {
         let (object, linked) = (self.object_of(node), &self.batch[node.0 as usize]);
-        let (plan, codecs) = (&mut self.plans.all[position], &self.plans.codecs);
-        let (is_unversioned, mut given) = (plan.compiled.is_unversioned, LeafSet::default());
+        let (plan, codecs) = (&self.plans.all[position], &self.plans.codecs);
+        let (is_unversioned, mut given) = (plan.is_unversioned, LeafSet::default());
         let export = &linked.file.exports[node.1 as usize];
         let mut reader = linked.file.data_of(export);
-        let compiles = plan.is_in_use || export.data_len() > WORTH_COMPILING;
         let mut present = Tags::present(&mut reader, is_unversioned, plan.steps.len())?;
         while let Some(step) = present.next(&mut reader)? {
-            let Step { name, destination, origin, conversion, direct } = &plan.steps[step];
-            if let Some(part) = direct.as_ref().filter(|_| conversion.is_none()) {
-                let (mut values, fits) = rt.view_mut(object).properties_and_check();
-                let direct = Direct { linked, codecs, is_unversioned, fits };
-                let read = |bytes| {
-                    let mut rest = Reader(bytes);
-                    direct
-                        .part(&mut rest, (part, 0), &mut values, &mut given, compiles)
-                        .map(|()| rest.0)
-                };
-                if let Some(rest) = linked.file.read_with_slack(export, reader.0.len(), read) {
-                    reader = rest;
-                    continue;
-                }
-                part.leaves.clone().for_each(|leaf| given.remove(leaf));
+            let (values, _, fits) = rt.view_mut(object).properties_to_load(false);
+            let mut target = SparseTarget::new(values, None);
+            let bytes = linked.file.with_slack(export, reader.0.len());
+            let rest = plan.stencil.read_property(
+                step,
+                &mut target,
+                bytes,
+                &Direct { linked, codecs, is_unversioned, fits },
+            );
+            if let Some(rest) = rest.and_then(|rest| linked.file.left_of(export, rest)) {
+                given.extend(target.given.iter());
+                reader = rest;
+                continue;
             }
+            let Step { name, destination, origin, .. } = &plan.steps[step];
             let (file, resolver) = (&*linked.file, Objects(linked));
             let mut tree = TreeReader { file, schema: &origin.schema, is_unversioned, resolver };
             let value = tree.value(&origin.ty, &mut reader, 0);
@@ -231,9 +234,6 @@ impl Linker {
                         .iter(),
                 );
             }
-        }
-        if trees.is_empty() && std::mem::replace(&mut plan.is_in_use, true) {
-            plan.compiled.get(codecs, rt.view(object).class().plan(), &given);
         }
         reader.finish().map(|()| given)
     }
@@ -262,6 +262,7 @@ impl Linker {
             stored.retain(|it| field(it).is_none_or(|name| !taken.contains(&name)));
         }
         let (mut unplaced, plan) = (Vec::new(), &mut self.plans.all[position]);
+        let mut is_direct_now = false;
         let mut converted = Vec::from_iter(plan.class_conversion.take());
         for (path, version) in &plan.newer_versions {
             if rt.find_class(path).is_ok_and(|class| rt.is_a(object, class)) {
@@ -271,7 +272,7 @@ impl Linker {
             Kept::of_mut(rt, object).versions.clone_from(&plan.newer_versions);
         }
         for Stored { step, value, origin: migrated, placed, mut problems, is_kept } in stored {
-            let Step { name: key, destination, origin, conversion, .. } = &mut plan.steps[step];
+            let Step { name: key, destination, origin, conversion, direct } = &mut plan.steps[step];
             let (name, known) =
                 (unsuffixed(key), rt.class_of(object)?.properties().iter().map(Field::name));
             // An unknown object has been reported as a whole.
@@ -283,12 +284,16 @@ impl Linker {
                 );
             }
             let conversion = conversion.take_if(|_| problems.is_empty());
+            is_direct_now |= conversion.is_some() && direct.is_some();
             converted.extend(conversion.map(|what| error!(TypeMismatch, "{what}").in_member(name)));
             unplaced.extend(problems.into_iter().map(|problem| problem.in_member(name)));
             if is_kept {
                 let (name, origin) = (key.clone(), migrated.unwrap_or_else(|| origin.clone()));
                 Kept::of_mut(rt, object).values.push(Unknown { name, value, placed, origin });
             }
+        }
+        if is_direct_now {
+            self.plans.compile_again(position);
         }
         unplaced.into_iter().for_each(|error| self.report_unplaced(rt, node, error));
         converted.into_iter().for_each(|it| self.report.converted.push(self.place(rt, node, it)));

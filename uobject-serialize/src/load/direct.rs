@@ -1,11 +1,9 @@
 //! Reads bytes straight into a value whose type is just as the file describes it.
 
 use super::linked::Linked;
-use crate::codec::{Codec, Codecs, Member};
+use crate::codec::{Codec, Codecs};
 use crate::format::{Reader, Tags, below};
-use uobject_core::reflect::{
-    Decoder, LeafSet, PropertiesMut, ReferenceType, StencilReader, Type, ValueMut, ViewMut,
-};
+use uobject_core::reflect::{Decoder, ReferenceType, StencilReader, Type, ValueMut, ViewMut};
 use uobject_core::{Obj, Result, bail};
 
 /// After any failure the caller reads the value again as a tree, which says what is wrong.
@@ -17,42 +15,29 @@ pub(super) struct Direct<'a, F> {
     pub(super) fits: F,
 }
 
-impl<F: Fn(Obj, &ReferenceType) -> bool> Direct<'_, F> {
-    /// Reads a property, or a member of a struct in one, by its tags. Its leaves go into `given`.
-    /// Unless it `compiles`, containers are left to the decoder.
-    pub(super) fn part(
-        &self,
-        reader: &mut Reader<'_>,
-        (part, depth): (&Member, usize),
-        target: &mut PropertiesMut<'_>,
-        given: &mut LeafSet,
-        compiles: bool,
-    ) -> Option<()> {
-        let Some(members) = &part.members else {
-            let value = target.leaf_mut(part.leaves.start);
-            given.insert(part.leaves.start);
-            reader.0 = match compiles && !value.ty().is_primitive() {
-                true => self
-                    .codecs
-                    .leaf(part, depth, self.is_unversioned)
-                    .read(value, depth, reader.0, self)?,
-                false => self.read(reader.0, value, &part.codec, depth)?,
-            };
-            return Some(());
-        };
-        let mut present = Tags::present(reader, self.is_unversioned, members.len()).ok()?;
-        while let Some(position) = present.next(reader).ok()? {
-            self.part(reader, (&members[position], depth + 1), target, given, compiles)?;
-        }
-        Some(())
-    }
-}
-
 impl<F: Fn(Obj, &ReferenceType) -> bool> StencilReader<Codec> for Direct<'_, F> {
     #[inline(always)]
     fn object(&self, number: u64, ty: &ReferenceType) -> Option<Obj> {
         let target = self.linked.object_numbered(number.try_into().ok()?)?;
         (self.fits)(target, ty).then_some(target)
+    }
+
+    #[inline(always)]
+    fn members<'b>(
+        &self,
+        bytes: &'b [u8],
+        count: usize,
+        mut read: impl FnMut(usize, &'b [u8]) -> Option<&'b [u8]>,
+    ) -> Option<&'b [u8]> {
+        if !self.is_unversioned {
+            return Tags::read_tagged(bytes, read);
+        }
+        let mut reader = Reader(bytes);
+        let mut present = Tags::present(&mut reader, true, count).ok()?;
+        while let Some(position) = present.next(&mut reader).ok()? {
+            reader.0 = read(position, reader.0)?;
+        }
+        Some(reader.0)
     }
 
     #[inline(never)]

@@ -15,7 +15,7 @@ use uobject_core::extension::ObjectView;
 use uobject_core::hooks::POST_LOAD;
 use uobject_core::reflect::OwnedValue;
 use uobject_core::support::Instant;
-use uobject_core::views::{Bitmap, Heap, LinkerView, NamedTarget};
+use uobject_core::views::{Bitmap, LinkerView, NamedTarget};
 use uobject_core::{
     Error, Name, Obj, ObjectFlags, PropertyFlags, Result, Root, Runtime, bail, error,
 };
@@ -269,7 +269,6 @@ impl Linker {
                 (this.fresh[position], this.preload(rt, this.fresh[position]))
             }),
             Stage::Data => self.each(rt, positions, |this, rt, position| {
-                Heap(rt).prefetch_ahead(&this.fresh[position..], |&it| this.object_of(it).slot());
                 (this.fresh[position], this.load_data(rt, position))
             }),
             // Backwards, so that subobjects come before their owners.

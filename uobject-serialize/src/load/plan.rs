@@ -1,17 +1,22 @@
 //! For one class of a file and one of the code: where each stored property goes.
 
 use super::linked::{Linked, Mode};
-use crate::codec::{Codecs, Member, versions_of};
+use crate::codec::{Codec, Codecs, Member, versions_of};
 use crate::format::{Definition, Export, FileType, Schema, unsuffixed};
 use crate::kept::{ARCHIVED, Origin};
-use crate::steps::StepCache;
+use crate::save::Scope;
 use std::fmt;
 use std::sync::Arc;
 use uobject_config::support::Redirected;
 use uobject_core::extension::ObjectView;
-use uobject_core::reflect::{Kind, ReferenceKind, Scalar, Type};
+use uobject_core::reflect::{
+    Kind, Plan, ReferenceKind, Scalar, SparseMember, SparseStencil, Stencil, Type,
+};
 use uobject_core::views::StoredHooks;
 use uobject_core::{Class, ClassId, Error, Name, PropertyFlags, Result, error};
+
+/// The bytes of a class's exports from which stencils for its containers pay.
+const WORTH_COMPILING: usize = 1024;
 
 pub(super) enum Destination {
     Property(usize),
@@ -57,10 +62,13 @@ pub(super) struct Step {
 
 pub(super) struct LoadPlan {
     pub(super) steps: Vec<Step>,
+    pub(super) is_unversioned: bool,
     /// For the properties that are read straight from the bytes.
-    pub(super) compiled: StepCache,
-    /// Compiling pays only from the second export on.
-    pub(super) is_in_use: bool,
+    pub(super) stencil: SparseStencil<Codec>,
+    /// For a save game, whose exports have all their `save_game` values unless they have others too.
+    pub(super) whole: Option<Stencil<Codec>>,
+    /// How many more bytes have to come before those stencils are worth compiling in full.
+    bytes_to_go: Option<usize>,
     /// Under today's paths.
     pub(super) versions: Vec<(Name, u32)>,
     /// Those that this build does not have, which must be written back.
@@ -74,7 +82,34 @@ pub(super) struct LoadPlan {
     pub(super) class_conversion: Option<Error>,
 }
 
+/// It skips a property whose conversion has yet to be reported.
+fn sparse_stencil(
+    steps: &[Step],
+    (codecs, plan): (&Codecs, &Plan),
+    is_unversioned: bool,
+    has_parts: bool,
+) -> SparseStencil<Codec> {
+    let member = |step: &Step| match step.direct.as_ref().filter(|_| step.conversion.is_none()) {
+        Some(own) => codecs.sparse((own, 0), is_unversioned, has_parts),
+        None => SparseMember::Skipped,
+    };
+    SparseStencil::new(plan, steps.iter().map(member).collect())
+}
+
 impl LoadPlan {
+    /// Compiles the stencils in full.
+    fn compile(&mut self, codecs: &Codecs, plan: &Plan, mode: Mode) {
+        self.stencil = sparse_stencil(&self.steps, (codecs, plan), self.is_unversioned, true);
+        if mode == Mode::Overlay {
+            let direct = |it: &Step| {
+                it.direct.clone().filter(|_| it.conversion.is_none()).unwrap_or_default()
+            };
+            let properties: Vec<_> = self.steps.iter().map(direct).collect();
+            let leaves = Scope::Game.saved_leaves(plan);
+            self.whole = Some(codecs.stencil(plan, &properties, &leaves, self.is_unversioned));
+        }
+    }
+
     /// Whether an export has more to it than its values.
     pub(super) fn needs_finishing(&self) -> bool {
         self.reads_archive
@@ -89,7 +124,7 @@ pub(super) struct Plans {
     pub(super) codecs: Codecs,
     pub(super) all: Vec<LoadPlan>,
     positions: foldhash::HashMap<(u32, u32, ClassId), usize>,
-    /// For each of the code's classes, the package, the class in it and the plan that it last had.
+    /// For each of the code's classes, the package, the class in it and the compiled plan that it last had.
     last: Vec<Option<(u32, u32, usize)>>,
 }
 
@@ -133,6 +168,12 @@ fn in_both<'a, T>(
 }
 
 impl Plans {
+    /// Has a plan's stencils take in the properties whose conversions have been reported since.
+    pub(super) fn compile_again(&mut self, position: usize) {
+        self.all[position].bytes_to_go.get_or_insert(0);
+        self.last.clear();
+    }
+
     #[inline(always)]
     pub(super) fn find(
         &mut self,
@@ -163,6 +204,14 @@ impl Plans {
             self.all.push(plan);
         }
         let position = self.positions[&(package, export.class, class)];
+        let plan = &mut self.all[position];
+        if let Some(to_go) = plan.bytes_to_go {
+            plan.bytes_to_go = to_go.checked_sub(export.data_len());
+            if plan.bytes_to_go.is_some() {
+                return Ok(position);
+            }
+            plan.compile(&self.codecs, object.class().plan(), linked.mode);
+        }
         self.last.resize(self.last.len().max(class.index() + 1), None);
         self.last[class.index()] = Some((package, export.class, position));
         Ok(position)
@@ -246,10 +295,11 @@ impl Plans {
         for step in steps.iter_mut().filter(|_| migrates) {
             step.direct = None;
         }
-        let direct = steps.iter().map(|step| step.direct.clone().unwrap_or_default()).collect();
         Ok(LoadPlan {
-            compiled: StepCache::new(direct, is_unversioned),
-            is_in_use: false,
+            stencil: sparse_stencil(&steps, (&self.codecs, class.plan()), is_unversioned, false),
+            whole: None,
+            bytes_to_go: Some(WORTH_COMPILING),
+            is_unversioned,
             steps,
             versions,
             newer_versions,

@@ -41,7 +41,7 @@ impl Scope {
         self.saved_leaves(plan).iter().filter(|&leaf| plan.with_handles().contains(leaf)).collect()
     }
 
-    pub(super) fn saved_leaves(self, plan: &Plan) -> LeafSet {
+    pub(crate) fn saved_leaves(self, plan: &Plan) -> LeafSet {
         let is_saved = |leaf: &Leaf| {
             let property = plan.properties()[leaf.property()].flags();
             property.contains(self.required_flags()) && !leaf.flags().intersects(NOT_SAVED)

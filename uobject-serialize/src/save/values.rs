@@ -4,10 +4,10 @@ use super::references::References;
 use super::select::Target;
 use crate::codec::{Codec, Codecs, Member, schema_hash};
 use crate::format::{FileType, Put, Tags, Targets, Writer, below};
-use crate::steps::{Steps, Tagging};
+use crate::steps::StepCache;
 use std::rc::Rc;
 use uobject_core::reflect::{
-    Encode, Encoder, NamedValues, Plan, Primitive, Properties, StencilWriter, ValueRef,
+    Encode, Encoder, LeafSet, NamedValues, Primitive, Properties, StencilWriter, ValueRef,
 };
 use uobject_core::{Name, Obj, Result};
 
@@ -32,26 +32,52 @@ impl ValueWriter<'_> {
         Rc::make_mut(&mut self.codecs[usize::from(self.is_unversioned)])
     }
 
-    /// Writes the leaves of `steps`, and says whether it could.
+    /// Writes these leaves of an export by its stencils, and says whether it could.
     #[inline(always)]
-    pub(super) fn run(&mut self, steps: &Steps, values: Properties<'_>) -> bool {
-        steps.stencil.write(values, self)
+    pub(super) fn run(
+        &mut self,
+        steps: &mut StepCache,
+        values: Properties<'_>,
+        leaves: &LeafSet,
+    ) -> bool {
+        match steps.get(&self.codecs[usize::from(self.is_unversioned)], values.plan(), leaves) {
+            Some(steps) => steps.stencil.write(values, self),
+            None => self.run_by_leaves(steps, values, leaves),
+        }
     }
 
-    /// Writes an export's leaves through the encoder, whose errors say where they are.
-    pub(super) fn leaves<'v>(
+    #[inline(never)]
+    fn run_by_leaves(
         &mut self,
-        Tagging { tags, values, .. }: Tagging<'_>,
-        plan: &Plan,
-        value_of: impl Fn(usize) -> ValueRef<'v>,
-    ) -> Result<()> {
-        let (codecs, mut start) = (self.codecs(), 0);
-        for (end, &Member { codec, ref leaves, .. }, depth) in values {
-            self.writer.data.extend(&tags[std::mem::replace(&mut start, end)..end]);
-            let written = self.value(&codecs, value_of(leaves.start), codec, depth);
-            written.map_err(|error| error.in_member(plan.path_of(leaves.start)))?;
+        steps: &StepCache,
+        values: Properties<'_>,
+        leaves: &LeafSet,
+    ) -> bool {
+        let write = &mut |out: &mut Self, own: &Member, depth| {
+            let codecs = &out.codecs[usize::from(out.is_unversioned)];
+            steps.leaf(codecs, values.plan(), own, depth).write(values, out).then_some(()).ok_or(())
+        };
+        self.leaves((&steps.properties, 0), leaves, write).is_ok()
+    }
+
+    /// Writes the tags of the members that have any of `leaves`, and lets `write` add each leaf's value.
+    pub(super) fn leaves<E>(
+        &mut self,
+        (members, depth): (&[Member], usize),
+        leaves: &LeafSet,
+        write: &mut impl FnMut(&mut Self, &Member, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let tags = Tags::begin(&mut self.writer.data, self.is_unversioned, members.len());
+        for (position, own) in members.iter().enumerate() {
+            if leaves.contains_any(own.leaves.clone()) {
+                tags.add(&mut self.writer.data, position);
+                match &own.members {
+                    Some(inner) => self.leaves((inner, depth + 1), leaves, write)?,
+                    None => write(self, own, depth)?,
+                }
+            }
         }
-        self.writer.data.extend(&tags[start..]);
+        tags.end(&mut self.writer.data);
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use crate::format::{Ref, Row, STORED_FLAGS, Summary, Writer, class_leaf};
 use crate::identity::Identities;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
-use crate::steps::{StepCache, Tagging};
+use crate::steps::StepCache;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use uobject_core::extension::{ObjectView, Slot};
@@ -247,8 +247,7 @@ impl<'a> Saver<'a> {
         self.out.references.needs_cleaning =
             has_extras || object.flags().contains(ObjectFlags::CLASS_DEFAULT);
         if !self.out.references.needs_cleaning {
-            let codecs = &self.out.codecs[usize::from(layout.is_unversioned)];
-            let is_written = self.out.run(steps.get(codecs, values.plan(), leaves), values);
+            let is_written = self.out.run(&mut steps, values, leaves);
             self.out.references.needs_cleaning |= !is_written;
         }
         if let References { needs_cleaning: true, selection, imported: all, .. } =
@@ -281,15 +280,19 @@ impl<'a> Saver<'a> {
         let cleaned = layout.properties.iter().filter_map(|it| self.clean(object, it, &mut leaves));
         let cleaned: foldhash::HashMap<_, _> = cleaned.collect();
         let extras = has_extras.then(|| self.extras(object, &mut leaves));
-        let (start, steps) =
-            (self.out.writer.data.len(), steps.get(&self.out.codecs(), plan, &leaves));
-        if !(cleaned.is_empty() && self.out.run(steps, values)) {
+        let start = self.out.writer.data.len();
+        if !(cleaned.is_empty() && self.out.run(steps, values, &leaves)) {
             self.out.writer.data.truncate(start);
             self.out.references.truncate(start);
-            let tagging = Tagging::of(&layout.properties, &leaves, layout.is_unversioned);
-            self.out.leaves(tagging, plan, |leaf| {
-                let own = &plan.leaves()[leaf];
-                cleaned.get(&own.property()).map_or(values.leaf(leaf), |it| own.within(it.as_ref()))
+            // The encoder's errors say where they are.
+            let codecs = self.out.codecs();
+            self.out.leaves((&layout.properties, 0), &leaves, &mut |out, member, depth| {
+                let (leaf, own) = (member.leaves.start, &plan.leaves()[member.leaves.start]);
+                let value = cleaned
+                    .get(&own.property())
+                    .map_or(values.leaf(leaf), |it| own.within(it.as_ref()));
+                let written = out.value(&codecs, value, member.codec, depth);
+                written.map_err(|error| error.in_member(plan.path_of(leaf)))
             })?;
         }
         extras.map_or(Ok(()), |extras| self.write_extras(object, layout, extras, &leaves))

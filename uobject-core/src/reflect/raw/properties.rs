@@ -16,7 +16,7 @@ pub struct Properties<'a> {
 }
 
 /// An exclusive borrow of all the properties of one object.
-pub struct PropertiesMut<'a>(Properties<'a>, PhantomData<&'a mut u8>);
+pub struct PropertiesMut<'a>(pub(super) Properties<'a>, PhantomData<&'a mut u8>);
 
 impl<'a> Properties<'a> {
     /// # Safety

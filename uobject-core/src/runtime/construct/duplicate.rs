@@ -232,15 +232,15 @@ impl Runtime {
     /// Gives the targets that it has had to leave as they are, since asking takes the runtime.
     #[inline(always)]
     fn copy_values(&mut self, source: Slot, copy: Slot, targets: &Targets<'_>) -> Vec<Obj> {
-        let (mut own, values) = self.table.store.properties_pair(copy, source);
+        let (mut own, values, class_of) =
+            self.table.store.properties_and_classes(copy, Some(source));
+        let (values, mut unknown) = (values.expect("a copy is not its source"), Vec::new());
         own.duplicate_from(values);
         for leaf in values.plan().with_transient_parts().iter() {
             if !values.plan().leaves()[leaf].flags().intersects(PropertyFlags::NOT_DUPLICATED) {
                 own.leaf_mut(leaf).reset_transient_members();
             }
         }
-        let ((mut own, class_of), mut unknown) =
-            (self.table.store.properties_and_classes(copy), Vec::new());
         own.map_all_handles(
             #[inline(always)]
             |Edge { target, flags, .. }| {

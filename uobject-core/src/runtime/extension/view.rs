@@ -371,13 +371,20 @@ impl<'a> ObjectViewMut<'a> {
         self.rt.table.store.properties_mut(self.slot)
     }
 
-    /// As [`properties`](Self::properties), with a test of whether a reference may lead to an object.
+    /// As [`properties`](Self::properties), with its archetype's if they are wanted, and a test of whether a reference
+    /// may lead to an object.
     #[inline(always)]
-    pub fn properties_and_check(self) -> (PropertiesMut<'a>, impl Fn(Obj, &ReferenceType) -> bool) {
+    pub fn properties_to_load(
+        self,
+        wants_archetype: bool,
+    ) -> (PropertiesMut<'a>, Option<Properties<'a>>, impl Fn(Obj, &ReferenceType) -> bool) {
+        let archetype =
+            if wants_archetype { self.rt.table.archetype(self.slot).some() } else { None };
         let (classes, store) = (&self.rt.classes, &mut self.rt.table.store);
-        let (properties, class_of) = store.properties_and_classes(self.slot);
+        let (properties, archetype, class_of) = store.properties_and_classes(self.slot, archetype);
         (
             properties,
+            archetype,
             #[inline(always)]
             move |target, reference: &_| {
                 class_of(target)

@@ -45,16 +45,22 @@ impl Store {
         (unsafe { PropertiesMut::new(self.properties(target)) }, self.properties(source))
     }
 
-    /// An object's properties to change, and a function that gives any object's class.
+    /// An object's properties to change, those of another if one is given, and a function that gives
+    /// any object's class.
     #[inline(always)]
     pub(crate) fn properties_and_classes(
         &mut self,
         slot: Slot,
-    ) -> (PropertiesMut<'_>, impl Fn(Obj) -> Option<u32>) {
+        other: Option<Slot>,
+    ) -> (PropertiesMut<'_>, Option<Properties<'_>>, impl Fn(Obj) -> Option<u32>) {
         self.record_write(slot);
         let class_of = |object: Obj| self.holds(object).then(|| self.class_index(object.slot()));
+        let other = match other {
+            Some(other) if other != slot => Some(self.properties(other)),
+            _ => None,
+        };
         // SAFETY: as above, and the function reads no object.
-        (unsafe { PropertiesMut::new(self.properties(slot)) }, class_of)
+        (unsafe { PropertiesMut::new(self.properties(slot)) }, other, class_of)
     }
 
     #[inline(always)]

@@ -5,12 +5,12 @@
 //! of its parts, and the caller is asked for the rest. A stencil only says whether it has succeeded:
 //! after a failure the caller takes the slower way of an encoder or decoder, which names the cause.
 
-mod compare;
 mod read;
 mod record;
+mod sparse;
 mod write;
 
-pub use {read::*, write::*};
+pub use {read::*, sparse::*, write::*};
 
 use super::{Form, IsEmpty, Op};
 use crate::reflect::{Field, Kind, OwnedValue, Plan, Type, ViewMut};
@@ -69,6 +69,33 @@ enum Gap {
     },
     Container(IsEmpty),
     Other,
+}
+
+impl Gap {
+    fn of<T>(plan: &Plan, own: &StencilLeaf<T>) -> Self {
+        let leaf = &plan.leaves[own.position];
+        let int = |is_signed| Self::Int { size: leaf.ty.size() as u8, is_signed };
+        match (leaf.ty.form(), own.parts.as_deref()) {
+            _ if leaf.op == Op::Boxed => Self::Other,
+            (Form::Bool, _) => Self::Variant(Variants::new(vec![0, 1])),
+            (Form::F32, _) => Self::F32,
+            (Form::F64, _) => Self::F64,
+            (Form::U32, _) => Self::U32,
+            (Form::U8 | Form::U16 | Form::U64 | Form::Usize, _) => int(false),
+            (Form::I8 | Form::I16 | Form::I32 | Form::I64 | Form::Isize, _) => int(true),
+            (Form::String, _) => Self::String,
+            (Form::Enum, Some(PartStencils::Variants { numbers, .. })) if leaf.op == Op::Bytes => {
+                variants(&leaf.ty, numbers).map_or(Self::Other, Self::Variant)
+            }
+            (Form::Handle, _) => Self::Handle {
+                is_strong: leaf.op == Op::Handle { is_strong: true },
+                can_be_empty: true,
+            },
+            (Form::Element, _) => Self::Handle { is_strong: true, can_be_empty: false },
+            (Form::Enum, _) => Self::Other,
+            _ => leaf.is_empty.map_or(Self::Other, Self::Container),
+        }
+    }
 }
 
 /// A few bytes that stand in every value.
@@ -224,28 +251,7 @@ impl<T> Stencil<T> {
         if std::mem::replace(&mut self.is_in_added, is_added) != is_added {
             self.push_step(Gap::Part { is_added }, 0, None);
         }
-        let int = |is_signed| Gap::Int { size: leaf.ty.size() as u8, is_signed };
-        let gap = match (leaf.ty.form(), own.parts.as_deref()) {
-            _ if leaf.op == Op::Boxed => Gap::Other,
-            (Form::Bool, _) => Gap::Variant(Variants::new(vec![0, 1])),
-            (Form::F32, _) => Gap::F32,
-            (Form::F64, _) => Gap::F64,
-            (Form::U32, _) => Gap::U32,
-            (Form::U8 | Form::U16 | Form::U64 | Form::Usize, _) => int(false),
-            (Form::I8 | Form::I16 | Form::I32 | Form::I64 | Form::Isize, _) => int(true),
-            (Form::String, _) => Gap::String,
-            (Form::Enum, Some(PartStencils::Variants { numbers, .. })) if leaf.op == Op::Bytes => {
-                variants(&leaf.ty, numbers).map_or(Gap::Other, Gap::Variant)
-            }
-            (Form::Handle, _) => Gap::Handle {
-                is_strong: leaf.op == Op::Handle { is_strong: true },
-                can_be_empty: true,
-            },
-            (Form::Element, _) => Gap::Handle { is_strong: true, can_be_empty: false },
-            (Form::Enum, _) => Gap::Other,
-            _ => leaf.is_empty.map_or(Gap::Other, Gap::Container),
-        };
-        let offset = leaf.place.offset as usize;
+        let (gap, offset) = (Gap::of(plan, &own), leaf.place.offset as usize);
         let joined = match self.steps.last_mut() {
             Some(last) => last.join(&self.end, gap, offset),
             None => Err(gap),

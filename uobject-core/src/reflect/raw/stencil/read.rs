@@ -1,7 +1,9 @@
 //! Runs a stencil to read values. Each function gives the bytes that are left, or `None` if the
 //! input does not fit. Some values may have been read by then.
 
-use super::{Constant, Gap, PartStencils, RECORD_BYTES, Stencil, StencilLeaf, ValueStencil, WORD};
+use super::{
+    Constant, Gap, PartStencils, RECORD_BYTES, Stencil, StencilLeaf, Step, ValueStencil, WORD,
+};
 use crate::base::{Obj, bytes_equal, read_varint};
 use crate::reflect::{
     Kind, Properties, PropertiesMut, ReferenceType, ValueMut, ViewMut, assign_text,
@@ -15,6 +17,13 @@ pub const STENCIL_SLACK: usize = RECORD_BYTES;
 pub trait StencilReader<T> {
     /// The object that a number stands for, if it has one that fits the reference.
     fn object(&self, number: u64, ty: &ReferenceType) -> Option<Obj>;
+    /// Reads the tags of a struct with `count` members, and lets `read` take each value that is present.
+    fn members<'b>(
+        &self,
+        bytes: &'b [u8],
+        count: usize,
+        read: impl FnMut(usize, &'b [u8]) -> Option<&'b [u8]>,
+    ) -> Option<&'b [u8]>;
     /// Reads a value that the stencil leaves to it, and gives the bytes that are left.
     fn read<'b>(
         &self,
@@ -70,8 +79,10 @@ impl<T> Stencil<T> {
         bytes: &'b [u8],
         reader: &impl StencilReader<T>,
     ) -> Option<&'b [u8]> {
-        (values.as_ref().plan().id == self.plan)
-            .then(|| self.read_steps(values, 0, bytes, reader))?
+        if values.as_ref().plan().id != self.plan {
+            return None;
+        }
+        self.read_steps(values, 0, bytes, reader)
     }
 
     /// `values` must have the stencil's plan.
@@ -86,73 +97,88 @@ impl<T> Stencil<T> {
         let mut part = values.as_ref().part(false);
         for step in &self.steps {
             rest = step.constant.skip(rest)?;
-            let leaf = part.wrapping_add(step.offset);
-            // SAFETY: `push_leaf` found a value of the gap's type at the offset, each is given only
-            // what is valid for it, and this borrow is exclusive.
-            unsafe {
-                match step.gap {
-                    Gap::Nothing => {}
-                    Gap::Part { is_added } => part = values.as_ref().part(is_added),
-                    Gap::Record(ref record) => rest = record.read(part, rest)?,
-                    Gap::F32 => {
-                        let (own, after) = rest.split_first_chunk()?;
-                        (*leaf.cast(), rest) = (f32::from_le_bytes(*own), after);
-                    }
-                    Gap::F64 => {
-                        let (own, after) = rest.split_first_chunk()?;
-                        (*leaf.cast(), rest) = (f64::from_le_bytes(*own), after);
-                    }
-                    Gap::U32 => {
-                        let (number, after) = read_varint(rest)?;
-                        (*leaf.cast(), rest) = (u32::try_from(number).ok()?, after);
-                    }
-                    Gap::Int { size, is_signed } => {
-                        let (number, after) = read_varint(rest)?;
-                        rest = set_integer(leaf, size, is_signed, number).map(|()| after)?;
-                    }
-                    Gap::String => {
-                        let (len, after) = read_count(rest)?;
-                        let (own, text) = (&mut *leaf.cast::<String>(), &after[..len]);
-                        if !bytes_equal(own.as_bytes(), text) {
-                            assign_text(own, std::str::from_utf8(text).ok()?);
-                        }
-                        rest = &after[len..];
-                    }
-                    Gap::Variant(ref it) => *leaf = it.value(*rest.split_off_first()?)?,
-                    Gap::Handle { can_be_empty, .. } => {
-                        let (number, after) = read_varint(rest)?;
-                        let target = if number == 0 && can_be_empty {
-                            None
-                        } else {
-                            let own = &values.as_ref().plan().leaves[step.leaf.as_ref()?.position];
-                            let Kind::Reference(ty) = own.ty.kind() else { return None };
-                            Some(reader.object(number, ty)?)
-                        };
-                        (*leaf.cast::<Option<Obj>>(), rest) = (target, after);
-                    }
-                    Gap::Container(is_empty) if rest.first() == Some(&0) && is_empty(leaf) => {
-                        rest = &rest[1..]
-                    }
-                    _ => {
-                        let own = step.leaf.as_ref()?;
-                        rest = own.read(
-                            values.leaf_mut(own.position),
-                            depth + own.depth,
-                            rest,
-                            reader,
-                        )?;
-                    }
-                }
-            }
+            // SAFETY: `push_leaf` made the steps for this plan, and has them change the part where need be.
+            rest = unsafe { step.read(&mut part, values, depth, rest, reader) }?;
         }
         self.end.skip(rest)
     }
 }
 
+impl<T> Step<T> {
+    /// Reads what follows the constant bytes.
+    ///
+    /// # Safety
+    /// The step must be for `part`, which is one of `values`.
+    #[inline(always)]
+    pub(super) unsafe fn read<'b>(
+        &self,
+        part: &mut *mut u8,
+        values: &mut PropertiesMut<'_>,
+        depth: usize,
+        mut rest: &'b [u8],
+        reader: &impl StencilReader<T>,
+    ) -> Option<&'b [u8]> {
+        let leaf = part.wrapping_add(self.offset);
+        // SAFETY: the caller vouches for a value of the gap's type at the offset, each is given only
+        // what is valid for it, and this borrow is exclusive.
+        unsafe {
+            match self.gap {
+                Gap::Nothing => {}
+                Gap::Part { is_added } => *part = values.as_ref().part(is_added),
+                Gap::Record(ref record) => rest = record.read(*part, rest)?,
+                Gap::F32 => {
+                    let (own, after) = rest.split_first_chunk()?;
+                    (*leaf.cast(), rest) = (f32::from_le_bytes(*own), after);
+                }
+                Gap::F64 => {
+                    let (own, after) = rest.split_first_chunk()?;
+                    (*leaf.cast(), rest) = (f64::from_le_bytes(*own), after);
+                }
+                Gap::U32 => {
+                    let (number, after) = read_varint(rest)?;
+                    (*leaf.cast(), rest) = (u32::try_from(number).ok()?, after);
+                }
+                Gap::Int { size, is_signed } => {
+                    let (number, after) = read_varint(rest)?;
+                    rest = set_integer(leaf, size, is_signed, number).map(|()| after)?;
+                }
+                Gap::String => {
+                    let (len, after) = read_count(rest)?;
+                    let (own, text) = (&mut *leaf.cast::<String>(), &after[..len]);
+                    if !bytes_equal(own.as_bytes(), text) {
+                        assign_text(own, std::str::from_utf8(text).ok()?);
+                    }
+                    rest = &after[len..];
+                }
+                Gap::Variant(ref it) => *leaf = it.value(*rest.split_off_first()?)?,
+                Gap::Handle { can_be_empty, .. } => {
+                    let (number, after) = read_varint(rest)?;
+                    let target = if number == 0 && can_be_empty {
+                        None
+                    } else {
+                        let own = &values.as_ref().plan().leaves[self.leaf.as_ref()?.position];
+                        let Kind::Reference(ty) = own.ty.kind() else { return None };
+                        Some(reader.object(number, ty)?)
+                    };
+                    (*leaf.cast::<Option<Obj>>(), rest) = (target, after);
+                }
+                Gap::Container(is_empty) if rest.first() == Some(&0) && is_empty(leaf) => {
+                    rest = &rest[1..]
+                }
+                _ => {
+                    let own = self.leaf.as_ref()?;
+                    rest =
+                        own.read(values.leaf_mut(own.position), depth + own.depth, rest, reader)?;
+                }
+            }
+        }
+        Some(rest)
+    }
+}
+
 impl<T> StencilLeaf<T> {
-    /// Reads the leaf alone, which lies at this depth, and gives the bytes that are left.
     #[inline(never)]
-    pub fn read<'b>(
+    fn read<'b>(
         &self,
         value: ValueMut<'_>,
         depth: usize,

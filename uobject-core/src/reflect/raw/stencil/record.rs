@@ -95,18 +95,4 @@ impl Record {
         }
         bytes.get(self.len..)
     }
-
-    /// Whether each leaf differs between the two.
-    ///
-    /// # Safety
-    /// Both must have the leaves at their offsets.
-    #[inline(always)]
-    pub(super) unsafe fn all_differ(&self, own: *const u8, theirs: *const u8) -> bool {
-        // SAFETY: the caller vouches for the offsets.
-        unsafe {
-            let bits = |of: *const u8, offset| of.add(offset).cast::<u32>().read();
-            listed(&self.floats).all(|&(_, offset)| bits(own, offset) != bits(theirs, offset))
-                && listed(&self.variants).all(|&((_, at), _)| *own.add(at) != *theirs.add(at))
-        }
-    }
 }
