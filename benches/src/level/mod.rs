@@ -12,11 +12,27 @@ use uobject::prelude::*;
 const ACTORS: usize = 25_000;
 const STREAMING_BUDGET: std::time::Duration = std::time::Duration::from_millis(2);
 const PLAIN: &str = "plain";
+/// The level in which every actor overrides the same values.
+const UNIFORM: &str = "uniform";
 
 fn populated(count: usize) -> Town {
     let mut town = Town::new().unwrap();
     town.populate(count).unwrap();
     town
+}
+
+/// Has each actor leave a random part of its transform, tick and replication at the defaults.
+fn vary(town: &mut Town) {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    for (_, own) in town.rt.iter_mut::<Actor>() {
+        let Actor { transform, tick, replication, .. } = own;
+        (tick.enabled, replication.dormant) = (rng.bool(), rng.bool());
+        transform.translation.as_mut().iter_mut().filter(|_| rng.bool()).for_each(|it| *it = 0.0);
+        let others = [&mut tick.interval, &mut replication.interval, &mut replication.priority];
+        let numbers = transform.scale.as_mut().iter_mut().chain(others);
+        numbers.for_each(|it| *it = if rng.bool() { 1.0 } else { 0.5 });
+        replication.distance *= if rng.bool() { 1.0 } else { 0.5 };
+    }
 }
 
 /// The seconds that each frame spends on the level, while it streams into a world that plays.
@@ -67,6 +83,30 @@ pub fn run(bench: &Bench) {
     };
     compare("save_level", 6.0, &mut save, &save_plain);
     compare("load_level", 5.0, &mut load, &load_plain);
+    if bench.wants(&["save_varied", "load_varied"]) {
+        let mut varied = populated(count);
+        vary(&mut varied);
+        varied.save().unwrap();
+        let settings = |rt: &Runtime| {
+            Vec::from_iter(
+                rt.iter::<Actor>().map(|(_, it)| (it.transform, it.tick, it.replication)),
+            )
+        };
+        let (content, expected) = (varied.content.clone(), settings(&varied.rt));
+        let (target, unit) = (Within(2.0, UNIFORM), Unit::Milliseconds);
+        let subjects: &mut [Subject<'_>] =
+            &mut [("uobject", &mut || time(|| varied.save().unwrap()).0), (UNIFORM, &mut save)];
+        bench.compare("save_varied", unit, target, subjects);
+        let mut load_varied = || {
+            let mut rt = runtime(&content).unwrap();
+            let elapsed = time(|| rt.load_world(MAP).unwrap()).0;
+            assert!(settings(&rt) == expected);
+            elapsed
+        };
+        let subjects: &mut [Subject<'_>] =
+            &mut [("uobject", &mut load_varied), (UNIFORM, &mut load)];
+        bench.compare("load_varied", unit, target, subjects);
+    }
     if bench.wants(&["save_scene", "load_scene"]) {
         let scene = entities::Scene::new(&plain);
         let (target, unit) = (Faster(5.0, entities::PEER), Unit::Milliseconds);

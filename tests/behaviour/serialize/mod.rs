@@ -7,6 +7,7 @@ mod identity;
 mod linking;
 mod merges;
 mod namesakes;
+mod overrides;
 mod packages;
 mod refusals;
 mod save_games;
