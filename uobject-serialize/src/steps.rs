@@ -1,30 +1,18 @@
-//! Compiles a set of a class's leaves to one flat list of steps, which saving and loading both run.
+//! Compiles a class's leaves to the stencils that saving and loading run.
 //!
-//! The tags of an export depend only on which leaves it has, and the objects of a class share few
-//! such sets. So the tags are worked out once for each set, and an export only has its values put
-//! between them. A set that few objects have would not repay that, and goes leaf by leaf, with a
-//! stencil for each. What is inside a container is always stored whole, and so is compiled once for
-//! each type.
+//! The tags of an export depend only on which leaves it has, so they are worked out once for a set
+//! of leaves, and an export only has its values put between them. What is inside a container is
+//! always stored whole, and so is compiled once for each type.
 
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::Tags;
-use once_cell::sync::OnceCell;
 use std::sync::Arc;
 use uobject_core::reflect::{
     Kind, LeafSet, PartStencils, Plan, SparseMember, Stencil, StencilLeaf, ValueStencil,
 };
 
-/// Bounds the memory for a class whose objects all differ.
-const MOST_SETS: usize = 1024;
-/// Compiling a set takes about as long as going through it leaf by leaf this often.
-const WORTH_COMPILING: u32 = 8;
 /// Values that lie deeper are left to the encoder and decoder, which know the limit on nesting.
 const DEEPEST_STENCIL: usize = 32;
-
-pub(crate) struct Steps {
-    pub(crate) leaves: LeafSet,
-    pub(crate) stencil: Stencil<Codec>,
-}
 
 /// The stencils for the parts of a container or enum, and how far below it the deepest lies.
 pub(crate) type Parts = Option<(Arc<PartStencils<Codec>>, usize)>;
@@ -183,6 +171,18 @@ impl Codecs {
         self.compiler(is_unversioned).stencil(plan, Tagging::of(properties, leaves, is_unversioned))
     }
 
+    /// For one leaf, which lies at this depth, without any tags.
+    pub(crate) fn leaf_stencil(
+        &self,
+        plan: &Plan,
+        (own, depth): (&Member, usize),
+        is_unversioned: bool,
+    ) -> Stencil<Codec> {
+        let mut stencil = Stencil::new(plan);
+        stencil.push_leaf(plan, self.compiler(is_unversioned).leaf(own, depth));
+        stencil
+    }
+
     /// For reading any leaves of a property. Unless it `has_parts`, containers are left to the decoder.
     pub(crate) fn sparse(
         &self,
@@ -201,66 +201,5 @@ impl Codecs {
                 parts: None,
             }),
         }
-    }
-}
-
-/// The stencils that write one class.
-pub(crate) struct StepCache {
-    /// In the file's order.
-    pub(crate) properties: Vec<Member>,
-    is_unversioned: bool,
-    /// How often each set of leaves has been asked for, until it has its steps.
-    known: foldhash::HashMap<LeafSet, (u32, Option<Arc<Steps>>)>,
-    latest: Option<Arc<Steps>>,
-    by_leaf: Vec<OnceCell<Box<Stencil<Codec>>>>,
-}
-
-impl StepCache {
-    pub(crate) fn new(properties: Vec<Member>, is_unversioned: bool) -> Self {
-        let count = properties.iter().map(|it| it.leaves.end).max().unwrap_or(0);
-        let by_leaf = std::iter::repeat_with(OnceCell::new).take(count).collect();
-        Self { properties, is_unversioned, known: Default::default(), latest: None, by_leaf }
-    }
-
-    /// `None` while the set is too rare to have steps.
-    #[inline(always)]
-    pub(crate) fn get(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) -> Option<&Steps> {
-        let is_latest = self.latest.as_ref().is_some_and(|latest| latest.leaves == *leaves);
-        if is_latest || self.find(codecs, plan, leaves) { self.latest.as_deref() } else { None }
-    }
-
-    /// Makes the set the latest, if it has steps.
-    #[inline(never)]
-    fn find(&mut self, codecs: &Codecs, plan: &Plan, leaves: &LeafSet) -> bool {
-        if self.known.len() == MOST_SETS {
-            self.known.clear();
-        }
-        let (count, steps) = self.known.entry(leaves.clone()).or_default();
-        if *count < WORTH_COMPILING {
-            *count += 1;
-            return false;
-        }
-        let steps = steps.get_or_insert_with(|| {
-            let stencil = codecs.stencil(plan, &self.properties, leaves, self.is_unversioned);
-            Steps { leaves: leaves.clone(), stencil }.into()
-        });
-        self.latest = Some(steps.clone());
-        true
-    }
-
-    /// For one leaf, which lies at this depth, without any tags.
-    #[inline(always)]
-    pub(crate) fn leaf(
-        &self,
-        codecs: &Codecs,
-        plan: &Plan,
-        own: &Member,
-        depth: usize,
-    ) -> &Stencil<Codec> {
-        self.by_leaf[own.leaves.start].get_or_init(|| {
-            let mut stencil = Box::new(Stencil::new(plan));
-            stencil.push_leaf(plan, codecs.compiler(self.is_unversioned).leaf(own, depth));
-            stencil
-        })
     }
 }

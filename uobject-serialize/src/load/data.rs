@@ -113,6 +113,7 @@ fn read_directly(
     let is_read = is_all(plan.stencil.read(&mut target, bytes, &direct));
     let SparseTarget { given, may_inherit, .. } = target;
     drop(direct);
+    // A save game is given no archetype, so any value of its own counts.
     if is_read && may_inherit {
         note_given(rt, object, (linked.mode, plan), &given);
     }
@@ -143,7 +144,9 @@ impl Linker {
         if plan.can_refer_weakly {
             self.weak_holders.push((node.0, object));
         }
-        match read_directly(rt, object, (linked, node.1), plan, &self.plans.codecs) {
+        match !plan.had_trees
+            && read_directly(rt, object, (linked, node.1), plan, &self.plans.codecs)
+        {
             true if plan.needs_finishing() => self.finish_export(rt, node, plan_at, Vec::new()),
             true => Ok(()),
             // What has been read of it is simply read again.
@@ -155,12 +158,9 @@ impl Linker {
     fn load_by_tags(&mut self, rt: &mut Runtime, node: Node, plan_at: usize) -> Result<()> {
         let (object, mut stored) = (self.object_of(node), Vec::new());
         let given = self.read_by_tags(rt, node, plan_at, &mut stored)?;
-        note_given(
-            rt,
-            object,
-            (self.batch[node.0 as usize].mode, &self.plans.all[plan_at]),
-            &given,
-        );
+        let plan = &mut self.plans.all[plan_at];
+        plan.had_trees = !stored.is_empty();
+        note_given(rt, object, (self.batch[node.0 as usize].mode, plan), &given);
         self.finish_export(rt, node, plan_at, stored)
     }
 

@@ -65,10 +65,12 @@ pub(super) struct LoadPlan {
     pub(super) is_unversioned: bool,
     /// For the properties that are read straight from the bytes.
     pub(super) stencil: SparseStencil<Codec>,
-    /// For a save game, whose exports have all their `save_game` values unless they have others too.
+    /// In a save game, for an export that has every `save_game` value and no other, as most do.
     pub(super) whole: Option<Stencil<Codec>>,
     /// How many more bytes have to come before those stencils are worth compiling in full.
     bytes_to_go: Option<usize>,
+    /// Whether the last export had a value that no stencil reads. The next one likely has too.
+    pub(super) had_trees: bool,
     /// Under today's paths.
     pub(super) versions: Vec<(Name, u32)>,
     /// Those that this build does not have, which must be written back.
@@ -298,6 +300,7 @@ impl Plans {
         Ok(LoadPlan {
             stencil: sparse_stencil(&steps, (&self.codecs, class.plan()), is_unversioned, false),
             whole: None,
+            had_trees: false,
             bytes_to_go: Some(WORTH_COMPILING),
             is_unversioned,
             steps,

@@ -6,6 +6,7 @@ mod extras;
 pub(crate) mod package;
 mod references;
 mod select;
+mod step_cache;
 mod values;
 mod write;
 

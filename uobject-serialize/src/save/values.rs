@@ -2,9 +2,9 @@
 
 use super::references::References;
 use super::select::Target;
+use super::step_cache::StepCache;
 use crate::codec::{Codec, Codecs, Member, schema_hash};
 use crate::format::{FileType, Put, Tags, Targets, Writer, below};
-use crate::steps::StepCache;
 use std::rc::Rc;
 use uobject_core::reflect::{
     Encode, Encoder, LeafSet, NamedValues, Primitive, Properties, StencilWriter, ValueRef,

@@ -6,6 +6,7 @@
 use super::Scope;
 use super::references::References;
 use super::select::{Selection, Target};
+use super::step_cache::StepCache;
 use super::values::ValueWriter;
 use crate::SaveReport;
 use crate::codec::{Member, NOT_SAVED, UNDECLARED, schema_hash, versions_of};
@@ -13,7 +14,6 @@ use crate::format::{Ref, Row, STORED_FLAGS, Summary, Writer, class_leaf};
 use crate::identity::Identities;
 use crate::kept::Kept;
 use crate::per_class::PerClass;
-use crate::steps::StepCache;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use uobject_core::extension::{ObjectView, Slot};

@@ -1,6 +1,6 @@
 //! Compares the properties of two objects.
 //!
-//! Saving and loading a level compare every object with its archetype, so a plan lists its commonest
+//! Saving a level compares every object with its archetype, so a plan lists its commonest
 //! leaves by how they are compared, and each list is one tight loop.
 
 use super::{Op, Steps};

@@ -4,6 +4,7 @@
 //! values are most of a level, and are handled in the loop. A container or an enum runs the stencils
 //! of its parts, and the caller is asked for the rest. A stencil only says whether it has succeeded:
 //! after a failure the caller takes the slower way of an encoder or decoder, which names the cause.
+//! Where only the file can tell which leaves an object has, a [`SparseStencil`] runs the same steps.
 
 mod read;
 mod record;

@@ -109,8 +109,8 @@ impl<T> Node<T> {
         reader: &impl StencilReader<T>,
     ) -> Option<&'b [u8]> {
         let SparseTarget { values, archetype, given, may_inherit } = target;
-        // SAFETY: each node is for the plan that both have, and the target is borrowed exclusively.
         match *self {
+            // SAFETY: the node is for the plan that both have, and the target is borrowed exclusively.
             Self::Floats(ref floats) => unsafe {
                 let (own, theirs) = (values.0.part(false), archetype.part(false));
                 let (mut bits, mut has_equal) = (0, false);
@@ -132,6 +132,7 @@ impl<T> Node<T> {
                 *may_inherit |= has_equal;
                 rest
             },
+            // SAFETY: as above.
             Self::Leaf { ref step, position, is_added } => unsafe {
                 given.insert(position);
                 let rest = step.read(&mut values.0.part(is_added), values, 0, bytes, reader)?;
