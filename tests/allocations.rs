@@ -98,3 +98,31 @@ fn a_large_file_that_is_no_package_is_refused_from_its_start() -> Result<()> {
     assert!(LARGEST.get() < 4 << 20);
     Ok(())
 }
+
+#[test]
+fn a_long_list_is_compared_where_it_lies() -> Result<()> {
+    #[derive(UClass)]
+    struct Blob {
+        #[uproperty]
+        bytes: Vec<u8>,
+        /// Has the export read property by property.
+        #[uproperty]
+        class: SubclassOf<Blob>,
+    }
+
+    const LENGTH: usize = 200_000;
+    let content = MemoryFolder::new();
+    let mut rt = runtime(&content)?;
+    let (package, flags) = (rt.create_package("/Game/Blobs")?, ObjectFlags::STANDALONE);
+    let template = rt.object::<Blob>().outer(package).flags(flags).build()?;
+    (rt[template].bytes, rt[template].class) = (vec![7; LENGTH], SubclassOf::of::<Blob>());
+    let instance = rt.object::<Blob>().outer(package).flags(flags).template(template).build()?;
+    rt[instance].bytes[LENGTH - 1] = 8;
+    rt.save_package(package)?;
+    let mut later = runtime(&content)?;
+    later.load_package("/Game/Blobs")?;
+    let ends: Vec<_> = later.iter::<Blob>().map(|(_, blob)| blob.bytes[LENGTH - 1]).collect();
+    assert_eq!(ends, [7, 8]);
+    assert!(LARGEST.get() < 8 * LENGTH, "{} bytes at once", LARGEST.get());
+    Ok(())
+}

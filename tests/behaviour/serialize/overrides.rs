@@ -2,7 +2,9 @@
 
 use crate::support::*;
 use std::collections::BTreeMap;
+use std::time::Duration;
 use uobject::glam::{Vec3, Vec4};
+use uobject::package::LoadProgress;
 
 #[derive(UEnum, Clone, Copy, Debug, Default, PartialEq)]
 enum Unit {
@@ -212,6 +214,43 @@ fn a_wrong_byte_among_them_is_refused_even_if_the_checksums_are_right() -> Resul
             ErrorKind::Corrupt,
             &[cause],
         );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_class_can_be_redefined_between_any_two_slices_of_a_load() -> Result<()> {
+    let class = |rt: &Runtime, names: &[&str]| {
+        let fields = names.iter().map(|&name| Field::with_default(name, 0_f32));
+        fields.fold(ClassBuilder::new("Meter", rt.class::<Gauge>()), ClassBuilder::property)
+    };
+    let content = MemoryFolder::new();
+    let mut rt = mounted(&content);
+    let (meter, package) =
+        (rt.define_class(class(&rt, &["unused", "reading"]))?, rt.create_package("/Game/Meters")?);
+    let readings: Vec<f32> = (1..=200_u8).map(f32::from).collect();
+    for &reading in &readings {
+        let own = rt
+            .object::<Gauge>()
+            .class(meter)
+            .outer(package)
+            .flags(ObjectFlags::STANDALONE)
+            .build()?;
+        rt.set_property(own, "reading", reading)?;
+    }
+    save(&mut rt, "/Game/Meters");
+    for tenths in 1..10_u8 {
+        let mut later = mounted(&content);
+        later.define_class(class(&later, &["unused", "reading"]))?;
+        let mut load = later.begin_load("/Game/Meters", LoadOptions::new())?;
+        while let LoadProgress::Loading(done) = load.poll(&mut later, Duration::ZERO)? {
+            if done * 10.0 > tenths.into() && later.redefinition_count() == 0 {
+                later.redefine_class(class(&later, &["reading"]))?;
+            }
+        }
+        let found = later.iter::<Gauge>().map(|(own, _)| later.get_property(own, "reading"));
+        assert_eq!(found.collect::<Result<Vec<f32>>>()?, readings, "at {tenths} tenths");
+        assert_eq!(later.redefinition_count(), 1);
     }
     Ok(())
 }

@@ -60,11 +60,17 @@ fn compare(left: ValueRef<'_>, right: ValueRef<'_>, is_exact: bool) -> Option<Or
 
 #[inline(never)]
 fn compare_parts(left: ValueRef<'_>, right: ValueRef<'_>, is_exact: bool) -> Option<Ordering> {
+    let compare = |(a, b): (ValueRef<'_>, ValueRef<'_>)| match a.has_same_bytes(b) {
+        true => None,
+        false => Some(compare(a, b, is_exact)).filter(|&order| order != Some(Ordering::Equal)),
+    };
+    // A list may be long, and is in order already.
+    if let (View::List(a), View::List(b)) = (left.view(), right.view()) {
+        return a.iter().zip(b.iter()).find_map(compare).unwrap_or(Some(a.len().cmp(&b.len())));
+    }
     let (left, right) = (sorted_parts(left), sorted_parts(right));
-    let pairs = left.iter().zip(&right).filter(|(a, b)| !a.has_same_bytes(**b));
-    let differing =
-        pairs.map(|(&a, &b)| compare(a, b, is_exact)).find(|&order| order != Some(Ordering::Equal));
-    differing.unwrap_or(Some(left.len().cmp(&right.len())))
+    let mut pairs = left.iter().copied().zip(right.iter().copied());
+    pairs.find_map(compare).unwrap_or(Some(left.len().cmp(&right.len())))
 }
 
 /// Floats are equal if their bits are, and names if they are spelt alike.

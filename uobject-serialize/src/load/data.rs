@@ -104,6 +104,7 @@ fn read_directly(
     let (file, export) = (&linked.file, &linked.file.exports[export as usize]);
     let (bytes, end) = (file.with_slack(export, export.data_len()), file.with_slack(export, 0));
     let is_all = |rest: Option<&[u8]>| rest.map(<[u8]>::len) == Some(end.len());
+    // Such an export has nothing to note, since it has no spawn values.
     if let Some(whole) = &plan.whole
         && is_all(whole.read(&mut values, bytes, &direct))
     {
@@ -113,7 +114,6 @@ fn read_directly(
     let is_read = is_all(plan.stencil.read(&mut target, bytes, &direct));
     let SparseTarget { given, may_inherit, .. } = target;
     drop(direct);
-    // A save game is given no archetype, so any value of its own counts.
     if is_read && may_inherit {
         note_given(rt, object, (linked.mode, plan), &given);
     }

@@ -84,14 +84,20 @@ pub(super) struct LoadPlan {
     pub(super) class_conversion: Option<Error>,
 }
 
-/// It skips a property whose conversion has yet to be reported.
+impl Step {
+    /// `None` too while a conversion has yet to be reported.
+    fn for_stencils(&self) -> Option<&Member> {
+        self.direct.as_ref().filter(|_| self.conversion.is_none())
+    }
+}
+
 fn sparse_stencil(
     steps: &[Step],
     (codecs, plan): (&Codecs, &Plan),
     is_unversioned: bool,
     has_parts: bool,
 ) -> SparseStencil<Codec> {
-    let member = |step: &Step| match step.direct.as_ref().filter(|_| step.conversion.is_none()) {
+    let member = |step: &Step| match step.for_stencils() {
         Some(own) => codecs.sparse((own, 0), is_unversioned, has_parts),
         None => SparseMember::Skipped,
     };
@@ -103,9 +109,7 @@ impl LoadPlan {
     fn compile(&mut self, codecs: &Codecs, plan: &Plan, mode: Mode) {
         self.stencil = sparse_stencil(&self.steps, (codecs, plan), self.is_unversioned, true);
         if mode == Mode::Overlay {
-            let direct = |it: &Step| {
-                it.direct.clone().filter(|_| it.conversion.is_none()).unwrap_or_default()
-            };
+            let direct = |it: &Step| it.for_stencils().cloned().unwrap_or_default();
             let properties: Vec<_> = self.steps.iter().map(direct).collect();
             let leaves = Scope::Game.saved_leaves(plan);
             self.whole = Some(codecs.stencil(plan, &properties, &leaves, self.is_unversioned));
@@ -128,6 +132,8 @@ pub(super) struct Plans {
     positions: foldhash::HashMap<(u32, u32, ClassId), usize>,
     /// For each of the code's classes, the package, the class in it and the compiled plan that it last had.
     last: Vec<Option<(u32, u32, usize)>>,
+    /// The runtime's count of them when those were made. One can come between the slices of a load.
+    redefinitions: u64,
 }
 
 /// The first change of type between two descriptions of a value. Added and removed members are none.
@@ -186,6 +192,7 @@ impl Plans {
         let class = object.class_id();
         if let Some(&Some(last)) = self.last.get(class.index())
             && (last.0, last.1) == (package, export.class)
+            && self.redefinitions == object.rt().redefinition_count()
         {
             return Ok(last.2);
         }
@@ -199,7 +206,10 @@ impl Plans {
         (package, linked): (u32, &Linked),
         export: &Export,
     ) -> Result<usize> {
-        let class = object.class_id();
+        let (class, redefinitions) = (object.class_id(), object.rt().redefinition_count());
+        if std::mem::replace(&mut self.redefinitions, redefinitions) != redefinitions {
+            (self.positions, self.last) = Default::default();
+        }
         if !self.positions.contains_key(&(package, export.class, class)) {
             let plan = self.make(object, linked, export)?;
             self.positions.insert((package, export.class, class), self.all.len());

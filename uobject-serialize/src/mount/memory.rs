@@ -7,7 +7,7 @@ use uobject_config::support::below;
 use uobject_config::{FileEntry, FileSource};
 use uobject_core::{Name, Result, error};
 
-/// A file stays in the memory that it came in, since it may be large.
+/// A file may be large, so a written one is copied only if someone asks to share it.
 #[derive(Clone, Debug)]
 enum Bytes {
     Inserted(Arc<[u8]>),
@@ -72,7 +72,11 @@ impl MemoryFolder {
 
     /// A file's bytes.
     pub fn get(&self, name: &str) -> Option<Arc<[u8]>> {
-        self.files().get(&file_name(name)).map(|it| it.0.clone().into())
+        let mut files = self.files();
+        let (own, _) = files.get_mut(&file_name(name))?;
+        let shared = Arc::from(own.clone());
+        *own = Bytes::Inserted(Arc::clone(&shared));
+        Some(shared)
     }
 
     /// Adds or replaces a file.

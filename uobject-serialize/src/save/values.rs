@@ -61,6 +61,7 @@ impl ValueWriter<'_> {
     }
 
     /// Writes the tags of the members that have any of `leaves`, and lets `write` add each leaf's value.
+    /// A stencil for the same leaves has the same tags.
     pub(super) fn leaves<E>(
         &mut self,
         (members, depth): (&[Member], usize),

@@ -21,7 +21,7 @@ use uobject_core::{Class, Obj, ObjectFlags, Runtime};
 pub(crate) struct Baselines {
     /// The objects whose hash the runtime takes before their first write.
     watched: Bitmap,
-    /// Those of the others, and zero for none.
+    /// Those of the others, and zero for none. A watched object may have an old one here.
     hashes: SlotMap<u64>,
     /// Empty between calls. It is kept for its memory, since a level streams in a few objects at a time.
     taking: SlotSet,
@@ -94,7 +94,7 @@ pub(crate) fn take_baselines(rt: &mut Runtime, objects: &[Obj]) -> bool {
             all.taking.insert_word(word, bit);
         }
     }
-    let mut to_hash = Vec::new();
+    let mut unwatched = foldhash::HashSet::default();
     // The objects of a word are of one class.
     while let Some((word, mask)) = all.taking.pop() {
         let own = || slots_in(word, mask).map(|slot| Heap(rt).object(slot));
@@ -103,19 +103,19 @@ pub(crate) fn take_baselines(rt: &mut Runtime, objects: &[Obj]) -> bool {
             *all.watched.word_mut(word) |= mask;
             has_any = true;
         } else {
-            to_hash.extend(own().filter(|&it| has_state(it)).map(ObjectView::handle));
+            unwatched.extend(own().filter(|&it| has_state(it)).map(ObjectView::handle));
         }
     }
     *rt.plugin_mut() = all;
     // Hashing these runs the user's code, which must find the table in its place.
-    for &object in &to_hash {
+    for &object in objects.iter().filter(|it| unwatched.contains(it)) {
         if let hash @ 1.. = hash_of(rt, object) {
             let all = rt.plugin_mut::<Baselines>();
             all.watched.remove(object.slot());
             all.hashes.set(object.slot(), hash);
         }
     }
-    has_any || !to_hash.is_empty()
+    has_any || !unwatched.is_empty()
 }
 
 /// Whether the class has state that only a write can change, and that is hashed without the user's code.

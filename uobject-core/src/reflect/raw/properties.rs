@@ -82,7 +82,8 @@ impl<'a> Properties<'a> {
         }
     }
 
-    /// Whether the leaf is an empty container or option, as far as a quick look shows.
+    /// Whether the leaf is an empty container or option, or an enum's bare first variant, as far as a
+    /// quick look shows.
     #[inline(always)]
     pub(super) fn is_empty(&self, leaf: &Leaf) -> bool {
         // SAFETY: the function is that of the type at this offset.

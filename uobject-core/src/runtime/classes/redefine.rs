@@ -59,6 +59,7 @@ impl Runtime {
     }
 
     /// Grows with each redefinition. What is known by the positions of properties holds until it does.
+    #[inline]
     pub fn redefinition_count(&self) -> u64 {
         self.classes.redefinitions
     }

@@ -45,7 +45,7 @@ impl Store {
         (unsafe { PropertiesMut::new(self.properties(target)) }, self.properties(source))
     }
 
-    /// An object's properties to change, those of another if one is given, and a function that gives
+    /// An object's properties to change, those of `other` if that is another, and a function that gives
     /// any object's class.
     #[inline(always)]
     pub(crate) fn properties_and_classes(

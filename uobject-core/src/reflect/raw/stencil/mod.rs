@@ -93,6 +93,7 @@ impl Gap {
                 can_be_empty: true,
             },
             (Form::Element, _) => Self::Handle { is_strong: true, can_be_empty: false },
+            // An empty one is not stored as 0, since a file has its own order of variants.
             (Form::Enum, _) => Self::Other,
             _ => leaf.is_empty.map_or(Self::Other, Self::Container),
         }

@@ -60,7 +60,7 @@ impl Constant {
     #[inline(always)]
     fn skip<'b>(&self, bytes: &'b [u8]) -> Option<&'b [u8]> {
         let (given, word) =
-            (*bytes.first_chunk::<{ 3 * WORD }>()?.first_chunk()?, u64::from_ne_bytes);
+            (*bytes.first_chunk::<STENCIL_SLACK>()?.first_chunk()?, u64::from_ne_bytes);
         if word(given) & word(self.mask) != word(self.bytes) {
             return None;
         }

@@ -49,12 +49,13 @@ pub struct SparseTarget<'a> {
 }
 
 impl<'a> SparseTarget<'a> {
-    /// One that nothing has been read into yet.
+    /// One that nothing has been read into yet. Without an archetype of its class, it may inherit anything.
     #[inline(always)]
     pub fn new(values: PropertiesMut<'a>, archetype: Option<Properties<'a>>) -> Self {
         let own = values.0;
-        let archetype = archetype.filter(|it| std::ptr::eq(it.plan, own.plan)).unwrap_or(own);
-        Self { values, archetype, given: LeafSet::default(), may_inherit: false }
+        let archetype = archetype.filter(|it| std::ptr::eq(it.plan, own.plan));
+        let (archetype, may_inherit) = (archetype.unwrap_or(own), archetype.is_none());
+        Self { values, archetype, given: LeafSet::default(), may_inherit }
     }
 }
 
@@ -136,7 +137,7 @@ impl<T> Node<T> {
             Self::Leaf { ref step, position, is_added } => unsafe {
                 given.insert(position);
                 let rest = step.read(&mut values.0.part(is_added), values, 0, bytes, reader)?;
-                *may_inherit |= !step.differs(is_added, &values.0, archetype);
+                *may_inherit = *may_inherit || !step.differs(is_added, &values.0, archetype);
                 Some(rest)
             },
             Self::Struct(ref members) => Self::read_present(members, target, bytes, reader),
