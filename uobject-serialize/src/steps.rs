@@ -6,6 +6,7 @@
 
 use crate::codec::{Codec, Codecs, Member};
 use crate::format::Tags;
+use std::convert::Infallible;
 use std::sync::Arc;
 use uobject_core::reflect::{
     Kind, LeafSet, PartStencils, Plan, SparseMember, Stencil, StencilLeaf, ValueStencil,
@@ -17,40 +18,44 @@ const DEEPEST_STENCIL: usize = 32;
 /// The stencils for the parts of a container or enum, and how far below it the deepest lies.
 pub(crate) type Parts = Option<(Arc<PartStencils<Codec>>, usize)>;
 
+/// Writes the tags of the members that have any of `leaves`, or else of all, and lets `write` add
+/// each leaf's value.
+pub(crate) fn write_tags<'m, O: AsMut<Vec<u8>>, E>(
+    out: &mut O,
+    (members, depth): (&'m [Member], usize),
+    (leaves, is_unversioned): (Option<&LeafSet>, bool),
+    write: &mut impl FnMut(&mut O, &'m Member, usize) -> Result<(), E>,
+) -> Result<(), E> {
+    let tags = Tags::begin(out.as_mut(), is_unversioned, members.len());
+    for (position, own) in members.iter().enumerate() {
+        if leaves.is_none_or(|it| it.contains_any(own.leaves.clone())) {
+            tags.add(out.as_mut(), position);
+            match &own.members {
+                Some(inner) => {
+                    write_tags(out, (inner, depth + 1), (leaves, is_unversioned), write)?
+                }
+                None => write(out, own, depth)?,
+            }
+        }
+    }
+    tags.end(out.as_mut());
+    Ok(())
+}
+
 /// The tags of some members, and where among them each leaf's value goes.
+#[derive(Default)]
 struct Tagging<'a> {
-    leaves: Option<&'a LeafSet>,
-    is_unversioned: bool,
     tags: Vec<u8>,
     /// Each with the length that `tags` had then, and its depth.
     values: Vec<(usize, &'a Member, usize)>,
 }
 
 impl<'a> Tagging<'a> {
-    /// For these leaves of an export.
-    fn of(properties: &'a [Member], leaves: &'a LeafSet, is_unversioned: bool) -> Self {
-        let mut this =
-            Self { leaves: Some(leaves), is_unversioned, tags: Vec::new(), values: Vec::new() };
-        this.add_members(properties, 0);
-        this
-    }
-
-    fn add_members(&mut self, members: &'a [Member], depth: usize) {
-        let tags = Tags::begin(&mut self.tags, self.is_unversioned, members.len());
-        for (position, own) in members.iter().enumerate() {
-            if self.leaves.is_none_or(|it| it.contains_any(own.leaves.clone())) {
-                tags.add(&mut self.tags, position);
-                self.add(own, depth);
-            }
-        }
-        tags.end(&mut self.tags);
-    }
-
-    fn add(&mut self, own: &'a Member, depth: usize) {
-        match &own.members {
-            Some(inner) => self.add_members(inner, depth + 1),
-            None => self.values.push((self.tags.len(), own, depth)),
-        }
+    fn add(&mut self, members: (&'a [Member], usize), which: (Option<&LeafSet>, bool)) {
+        let Ok(()) = write_tags(&mut self.tags, members, which, &mut |tags, own, depth| {
+            self.values.push((tags.len(), own, depth));
+            Ok::<_, Infallible>(())
+        });
     }
 }
 
@@ -64,11 +69,7 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn stencil(
-        &mut self,
-        plan: &Plan,
-        Tagging { tags, values, .. }: Tagging<'_>,
-    ) -> Stencil<Codec> {
+    fn stencil(&mut self, plan: &Plan, Tagging { tags, values }: Tagging<'_>) -> Stencil<Codec> {
         let (mut stencil, mut start) = (Stencil::new(plan), 0);
         for (end, member, depth) in values {
             stencil.push_bytes(&tags[std::mem::replace(&mut start, end)..end]);
@@ -129,9 +130,11 @@ impl Compiler<'_> {
         ValueStencil::new(&self.codecs[codec].ty, |plan| {
             let (own, is_unversioned) =
                 (self.codecs.lay_out(plan, &[0], codec), self.is_unversioned);
-            let mut tagging =
-                Tagging { leaves: None, is_unversioned, tags: before.into(), values: Vec::new() };
-            tagging.add(&own, 0);
+            let mut tagging = Tagging { tags: before.into(), values: Vec::new() };
+            match &own.members {
+                Some(inner) => tagging.add((inner, 1), (None, is_unversioned)),
+                None => tagging.values.push((before.len(), &own, 0)),
+            }
             tagging.tags.extend(after);
             self.stencil(plan, tagging)
         })
@@ -168,7 +171,9 @@ impl Codecs {
         leaves: &LeafSet,
         is_unversioned: bool,
     ) -> Stencil<Codec> {
-        self.compiler(is_unversioned).stencil(plan, Tagging::of(properties, leaves, is_unversioned))
+        let mut tagging = Tagging::default();
+        tagging.add((properties, 0), (Some(leaves), is_unversioned));
+        self.compiler(is_unversioned).stencil(plan, tagging)
     }
 
     /// For one leaf, which lies at this depth, without any tags.

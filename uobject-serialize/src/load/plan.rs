@@ -132,7 +132,7 @@ pub(super) struct Plans {
     positions: foldhash::HashMap<(u32, u32, ClassId), usize>,
     /// For each of the code's classes, the package, the class in it and the compiled plan that it last had.
     last: Vec<Option<(u32, u32, usize)>>,
-    /// The runtime's count of them when those were made. One can come between the slices of a load.
+    /// The runtime's count when those plans were made. A class can be redefined between two slices.
     redefinitions: u64,
 }
 

@@ -115,12 +115,6 @@ pub(crate) struct Selection {
     users: foldhash::HashMap<Slot, Slot>,
 }
 
-#[derive(Clone, Copy)]
-struct ClassTraits {
-    has_game_state: bool,
-    is_profile: bool,
-}
-
 /// The objects that are yet to be listed, the next one last, each with whether its outer is chosen.
 type Stack<'a> = Vec<(ObjectView<'a>, bool)>;
 
@@ -214,22 +208,14 @@ impl Selection {
     fn list<'a>(
         &mut self,
         mut stack: Stack<'a>,
-        admit: impl Fn(ObjectView<'a>, ObjectFlags, ClassTraits) -> Option<(bool, bool)>,
+        admit: impl Fn(ObjectView<'a>, ObjectFlags) -> Option<(bool, bool)>,
     ) {
-        let mut classes = PerClass::default();
         while let Some((object, is_in_chosen)) = stack.pop() {
             let (flags, handle, archetype) = (object.flags(), object.handle(), object.archetype());
-            let class = *classes.get(object, |class| {
-                self.has_hooks |= has_save_hooks(class);
-                ClassTraits {
-                    has_game_state: class.plan().has_game_state(),
-                    is_profile: is_profile(object),
-                }
-            });
+            self.has_hooks |= has_save_hooks(object.class());
             let is_new =
                 !flags.contains(ObjectFlags::TRANSIENT) && self.targets.get(handle).is_none();
-            let Some((is_candidate, is_root)) = admit(object, flags, class).filter(|_| is_new)
-            else {
+            let Some((is_candidate, is_root)) = admit(object, flags).filter(|_| is_new) else {
                 continue;
             };
             let is_part = is_in_chosen && flags.contains(ObjectFlags::DEFAULT_SUBOBJECT);
@@ -260,7 +246,7 @@ impl Selection {
         });
         push_inners(&mut stack, package, false);
         self.set_target(package.handle(), Ref::Package.into());
-        self.list(stack, |object, flags, _| {
+        self.list(stack, |object, flags| {
             let is_root = flags.intersects(ObjectFlags::PUBLIC | ObjectFlags::STANDALONE);
             object.external_package().is_none_or(|own| own == package).then_some((true, is_root))
         });
@@ -278,12 +264,11 @@ impl Selection {
         packages.into_iter().for_each(|package| push_inners(&mut stack, package, false));
         stack.extend(part.filter(|it| it.outer().is_some()).map(|it| (it, false)));
         let baselines = Baselines::of(rt);
-        self.list(stack, |object, _, class| {
-            if class.is_profile && Some(object) != part {
+        self.list(stack, |object, _| {
+            if Some(object) != part && is_profile(object) {
                 return None;
             }
-            let is_root = (class.has_game_state || has_state(object))
-                && !baselines.is_untouched(object)
+            let is_root = has_state(object) && !baselines.is_untouched(object)
                 || moved.contains(&object.handle());
             // What a package provides is only referred to, unless it has state of its own.
             (!object.is_template()).then(|| (is_root || !is_provided(object), is_root))

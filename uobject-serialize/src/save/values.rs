@@ -5,6 +5,7 @@ use super::select::Target;
 use super::step_cache::StepCache;
 use crate::codec::{Codec, Codecs, Member, schema_hash};
 use crate::format::{FileType, Put, Tags, Targets, Writer, below};
+use crate::steps::write_tags;
 use std::rc::Rc;
 use uobject_core::reflect::{
     Encode, Encoder, LeafSet, NamedValues, Primitive, Properties, StencilWriter, ValueRef,
@@ -57,29 +58,17 @@ impl ValueWriter<'_> {
             let codecs = &out.codecs[usize::from(out.is_unversioned)];
             steps.leaf(codecs, values.plan(), own, depth).write(values, out).then_some(()).ok_or(())
         };
-        self.leaves((&steps.properties, 0), leaves, write).is_ok()
+        self.leaves(&steps.properties, leaves, write).is_ok()
     }
 
-    /// Writes the tags of the members that have any of `leaves`, and lets `write` add each leaf's value.
-    /// A stencil for the same leaves has the same tags.
+    /// Writes the tags for these leaves of an export, and lets `write` add each value.
     pub(super) fn leaves<E>(
         &mut self,
-        (members, depth): (&[Member], usize),
+        properties: &[Member],
         leaves: &LeafSet,
         write: &mut impl FnMut(&mut Self, &Member, usize) -> Result<(), E>,
     ) -> Result<(), E> {
-        let tags = Tags::begin(&mut self.writer.data, self.is_unversioned, members.len());
-        for (position, own) in members.iter().enumerate() {
-            if leaves.contains_any(own.leaves.clone()) {
-                tags.add(&mut self.writer.data, position);
-                match &own.members {
-                    Some(inner) => self.leaves((inner, depth + 1), leaves, write)?,
-                    None => write(self, own, depth)?,
-                }
-            }
-        }
-        tags.end(&mut self.writer.data);
-        Ok(())
+        write_tags(self, (properties, 0), (Some(leaves), self.is_unversioned), write)
     }
 
     pub(super) fn value(
@@ -126,6 +115,13 @@ impl ValueWriter<'_> {
         }
         tags.end(&mut self.writer.data);
         Ok(())
+    }
+}
+
+impl AsMut<Vec<u8>> for ValueWriter<'_> {
+    #[inline(always)]
+    fn as_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.writer.data
     }
 }
 

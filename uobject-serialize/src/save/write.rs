@@ -286,7 +286,7 @@ impl<'a> Saver<'a> {
             self.out.references.truncate(start);
             // The encoder's errors say where they are.
             let codecs = self.out.codecs();
-            self.out.leaves((&layout.properties, 0), &leaves, &mut |out, member, depth| {
+            self.out.leaves(&layout.properties, &leaves, &mut |out, member, depth| {
                 let (leaf, own) = (member.leaves.start, &plan.leaves()[member.leaves.start]);
                 let value = cleaned
                     .get(&own.property())

@@ -39,12 +39,9 @@ impl Baselines {
     /// As far as [`note_change`] has looked.
     #[inline]
     pub(crate) fn is_untouched(&self, object: ObjectView<'_>) -> bool {
-        self.has(object.slot()) && object.flags().contains(ObjectFlags::LOADED)
-    }
-
-    #[inline(always)]
-    fn has(&self, slot: Slot) -> bool {
-        self.watched.contains(slot) || self.hashes.get(slot) != 0
+        let slot = object.slot();
+        (self.watched.contains(slot) || self.hashes.get(slot) != 0)
+            && object.flags().contains(ObjectFlags::LOADED)
     }
 }
 

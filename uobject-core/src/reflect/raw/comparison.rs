@@ -52,7 +52,7 @@ fn filtered(leaves: &LeafSet, start: usize, bits: u64, test: impl Fn(usize) -> b
 impl Properties<'_> {
     /// Both must have the same plan.
     #[inline(always)]
-    fn other_leaf_equal(&self, other: &Self, index: usize) -> bool {
+    pub(super) fn other_leaf_equal(&self, other: &Self, index: usize) -> bool {
         let leaf = &self.plan.leaves[index];
         if leaf.op == Op::String {
             // SAFETY: both have a `String` there.

@@ -162,10 +162,7 @@ impl<'a> ObjectView<'a> {
     pub fn sort_by_name<T: Copy>(items: &mut [T], object: impl Fn(T) -> Self) {
         let order = |a: &T, b: &T| object(*a).order_by_name(object(*b));
         if items.len() <= 16 {
-            items.sort_unstable_by(
-                #[inline(always)]
-                |a, b| object(*a).order_by_name(object(*b)),
-            );
+            items.sort_unstable_by(order);
         } else if !items.is_sorted_by(|a, b| order(a, b).is_le()) {
             // Most comparisons are decided by a number, without a look at the table. The stable sort
             // makes use of the runs that are in order already.

@@ -177,11 +177,9 @@ impl<T> Step<T> {
 
 #[inline(never)]
 fn differs(own: &Properties<'_>, archetype: &Properties<'_>, position: usize) -> bool {
-    let leaf = &own.plan.leaves[position];
-    if archetype.is_empty(leaf) {
-        return !own.is_empty(leaf);
-    }
-    !own.plan.with_handles().contains(position) && own.leaf(position) != archetype.leaf(position)
+    let (plan, leaf) = (own.plan, &own.plan.leaves[position]);
+    let may_have_handle = plan.with_handles().contains(position) && !archetype.is_empty(leaf);
+    !may_have_handle && !own.other_leaf_equal(archetype, position)
 }
 
 impl<T> SparseStencil<T> {
